@@ -1,0 +1,100 @@
+"""What the benchmarks share: question sets, their indexes, a memo of encoder outputs, and the independent scorer."""
+
+import hashlib
+import importlib.util
+import json
+import os
+import random
+import sqlite3
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from citehop import Index, Settings
+from citehop.encoders.model import Model
+
+WORK = Path(os.environ.get("CITEHOP_BENCH") or Path(__file__).parent.parent / ".bench")
+Row = dict[str, Any]
+
+
+def read_jsonl(path: Path) -> list[Row]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line.strip()]
+
+
+@dataclass
+class QuestionSet:
+    data: Path
+    name: str
+
+    @cached_property
+    def questions(self) -> list[Row]:
+        return read_jsonl(self.data / self.name / "questions.jsonl")
+
+    @cached_property
+    def corpus(self) -> dict[str, str]:
+        return {row["_id"]: row["text"] for row in read_jsonl(self.data / self.name / "corpus.jsonl")}
+
+    @cached_property
+    def scorer(self) -> ModuleType:
+        return load_scorer(self.data)
+
+    def index(self, settings: Settings | None = None) -> Index:
+        embedder = (settings or Settings()).encoders.embedder
+        suffix = "" if embedder == Settings().encoders.embedder else f"-{Path(embedder).name}"
+        index = Index(WORK / f"{self.name}{suffix}", settings=settings)
+        index.sync(self.data / self.name / "corpus.jsonl")
+        return index
+
+    def report(self, results: Sequence[Row], resamples: int = 200) -> str:
+        """The scorer's figures, each with its 95% bootstrap interval."""
+        by_id = {result["id"]: result for result in results}
+        asked = [question for question in self.questions if question["id"] in by_id]
+        draws = random.Random(0)
+        samples = [
+            self.scorer.score(draws.choices(asked, k=len(asked)), results, self.corpus) for _ in range(resamples)
+        ]
+        parts = []
+        for name, value in self.scorer.score(asked, results, self.corpus).items():
+            low, high = np.percentile([sample.get(name, value) for sample in samples], [2.5, 97.5])
+            parts.append(f"{name} {value} ({low:.1f}–{high:.1f})")
+        return f"{self.name}, {len(asked)} questions: {', '.join(parts)}"
+
+
+def load_scorer(data: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location("score", data.parent / "bench" / "score.py")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def remember_encoder_outputs() -> None:
+    """Keep each encoder output on disk by checkpoint and tokens. Results stay the same; times mean nothing."""
+    WORK.mkdir(exist_ok=True)
+    db = sqlite3.connect(WORK / "encoder-outputs.db", timeout=60, isolation_level=None, check_same_thread=False)
+    db.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;"
+        "CREATE TABLE IF NOT EXISTS outputs (key BLOB PRIMARY KEY, width INTEGER, output BLOB)"
+    )
+    lock = threading.Lock()
+    compute: Callable[[Model, Any], Any] = Model.run
+
+    def run(model: Model, encoding: Any) -> Any:
+        key = hashlib.sha256(repr((model.manifest["digest"], model.manifest["precision"], encoding.ids)).encode())
+        with lock:
+            row = db.execute("SELECT width, output FROM outputs WHERE key = ?", (key.digest(),)).fetchone()
+        if row:
+            return np.frombuffer(row[1], np.float32).reshape(-1, row[0])
+        output = compute(model, encoding)
+        if output.shape[1] < 8:  # an embedder's token vectors are too large to be worth keeping
+            with lock:
+                db.execute("REPLACE INTO outputs VALUES (?, ?, ?)", (key.digest(), output.shape[1], output.tobytes()))
+        return output
+
+    Model.run = run

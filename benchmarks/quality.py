@@ -1,0 +1,37 @@
+"""Run question sets through citehop, and score them with the independent scorer."""
+
+import argparse
+import json
+from pathlib import Path
+
+from common import WORK, QuestionSet, Row, remember_encoder_outputs
+
+from citehop import Agent, Settings
+
+
+def run(agent: Agent, mode: str, question: Row) -> Row:
+    request = {"id": question["id"], "history": question.get("history", ())}
+    if mode == "ask":
+        return agent.ask(question["question"], **request).model_dump(mode="json")
+    return agent.search(question["question"], one_pass=mode == "one-pass", **request).model_dump(mode="json")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("mode", choices=["ask", "search", "one-pass"])
+    parser.add_argument("sets", nargs="+")
+    parser.add_argument("--config", type=Path)
+    parser.add_argument("--first", type=int, help="only the first N questions of each set")
+    options = parser.parse_args()
+    remember_encoder_outputs()
+    for name in options.sets:
+        questions = QuestionSet(options.data, name)
+        agent = Agent([questions.index(Settings.load(options.config))], home=False)
+        results = [run(agent, options.mode, question) for question in questions.questions[: options.first]]
+        (WORK / f"{name}.{options.mode}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in results))
+        print(questions.report(results), flush=True)
+
+
+if __name__ == "__main__":
+    main()

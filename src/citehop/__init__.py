@@ -1,0 +1,54 @@
+"""Agentic retrieval with checked citations. Names load on first use, so that importing is instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from citehop.agent.agent import Agent as Agent
+    from citehop.agent.index import Index as Index
+    from citehop.agent.settings import Settings as Settings
+    from citehop.core.engine import Capabilities as Capabilities
+    from citehop.core.engine import Engine as Engine
+    from citehop.core.engine import Filter as Filter
+    from citehop.core.engine import Query as Query
+    from citehop.core.engine import Sort as Sort
+    from citehop.core.errors import CitehopError as CitehopError
+    from citehop.core.errors import ConfigError as ConfigError
+    from citehop.core.errors import InputError as InputError
+    from citehop.core.errors import ToolError as ToolError
+    from citehop.core.events import Event as Event
+    from citehop.core.limits import Limits as Limits
+    from citehop.core.records import Caller as Caller
+    from citehop.core.records import Passage as Passage
+    from citehop.core.results import Answer as Answer
+    from citehop.core.results import SearchResult as SearchResult
+    from citehop.planners.scripted import ScriptedPlanner as ScriptedPlanner
+    from citehop.tools.function import tool as tool
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "agent.agent": ["Agent"],
+    "agent.index": ["Index"],
+    "agent.settings": ["Settings"],
+    "core.engine": ["Capabilities", "Engine", "Filter", "Query", "Sort"],
+    "core.errors": ["CitehopError", "ConfigError", "InputError", "ToolError"],
+    "core.events": ["Event"],
+    "core.limits": ["Limits"],
+    "core.records": ["Caller", "Passage"],
+    "core.results": ["Answer", "SearchResult"],
+    "planners.scripted": ["ScriptedPlanner"],
+    "tools.function": ["tool"],
+}
+__all__ = sorted(name for names in _MODULES.values() for name in names)
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"citehop.{module}"), name)
+    raise AttributeError(f"module 'citehop' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

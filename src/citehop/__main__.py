@@ -1,0 +1,3 @@
+from citehop.cli.app import main
+
+main()

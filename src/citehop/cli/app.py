@@ -1,0 +1,140 @@
+"""The commands. Each imports what it needs when it runs, so that --help is instant."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from citehop import __version__
+from citehop.cli.options import DEFAULT_HOME, Batch, CallerGroups, Config, Docs, Home, Json, Question, split_groups
+from citehop.core.errors import CitehopError, UsageError
+
+app = typer.Typer(
+    help="Cited answers from your documents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+runs = typer.Typer(help="Look at stored runs.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(runs, name="runs")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"citehop {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    from citehop.cli.terminal import show_log_messages
+
+    show_log_messages()
+
+
+@app.command()
+def index(
+    paths: Annotated[list[Path], typer.Argument(help="Folders, files, or JSONL records.", show_default=False)],
+    groups: Annotated[
+        str | None, typer.Option(metavar="A,B", help='Who may see these documents. "" makes them public.')
+    ] = None,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Index folders and files, or bring them up to date."""
+    from citehop.cli.indexing import index_paths
+
+    raise typer.Exit(index_paths(paths, split_groups(groups), as_json, home, config))
+
+
+@app.command()
+def ask(
+    question: Question = None,
+    docs: Docs = None,
+    as_json: Json = False,
+    groups: CallerGroups = None,
+    batch: Batch = None,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Answer a question, with checked citations."""
+    from citehop.cli.asking import Asking
+
+    Asking("ask", home, config, split_groups(groups), docs).run(question, batch, as_json)
+
+
+@app.command()
+def search(
+    question: Question = None,
+    one_pass: Annotated[bool, typer.Option("--one-pass", help="One search, with no hops.")] = False,
+    docs: Docs = None,
+    as_json: Json = False,
+    groups: CallerGroups = None,
+    batch: Batch = None,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Gather and rank evidence, without answering."""
+    from citehop.cli.asking import Asking
+
+    Asking("search", home, config, split_groups(groups), docs, one_pass=one_pass).run(question, batch, as_json)
+
+
+@runs.command("list")
+def list_runs(
+    limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many to show.")] = 20,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """List runs, newest first."""
+    from citehop.cli.runs import print_list
+
+    print_list(home, limit, as_json)
+
+
+@runs.command("show")
+def show_run(
+    run_id: Annotated[str, typer.Argument(metavar="ID", help="A run's id, the start of one, or 'last'.")],
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Show a run step by step."""
+    from citehop.cli.runs import print_export, print_run
+
+    print_export(home, [run_id]) if as_json else print_run(home, run_id)
+
+
+@runs.command("export")
+def export_runs(
+    run_ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all, oldest first.")] = None,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Print runs as JSONL, a whole trajectory on each line."""
+    from citehop.cli.runs import print_export
+
+    print_export(home, run_ids)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace", **({} if stream.isatty() else {"encoding": "utf-8"}))
+    try:
+        app(prog_name="citehop")
+    except CitehopError as error:
+        from citehop.cli.terminal import print_error
+
+        print_error(str(error))
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or flushing at exit would complain again
+        sys.exit(1)

@@ -1,0 +1,26 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Home = Annotated[
+    Path, Option("--home", envvar="CITEHOP_HOME", metavar="DIR", help="Where the index and the runs are kept.")
+]
+Config = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings. Default: ./citehop.toml, if any.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Question = Annotated[str | None, Argument(show_default=False, help="The question, in quotes.")]
+CallerGroups = Annotated[
+    str | None, Option("--groups", metavar="A,B", help="The caller's groups. With none, only public documents.")
+]
+Batch = Annotated[
+    Path | None, Option("--batch", metavar="FILE", help='JSONL of {"id", "question"}. Prints a JSON line for each.')
+]
+Docs = Annotated[Path | None, Option("--docs", metavar="PATH", help="Index or refresh this folder or file first.")]
+
+DEFAULT_HOME = Path(".citehop")
+
+
+def split_groups(given: str | None) -> tuple[str, ...] | None:
+    return None if given is None else tuple(filter(None, map(str.strip, given.split(","))))

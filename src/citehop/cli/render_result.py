@@ -1,0 +1,91 @@
+"""A result, for people."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from citehop.cli.terminal import count, line, out, shorten, show
+from citehop.core.records import Evidence
+from citehop.core.results import Answer, Citation, SearchResult
+from citehop.language.markup import readable
+
+_GRADE_STYLES = {"HIGH": "bold green", "MEDIUM": "bold yellow", "LOW": "bold red"}
+
+
+def print_result(result: SearchResult, roots: Mapping[str, Path]) -> None:
+    if out.is_terminal:
+        out.print()
+    if isinstance(result, Answer):
+        _print_answer(result, roots)
+    else:
+        _print_evidence(result.evidence[:10], roots)
+        _print_gaps(result)
+    usage = result.usage
+    spent = [count(usage.searches, "search")]
+    if usage.model_calls:
+        spent.append(count(usage.model_calls, "model call"))
+    footer = [f"Stopped: {result.stop_reason}", *spent, f"{usage.seconds:.1f} s", f"run {result.run_id}"]
+    show(out, line((" · ".join(footer), "dim")))
+
+
+def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
+    if answer.short_answer:
+        show(out, line((answer.short_answer, "bold")))
+    text = line((answer.text, "bold" if answer.status == "unanswered" else ""))
+    text.highlight_regex(r"\[\d+\]", "cyan")
+    show(out, text)
+    show(out, line())
+    used = {number for claim in answer.claims if not claim.withheld for number in claim.citations}
+    for citation in (citation for citation in answer.citations if citation.number in used):
+        show(out, line((f"[{citation.number}] ", "cyan"), _place(citation, roots)))
+        quote = line((f"“{shorten(readable(citation.quote), 300)}”", "dim"))
+        quote.highlight_words([answer.short_answer] if answer.short_answer else [], "not dim bold")
+        show(out, quote, indent=4)
+    if used:
+        show(out, line())
+    if answer.status == "unanswered" and answer.evidence:
+        show(out, line("Closest evidence:"))
+        _print_evidence(answer.evidence[:3], roots)
+    for claim in (claim for claim in answer.claims if not claim.supported):
+        show(out, line(("Withheld: ", "red"), claim.text, (f" ({' '.join(claim.problems)})", "dim")))
+    _print_gaps(answer)
+    if answer.candidate:
+        show(out, line(("Unconfirmed guess: ", "yellow"), shorten(answer.candidate, 200)))
+    grade, probability = answer.confidence.grade, answer.confidence.probability
+    detail = (
+        "" if probability is None else f" ({probability:.0%}{'' if answer.confidence.calibrated else ', uncalibrated'})"
+    )
+    status = "" if answer.status == "answered" else f" · {answer.status}"
+    show(out, line("Confidence: ", (grade, _GRADE_STYLES[grade]), detail, status, " · escalate" * answer.escalate))
+
+
+def _print_gaps(result: SearchResult) -> None:
+    for gap in result.gaps:
+        show(out, line(("Open: ", "yellow"), gap.need, (f" ({gap.reason})", "dim")))
+    for error in result.errors:
+        show(out, line(("Failed: ", "red"), error))
+
+
+def _print_evidence(evidence: Sequence[Evidence], roots: Mapping[str, Path]) -> None:
+    for rank, item in enumerate(evidence, 1):
+        score = "" if item.score is None else f"  {item.score:.2f}"
+        show(
+            out,
+            line(
+                (f"{rank:>2}. ", "cyan"), _place(item, roots), (f"  {shorten(item.label, 70)}", "bold"), (score, "dim")
+            ),
+        )
+        show(out, line((shorten(readable(item.text), 200), "dim")), indent=4)
+    show(out, line("" if evidence else "Nothing was found."))
+
+
+def _place(item: Citation | Evidence, roots: Mapping[str, Path]) -> str:
+    """As editors and terminals link it: path:line."""
+    if item.doc_id is None:
+        return f"{item.source} {getattr(item, 'field', None) or ''}".rstrip()
+    name, root = item.doc_id, roots.get(item.source)
+    if root and root.is_relative_to(Path.cwd()) and (file := root / item.doc_id).parent.is_dir() and len(name) < 250:
+        name = str(file.relative_to(Path.cwd())) if file.is_file() else name
+    elif len(roots) > 1:
+        name = f"{item.source}: {name}"
+    position = f", page {item.page}" if item.page else f":{item.line}" if item.line else ""
+    return f"{name}{position}  {item.url or ''}".rstrip()

@@ -1,0 +1,56 @@
+"""A run's events as lines for people. The live view and `runs show` are both this."""
+
+import json
+
+from rich.console import Console
+
+from citehop.cli.terminal import count, line, shorten, show
+from citehop.core.events import Event, Judged, Planned, Reviewed, Stopping, ToolFinished
+from citehop.core.moves import ToolCall
+
+
+def print_event(console: Console, event: Event, detailed: bool = False) -> None:
+    match event:
+        case Planned(move=move):
+            if move.note:
+                show(console, line((move.note, "dim italic")))
+            for position, call in enumerate(move.calls):
+                mark = "▸" if len(move.calls) == 1 else "┌" if position == 0 else "└" if call is move.calls[-1] else "├"
+                show(console, line((f"{mark} {call.name} ", "cyan"), _arguments(call)))
+        case ToolFinished():
+            _print_result(console, event, detailed)
+        case Judged(verdict=verdict):
+            for status in verdict.needs:
+                sign = ("✓ ", "green") if status.state == "covered" else ("○ ", "yellow")
+                outcome = "covered" if status.state == "covered" else status.reason
+                subject = f"{shorten(status.need.text, 70)}: " if len(verdict.needs) > 1 else ""
+                show(console, line(sign, (subject + outcome, "dim")), indent=2)
+        case Reviewed(review=review):
+            for problem in review.problems:
+                show(console, line(("✗ ", "red"), problem), indent=2)
+            if detailed and review.supported:
+                show(
+                    console, line(("✓ ", "green"), (f"{count(len(review.claims), 'claim')} supported", "dim")), indent=2
+                )
+        case Stopping(rule=rule):
+            show(console, line((f"■ stop rule: {rule}", "dim")))
+
+
+def _arguments(call: ToolCall) -> str:
+    shown = {name: value for name, value in call.arguments.items() if name != "k"}
+    parts = [
+        ("" if name == "query" else f"{name}=") + json.dumps(value, ensure_ascii=False) for name, value in shown.items()
+    ]
+    return shorten(" ".join(parts), 160)
+
+
+def _print_result(console: Console, result: ToolFinished, detailed: bool) -> None:
+    if result.outcome == "ok":
+        found = count(len(result.evidence), "passage" if result.is_search else "result")
+        show(console, line((f"{found}, {len(result.new)} new, {result.seconds:.2f} s", "dim")), indent=2)
+    if result.error:
+        show(console, line(("✗ ", "red"), result.error), indent=2)
+    for item in result.evidence if detailed else ():
+        where = f"{item.doc_id or item.source}{f':{item.line}' if item.line else ''}"
+        score = f"{item.scores['rerank']:+5.1f}" if "rerank" in item.scores else "     "
+        show(console, line((f"{item.handle:>4} {score} ", "dim"), where, (f"  {shorten(item.label, 50)}", "dim")), 2)

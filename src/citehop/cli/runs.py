@@ -1,0 +1,52 @@
+"""`citehop runs`."""
+
+import json
+from pathlib import Path
+
+from citehop.cli.render_result import print_result
+from citehop.cli.render_steps import print_event
+from citehop.cli.terminal import err, line, out, shorten, show
+from citehop.core.events import Planned, RunFinished
+from citehop.store.runs import FORMAT, RunStore
+
+_STYLES = {"answered": "green", "searched": "green", "partial": "yellow", "interrupted": "red"}
+
+
+def print_list(home: Path, limit: int, as_json: bool) -> None:
+    runs = RunStore(home).recent(limit)
+    if not runs:
+        show(err, line(f"There are no runs in {home} yet."))
+    for run in runs:
+        if as_json:
+            print(run.model_dump_json())
+            continue
+        question = shorten(run.question, max(min(out.width, 110) - 62, 20)) if out.is_terminal else run.question
+        when = f"  {run.started.astimezone():%Y-%m-%d %H:%M}  "
+        status = (f"{run.status:<12}", _STYLES.get(run.status, ""))
+        show(out, line((run.run_id, "cyan"), (when, "dim"), status, (f"{run.stop_reason or '':<13}", "dim"), question))
+
+
+def print_run(home: Path, run_id: str) -> None:
+    store = RunStore(home)
+    run = store.find(run_id)
+    show(out, line((run.question, "bold")))
+    about = [run.run_id, f"{run.started.astimezone():%Y-%m-%d %H:%M:%S}", f"{run.planner} planner", run.status]
+    show(out, line((" · ".join(about), "dim")))
+    step = 0
+    for event in store.events(run.run_id):
+        if isinstance(event, Planned):
+            step += 1
+            action = "" if event.move.calls else ": answer" if event.move.draft else ": done"
+            show(out, line((f"\nStep {step}{action}", "bold"), (f"  at {event.at:.2f} s", "dim")))
+        print_event(out, event, detailed=True)
+        if isinstance(event, RunFinished):
+            if not out.is_terminal:
+                show(out, line())
+            print_result(event.result, {})
+
+
+def print_export(home: Path, run_ids: list[str] | None) -> None:
+    store = RunStore(home)
+    for run in [store.find(run_id) for run_id in run_ids] if run_ids else reversed(store.recent(None)):
+        events = [event.model_dump(mode="json") for event in store.events(run.run_id)]
+        print(json.dumps({"format": FORMAT, **run.model_dump(mode="json"), "events": events}, ensure_ascii=False))

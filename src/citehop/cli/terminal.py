@@ -1,0 +1,78 @@
+"""Results go to standard output and progress to standard error: styled in a terminal, plain in a pipe."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+out = Console(highlight=False, markup=False, emoji=False)
+err = Console(highlight=False, markup=False, emoji=False, stderr=True)
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_WIDEST = 110
+
+
+def line(*parts: str | tuple[str, str]) -> Text:
+    """Text from parts that may each have a style. Documents cannot slip control codes to the terminal through it."""
+    pairs = [(part, "") if isinstance(part, str) else part for part in parts]
+    return Text.assemble(*((_CONTROL.sub("", words), style) for words, style in pairs))
+
+
+def show(console: Console, text: Text, indent: int = 0) -> None:
+    if console.is_terminal:
+        console.print(Padding(text, (0, 0, 0, indent), expand=False), width=min(console.width, _WIDEST))
+    else:
+        print("\n".join(f"{' ' * indent}{row}".rstrip() for row in text.plain.split("\n")), file=console.file)
+
+
+def shorten(text: str, length: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= length else f"{text[: length - 1].rstrip()}…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("ch") else "s")
+
+
+def print_error(message: str) -> None:
+    show(err, line(("Error: ", "bold red"), message))
+
+
+def show_log_messages() -> None:
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            show(err, line((record.getMessage(), "dim")))
+
+    logger = logging.getLogger("citehop")
+    logger.handlers, logger.propagate = [Handler()], False
+    logger.setLevel(logging.INFO)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[float, float], None]]:
+    """A bar in a terminal. In a log, a line at each tenth, if the work is slow enough to need one."""
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+    bar = Progress(*columns, console=err, transient=True, redirect_stdout=False, disable=not err.is_terminal)
+    task, tenths_shown = bar.add_task(line(label).plain), 0
+
+    def update(done: float, total: float) -> None:
+        nonlocal tenths_shown
+        bar.update(task, completed=done, total=total)
+        tenths = int(10 * done / total) if total else 0
+        if err.is_terminal:
+            bar.start()  # not sooner, as a download may be drawing its own bar
+        elif tenths > tenths_shown and (bar.tasks[0].elapsed or 0) > 5:
+            tenths_shown = tenths
+            show(err, line(f"{label}: {tenths}0%"))
+
+    try:
+        yield update
+    finally:
+        if err.is_terminal:
+            bar.stop()

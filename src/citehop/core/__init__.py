@@ -1,0 +1,1 @@
+"""Records, events, limits, errors and protocols. No I/O."""

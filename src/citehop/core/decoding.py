@@ -1,0 +1,65 @@
+"""Bytes to text and JSON lines, for files as people save them."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from citehop.core.errors import InputError
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def decode(data: bytes) -> str:
+    """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    encoding = next((name for bom, name in _BOMS if data.startswith(bom)), None) or _unmarked_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise InputError(f"it is not valid {encoding} text (byte {error.start}); save it as UTF-8") from None
+    if "\0" in text:
+        raise InputError("it holds binary data, not text")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _unmarked_encoding(data: bytes) -> str:
+    head = data[:4096]
+    for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
+        if high_bytes.count(0) > 0.6 * len(high_bytes):
+            return encoding
+    lenient = data.decode("utf-8", "replace")
+    invalid = lenient.count("\ufffd") - data.count("\ufffd".encode())
+    valid = len(lenient) - len(lenient.encode("ascii", "ignore")) - invalid
+    # Western text has few accents. Anything else is another code page, and guessing would garble it silently.
+    return "cp1252" if valid < invalid < max(0.2 * len(data), 8) else "utf-8"
+
+
+def storable(text: str) -> str:
+    """Lone surrogates, which no encoding can store, become U+FFFD. Offsets do not move."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any] | InputError]]:
+    """Each line's number and its object, or the error that names what is wrong with it."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            row = json.loads(line.lstrip("\ufeff"), parse_constant=lambda _: None)
+            if _ESCAPED_SURROGATE.search(line):
+                row = json.loads(storable(json.dumps(row, ensure_ascii=False)))
+        except json.JSONDecodeError as error:
+            yield number, InputError(f"line {number} is not valid JSON ({error.msg}, column {error.colno})")
+        except (RecursionError, ValueError):
+            yield number, InputError(f"line {number} is nested too deeply or holds a number that is too long")
+        else:
+            yield number, row if isinstance(row, dict) else InputError(f"line {number} is not a JSON object")

@@ -1,0 +1,52 @@
+"""Errors, sorted by who can fix them.
+
+CitehopError
+├── UsageError        the caller can fix it (the CLI exits with 2)
+│   ├── ConfigError
+│   └── InputError
+├── EncoderError      an encoder could not be fetched or built
+├── StorageError      the index or the run store could not be read or written
+└── ToolError         a tool failed; the planner is told, and the run goes on
+    └── SourceError
+"""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CitehopError(Exception):
+    """Base of every error that citehop raises on purpose. Its message is fit to show to a user."""
+
+
+class UsageError(CitehopError):
+    """The caller can fix this."""
+
+
+class ConfigError(UsageError):
+    """A setting is unknown or has a wrong value."""
+
+
+class InputError(UsageError):
+    """A question, path or file cannot be used."""
+
+
+class EncoderError(CitehopError):
+    """An encoder could not be downloaded, built or loaded."""
+
+
+class StorageError(CitehopError):
+    """The index or the run store could not be read or written."""
+
+
+class ToolError(CitehopError):
+    """Raise this in a tool to give the planner a message that it can act on."""
+
+
+class SourceError(ToolError):
+    """A search engine failed, which is not the same as finding nothing."""
+
+
+def did_you_mean(wrong: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the nearest known name, or nothing."""
+    nearest = get_close_matches(wrong, list(known), n=1, cutoff=0.5)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""

@@ -1,0 +1,96 @@
+"""A run's trajectory: typed, append-only events. Everything else about a run is derived from them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from citehop.core.limits import Limits
+from citehop.core.moves import Move, ToolCall
+from citehop.core.records import Caller, Evidence, Message, Record
+from citehop.core.results import Answer, SearchResult, StopReason
+from citehop.core.verdicts import Review, Verdict
+
+Mode = Literal["ask", "search"]
+
+
+class Candidate(Record):
+    """A passage that a search considered, whether or not it was returned."""
+
+    source: str
+    doc_id: str | None
+    start: int | None
+    scores: dict[str, float]
+
+
+class _Event(Record):
+    at: float = 0
+    """Seconds since the run started."""
+
+
+class RunStarted(_Event):
+    type: Literal["run_started"] = "run_started"
+    run_id: str
+    id: str | int | None = None
+    mode: Mode
+    question: str
+    history: tuple[Message, ...] = ()
+    caller: Caller = Caller()
+    limits: Limits = Limits()
+    planner: str
+    versions: dict[str, str] = {}
+
+
+class Planned(_Event):
+    type: Literal["planned"] = "planned"
+    move: Move
+
+
+class ToolFinished(_Event):
+    """The one result of one call."""
+
+    type: Literal["tool_finished"] = "tool_finished"
+    call: ToolCall
+    outcome: Literal["ok", "invalid", "refused", "failed", "timed_out", "cancelled"]
+    """Calls that are `invalid` or `refused` never ran."""
+    is_search: bool = False
+    error: str | None = None
+    limit: StopReason | None = None
+    """The limit that the call was refused for."""
+    evidence: tuple[Evidence, ...] = ()
+    new: tuple[str, ...] = ()
+    """The handles that were first seen here."""
+    candidates: tuple[Candidate, ...] = ()
+    engine_queries: int = 0
+    started: float = 0
+    seconds: float = 0
+
+    @property
+    def ran(self) -> bool:
+        return self.outcome not in ("invalid", "refused")
+
+
+class Judged(_Event):
+    type: Literal["judged"] = "judged"
+    verdict: Verdict
+
+
+class Reviewed(_Event):
+    type: Literal["reviewed"] = "reviewed"
+    review: Review
+
+
+class Stopping(_Event):
+    """A stop rule fired. At most a closing turn follows."""
+
+    type: Literal["stopping"] = "stopping"
+    rule: StopReason
+
+
+class RunFinished(_Event):
+    type: Literal["run_finished"] = "run_finished"
+    result: Answer | SearchResult = Field(union_mode="left_to_right")
+
+
+Event = Annotated[
+    RunStarted | Planned | ToolFinished | Judged | Reviewed | Stopping | RunFinished, Field(discriminator="type")
+]

@@ -1,0 +1,89 @@
+"""What a planner can propose."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import JsonValue
+
+from citehop.core.records import Record
+
+
+class Need(Record):
+    """One part of a question."""
+
+    id: str
+    text: str
+    after: tuple[str, ...] = ()
+    """The needs whose results this one uses."""
+    kind: Literal["fact", "link", "constraint"] = "fact"
+    """A link only leads to another need. A constraint is a condition on the records asked for."""
+
+
+class Gap(Record):
+    need: str
+    reason: str
+
+
+class ToolCall(Record):
+    name: str
+    arguments: dict[str, JsonValue] = {}
+    id: str = ""
+    """The harness fills in an id that is missing or already taken."""
+
+
+class Cite(Record):
+    evidence: str
+    """A handle such as `e2`, or a document's id."""
+    quote: str | None = None
+    """Without one, the harness looks for the words that support the claim."""
+
+
+class DraftClaim(Record):
+    text: str
+    cites: tuple[Cite, ...] = ()
+
+
+class Draft(Record):
+    """An answer that has not been checked. With no claims, it declines."""
+
+    claims: tuple[DraftClaim, ...] = ()
+    short_answer: str | None = None
+    gaps: tuple[Gap, ...] = ()
+
+    @staticmethod
+    def merged(drafts: Sequence["Draft"]) -> "Draft | None":
+        """Several answers given in one turn are checked as one, so that none is dropped."""
+        if not drafts:
+            return None
+        return Draft(
+            claims=tuple(claim for draft in drafts for claim in draft.claims),
+            short_answer="; ".join(dict.fromkeys(d.short_answer for d in drafts if d.short_answer)) or None,
+            gaps=tuple(gap for draft in drafts for gap in draft.gaps),
+        )
+
+
+class Spend(Record):
+    """None is unknown, and makes any sum unknown."""
+
+    model_calls: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cost: float | None = 0
+
+    def __add__(self, other: "Spend") -> "Spend":
+        pairs = {name: (getattr(self, name), getattr(other, name)) for name in Spend.model_fields}
+        return Spend.model_validate({name: None if None in pair else sum(pair) for name, pair in pairs.items()})
+
+    @property
+    def tokens(self) -> int:
+        return (self.input_tokens or 0) + (self.output_tokens or 0)
+
+
+class Move(Record):
+    """One turn. Its calls run together, and then its draft is checked. An empty move gives up."""
+
+    calls: tuple[ToolCall, ...] = ()
+    draft: Draft | None = None
+    note: str = ""
+    """Why, in a few words, for people who read the run."""
+    spend: Spend = Spend()

@@ -1,0 +1,52 @@
+"""The three parts that the harness drives: tools, a planner and a judge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from citehop.core.moves import Draft, Move
+from citehop.core.records import Passage, Record
+from citehop.core.state import RunState
+from citehop.core.verdicts import Review, Verdict
+
+
+class ToolSpec(Record):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """JSON Schema. The harness validates every call against it."""
+    is_search: bool = False
+    """Whether a call counts against the search limit."""
+    timeout: float = 30
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    found: Sequence[Passage] = ()
+    candidates: Sequence[Passage] = ()
+    engine_queries: int = 0
+    warning: str | None = None
+    """A failure that left a result all the same, such as one source of several being down."""
+
+
+@runtime_checkable
+class Tool(Protocol):
+    spec: ToolSpec
+
+    async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput: ...
+
+
+class Planner(Protocol):
+    """Keeps nothing between turns: all that it knows is in `state`, so one planner serves any number of runs."""
+
+    name: str
+
+    async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move: ...
+
+
+class Judge(Protocol):
+    async def assess(self, state: RunState) -> Verdict:
+        """Which needs does the evidence cover?"""
+
+    async def review(self, draft: Draft, state: RunState) -> Review:
+        """Does this answer stand on the evidence?"""

@@ -1,0 +1,86 @@
+"""What sources hold, and who is asking."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
+
+
+class Record(BaseModel):
+    """An immutable value that survives a round trip through JSON."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Caller(Record):
+    """Who is asking. The application sets this, never a planner. With no groups, only public documents are seen."""
+
+    user: str | None = None
+    groups: tuple[str, ...] = ()
+    values: dict[str, JsonValue] = {}
+
+
+class Message(Record):
+    """An earlier turn of the conversation."""
+
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class Document(Record):
+    """A file or record, as a reader extracted it. `groups` of None means those of its source."""
+
+    doc_id: str
+    text: str
+    title: str = ""
+    url: str | None = None
+    fields: dict[str, JsonValue] = {}
+    groups: tuple[str, ...] | None = None
+
+
+class Passage(Record):
+    """A piece of a document. Where offsets are known, `text` is exactly `document.text[start:end]`."""
+
+    source: str = ""
+    doc_id: str | None = None
+    title: str = ""
+    text: str = ""
+    heading: str = ""
+    table_header: str = ""
+    """The header row of the table that this passage starts in the middle of."""
+    start: int | None = None
+    end: int | None = None
+    line: int | None = None
+    page: int | None = None
+    url: str | None = None
+    fields: dict[str, JsonValue] = {}
+    scores: dict[str, float] = {}
+    """What each stage of the search made of it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: Any) -> Any:
+        """Real engines return null for a title or for metadata."""
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+    @property
+    def key(self) -> tuple[str, str | None, int | None, str]:
+        """Equal for two sightings of one passage."""
+        return (self.source, self.doc_id, self.start, self.text)
+
+    @property
+    def document(self) -> tuple[str, str]:
+        """Equal for passages of one document."""
+        return (self.source, self.text if self.doc_id is None else self.doc_id)
+
+    @property
+    def label(self) -> str:
+        """The title and the headings above the passage."""
+        return " > ".join(part for part in (self.title, self.heading) if part)
+
+
+class Evidence(Passage):
+    """Something that a tool returned in this run: a passage, or with no `doc_id`, a record whose JSON is `text`."""
+
+    handle: str
+    score: float | None = None
+    data: JsonValue = None

@@ -1,0 +1,99 @@
+"""What a run gives back. The JSON form of these records is a public contract."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from citehop.core.moves import Gap, Spend
+from citehop.core.records import Evidence, Record
+
+Status = Literal["answered", "partial", "unanswered", "needs_clarification", "needs_approval"]
+Grade = Literal["HIGH", "MEDIUM", "LOW"]
+StopReason = Literal[
+    "cancelled",
+    "waiting",
+    "denied",
+    "answered",
+    "sufficient",
+    "model_error",
+    "refused",
+    "source_error",
+    "time_limit",
+    "cost_limit",
+    "token_limit",
+    "step_limit",
+    "search_limit",
+    "retry_limit",
+    "no_source",
+    "nothing_new",
+    "no_progress",
+    "no_answer",
+]
+"""In order of precedence. Later releases may add values."""
+
+
+class Citation(Record):
+    """`quote` is exactly `text[start:end]` of the document's extracted text, in code points."""
+
+    number: int
+    evidence: str
+    source: str
+    doc_id: str | None
+    quote: str
+    start: int | None = None
+    end: int | None = None
+    line: int | None = None
+    page: int | None = None
+    url: str | None = None
+    field: str | None = None
+
+
+class Claim(Record):
+    text: str
+    citations: tuple[int, ...] = ()
+    quote_found: bool
+    supported: bool
+    withheld: bool
+    problems: tuple[str, ...] = ()
+
+
+class Confidence(Record):
+    """`probability` estimates that the answer is right. It is `calibrated` only if fitted on outcomes like this one."""
+
+    grade: Grade = "LOW"
+    probability: float | None = None
+    calibrated: bool = False
+
+
+class Usage(Spend):
+    searches: int = 0
+    engine_queries: int = 0
+    tool_calls: int = 0
+    seconds: float = 0
+
+
+class SearchResult(Record):
+    id: str | int | None = None
+    run_id: str
+    stop_reason: StopReason
+    evidence: tuple[Evidence, ...] = ()
+    """Best first."""
+    gaps: tuple[Gap, ...] = ()
+    errors: tuple[str, ...] = ()
+    """Tools and sources that failed along the way."""
+    usage: Usage = Usage()
+
+
+class Answer(SearchResult):
+    status: Status
+    supported: bool
+    """Whether the draft passed every check, before anything was withheld."""
+    escalate: bool
+    text: str
+    short_answer: str | None = None
+    candidate: str | None = None
+    """A guess that was graded LOW, and so kept out of `text`."""
+    claims: tuple[Claim, ...] = ()
+    citations: tuple[Citation, ...] = ()
+    confidence: Confidence = Confidence()
+    pending: dict[str, JsonValue] | None = None

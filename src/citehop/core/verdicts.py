@@ -1,0 +1,73 @@
+"""What the judge reports."""
+
+from typing import Literal
+
+from citehop.core.moves import Gap, Need
+from citehop.core.records import Record
+from citehop.core.results import Citation, Claim, Confidence
+
+
+class Excerpt(Record):
+    """A span of an evidence item's `text`."""
+
+    evidence: str
+    start: int
+    end: int
+
+
+class Finding(Record):
+    """What the judge itself read in the evidence for one need."""
+
+    kind: str
+    short_answer: str | None = None
+    excerpts: tuple[Excerpt, ...]
+    probability: float = 0
+    calibrated: bool = False
+    signals: dict[str, float] = {}
+
+
+class NeedStatus(Record):
+    need: Need
+    state: Literal["covered", "open", "no_source"]
+    reason: str = ""
+    finding: Finding | None = None
+
+
+class Verdict(Record):
+    needs: tuple[NeedStatus, ...] = ()
+    relevance: dict[str, float] = {}
+    """From 0 to 1 for each handle, against the whole request. Best first."""
+
+    @property
+    def sufficient(self) -> bool:
+        return bool(self.needs) and not self.gaps
+
+    @property
+    def covered(self) -> frozenset[str]:
+        return frozenset(status.need.id for status in self.needs if status.state == "covered")
+
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        return tuple(Gap(need=s.need.text, reason=s.reason) for s in self.needs if s.state != "covered")
+
+
+class Review(Record):
+    """A draft, checked."""
+
+    claims: tuple[Claim, ...] = ()
+    citations: tuple[Citation, ...] = ()
+    short_answer: str | None = None
+    gaps: tuple[Gap, ...] = ()
+    confidence: Confidence = Confidence()
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return tuple(problem for claim in self.claims for problem in claim.problems)
+
+    @property
+    def supported(self) -> bool:
+        return bool(self.citations) and all(claim.supported for claim in self.claims)
+
+    @property
+    def complete(self) -> bool:
+        return self.supported and not self.gaps and self.confidence.grade != "LOW"

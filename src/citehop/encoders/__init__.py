@@ -1,0 +1,1 @@
+"""Small transformer encoders on ONNX Runtime."""

@@ -1,0 +1,139 @@
+"""A cached, lazily loaded encoder, and the threads that all encoders share."""
+
+import hashlib
+import json
+import os
+import platform
+import re
+import shutil
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from citehop.core.errors import EncoderError
+from citehop.encoders.checkpoint import local_folder
+
+if TYPE_CHECKING:
+    from tokenizers import Encoding, Tokenizer
+
+    from citehop.encoders.graph import Head
+    from citehop.encoders.session import Floats, Session
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_GRAPH_VERSION = 1
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_pool = ThreadPoolExecutor(_CORES, thread_name_prefix="citehop-encoder")
+
+
+def on_all_cores(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    return list(_pool.map(work, items))
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("CITEHOP_CACHE") or user_cache_path("citehop")).expanduser()
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    session: "Session"
+    tokenizer: "Tokenizer"
+
+
+class Model:
+    """Downloaded and built on first use. After that it needs neither the network nor the checkpoint."""
+
+    def __init__(self, name: str, head: "Head") -> None:
+        self.name, self._head = name, head
+        self._lock = threading.RLock()
+        self._prepared: tuple[Path, dict[str, Any]] | None = None
+        self._loaded: _Loaded | None = None
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return self.prepare()[1]
+
+    def load(self) -> _Loaded:
+        with self._lock:
+            if self._loaded is None:
+                from tokenizers import Tokenizer
+
+                from citehop.encoders.session import Session
+
+                folder, manifest = self.prepare()
+                try:
+                    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+                    self._loaded = _Loaded(Session(folder / "model.onnx", manifest["config"]), tokenizer)
+                except Exception as error:  # both libraries raise bare exceptions
+                    raise EncoderError(f"The cached encoder is damaged. Delete {folder} and run again.") from error
+                tokenizer.encode_special_tokens = True  # a "[SEP]" in a document is just text
+            return self._loaded
+
+    def encode(self, first: str, second: str | None = None, limit: int = 512) -> "Encoding":
+        """Tokens of a text or a pair, within `limit`. The first of a pair gets at most half, if both are long."""
+        tokenizer = self.load().tokenizer
+        room = min(limit, self.manifest["max_tokens"]) - tokenizer.num_special_tokens_to_add(second is not None)
+        # No token is this long on average, so the cut only spares the tokenizer a huge input.
+        parts = [tokenizer.encode(t[: room * 20], add_special_tokens=False) for t in (first, second) if t is not None]
+        parts[0].truncate(room if second is None else max(room // 2, room - len(parts[1])))
+        if second is not None:
+            parts[1].truncate(room - len(parts[0]))
+        return tokenizer.post_process(*parts)
+
+    def run(self, encoding: "Encoding") -> "Floats":
+        return self.load().session.run(encoding.ids, encoding.type_ids)
+
+    def prepare(self) -> tuple[Path, dict[str, Any]]:
+        if self._prepared is None:
+            with self._lock:
+                folder = cache_folder() / self._cache_key()
+                try:
+                    if not folder.is_dir():
+                        self._build(folder)
+                    self._prepared = folder, json.loads((folder / "manifest.json").read_text(encoding="utf-8"))
+                except (OSError, ValueError) as error:
+                    raise EncoderError(
+                        f"Cannot use the encoder cache {folder}: {error}. Delete it, or set CITEHOP_CACHE."
+                    ) from error
+        return self._prepared
+
+    def _build(self, folder: Path) -> None:
+        """Build beside the final name and rename, so that a folder under that name is always whole."""
+        from filelock import FileLock
+
+        from citehop.encoders.build import build
+
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        partial = folder.with_name(f"{folder.name}.partial")
+        with FileLock(folder.with_name(f"{folder.name}.lock")):
+            if folder.is_dir():
+                return
+            partial.mkdir(exist_ok=True)
+            try:
+                build(self.name, self._head, partial)
+                partial.rename(folder)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+
+    def _cache_key(self) -> str:
+        """Covers the CPU's kind, because the choice of precision was checked on it."""
+        identity: list[object] = [self.name, self._head, _GRAPH_VERSION, platform.machine(), _has_vnni()]
+        if folder := local_folder(self.name):
+            files = sorted(file for file in folder.rglob("*") if file.suffix in (".json", ".safetensors", ".onnx"))
+            identity += [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        readable = re.sub(r"[^\w.-]", "_", Path(self.name).name)
+        return f"{readable}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
+
+
+def _has_vnni() -> bool:
+    try:
+        with Path("/proc/cpuinfo").open(encoding="utf-8") as file:
+            return "vnni" in file.read(8192)
+    except OSError:
+        return False

@@ -1,0 +1,142 @@
+"""Searching the embedded index. Each search sees one committed state, whatever an indexer is doing."""
+
+import asyncio
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from citehop.core.engine import Capabilities, Query, Sort
+from citehop.core.errors import StorageError
+from citehop.core.records import Caller, Passage
+from citehop.encoders.embedder import Embedder
+from citehop.engines.embedded.database import SELECT_PASSAGES, connect, read_state, storage_errors, to_passage
+from citehop.engines.embedded.selection import selection
+from citehop.engines.embedded.snapshot import Snapshot
+from citehop.language.markup import plain
+from citehop.language.names import mention_keys
+
+_FUSION_CONSTANT = 60
+_LEAST_DEPTH = 50
+_TRIES = 4
+_FIRST_SLOTS = "SELECT (SELECT min(slot) FROM passages WHERE document = documents.id) AS slot"
+
+Scores = dict[int, dict[str, float]]
+
+
+class EmbeddedEngine:
+    capabilities = Capabilities(filters=True, sort=True, mentions=True)
+
+    def __init__(self, folder: Path, embedder: Embedder, name: str, description: str) -> None:
+        self.name, self.description = name, description
+        self._folder, self._embedder = folder, embedder
+        self._snapshot: Snapshot | None = None
+
+    async def search(self, query: Query, caller: Caller) -> list[Passage]:
+        return await asyncio.to_thread(self._search, query, caller)
+
+    async def lookup(self, doc_id: str, caller: Caller) -> list[Passage]:
+        return await asyncio.to_thread(self._lookup, doc_id, caller)
+
+    def version(self) -> int | None:
+        """A number that rises whenever the contents change, or None while there is nothing to search."""
+        with self._reading() as db:
+            if db is None or not db.execute("SELECT 1 FROM passages LIMIT 1").fetchone():
+                return None
+            state = read_state(db)
+        state.check_embedder(self._embedder)
+        return state.generation
+
+    def source_paths(self) -> dict[str, Path]:
+        """Where each source was read from."""
+        with self._reading() as db:
+            return {name: Path(path) for name, path in db.execute("SELECT name, path FROM sources")} if db else {}
+
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection | None]:
+        with storage_errors(self._folder):
+            if (db := connect(self._folder)) is None:
+                yield None
+                return
+            with closing(db):
+                db.execute("BEGIN")
+                yield db
+
+    def _lookup(self, doc_id: str, caller: Caller) -> list[Passage]:
+        visible, parameters = selection(caller.groups)
+        owners = f"SELECT id FROM documents WHERE doc_id = ? AND {visible}"
+        with self._reading() as db:
+            query = f"{SELECT_PASSAGES} WHERE document IN ({owners}) ORDER BY slot"
+            return [to_passage(row) for row in db.execute(query, [doc_id, *parameters])] if db else []
+
+    def _search(self, query: Query, caller: Caller) -> list[Passage]:
+        for attempt in range(_TRIES):
+            with self._reading() as db:
+                if db is None or not read_state(db).next_slot:
+                    return []
+                if snapshot := self._snapshot_of(db, repair=attempt > 0):
+                    found = self._rank(db, snapshot, query, caller)
+                    rows = db.execute(
+                        f"{SELECT_PASSAGES} WHERE slot IN (SELECT value FROM json_each(?))", [json.dumps(list(found))]
+                    )
+                    by_slot = {row["slot"]: row for row in rows}
+                    return [to_passage(by_slot[slot], scores) for slot, scores in found.items()]
+        raise StorageError(f"The keyword and vector files in {self._folder} cannot be opened or rebuilt.")
+
+    def _snapshot_of(self, db: sqlite3.Connection, repair: bool) -> Snapshot | None:
+        """The derived files that match what `db` reads, or None if the search should start again."""
+        state, snapshot = read_state(db), self._snapshot
+        if snapshot is not None and snapshot.state == state:
+            return snapshot
+        state.check_embedder(self._embedder)
+        try:
+            snapshot = Snapshot(self._folder, db)
+        except (OSError, ValueError):
+            snapshot = None
+        with self._reading() as latest:
+            if latest is None or read_state(latest) != state:
+                return None
+        if snapshot is None and repair:
+            from citehop.engines.embedded.writer import open_writer
+
+            with open_writer(self._folder, self._embedder):
+                pass  # opening it rebuilds them
+        self._snapshot = snapshot
+        return snapshot
+
+    def _rank(self, db: sqlite3.Connection, snapshot: Snapshot, query: Query, caller: Caller) -> Scores:
+        condition, parameters = selection(caller.groups, query.filters)
+        if query.mentions:
+            keys = json.dumps(list(mention_keys(plain(query.text))))
+            titled = f"""{_FIRST_SLOTS} FROM documents WHERE title_key IN (SELECT value FROM json_each(?))
+                AND slot IS NOT NULL AND {condition} ORDER BY length(title_key) DESC, doc_id LIMIT ?"""
+            return {slot: {} for (slot,) in db.execute(titled, [keys, *parameters, query.k])}
+        if not query.text.strip():
+            order, values = _order(query.sort)
+            listed = f"{_FIRST_SLOTS} FROM documents WHERE slot IS NOT NULL AND {condition} ORDER BY {order} LIMIT ?"
+            return {slot: {} for (slot,) in db.execute(listed, [*parameters, *values, query.k])}
+        allowed, depth = snapshot.allowed(db, condition, parameters), max(query.k, _LEAST_DEPTH)
+        found: Scores = {}
+        for stage, hits in (
+            ("keyword", snapshot.keywords.search(query.text, depth, allowed)),
+            ("vector", snapshot.vectors.search(self._embedder.embed_query(query.text), depth, allowed)),
+        ):
+            for rank, (slot, score) in enumerate(hits.items(), 1):
+                scores = found.setdefault(slot, {"fused": 0.0})
+                scores[stage] = round(score, 4)
+                scores["fused"] += 1 / (_FUSION_CONSTANT + rank)
+        best = sorted(found, key=lambda slot: -found[slot]["fused"])[: query.k]
+        if query.sort:
+            order, values = _order(query.sort)
+            ordered = f"""SELECT slot FROM passages JOIN documents ON id = document
+                WHERE slot IN (SELECT value FROM json_each(?)) ORDER BY {order}"""
+            best = [slot for (slot,) in db.execute(ordered, [json.dumps(best), *values])]
+        return {slot: found[slot] for slot in best}
+
+
+def _order(sort: Sort | None) -> tuple[str, list[str]]:
+    if sort is None:
+        return "doc_id", []
+    value = "(SELECT value FROM json_each(documents.fields) WHERE key = ?)"
+    return f"{value} {'DESC' if sort.descending else 'ASC'} NULLS LAST, doc_id", [sort.field]

@@ -1,0 +1,83 @@
+"""BM25 search with tantivy. Derived from SQLite, and rebuildable."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import tantivy
+from numpy.typing import NDArray
+
+from citehop.language.terms import terms
+
+_FEW_ALLOWED = 2000
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_integer_field("slot", indexed=True, fast=True)
+    builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+    return builder.build()
+
+
+_SCHEMA = _schema()
+
+
+class KeywordWriter:
+    def __init__(self, folder: Path, next_slot: int) -> None:
+        (folder / "keywords").mkdir(parents=True, exist_ok=True)
+        self._writer = tantivy.Index(_SCHEMA, str(folder / "keywords")).writer(64_000_000, 1)
+        # These were written for a commit that never happened.
+        orphans = tantivy.Query.range_query(_SCHEMA, "slot", tantivy.FieldType.Integer, next_slot, 2**62)
+        self._writer.delete_documents_by_query(orphans)
+
+    def add(self, slot: int, text: str) -> None:
+        document = tantivy.Document()
+        document.add_integer("slot", slot)
+        document.add_text("terms", " ".join(terms(text)))
+        self._writer.add_document(document)
+
+    def delete(self, slots: Iterable[int]) -> None:
+        self._writer.delete_documents_by_query(tantivy.Query.term_set_query(_SCHEMA, "slot", list(slots)))
+
+    def commit(self) -> None:
+        try:
+            self._writer.commit()
+        except ValueError as error:  # how tantivy reports a full disk
+            raise OSError(str(error)) from error
+
+    def close(self) -> None:
+        self._writer.wait_merging_threads()
+
+
+class KeywordReader:
+    """One fixed state of the keyword index. Raises ValueError if its files are missing or damaged."""
+
+    def __init__(self, folder: Path) -> None:
+        index = tantivy.Index.open(str(folder / "keywords"))
+        index.config_reader("manual")
+        self._searcher = index.searcher()
+
+    def __len__(self) -> int:
+        return self._searcher.num_docs
+
+    def search(self, text: str, k: int, allowed: NDArray[np.bool_]) -> dict[int, float]:
+        """The best `k` of the allowed slots, with their scores."""
+        should, must, query_of = tantivy.Occur.Should, tantivy.Occur.Must, tantivy.Query
+        words = Counter(terms(text))
+        query = query_of.boolean_query([(should, query_of.term_query(_SCHEMA, "terms", w, "freq")) for w in words])
+        if (count := int(np.count_nonzero(allowed))) < min(_FEW_ALLOWED, len(self) // 4):
+            only = query_of.term_set_query(_SCHEMA, "slot", np.flatnonzero(allowed).tolist())
+            query = query_of.boolean_query([(must, query), (must, query_of.const_score_query(only, 0.0))])
+        limit = k if count >= len(self) else 2 * k
+        while True:
+            hits = self._searcher.search(query, limit, count=False).hits
+            slots = self._searcher.fast_field_values("slot", [address for _, address in hits])
+            found = [
+                (int(slot), float(score))
+                for slot, (score, _) in zip(slots, hits, strict=True)
+                if isinstance(slot, int) and slot < len(allowed) and allowed[slot]
+            ]
+            if len(found) >= k or len(hits) < limit:
+                return dict(found[:k])
+            limit *= 8

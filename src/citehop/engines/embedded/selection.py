@@ -1,0 +1,29 @@
+"""SQL for which documents a search may return. Every value is bound, never spliced in."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from citehop.core.engine import Filter
+
+_OPERATORS = {"eq": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+_GROUPS = "coalesce(documents.groups, (SELECT groups FROM sources WHERE name = documents.source))"
+_VISIBLE = f"""({_GROUPS} = '[]' OR EXISTS (
+    SELECT 1 FROM json_each({_GROUPS}) WHERE value IN (SELECT value FROM json_each(?))))"""
+_FIELD_ITEMS = """json_each(documents.fields) AS field,
+    json_each(CASE field.type WHEN 'array' THEN field.value ELSE json_array(field.value) END) AS item"""
+
+
+def selection(groups: Sequence[str], filters: Sequence[Filter] = ()) -> tuple[str, list[Any]]:
+    """A condition on `documents`, and its parameters."""
+    conditions: list[str] = [_VISIBLE]
+    parameters: list[Any] = [json.dumps(list(groups))]
+    for condition in filters:
+        values = condition.value if isinstance(condition.value, list) else [condition.value]
+        conditions.append(
+            f"""EXISTS (SELECT 1 FROM {_FIELD_ITEMS}, json_each(?) AS wanted WHERE field.key = ?
+            AND (item.type = 'text') = (wanted.type = 'text')
+            AND item.value {_OPERATORS.get(condition.op, "=")} wanted.value COLLATE NOCASE)"""
+        )
+        parameters += [json.dumps(values), condition.field]
+    return " AND ".join(conditions), parameters

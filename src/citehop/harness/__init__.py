@@ -1,0 +1,1 @@
+"""The loop that validates and runs a planner's moves."""

@@ -1,0 +1,97 @@
+"""When a run ends, and why. Pure functions of its state."""
+
+from typing import get_args
+
+from citehop.core.results import StopReason
+from citehop.core.state import RunState, Step
+
+_CLOSING_SHARE = 0.15
+
+
+def working_seconds(state: RunState) -> float:
+    """The time limit, less what is kept for the closing turn."""
+    return state.request.limits.seconds * (1 - _CLOSING_SHARE if state.request.mode == "ask" else 1)
+
+
+def is_done(state: RunState) -> bool:
+    """The planner has given up, or has nothing left to do or to correct."""
+    if not state.steps:
+        return False
+    last = state.steps[-1]
+    if state.request.mode == "search":
+        return state.verdict.sufficient or not last.move.calls
+    if last.review and last.review.complete:
+        return True
+    return not last.move.calls and not (last.review and last.review.problems)
+
+
+def first_fired(state: RunState, now: float) -> StopReason | None:
+    """The rule, if any, that forbids another working turn."""
+    limits, steps = state.request.limits, state.steps
+    turns_needed = 2 if state.request.mode == "ask" else 1
+    fired: dict[StopReason, bool] = {
+        "time_limit": now >= working_seconds(state),
+        **_over_budget(state, turns_needed),
+        "search_limit": any(result.limit == "search_limit" for result in state.results),
+        "retry_limit": sum(bool(step.review and step.review.problems) for step in steps) > limits.retries,
+        "nothing_new": _nothing_new(steps),
+        "no_progress": _stalls(steps) >= limits.stalls,
+    }
+    return next((rule for rule, holds in fired.items() if holds), None)
+
+
+def closing_turn_fits(state: RunState, now: float) -> bool:
+    if state.request.mode == "search" or "retry_limit" in state.rules:
+        return False
+    return now < state.request.limits.seconds and not any(_over_budget(state, 1).values())
+
+
+def stop_reason(state: RunState) -> StopReason:
+    reasons: set[StopReason] = {*state.rules, "no_answer"}
+    if state.request.mode == "search" and state.verdict.sufficient:
+        reasons.add("sufficient")
+    if state.review and state.review.complete:
+        reasons.add("answered")
+    if any(search.outcome in ("failed", "timed_out") and not search.limit for search in state.searches):
+        reasons.add("source_error")
+    if any(status.state == "no_source" for status in state.verdict.needs):
+        reasons.add("no_source")
+    return min(reasons, key=get_args(StopReason).index)
+
+
+def _over_budget(state: RunState, turns: int) -> dict[StopReason, bool]:
+    """Whether that many more turns, each as dear as the dearest so far, would pass a limit."""
+
+    def passes(limit: float | None, spent: list[float]) -> bool:
+        return limit is not None and (limit == 0 or sum(spent) + turns * max(spent, default=0) > limit)
+
+    limits, spends = state.request.limits, [step.move.spend for step in state.steps]
+    return {
+        "cost_limit": passes(limits.cost, [spend.cost or 0 for spend in spends]),
+        "token_limit": passes(limits.tokens, [spend.tokens for spend in spends]),
+        "step_limit": len(spends) + turns > limits.steps,
+    }
+
+
+def _nothing_new(steps: list[Step]) -> bool:
+    """The last turn brought only what had been seen. One that found nothing at all gets a second try."""
+
+    def fruitless(step: Step) -> bool:
+        return bool(step.results) and all(result.outcome == "ok" and not result.new for result in step.results)
+
+    if not steps or not fruitless(steps[-1]):
+        return False
+    return any(result.evidence for result in steps[-1].results) or (len(steps) > 1 and fruitless(steps[-2]))
+
+
+def _stalls(steps: list[Step]) -> int:
+    """Turns of tool calls since a gap was last closed. New passages alone are not progress, but a new record is."""
+    stalls, covered = 0, set[str]()
+    for step in steps:
+        closed = step.verdict.covered - covered if step.verdict else frozenset()
+        covered |= closed
+        if closed or any(result.new and not result.is_search for result in step.results):
+            stalls = 0
+        elif step.results:
+            stalls += 1
+    return stalls

@@ -1,0 +1,71 @@
+"""Words and search terms. The keyword index and every overlap measure share this one analysis."""
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a about am an and any are as at be been being both but by can could did do does for from had has have he
+        her hers him his how i if in into is it its me my of on or our s shall she should so some such t than that
+        the their them then there these they this those to was we were what when where which while who whom whose
+        why will with would you your""",
+    )
+)
+
+_CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+# Marks are letters in Indic scripts and Thai, but not to \w.
+_LETTERS = rf"(?:[^\W_{_CJK}]|[\u0900-\u0963\u0966-\u0dff\u0e30-\u0e4e])+"
+WORD = re.compile(rf"[{_CJK}]+|{_LETTERS}")
+_TOKEN = re.compile(rf"([{_CJK}]+)|{_LETTERS}(?:[._-]{_LETTERS})*(?:\+\+|#(?!\w))?")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_LONGEST_TERM = 80
+_stemmer = Stemmer.Stemmer("english")
+_stemmer_lock = threading.Lock()
+
+
+def fold(text: str) -> str:
+    """Without case or accents."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold())))
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(fold(text))
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(word))
+
+
+def terms(text: str) -> list[str]:
+    """Stems without stop words. An identifier counts whole and in parts, and CJK text as characters and pairs."""
+    found: list[str] = []
+    for match in _TOKEN.finditer(fold(text)):
+        token = match[0]
+        if match[1]:
+            found += [*token, *(token[i : i + 2] for i in range(len(token) - 1))]
+            continue
+        parts = [token] if token.isalnum() else WORD.findall(token)
+        if parts != [token] and not all(part.isalpha() for part in token.split("-")):
+            found.append(token[:_LONGEST_TERM])
+        found += [stem(part[:_LONGEST_TERM]) for part in parts if part not in STOP_WORDS]
+    return found
+
+
+@lru_cache(maxsize=4096)
+def term_set(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
+
+
+def share_found(wanted: str, text: str) -> float:
+    """The share of `wanted`'s terms that `text` holds."""
+    sought = term_set(wanted)
+    return len(sought & term_set(text)) / len(sought) if sought else 0.0

@@ -1,0 +1,1 @@
+"""Planners propose moves. They run nothing and certify nothing."""

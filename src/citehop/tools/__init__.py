@@ -1,0 +1,1 @@
+"""What a planner can call."""

@@ -1,0 +1,63 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from citehop import Agent, Index
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+RESERVO = Path(__file__).parent.parent / "examples/reservo/docs"
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("CITEHOP_HOME", "FORCE_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def reservo(tmp_path_factory):
+    index = Index(tmp_path_factory.mktemp("reservo"))
+    index.sync(RESERVO)
+    Agent([index]).ask("Is there wifi?")  # so that no test's output holds a first download
+    return index
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write files under docs/, and give that folder."""
+
+    def write_files(files, folder="docs"):
+        for name, content in files.items():
+            path = tmp_path / folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / folder
+
+    return write_files
+
+
+@pytest.fixture
+def indexed(write, tmp_path):
+    def index_files(files):
+        index = Index(tmp_path / "home")
+        assert index.sync(write(files)).failed == {}
+        return index
+
+    return index_files
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "citehop", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=600, **options)
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

@@ -1,0 +1,66 @@
+from datetime import date
+from typing import Annotated, Literal
+
+import pytest
+from pydantic import Field
+from stubs import call, play
+
+from citehop import Agent, ConfigError, Passage, tool
+
+
+def test_the_schema_comes_from_the_signature():
+    @tool
+    def get_quote(room: Literal["Focus", "Studio"], hours: Annotated[int, Field(ge=1)] = 1) -> int:
+        """The price of a room."""
+        return 2500 * hours
+
+    assert get_quote("Focus", 2) == 5000
+    assert get_quote.spec.description == "The price of a room."
+    assert get_quote.spec.parameters == {
+        "type": "object",
+        "additionalProperties": False,
+        "properties": {
+            "room": {"enum": ["Focus", "Studio"], "type": "string"},
+            "hours": {"default": 1, "minimum": 1, "type": "integer"},
+        },
+        "required": ["room"],
+    }
+
+
+def test_arguments_arrive_as_their_annotated_types():
+    def weekday(day: date, _id: int, schema: str = "iso") -> dict:
+        return {"weekday": day.isoweekday(), "day": day, schema: _id}
+
+    _, results = play([[call("weekday", day="2026-03-02", _id=7), call("weekday", day="soon", _id=7)]], [weekday])
+    assert results[0].evidence[0].data == {"weekday": 1, "day": "2026-03-02", "iso": 7}
+    assert results[0].evidence[0].doc_id is None
+    assert "day: Input should be a valid date" in results[1].error
+
+
+def test_a_tool_may_return_passages():
+    def wiki() -> list[Passage]:
+        return [Passage(doc_id="a", text="One."), Passage(doc_id="b", text="Two.")]
+
+    _, results = play([call("wiki")], [wiki])
+    assert [(item.source, item.doc_id) for item in results[0].evidence] == [("wiki", "a"), ("wiki", "b")]
+
+
+@pytest.mark.parametrize("error", [SystemExit(3), StopIteration(), TimeoutError("upstream")])
+def test_no_exception_escapes_a_tool(error):
+    def bad() -> None:
+        raise error
+
+    assert play([call("bad")], [bad])[1][0].outcome == "failed"
+
+
+def test_unusable_functions_are_refused_at_the_start():
+    def spread(*values: int) -> None: ...
+
+    def twice() -> None: ...
+
+    with pytest.raises(ConfigError, match="'values' cannot be given by name"):
+        tool(spread)
+    with pytest.raises(ConfigError, match="cannot name a tool"):
+        tool(lambda: 1)
+    with pytest.raises(ConfigError, match="Two tools are named 'twice'"):
+        Agent(tools=[twice, twice])

@@ -1,0 +1,191 @@
+import asyncio
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from citehop import Agent, Caller, ConfigError, Filter, Index, InputError, Query, Settings, Sort
+from citehop.core.errors import StorageError
+from citehop.encoders.embedder import Embedder
+
+FILES = {"tides.md": "# Tides\n\nHigh water is at noon.\n\n## Springs\n\nThey follow the full moon.", "b.txt": "Bread."}
+
+
+def find(index, text, groups=(), **query):
+    return asyncio.run(index.search(Query(text=text, **query), Caller(groups=groups)))
+
+
+def ids(hits):
+    return [hit.doc_id for hit in hits]
+
+
+def jsonl(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    texts, real = [], Embedder.embed_passages
+    monkeypatch.setattr(Embedder, "embed_passages", lambda self, batch: texts.extend(batch) or real(self, batch))
+    return texts
+
+
+def test_keywords_and_meaning_both_find(indexed):
+    index = indexed(FILES)
+    assert find(index, "noon")[0].scores.keys() == {"keyword", "vector", "fused"}
+    assert [(hit.doc_id, "keyword" in hit.scores) for hit in find(index, "a baked loaf", k=1)] == [("b.txt", False)]
+
+
+def test_only_changed_passages_are_embedded_again(indexed, write, embedded):
+    index = indexed(FILES)
+    embedded.clear()
+    assert index.sync(write({})).unchanged == 2
+    docs = write({"tides.md": FILES["tides.md"].replace("noon", "dusk")})
+    (docs / "b.txt").rename(docs / "moved.txt")
+    report = index.sync(docs)
+    assert (report.added, report.updated, report.removed) == (1, 1, 1)
+    assert embedded == ["Tides\nHigh water is at dusk."]
+    assert sorted(hit.text for hit in find(index, "noon")) == [
+        "Bread.",
+        "High water is at dusk.",
+        "They follow the full moon.",
+    ]
+
+
+def test_deleting_is_scoped_to_its_source_and_an_emptied_folder_removes_nothing(indexed, write):
+    index = indexed(FILES)
+    assert index.sync(write({"b.txt": "Butter."}, "other/docs")).source == "other/docs"
+    for file in write({}).iterdir():
+        file.unlink()
+    assert "nothing was removed" in index.sync(write({})).failed["."]
+    assert {hit.source for hit in find(index, "food")} == {"docs", "other/docs"}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('{"_id": "b", ', "line 2 is not valid JSON"),
+        ("[1]", "line 2 is not a JSON object"),
+        ('{"text": "x"}', 'line 2 needs an "_id"'),
+        ('{"_id": "a", "text": "x"}', "line 2 repeats the id 'a' of line 1"),
+        ('{"_id": "b", "text": "x", "groups": 5}', 'line 2 has "groups" that are not'),
+        ("[" * 100_000, "line 2 is nested too deeply"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_line_is_named_and_the_old_version_kept(indexed, write, line, cause):
+    index = indexed({"r.jsonl": jsonl([{"_id": "a", "text": "Apples."}])})
+    docs = write({"r.jsonl": f'{{"_id": "a", "text": "Pears."}}\n{line}\n', "new.md": "Plums."})
+    assert cause in index.sync(docs).failed["r.jsonl"]
+    assert "r.jsonl" in index.sync(docs).failed
+    assert sorted(hit.text for hit in find(index, "fruit")) == ["Apples.", "Plums."]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_files_read_alike_however_they_were_saved(indexed, encoding):
+    (hit,) = find(indexed({"A.MD": "# Café\r\n\r\nIt’s €3\r\na cup.\r\n".encode(encoding)}), "cafe")
+    assert (hit.title, hit.text, hit.line) == ("Café", "It’s €3\na cup.", 3)
+
+
+def test_odd_files_do_not_stop_the_rest(write, tmp_path):
+    docs = write({"a b.md": "One.", "a_b.md": "Two.", ".hidden.md": "x", "blob.txt": b"\x89PNG\0\0\1\2", "p.png": "x"})
+    (docs / "loop").symlink_to(docs)
+    report = Index(tmp_path / "home").sync(docs)
+    assert (report.added, list(report.failed), report.unsupported) == (2, ["blob.txt"], ["p.png"])
+
+
+@pytest.mark.parametrize("word", ["atomic_write_json", "real-time", "2026.4.10", "C++", '"unbalanced', "退款政策"])
+def test_awkward_words_are_found_by_keyword(indexed, word):
+    index = indexed({"hit.md": f"关于{word}的说明", "miss.md": "Write C in 2026, 4 or 10 times."})
+    assert max(find(index, word), key=lambda hit: hit.scores.get("keyword", 0)).doc_id == "hit.md"
+
+
+def test_groups_filter_before_the_cut(indexed):
+    rows = [{"_id": f"a{n}", "title": "Badge", "text": "Lost badge, lost badge.", "groups": ["a"]} for n in range(1000)]
+    index = indexed({"r.jsonl": jsonl([*rows, {"_id": "b", "text": "Report a lost badge at once.", "groups": ["b"]}])})
+    (hit,) = find(index, "lost badge", ["b"])
+    assert (hit.doc_id, "keyword" in hit.scores) == ("b", True)
+    assert find(index, "lost badge") == []
+    assert find(index, "The Badge", ["b"], mentions=True) == []
+    assert asyncio.run(index.lookup("a1", Caller(groups=["b"]))) == []
+    assert ids(asyncio.run(index.lookup("a1", Caller(groups=["a"])))) == ["a1"]
+
+
+def test_a_source_keeps_its_groups_until_they_are_changed(indexed, write):
+    index = indexed({"a.md": "Salaries."})
+    assert ids(find(index, "salaries")) == ["a.md"]
+    index.sync(write({}), groups=["hr"])
+    index.sync(write({"b.md": "Bonuses."}))
+    assert (len(find(index, "pay")), len(find(index, "pay", ["hr"]))) == (0, 2)
+    index.sync(write({}), groups=[])
+    assert len(find(index, "pay")) == 2
+
+
+def test_records_keep_typed_fields_for_filters_and_sorting(indexed):
+    rows = [
+        {"_id": "1", "text": "A tent.", "price": 90, "tags": ["Camp", "sale"], "stocked": True},
+        {"_id": "2", "text": "A stove.", "price": 35.5, "tags": ["camp"], "stocked": False},
+        {"_id": "3", "text": "A lamp.", "price": "ask"},
+    ]
+    index = indexed({"r.jsonl": jsonl(rows)})
+    assert find(index, "tent")[0].fields == {"price": 90, "tags": ["Camp", "sale"], "stocked": True}
+    assert ids(find(index, "gear", filters=[Filter(field="price", op="gt", value=40)])) == ["1"]
+    assert ids(find(index, "gear", filters=[Filter(field="stocked", value=False)])) == ["2"]
+    assert ids(find(index, "", filters=[Filter(field="tags", value="camp")], sort=Sort(field="price"))) == ["2", "1"]
+    assert find(index, "gear", filters=[Filter(field="') OR 1 --", value="x")]) == []
+
+
+def test_another_embedder_is_refused(indexed, write):
+    home = indexed(FILES).home
+    other = Index(home, settings=Settings.parse({"encoders": {"embedder": "cross-encoder/ms-marco-MiniLM-L6-v2"}}))
+    for action in (lambda: other.sync(write({})), lambda: Agent([other]).ask("When is high water?")):
+        with pytest.raises(ConfigError, match="built with the embedder 'sentence-transformers/all-MiniLM-L6-v2'"):
+            action()
+
+
+def test_lost_derived_files_are_rebuilt_without_embedding(indexed, embedded):
+    index = indexed(FILES)
+    before = find(index, "moon")
+    shutil.rmtree(index.home / "index/derived-0")
+    embedded.clear()
+    assert (find(Index(index.home), "moon"), embedded) == (before, [])
+
+
+def test_a_killed_indexer_loses_nothing_and_a_rerun_equals_a_clean_build(indexed, write, tmp_path):
+    index = indexed(FILES)
+    before = ids(find(index, "moon"))
+    docs = write({"b.txt": "The moon is not bread.", "c.md": "Half moon."})
+    program = f"""
+import os
+from citehop import Index
+from citehop.engines.embedded.keywords import KeywordWriter
+commit = KeywordWriter.commit
+KeywordWriter.commit = lambda self: (commit(self), os._exit(9))
+Index({str(index.home)!r}).sync({str(docs)!r})
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 9
+    assert ids(find(Index(index.home), "moon")) == before
+    clean = Index(tmp_path / "clean")
+    for each in (index, clean):
+        each.sync(docs)
+    assert [hit.key for hit in find(index, "moon")] == [hit.key for hit in find(clean, "moon")]
+
+
+def test_an_index_from_a_newer_release_is_left_alone(indexed):
+    index = indexed(FILES)
+    with closing(sqlite3.connect(index.home / "index/index.db")) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(StorageError, match="newer citehop"):
+        find(index, "moon")
+
+
+def test_a_missing_or_empty_folder_creates_nothing(tmp_path):
+    (tmp_path / "empty").mkdir()
+    for name, message in (("gone", "no file or folder"), ("empty", "no files to index")):
+        with pytest.raises(InputError, match=message):
+            Index(tmp_path / "home").sync(tmp_path / name)
+    assert not (tmp_path / "home").exists()
