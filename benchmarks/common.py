@@ -9,7 +9,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,9 +18,28 @@ import numpy as np
 
 from citehop import Index, Settings
 from citehop.encoders.model import Model
+from citehop.ranking import fitted
 
 WORK = Path(os.environ.get("CITEHOP_BENCH") or Path(__file__).parent.parent / ".bench")
+FOLDS = 4
 Row = dict[str, Any]
+
+
+def fold_of(question: Row) -> int:
+    return hashlib.sha256(question["id"].encode()).digest()[0] % FOLDS
+
+
+@cache
+def _weights(split: str) -> dict[str, fitted.Fitted]:
+    files = (WORK / "weights" / split).glob("*.json")
+    return {file.stem: fitted.Fitted(json.loads(file.read_text())) for file in files}
+
+
+def use_weights(split: str) -> None:
+    """Swap in weights that fit_weights.py fitted on part of the data."""
+    if not _weights(split):
+        raise SystemExit(f"There are no weights for '{split}'. Run fit_weights.py first.")
+    fitted.overrides.update(_weights(split))
 
 
 def read_jsonl(path: Path) -> list[Row]:

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from common import WORK, QuestionSet, Row, remember_encoder_outputs
+from common import WORK, QuestionSet, Row, fold_of, remember_encoder_outputs, use_weights
 
 from citehop import Agent, Settings
 
@@ -23,12 +23,17 @@ def main() -> None:
     parser.add_argument("sets", nargs="+")
     parser.add_argument("--config", type=Path)
     parser.add_argument("--first", type=int, help="only the first N questions of each set")
+    parser.add_argument("--weights", help="'folds' to cross-validate, or a folder in .bench/weights: 'without-2wiki'")
     options = parser.parse_args()
     remember_encoder_outputs()
     for name in options.sets:
         questions = QuestionSet(options.data, name)
         agent = Agent([questions.index(Settings.load(options.config))], home=False)
-        results = [run(agent, options.mode, question) for question in questions.questions[: options.first]]
+        results = []
+        for question in questions.questions[: options.first]:
+            if options.weights:
+                use_weights(f"fold{fold_of(question)}" if options.weights == "folds" else options.weights)
+            results.append(run(agent, options.mode, question))
         (WORK / f"{name}.{options.mode}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in results))
         print(questions.report(results), flush=True)
 

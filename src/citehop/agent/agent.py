@@ -22,12 +22,14 @@ from citehop.core.protocols import Judge, Planner, Tool
 from citehop.core.records import Caller, Message
 from citehop.core.results import Answer, SearchResult
 from citehop.core.threads import in_daemon
-from citehop.encoders.suite import Encoders, shared_entailment, shared_reader, shared_reranker
+from citehop.encoders.suite import Encoders, shared_embedder, shared_entailment, shared_reader, shared_reranker
 from citehop.harness.dispatch import Dispatcher
 from citehop.harness.loop import Run
 from citehop.judge.local import LocalJudge
 from citehop.planners.builtin import BuiltinPlanner
+from citehop.ranking.fitted import weights_version
 from citehop.store.runs import RunStore
+from citehop.tools.follow import FollowTool
 from citehop.tools.function import FunctionTool
 from citehop.tools.search import SearchTool
 
@@ -70,9 +72,14 @@ class Agent:
         self.settings = settings.model_copy(update={"limits": limits or settings.limits})
         names = settings.encoders
         self._encoders = Encoders(
-            shared_reranker(names.reranker), shared_reader(names.reader), shared_entailment(names.entailment)
+            shared_embedder(names.embedder),
+            shared_reranker(names.reranker),
+            shared_reader(names.reader),
+            shared_entailment(names.entailment),
         )
-        searches: list[Tool] = [SearchTool(sources, self._encoders.reranker)] if sources else []
+        searches: list[Tool] = (
+            [SearchTool(sources, self._encoders.reranker), FollowTool(sources, self._encoders)] if sources else []
+        )
         self._dispatcher = Dispatcher([*searches, *(t if isinstance(t, Tool) else FunctionTool(t) for t in tools)])
         self._planner = planner or BuiltinPlanner()
         self._judge = judge or LocalJudge(self._encoders, settings.confidence.threshold)
@@ -140,12 +147,12 @@ class Agent:
 
     def _get_ready(self, mode: Mode) -> dict[str, str]:
         """The versions that the run will use. Downloads happen here, outside its time limit."""
-        versions = {"citehop": __version__, "settings": self.settings.version}
+        versions = {"citehop": __version__, "settings": self.settings.version, "weights": weights_version()}
         for index in self._indexes:
             versions[f"index.{index.name}"] = str(index.require_contents())
-        needed = {"reranker": self._encoders.reranker.model}
+        needed = {"reranker": self._encoders.reranker.model, "reader": self._encoders.reader.model}
         if mode == "ask":
-            needed |= {"reader": self._encoders.reader.model}
+            needed["entailment"] = self._encoders.entailment.model
         return versions | {role: f"{model.name}@{model.manifest['digest']}" for role, model in needed.items()}
 
 

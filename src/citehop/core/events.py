@@ -59,6 +59,8 @@ class ToolFinished(_Event):
     evidence: tuple[Evidence, ...] = ()
     new: tuple[str, ...] = ()
     """The handles that were first seen here."""
+    followed: tuple[str, ...] = ()
+    """The handles that a hop started from."""
     candidates: tuple[Candidate, ...] = ()
     engine_queries: int = 0
     started: float = 0

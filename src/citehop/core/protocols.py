@@ -27,6 +27,7 @@ class ToolOutput:
     engine_queries: int = 0
     warning: str | None = None
     """A failure that left a result all the same, such as one source of several being down."""
+    followed: Sequence[str] = ()
 
 
 @runtime_checkable

@@ -37,6 +37,17 @@ class Document(Record):
     groups: tuple[str, ...] | None = None
 
 
+class Lead(Record):
+    """How a hop reached a passage."""
+
+    evidence: str
+    """The handle of the passage that it started from."""
+    name: str
+    """What the two passages have in common, if anything."""
+    question: str
+    """What was still being asked at that point."""
+
+
 class Passage(Record):
     """A piece of a document. Where offsets are known, `text` is exactly `document.text[start:end]`."""
 
@@ -55,6 +66,7 @@ class Passage(Record):
     fields: dict[str, JsonValue] = {}
     scores: dict[str, float] = {}
     """What each stage of the search made of it."""
+    lead: Lead | None = None
 
     @model_validator(mode="before")
     @classmethod

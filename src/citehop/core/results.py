@@ -9,6 +9,7 @@ from citehop.core.records import Evidence, Record
 
 Status = Literal["answered", "partial", "unanswered", "needs_clarification", "needs_approval"]
 Grade = Literal["HIGH", "MEDIUM", "LOW"]
+Standing = Literal["met", "failed", "unknown"]
 StopReason = Literal[
     "cancelled",
     "waiting",
@@ -57,6 +58,15 @@ class Claim(Record):
     problems: tuple[str, ...] = ()
 
 
+class Match(Record):
+    """A record, against each constraint of a request to find some."""
+
+    evidence: str
+    doc_id: str | None
+    title: str
+    constraints: dict[str, Standing]
+
+
 class Confidence(Record):
     """`probability` estimates that the answer is right. It is `calibrated` only if fitted on outcomes like this one."""
 
@@ -95,5 +105,7 @@ class Answer(SearchResult):
     """A guess that was graded LOW, and so kept out of `text`."""
     claims: tuple[Claim, ...] = ()
     citations: tuple[Citation, ...] = ()
+    matches: tuple[Match, ...] = ()
+    """Best first."""
     confidence: Confidence = Confidence()
     pending: dict[str, JsonValue] | None = None

@@ -4,7 +4,7 @@ from typing import Literal
 
 from citehop.core.moves import Gap, Need
 from citehop.core.records import Record
-from citehop.core.results import Citation, Claim, Confidence
+from citehop.core.results import Citation, Claim, Confidence, Match
 
 
 class Excerpt(Record):
@@ -23,20 +23,26 @@ class Finding(Record):
     excerpts: tuple[Excerpt, ...]
     probability: float = 0
     calibrated: bool = False
+    conflict: str | None = None
     signals: dict[str, float] = {}
 
 
 class NeedStatus(Record):
     need: Need
-    state: Literal["covered", "open", "no_source"]
+    state: Literal["covered", "open", "conflict", "no_source"]
     reason: str = ""
     finding: Finding | None = None
+    leads: tuple[str, ...] = ()
+    """The handles that are worth following."""
 
 
 class Verdict(Record):
     needs: tuple[NeedStatus, ...] = ()
     relevance: dict[str, float] = {}
     """From 0 to 1 for each handle, against the whole request. Best first."""
+    matches: tuple[Match, ...] = ()
+    finding: Finding | None = None
+    """For a request to find records, where no one need holds the answer."""
 
     @property
     def sufficient(self) -> bool:

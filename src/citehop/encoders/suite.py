@@ -16,6 +16,7 @@ shared_entailment = cache(Entailment)
 
 @dataclass(frozen=True)
 class Encoders:
+    embedder: Embedder
     reranker: Reranker
     reader: Reader
     entailment: Entailment

@@ -43,6 +43,7 @@ def conclude(state: RunState) -> SearchResult:
             claim.model_copy(update={"withheld": not (asserted and claim.supported)}) for claim in review.claims
         ),
         citations=review.citations,
+        matches=state.verdict.matches,
         confidence=review.confidence,
         gaps=gaps,
     )

@@ -130,6 +130,7 @@ def _with_evidence(attempt: _Attempt, state: RunState) -> ToolFinished:
         update={
             "evidence": tuple(evidence.values()),
             "new": tuple(handle for handle in evidence if handle not in state.evidence),
+            "followed": tuple(attempt.output.followed),
             "candidates": tuple(candidates),
             "engine_queries": attempt.output.engine_queries,
         }

@@ -1,15 +1,20 @@
-"""The planner that needs no LLM: search, search again while the evidence falls short, then quote the source."""
+"""The planner that needs no LLM: search for each need, follow the judge's leads, then quote the sources."""
 
 from collections.abc import Sequence
+
+from pydantic import JsonValue
 
 from citehop.core.moves import Cite, Draft, DraftClaim, Move, ToolCall
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
-from citehop.core.verdicts import Excerpt
-from citehop.language.markup import readable, searchable
+from citehop.core.verdicts import Excerpt, NeedStatus
+from citehop.language.inquiry import Inquiry, decompose
+from citehop.language.markup import searchable
+from citehop.language.quoting import as_claim
 from citehop.language.terms import STOP_WORDS, WORD, term_set
 
-_RESULTS = 10
+_DOCUMENTS = 10
+_RETRY_DOCUMENTS = 2
 
 
 class BuiltinPlanner:
@@ -19,30 +24,71 @@ class BuiltinPlanner:
         self._one_pass = one_pass
 
     async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
-        if self._one_pass and state.steps:
-            return Move()
-        if not state.closing and not state.verdict.sufficient and any(tool.name == "search_docs" for tool in tools):
-            tried = {result.call.arguments.get("query") for result in state.results}
-            if query := next((query for query in _queries(state) if query and query not in tried), None):
-                return Move(calls=(ToolCall(name="search_docs", arguments={"query": query, "k": _RESULTS}),))
-        return Move(draft=_draft(state))
+        inquiry = decompose(state.request.question, state.request.history)
+        if self._one_pass:
+            return Move(calls=() if state.steps else (_search(inquiry.question, _DOCUMENTS),))
+        if not state.closing and any(tool.name == "search_docs" for tool in tools):
+            made = [(result.call.name, result.call.arguments) for result in state.results]
+            proposed = _next_calls(state) if made else _opening_calls(inquiry)
+            if calls := tuple(call for call in proposed if (call.name, call.arguments) not in made):
+                return Move(calls=calls)
+        return Move(draft=_draft(state, inquiry))
 
 
-def _queries(state: RunState) -> list[str]:
-    question = state.request.question
-    if not state.results or len(state.results) > 1:
-        return [question]
-    best = " ".join(searchable(item) for item in state.ranked_evidence()[:1])
-    keywords = [word for word in WORD.findall(question) if word.lower() not in STOP_WORDS]
-    return [" ".join(word for word in keywords if not term_set(word) <= term_set(best))]
+def _search(query: str, k: int) -> ToolCall:
+    return ToolCall(name="search_docs", arguments={"query": query, "k": k})
 
 
-def _draft(state: RunState) -> Draft:
-    findings = [status.finding for status in state.verdict.needs if status.finding]
-    claims = [_claim(excerpt, state) for finding in findings for excerpt in finding.excerpts]
-    return Draft(claims=tuple(claims), short_answer=findings[0].short_answer if findings else None)
+def _opening_calls(inquiry: Inquiry) -> list[ToolCall]:
+    """Every need that waits for no other, in one turn."""
+    if inquiry.comparison:
+        return [_search(inquiry.question, _DOCUMENTS), *(_search(option, 1) for option in inquiry.comparison.options)]
+    free = [number for number in range(len(inquiry.parts)) if not inquiry.depends_on_previous(number)]
+    return [_search(inquiry.worded(number), _DOCUMENTS) for number in free]
 
 
-def _claim(excerpt: Excerpt, state: RunState) -> DraftClaim:
-    quote = state.evidence[excerpt.evidence].text[excerpt.start : excerpt.end]
-    return DraftClaim(text=readable(quote), cites=(Cite(evidence=excerpt.evidence, quote=quote),))
+def _next_calls(state: RunState) -> list[ToolCall]:
+    open_needs = [
+        s for s in state.verdict.needs if s.state == "open" and s.need.kind != "link" and len(s.need.after) < 2
+    ]
+    if hops := [status for status in open_needs if status.leads]:
+        return [_follow(status) for status in hops]
+    asked = {result.call.arguments.get("query") for result in state.results}
+    if unasked := [status.need.text for status in open_needs if status.need.text not in asked]:
+        return [_search(text, 5) for text in unasked]
+    if len(state.steps) > 1:
+        return []
+    return [_search(query, _RETRY_DOCUMENTS) for status in open_needs if (query := _reworded(status, state))]
+
+
+def _follow(status: NeedStatus) -> ToolCall:
+    handles: list[JsonValue] = list(status.leads)
+    return ToolCall(name="follow_evidence", arguments={"query": status.need.text, "evidence": handles})
+
+
+def _reworded(status: NeedStatus, state: RunState) -> str:
+    """The question's key words, with those that the best passage lacks in front."""
+    found = term_set(" ".join(searchable(item) for item in state.ranked_evidence()[:1]))
+    keywords = [word for word in WORD.findall(status.need.text) if word.lower() not in STOP_WORDS]
+    lacking = [word for word in keywords if not term_set(word) <= found]
+    return " ".join(lacking if len(lacking) > 1 else [*lacking, *(word for word in keywords if word not in lacking)])
+
+
+def _draft(state: RunState, inquiry: Inquiry) -> Draft:
+    """What the judge found for the needs that it settled. Failing any, its best guess, which review will grade LOW."""
+    read = [status for status in state.verdict.needs if status.finding]
+    settled = [status for status in read if status.state in ("covered", "conflict")] or read[:1]
+    findings = [finding for finding in (state.verdict.finding, *(status.finding for status in settled)) if finding]
+    excerpts = dict.fromkeys(excerpt for finding in findings for excerpt in finding.excerpts)
+    short = [finding.short_answer for finding in findings if finding.short_answer]
+    return Draft(
+        claims=tuple(_claim(excerpt, state, listed=bool(inquiry.wish)) for excerpt in excerpts if excerpt.end),
+        short_answer="; ".join(dict.fromkeys(short)) if short and len(short) == len(findings) else None,
+    )
+
+
+def _claim(excerpt: Excerpt, state: RunState, listed: bool) -> DraftClaim:
+    item = state.evidence[excerpt.evidence]
+    text = as_claim(item, (excerpt.start, excerpt.end))
+    cite = Cite(evidence=item.handle, quote=item.text[excerpt.start : excerpt.end])
+    return DraftClaim(text=f"- {item.title}: {text}" if listed and item.title else text, cites=(cite,))

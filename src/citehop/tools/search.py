@@ -12,12 +12,14 @@ from citehop.core.records import Passage
 from citehop.core.state import RunState
 from citehop.encoders.reranker import Reranker
 from citehop.language.markup import searchable
+from citehop.language.names import mention_keys, title_key
 from citehop.tools.sources import Sources
 
 _FETCHED = 50
 _RERANKED = 20
 _RERANKED_PER_DOCUMENT = 4
 _ENGINE_WEIGHT = 1.0
+_NAMED = 4
 _DEFAULT_K = 5
 
 
@@ -49,9 +51,14 @@ class SearchTool:
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
         query, k = arguments["query"], int(arguments.get("k", _DEFAULT_K))
         sources = Sources([e for e in self._engines if arguments.get("source", e.name) == e.name], state.request.caller)
-        hits = await sources.search(Query(text=query, k=_FETCHED))
+        hits, titled = await asyncio.gather(
+            sources.search(Query(text=query, k=_FETCHED)), sources.search(Query(text=query, k=20, mentions=True))
+        )
         hits = [scored(hit, rank=rank) for rank, hit in enumerate(hits, 1)]
-        chosen, rest = _for_reranking(hits)
+        chosen, rest = _for_reranking(hits, min(_RERANKED, 4 * k))
+        named = _named(query, titled, hits)
+        chosen += [hit for hit in named if hit not in chosen]
+        rest = [hit for hit in rest if hit not in named]
         logits = await asyncio.to_thread(self._reranker.score, [(query, searchable(hit)) for hit in chosen])
         # On text unlike its training data the reranker alone does harm, so the engine's order keeps a say.
         reranked = [
@@ -59,10 +66,22 @@ class SearchTool:
             for hit, logit in zip(chosen, logits, strict=True)
         ]
         ranked = sorted(reranked, key=lambda hit: -hit.scores["blend"]) + rest
-        return sources.output(top(ranked, k), ranked)
+        best = top(ranked, k)
+        keys = {hit.key for hit in named}
+        return sources.output(best + [hit for hit in ranked if hit.key in keys and hit not in best], ranked)
 
 
-def _for_reranking(hits: list[Passage]) -> tuple[list[Passage], list[Passage]]:
+def _named(query: str, titled: list[Passage], hits: list[Passage]) -> list[Passage]:
+    """The documents that the query calls by their title, however the engine ranked them."""
+    keys, ranked = mention_keys(query), {hit.key: hit for hit in hits}
+    spans = [(span, hit) for hit in titled if (span := keys.get(title_key(hit.title)))]
+    spans = [(span, hit) for span, hit in spans if not query[slice(*span)].islower()]
+    outermost = [h for s, h in spans if not any(s != o and o[0] <= s[0] and s[1] <= o[1] for o, _ in spans)]
+    found = [ranked.get(hit.key) or scored(hit, rank=_FETCHED) for hit in outermost]
+    return sorted(found, key=lambda hit: hit.scores["rank"])[:_NAMED]
+
+
+def _for_reranking(hits: list[Passage], count: int) -> tuple[list[Passage], list[Passage]]:
     """The engine's best, without letting one long document crowd out the others."""
     seen: Counter[tuple[str, str]] = Counter()
 
@@ -71,7 +90,7 @@ def _for_reranking(hits: list[Passage]) -> tuple[list[Passage], list[Passage]]:
         return seen[hit.document] > _RERANKED_PER_DOCUMENT
 
     ordered = sorted(hits, key=crowding)
-    return ordered[:_RERANKED], ordered[_RERANKED:]
+    return ordered[:count], ordered[count:]
 
 
 def top(ranked: Sequence[Passage], k: int) -> list[Passage]:

@@ -25,13 +25,14 @@ class Sources:
     async def lookup(self, doc_id: str) -> list[Passage]:
         return await self._ask(self.engines, lambda engine: engine.lookup(doc_id, self._caller))
 
-    def output(self, found: Sequence[Passage], candidates: Sequence[Passage]) -> ToolOutput:
+    def output(
+        self, found: Sequence[Passage], candidates: Sequence[Passage], followed: Sequence[str] = ()
+    ) -> ToolOutput:
         failures = "; ".join(dict.fromkeys(self._failures))
         if failures and len(self._failures) == self._queries:
             raise SourceError(failures)
-        return ToolOutput(
-            found, candidates, self._queries, f"Results may be incomplete: {failures}" if failures else None
-        )
+        warning = f"Results may be incomplete: {failures}" if failures else None
+        return ToolOutput(found, candidates, self._queries, warning, followed)
 
     async def _ask(self, engines: Sequence[Engine], ask: Callable[[Engine], Awaitable[list[Passage]]]) -> list[Passage]:
         """The engines' results by turns, since their scores cannot be compared."""

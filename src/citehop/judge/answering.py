@@ -1,0 +1,92 @@
+"""Choose how to read the evidence for one question, and notice when it holds more than one answer."""
+
+from citehop.core.records import Evidence
+from citehop.core.verdicts import Excerpt, Finding
+from citehop.encoders.suite import Encoders
+from citehop.judge.passages import read_list, read_table, read_whole, read_yes_no
+from citehop.judge.scope import alike, out_of_scope, siblings
+from citehop.judge.spans import read_spans
+from citehop.judge.survey import Survey
+from citehop.language.markup import plain
+from citehop.language.quantities import dates, quantities
+from citehop.language.questions import as_statement
+from citehop.language.sentences import sentence_spans
+from citehop.language.terms import term_set
+from citehop.ranking.profiles import question_profile, roots
+
+_GOOD_ENOUGH = 0.55
+_CONFLICT_CEILING = 0.6
+_DOCUMENTS_COMPARED = 4
+
+
+def read_answer(found: Survey, encoders: Encoders) -> Finding | None:
+    if (whole := read_whole(found)) or as_statement(found.question):
+        return whole or read_yes_no(found, encoders)
+    items = {member.item.handle: member.item for member in found.members}
+    shaped = max(filter(None, (read_list(found), read_table(found))), key=lambda f: f.probability, default=None)
+    if shaped and shaped.probability >= _GOOD_ENOUGH:
+        return shaped
+    spans = [
+        span
+        for span in read_spans(found, encoders)
+        if not (span.signals["out_of_scope"] and _figures(span.short_answer))
+    ]
+    if not spans or (shaped and shaped.probability > spans[0].probability):
+        return shaped
+    best = spans[0]
+    if not _figures(best.short_answer) or found.chained:
+        return best
+    return _with_conflict(best, found, items, encoders) or _with_variants(best, found, items) or best
+
+
+def _figures(text: str | None) -> set[tuple[str, float]]:
+    stated = {(quantity.dimension, quantity.value) for quantity in quantities(text or "")}
+    return stated | {("date", date.ordinal) for date in dates(text or "") if date.month}
+
+
+def _text(excerpt: Excerpt, items: dict[str, Evidence]) -> str:
+    return plain(items[excerpt.evidence].text[excerpt.start : excerpt.end])
+
+
+def _with_conflict(best: Finding, found: Survey, items: dict[str, Evidence], encoders: Encoders) -> Finding | None:
+    """Another document that says the same of the same thing, with another figure."""
+    ours, said = items[best.excerpts[-1].evidence], _text(best.excerpts[-1], items)
+    asked, figures = question_profile(found.question), _figures(best.short_answer)
+    matched = asked.roots & roots(f"{ours.label} {said}")
+    for item in (m.item for m in found.members[:_DOCUMENTS_COMPARED] if m.item.document != ours.document):
+        for start, end in sentence_spans(item.text):
+            other = plain(item.text[start:end])
+            rival = {figure for figure in _figures(other) - _figures(said) if figure[0] in dict(figures)}
+            if not rival or figures & _figures(other) or alike(said, other) < 0.5:
+                continue
+            if len(matched - roots(f"{item.label} {other}")) > len(matched) / 3 or out_of_scope(
+                found.question, other, plain(item.text), item.label
+            ):
+                continue
+            if (asked.name_roots & matched) - roots(f"{item.label} {item.text}") or _contrasted(
+                found.question, said, other
+            ):
+                continue
+            if encoders.entailment.infer([(other, said)])[0].contradicted > 0.8:
+                excerpts = (*best.excerpts, Excerpt(evidence=item.handle, start=start, end=end))
+                conflict = f"{ours.doc_id} and {item.doc_id} disagree"
+                return Finding(kind="conflict", excerpts=excerpts, probability=_CONFLICT_CEILING, conflict=conflict)
+    return None
+
+
+def _contrasted(question: str, said: str, other: str) -> bool:
+    """Whether the two sentences are parallel statements about different things."""
+    return bool(out_of_scope(question, other, f"{said}\n\n{other}")) and alike(said, other) > 0.7
+
+
+def _with_variants(best: Finding, found: Survey, items: dict[str, Evidence]) -> Finding | None:
+    """Where the figure depends on something that the question leaves open, such as the tier, give every case."""
+    excerpt = best.excerpts[-1]
+    item, said, asked = items[excerpt.evidence], _text(excerpt, items), term_set(found.question)
+    cases = [other for other in siblings(said, plain(item.text)) if alike(said, other) > 0.75]
+    cases = [other for other in cases if term_set(other) & asked == term_set(said) & asked]
+    spans = [span for span in sentence_spans(item.text) if plain(item.text[slice(*span)]) in (said, *cases)]
+    if len(spans) < 2:
+        return None
+    excerpts = tuple(Excerpt(evidence=item.handle, start=start, end=end) for start, end in spans)
+    return Finding(kind="cases", excerpts=excerpts, probability=min(best.probability, 0.85))

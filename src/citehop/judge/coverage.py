@@ -1,0 +1,108 @@
+"""Compare the evidence with the whole request, need by need. Cheap checks come before any reading."""
+
+from itertools import zip_longest
+
+from citehop.core.moves import Need
+from citehop.core.state import RunState
+from citehop.core.verdicts import Finding, NeedStatus, Verdict
+from citehop.encoders.suite import Encoders
+from citehop.judge.answering import read_answer
+from citehop.judge.comparing import compare, find_sides, side_statuses
+from citehop.judge.matching import match_records
+from citehop.judge.survey import SCORE_FLOOR, Survey, survey
+from citehop.language.chains import find_link
+from citehop.language.comparisons import Comparison
+from citehop.language.inquiry import Inquiry, decompose
+from citehop.language.terms import share_found
+
+_RELEVANT = -3.0
+
+
+class Coverage:
+    def __init__(self, state: RunState, encoders: Encoders, threshold: float) -> None:
+        self._state, self._encoders, self._threshold = state, encoders, threshold
+        self._reads = state.request.mode == "ask"
+
+    def verdict(self) -> Verdict:
+        inquiry = decompose(self._state.request.question, self._state.request.history)
+        if inquiry.comparison:
+            return self._comparison(inquiry.comparison, self._survey(inquiry.question, several=True))
+        if inquiry.wish and self._reads and (found := self._survey(inquiry.question)).members:
+            return match_records(inquiry.wish, found, self._state, self._encoders)
+        return self._parts(inquiry)
+
+    def _survey(self, question: str, several: bool = False) -> Survey:
+        return survey(question, self._state, self._encoders.reranker, several)
+
+    def _can_go_on(self) -> bool:
+        """Whether another hop could still run. If not, what is here has to be read now."""
+        state, limits = self._state, self._state.request.limits
+        fresh = any(result.new for result in state.steps[-1].results)
+        return fresh and len(state.searches) < limits.searches and len(state.steps) + 2 <= limits.steps
+
+    def _parts(self, inquiry: Inquiry) -> Verdict:
+        statuses: list[NeedStatus] = []
+        rankings = []
+        for number in range(len(inquiry.parts)):
+            previous = statuses[-1] if statuses else None
+            known = (
+                previous.finding.short_answer if previous and previous.finding and previous.state == "covered" else None
+            )
+            after = (previous.need.id,) if previous and inquiry.depends_on_previous(number) else ()
+            need = Need(id=f"n{number + 1}", text=inquiry.worded(number, known), after=after)
+            found = self._survey(need.text)
+            statuses += self._chain(need, found)
+            rankings.append(list(found.relevance.items()))
+        relevance: dict[str, float] = {}
+        for handle, chance in (pair for tier in zip_longest(*rankings) for pair in tier if pair):
+            relevance.setdefault(handle, round(chance, 4))
+        return Verdict(needs=tuple(statuses), relevance=relevance)
+
+    def _chain(self, need: Need, found: Survey) -> list[NeedStatus]:
+        """The need, after the link that leads to it if there is one."""
+        if not found.chained:
+            return [self._status(need, found)]
+        links = (find_link(need.text, member.item.title, member.item.text) for member in found.members[:3])
+        text = next((link.phrase for link in links if link), "what the question refers to")
+        link = Need(id=f"{need.id}a", text=text, kind="link", after=need.after)
+        status = self._status(need.model_copy(update={"after": (link.id,)}), found)
+        hopped = any(member.followed for member in found.members)
+        if status.state == "covered" or (hopped and found.of(found.members[:2][-1]) > 0.3):
+            return [NeedStatus(need=link, state="covered"), status]
+        return [NeedStatus(need=link, state="open", reason="it has not been identified"), status]
+
+    def _status(self, need: Need, found: Survey) -> NeedStatus:
+        if not found.members:
+            searched = any(result.outcome == "ok" for result in self._state.searches)
+            return NeedStatus(
+                need=need, state="open", reason="nothing was found" if searched else "no passage was retrieved"
+            )
+        if found.leads and self._can_go_on():
+            return NeedStatus(need=need, state="open", reason="the passages lead further", leads=found.leads)
+        best = found.members[0].item
+        if found.best_score < SCORE_FLOOR and share_found(need.text, f"{best.label} {best.text}") < 0.5:
+            return NeedStatus(need=need, state="open", reason="no passage is relevant")
+        if self._reads:
+            return self._settled(need, read_answer(found, self._encoders))
+        if found.best_score > _RELEVANT and not found.leads:
+            return NeedStatus(need=need, state="covered")
+        return NeedStatus(need=need, state="open", reason="no passage is clearly relevant")
+
+    def _settled(self, need: Need, finding: Finding | None) -> NeedStatus:
+        if finding and finding.conflict:
+            return NeedStatus(need=need, state="conflict", reason=finding.conflict, finding=finding)
+        if finding and finding.probability >= self._threshold:
+            return NeedStatus(need=need, state="covered", finding=finding)
+        return NeedStatus(need=need, state="open", reason="no passage clearly states this", finding=finding)
+
+    def _comparison(self, comparison: Comparison, found: Survey) -> Verdict:
+        sides = find_sides(comparison, found)
+        statuses = side_statuses(comparison, sides)
+        relevance = {handle: round(chance, 4) for handle, chance in found.relevance.items()}
+        if self._reads and not any(status.leads for status in statuses):
+            need = Need(id="n3", text=found.question, after=("n1", "n2"))
+            outcome = self._settled(need, compare(comparison, sides, found, self._encoders))
+            lacking = {comparison.about(side.option) for side in sides if side.value is None}
+            open_side = {"state": "open", "reason": "no passage clearly states this"}
+            statuses = [s.model_copy(update=open_side) if s.need.text in lacking else s for s in statuses] + [outcome]
+        return Verdict(needs=tuple(statuses), relevance=relevance)

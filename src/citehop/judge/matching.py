@@ -1,0 +1,160 @@
+"""Requests for records: mark each constraint on each record as met, failed or unknown."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from citehop.core.moves import Need
+from citehop.core.records import Evidence
+from citehop.core.results import Match, Standing
+from citehop.core.state import RunState
+from citehop.core.verdicts import Excerpt, Finding, NeedStatus, Verdict
+from citehop.encoders.suite import Encoders
+from citehop.judge.contexts import closest_sentence
+from citehop.judge.survey import Survey
+from citehop.language.markup import plain
+from citehop.language.names import names
+from citehop.language.quantities import quantities
+from citehop.language.sentences import sentence_spans
+from citehop.language.terms import term_set
+from citehop.language.wishes import Wish
+
+_CHECKED = 8
+_SHOWN = 3
+_ENTAILED = 0.6
+_BOUND = re.compile(
+    r"\b(?:(?P<below>under|below|before|less than)|(?P<above>over|above|after|more than)|(?P<since>since))\b"
+)
+_DECADE = re.compile(r"\b(\d{3})0s\b")
+
+
+@dataclass(frozen=True)
+class Check:
+    standing: Standing
+    strength: float = 0
+    excerpt: Excerpt | None = None
+
+
+def match_records(wish: Wish, found: Survey, state: RunState, encoders: Encoders) -> Verdict:
+    records = list({member.item.document: member.item for member in reversed(found.members)}.values())
+    records = sorted(records, key=lambda item: -found.relevance[item.handle])
+    newest = [item for item in records[_CHECKED:] if item.handle in state.steps[-1].results[-1].new][: _CHECKED // 2]
+    checks = {
+        item.handle: {c: _check(wish, c, item, encoders) for c in wish.constraints}
+        for item in records[:_CHECKED] + newest
+    }
+
+    def merit(handle: str) -> tuple[int, int, float]:
+        standings = [check.standing for check in checks[handle].values()]
+        topical = sum(checks[handle][condition].standing == "met" for condition in wish.conditions)
+        return -standings.count("failed"), standings.count("met") + topical, found.relevance[handle]
+
+    ranked = sorted(checks, key=merit, reverse=True)
+    listed = [handle for handle in ranked if not merit(handle)[0] and merit(handle)[1]]
+    best = checks[listed[0]] if listed else {}
+    shown = [handle for handle in listed if merit(handle)[:2] == merit(listed[0])[:2]][:_SHOWN]
+    queries = {result.call.arguments.get("query") for result in state.searches}
+    statuses = []
+    for number, constraint in enumerate(wish.constraints, 1):
+        need = Need(id=f"n{number}", text=wish.phrase(constraint), kind="constraint")
+        if best and best[constraint].standing == "met":
+            statuses.append(NeedStatus(need=need, state="covered"))
+        elif need.text in queries and all(by[constraint].standing == "unknown" for by in checks.values()):
+            statuses.append(
+                NeedStatus(need=need, state="no_source", reason=f'no record says whether it is "{constraint}"')
+            )
+        else:
+            statuses.append(NeedStatus(need=need, state="open", reason=f'no match is known to be "{constraint}"'))
+    return Verdict(
+        needs=tuple(statuses),
+        relevance={handle: found.relevance[handle] for handle in [*ranked, *found.relevance]},
+        matches=tuple(_match(state.evidence[handle], checks[handle]) for handle in ranked),
+        finding=_finding([state.evidence[handle] for handle in shown], checks) if shown else None,
+    )
+
+
+def _match(item: Evidence, checks: dict[str, Check]) -> Match:
+    standings = {constraint: check.standing for constraint, check in checks.items()}
+    return Match(evidence=item.handle, doc_id=item.doc_id, title=item.title, constraints=standings)
+
+
+def _finding(items: Sequence[Evidence], checks: dict[str, dict[str, Check]]) -> Finding:
+    excerpts = [
+        next((c.excerpt for c in checks[item.handle].values() if c.excerpt), None) or closest_sentence(item, "")
+        for item in items
+    ]
+    strength = min(check.strength for check in checks[items[0].handle].values() if check.standing == "met")
+    titles = "; ".join(item.title or str(item.doc_id) for item in items)
+    return Finding(kind="matches", short_answer=titles, excerpts=tuple(excerpts), probability=round(0.85 * strength, 4))
+
+
+def _check(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> Check:
+    if (by_number := _by_number(constraint, item)) is not None:
+        return Check("met" if by_number else "failed", 1)
+    wanted = term_set(re.sub(r"^(?:starring|featuring|set in|\w+ by|\w+) ", "", constraint))
+    negated = constraint.startswith("without ")
+    for name, value in item.fields.items():
+        if isinstance(value, bool) and wanted and wanted <= term_set(name.replace("_", " ")):
+            return Check("met" if value != negated else "failed", 1)
+        labels = [label for label in (value if isinstance(value, list) else [value]) if isinstance(label, str)]
+        if wanted and any(wanted <= term_set(label) and len(label) < 60 for label in labels):
+            return Check("failed" if negated else "met", 1)
+    if constraint in wish.qualities:
+        return _described_as(constraint, wish.noun, item)
+    if not wanted <= term_set(f"{item.title} {item.text}") and (
+        names(constraint) or not constraint.startswith("about")
+    ):
+        return Check("unknown")
+    excerpt = closest_sentence(item, constraint)
+    premise = plain(item.text if len(item.text) < 500 else item.text[excerpt.start : excerpt.end + 300])
+    inference = encoders.entailment.infer([(premise, f"The {wish.noun} is {constraint.removeprefix('that is ')}.")])[0]
+    if inference.entailed > _ENTAILED:
+        return Check("met", inference.entailed, excerpt)
+    if constraint.startswith("about") and (closeness := _closeness(constraint.removeprefix("about "), item, encoders)):
+        return Check("met", closeness, excerpt)
+    return Check("unknown")
+
+
+def _closeness(topic: str, item: Evidence, encoders: Encoders) -> float:
+    """A topic is rarely stated in so many words, so nearness in meaning counts too."""
+    vector, text = encoders.embedder.embed_query(topic), f"{item.title}\n{plain(item.text)}"
+    similarity = float(vector @ encoders.embedder.embed_passages([text])[0])
+    return min(0.4 + similarity, 0.9) if similarity >= 0.25 else 0
+
+
+def _by_number(constraint: str, item: Evidence) -> bool | None:
+    """Compare with the one numeric field that the constraint can mean. None if there is no such field."""
+    decade, stated = _DECADE.search(constraint), quantities(constraint)
+    if not decade and not stated:
+        return None
+    value = 10 * int(decade[1]) if decade else stated[0].written
+    is_year = 1000 < value < 2200 and not (stated and stated[0].dimension)
+    hints = term_set(constraint) | term_set("year" if is_year else "")
+    hints |= term_set("price cost" if stated and stated[0].dimension in ("dollar", "euro", "pound", "yen") else "")
+    fields = [
+        number / (100 if "cents" in name else 1)
+        for name, number in item.fields.items()
+        if isinstance(number, int | float) and not isinstance(number, bool) and term_set(name.replace("_", " ")) & hints
+    ]
+    if len(fields) != 1:
+        return None
+    if bound := _BOUND.search(constraint):
+        return {"below": fields[0] < value, "above": fields[0] > value, "since": fields[0] >= value}[
+            str(bound.lastgroup)
+        ]
+    return value <= fields[0] < value + 10 if decade else fields[0] == value
+
+
+def _described_as(quality: str, noun: str, item: Evidence) -> Check:
+    """The record itself must be called so. A plot that involves a family does not make a family film."""
+    word, kind = re.escape(quality), re.escape(noun.removesuffix("s"))
+    other_words = r"(?:(?!(?:about|of|with|who|that|which|for|in|by)\b)[\w-]+,? ){0,6}"
+    called = rf"\b(?:is|was) an? {other_words}(?:\w+-)?{word}\b(?=[ ,-])"
+    for number, (start, end) in enumerate(sentence_spans(item.text)):
+        sentence = plain(item.text[start:end])
+        if re.search(rf"\b(?:not|never)(?: an?)? {word}\b|\bnon-{word}\b", sentence, re.IGNORECASE):
+            return Check("failed", 1)
+        defined = not number and re.search(called, sentence, re.IGNORECASE)
+        if defined or re.search(rf"\b{word}(?:-friendly| {kind})", sentence, re.IGNORECASE):
+            return Check("met", 0.9, Excerpt(evidence=item.handle, start=start, end=end))
+    return Check("unknown")

@@ -1,0 +1,149 @@
+"""Answers that are more than a few words: steps, a whole section, a list, a table's row, or yes and no.
+
+No labelled set covers these kinds, so their probabilities are rules of thumb and are marked uncalibrated.
+"""
+
+import re
+
+from citehop.core.records import Evidence
+from citehop.core.verdicts import Excerpt, Finding
+from citehop.encoders.suite import Encoders
+from citehop.judge.scope import out_of_scope
+from citehop.judge.survey import Survey, is_pointer
+from citehop.language.markup import plain, searchable
+from citehop.language.questions import as_statement, is_how_to, wanted_type
+from citehop.language.sentences import Span, sentence_spans, trim
+from citehop.language.tables import table_rows
+from citehop.language.terms import share_found, term_set
+from citehop.ranking.fitted import sigmoid
+from citehop.ranking.pool import UNSCORED, Member
+from citehop.ranking.profiles import question_profile, roots
+
+_CONSIDERED = 3
+_SENTENCES_TESTED = 4
+_CEILING = 0.88
+"""Under HIGH, which is a promise that only a calibrated figure can make."""
+_LIST = re.compile(r"(?:^[ \t]*(?:[-+*]|\d{1,3}[.)])[ \t].*\n?(?:[ \t]*\n|[ \t]+\S.*\n?)*){2,}", re.MULTILINE)
+_STEP = re.compile(r"^[ \t]*(?:\d{1,3}[.)][ \t]|```)", re.MULTILINE)
+_ASKS_FOR_MANY = re.compile(r"\b(?:what|which)(?: \w+){0,3} (?:are|were)\b|^list\b", re.IGNORECASE)
+_OVERVIEW = re.compile(r"(?:what(?: is| are|['’]s)|tell me about|explain|describe) (.+)", re.IGNORECASE)
+_DENIAL = re.compile(r"\b(?:not|no|never|cannot|closed|only|except|unsupported)\b|n['’]t\b", re.IGNORECASE)
+
+
+def read_whole(found: Survey) -> Finding | None:
+    """For a question that asks how to do something, or for all that a section says."""
+    best = _considered(found)
+    if is_how_to(found.question) and best:
+        member = max(best, key=lambda m: m.blend + 2 * bool(_STEP.search(m.item.text)))
+        return _finding("steps", member, trim(member.item.text, 0, len(member.item.text)), _fit(found, member))
+    topic = _OVERVIEW.fullmatch(found.question.rstrip("?. "))
+    for member in best:
+        item = member.item
+        section = item.heading.rpartition(" > ")[2] or item.title
+        is_topic = topic and term_set(section) and term_set(topic[1]) == term_set(section)
+        is_same_question = section.endswith("?") and term_set(section) == term_set(found.question)
+        if is_topic or is_same_question:
+            return _finding("section", member, trim(item.text, 0, len(item.text)), 1)
+    return None
+
+
+def read_list(found: Survey) -> Finding | None:
+    """A list, where the sentence that introduces it is what was asked for."""
+    if not _ASKS_FOR_MANY.search(found.question):
+        return None
+    options = []
+    for member in _considered(found):
+        item = member.item
+        for listed in _LIST.finditer(item.text):
+            opening = [span for span in sentence_spans(item.text) if span[1] <= listed.start()][-1:]
+            start = opening[0][0] if opening else listed.start()
+            introduction = plain(item.text[start : listed.start()])
+            fit = share_found(found.question, f"{item.label} {introduction}") * _fit(found, member)
+            if share_found(found.question, introduction or item.heading) >= 0.3:
+                options.append(_finding("list", member, trim(item.text, start, listed.end()), fit))
+    return max(options, key=lambda finding: finding.probability, default=None)
+
+
+def read_table(found: Survey) -> Finding | None:
+    """The cell whose row and column the question names."""
+    asked, options = question_profile(found.question), list[tuple[float, Finding]]()
+    for member in _considered(found, 5):
+        item, rows = member.item, table_rows(member.item.text, member.item.table_header)
+        around = roots(f"{item.label} {plain(item.text.partition('|')[0])}")
+        for row in rows:
+            named = [at for at, cell in enumerate(row.cells) if _names(asked.roots, cell)]
+            others = [at for at, cell in enumerate(row.cells) if at not in named and cell]
+            if not named or not others:
+                continue
+            keys = roots(" ".join(row.cells[at] for at in named))
+            column = max(others, key=lambda at: _column_fit(asked.roots - keys, row.header[at]))
+            if len(others) > 1 and not _column_fit(asked.roots - keys, row.header[column])[0]:
+                continue
+            if wanted_type(found.question) == "number" and not any(map(str.isdigit, row.cells[column])):
+                continue
+            own = asked.share(keys | roots(row.header[column]))
+            fit = asked.share(keys | roots(" ".join(row.header)) | around) ** 0.5 * sigmoid(member.blend / 2 + 3)
+            short = row.cells[column] if len(row.cells[column]) < 80 else None
+            if own >= 0.3:
+                options.append((own + fit, _finding("table", member, row.span, fit, short)))
+    return max(options, key=lambda option: option[0])[1] if options else None
+
+
+def read_yes_no(found: Survey, encoders: Encoders) -> Finding | None:
+    """The sentence that bears on the question, and yes or no where it entails or plainly denies it."""
+    if not (statement := as_statement(found.question)):
+        return None
+    asked = question_profile(found.question)
+    options = [(member, span) for member in _considered(found) for span in _statements(member.item)]
+    options.sort(key=lambda o: -asked.share(roots(_said(*o))) - 0.5 * asked.share(roots(o[0].item.label)))
+    options = options[: 2 * _SENTENCES_TESTED]
+    scores = encoders.reranker.score([(found.question, f"{m.item.label}\n{_said(m, span)}") for m, span in options])
+    ranked = sorted(zip(scores, options, strict=True), key=lambda pair: -pair[0])[:_SENTENCES_TESTED]
+    inferences = encoders.entailment.infer([(_said(*option), statement) for _, option in ranked])
+    findings = []
+    for (score, (member, span)), inference in zip(ranked, inferences, strict=True):
+        sentence, item = _said(member, span), member.item
+        covered = asked.share(roots(f"{item.label} {sentence}"))
+        denies = inference.contradicted > 0.8 and bool(_DENIAL.search(sentence)) and asked.share(roots(sentence)) >= 0.5
+        verdict = "yes" if inference.entailed > 0.6 else "no" if denies else None
+        fit = max(inference) * sigmoid(score / 2 + 3) if verdict else 0.65 * covered * sigmoid(score / 2 + 1)
+        if not out_of_scope(found.question, sentence, plain(item.text), item.label):
+            findings.append(_finding("yes_no", member, span, fit, verdict))
+    return max(findings, key=lambda finding: finding.probability, default=None)
+
+
+def _considered(found: Survey, count: int = _CONSIDERED) -> list[Member]:
+    return [member for member in found.members if member.item.text.strip() and not is_pointer(member.item)][:count]
+
+
+def _statements(item: Evidence) -> list[Span]:
+    """Sentences, with each short list joined to the one that introduces it."""
+    spans = [span for span in sentence_spans(item.text) if item.text[span[1] - 1] != "?"]
+    for listed in _LIST.finditer(item.text):
+        if opening := [span for span in spans if span[1] <= listed.start()][-1:]:
+            whole = trim(item.text, opening[0][0], listed.end())
+            spans += [whole] if whole[1] - whole[0] < 500 else []
+    return spans
+
+
+def _said(member: Member, span: Span) -> str:
+    return plain(member.item.text[slice(*span)])
+
+
+def _names(asked: frozenset[str], cell: str) -> bool:
+    cell_roots = roots(cell)
+    return bool(cell_roots) and len(cell_roots & asked) / len(cell_roots) > 0.6
+
+
+def _column_fit(asked: frozenset[str], header: str) -> tuple[int, int]:
+    return len(asked & roots(header)), -len(roots(header))
+
+
+def _fit(found: Survey, member: Member) -> float:
+    covered = question_profile(found.question).share(roots(searchable(member.item)))
+    return sigmoid(member.direct.get("rerank", UNSCORED) / 2 + 4 * covered - 1.5)
+
+
+def _finding(kind: str, member: Member, span: Span, fit: float, short_answer: str | None = None) -> Finding:
+    excerpt = Excerpt(evidence=member.item.handle, start=span[0], end=span[1])
+    return Finding(kind=kind, short_answer=short_answer, excerpts=(excerpt,), probability=round(_CEILING * fit, 4))

@@ -1,0 +1,69 @@
+"""Whether a sentence is about the entity, tier and period that were asked about."""
+
+import re
+from itertools import pairwise
+
+from citehop.language.quantities import dates, quantities
+from citehop.language.sentences import sentences
+from citehop.language.terms import STOP_WORDS, stem, term_set, words
+
+_PARALLEL = 0.5
+_PERIOD = re.compile(r"\b(?:(?:per|a|an|each|every) (hour|day|week|month|year)|(hour|dai|week|month|year|annual)ly)\b")
+_SAME_PERIOD = {"dai": "day", "annual": "year"}
+
+
+def out_of_scope(asked: str, sentence: str, passage: str, label: str = "") -> str | None:
+    """What `sentence` speaks of in place of what was asked, if it is plain that it does."""
+    wanted, stated = term_set(asked), term_set(f"{label} {sentence}")
+    for sibling in siblings(sentence, passage):
+        theirs, ours = term_set(sibling) - stated, _words_only(term_set(sentence) - term_set(sibling))
+        if theirs & wanted and ours and not ours & wanted:
+            return _spelled(ours, sentence)
+    known = term_set(f"{label} {passage}")
+    for modifier, noun in _modified(asked):
+        others = {other for other, head in _modified(sentence) if head == noun} - wanted
+        contrasted = {other for s in siblings(sentence, passage) for other, head in _modified(s) if head == noun}
+        if modifier not in known and others and contrasted - others:
+            return _spelled(others, sentence)
+    asked_years, years = ({date.year for date in dates(text)} - {0} for text in (asked, f"{label} {sentence}"))
+    if asked_years and years and not asked_years & years and not re.search(r"\b(?:since|from|until|to)\b|–", sentence):
+        return str(min(years))
+    asked_periods, periods = _periods(asked), _periods(sentence)
+    return f"a {min(periods)}" if asked_periods and periods and not asked_periods & periods else None
+
+
+def siblings(sentence: str, passage: str) -> list[str]:
+    """Other sentences that are worded like this one but give another number."""
+    numbers = _numbers(sentence)
+    return [
+        other
+        for other in (sentences(passage) if numbers else ())
+        if other not in sentence and _numbers(other) - numbers and alike(sentence, other) >= _PARALLEL
+    ]
+
+
+def alike(first: str, second: str) -> float:
+    """The share of the shorter one's words, numbers aside, that the other has too."""
+    ours, theirs = _words_only(term_set(first)), _words_only(term_set(second))
+    return len(ours & theirs) / (min(len(ours), len(theirs)) or 1)
+
+
+def _numbers(text: str) -> set[float]:
+    return {quantity.value for quantity in quantities(text)}
+
+
+def _words_only(found: frozenset[str]) -> frozenset[str]:
+    return frozenset(term for term in found if not term[0].isdigit() and not quantities(term))
+
+
+def _modified(text: str) -> list[tuple[str, str]]:
+    pairs = pairwise(words(text))
+    return [(stem(a), stem(b)) for a, b in pairs if a not in STOP_WORDS and b not in STOP_WORDS and not a[0].isdigit()]
+
+
+def _spelled(found: set[str] | frozenset[str], sentence: str) -> str:
+    return next((word for word in words(sentence) if stem(word) in found), min(found))
+
+
+def _periods(text: str) -> set[str]:
+    return {_SAME_PERIOD.get(a or b, a or b) for a, b in _PERIOD.findall(text.lower())}

@@ -1,0 +1,44 @@
+"""A question, taken apart. The builtin planner and the judge start from the same reading of it."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from citehop.core.records import Message
+from citehop.language.comparisons import Comparison, parse_comparison
+from citehop.language.questions import leans_on_context, split_parts, standalone, subject_of, with_subject
+from citehop.language.wishes import Wish, parse_wish
+
+_LONGEST_PARSED = 400
+_ASKS_FOR_A_NAME = re.compile(r"Which |Who (?!(?:is|was) [A-Z])")
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    question: str
+    """Able to stand without the conversation."""
+    parts: tuple[str, ...]
+    comparison: Comparison | None = None
+    wish: Wish | None = None
+
+    def depends_on_previous(self, part: int) -> bool:
+        """In "Who wrote Emma, and where did she live?", the second part needs the answer to the first."""
+        return part > 0 and leans_on_context(self.parts[part]) and bool(_ASKS_FOR_A_NAME.match(self.parts[part - 1]))
+
+    def worded(self, part: int, previous_answer: str | None = None) -> str:
+        """The part as a question of its own."""
+        if not part or not leans_on_context(self.parts[part]):
+            return self.parts[part]
+        answered = previous_answer if self.depends_on_previous(part) else None
+        return with_subject(self.parts[part], answered or subject_of(self.parts[part - 1]))
+
+
+@lru_cache(maxsize=256)
+def decompose(question: str, history: tuple[Message, ...] = ()) -> Inquiry:
+    question = standalone(question, history)
+    if len(question) > _LONGEST_PARSED:
+        return Inquiry(question, (question,))
+    if comparison := parse_comparison(question):
+        return Inquiry(question, (question,), comparison=comparison)
+    parts = tuple(split_parts(question))
+    return Inquiry(question, parts, wish=parse_wish(question) if len(parts) == 1 else None)

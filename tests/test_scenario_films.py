@@ -1,0 +1,49 @@
+"""Evidence that the source does not hold: a film catalogue with no age ratings."""
+
+from pathlib import Path
+
+import pytest
+from stubs import answer, search
+
+from citehop import Agent, Index, ScriptedPlanner
+
+REQUEST = "a family movie about food"
+
+
+@pytest.fixture(scope="module")
+def films(tmp_path_factory):
+    index = Index(tmp_path_factory.mktemp("films"))
+    index.sync(Path(__file__).parent.parent / "examples/films/films.jsonl")
+    return index
+
+
+@pytest.mark.parametrize("wording", [REQUEST, "Find me a family film about cooking."])
+def test_the_audience_gap_is_named_and_nothing_is_claimed_about_it(films, wording):
+    result = Agent([films]).ask(wording)
+    assert (result.status, result.stop_reason, result.escalate) == ("partial", "no_source", True)
+    assert [gap.need.split()[0] for gap in result.gaps] == ["family"]
+    by_title = {match.title: list(match.constraints.values()) for match in result.matches}
+    assert by_title["Ratatouille"] == ["met", "unknown"]
+    assert all(standings[1] == "unknown" for standings in by_title.values())
+    assert "children" not in result.text
+
+
+def test_narrowing_the_topic_is_not_progress(films):
+    queries = ["movie about food", "chefs and kitchens", "restaurant dinner", "noodles, lunch and recipes", "banquet"]
+    result = Agent([films], planner=ScriptedPlanner([search(query, k=3) for query in queries])).ask(REQUEST)
+    assert (result.stop_reason, result.usage.searches) == ("no_progress", 4)
+
+
+def test_a_planner_that_claims_the_audience_is_refused(films):
+    about = answer("In Ratatouille, a rat wants to be a chef.", "ratatouille")
+    audience = answer("Ratatouille is suitable for children.", "ratatouille")
+    result = Agent([films], planner=ScriptedPlanner([search("a rat who cooks"), [about, audience]])).ask(REQUEST)
+    assert (result.status, [claim.withheld for claim in result.claims]) == ("partial", [False, True])
+    assert "children" not in result.text
+
+
+def test_typed_fields_settle_constraints(films):
+    result = Agent([films]).ask("Find me a thriller movie about a shark from before 1980")
+    assert (result.status, result.short_answer) == ("answered", "Jaws")
+    assert result.matches[0].constraints == {"about a shark": "met", "from before 1980": "met", "thriller": "met"}
+    assert "failed" in result.matches[-1].constraints.values()
