@@ -1,6 +1,6 @@
 """Fit the models in src/citehop/ranking/weights, and measure them on questions that they were not fitted on.
 
-    retrieval    run every tuning question with hops forced, and refit leads, pool_*, chain and depth
+    retrieval    run every tuning question, with hops forced on chains, and refit leads, pool_*, chain and depth
     answers      run them through `ask`, and refit answer and comparison
 
 Each model shapes the runs that the next is fitted on, so from nothing, run `start`, `retrieval` twice, then `answers`.
@@ -74,16 +74,19 @@ def collect_retrieval(data: Path) -> dict[str, list[Row]]:
     for name in MULTI_HOP + SINGLE_HOP:
         questions = QuestionSet(data, name)
         agent = Agent([questions.index()], home=False)
-        fitted.overrides["chain"] = fitted.Fitted({"features": ["none"], "bias": 9 if name in MULTI_HOP else -9})
         for question in questions.questions:
             seen: dict[str, Row] = {}
             prospects.clear()
-            history = question.get("history", ())
-            result = agent.search(question["question"], history=history, one_pass=name in SINGLE_HOP)
+            if (WORK / "weights/fold0/chain.json").exists():
+                use_weights(f"fold{fold_of(question)}")
+            if name in MULTI_HOP:
+                fitted.overrides["chain"] = fitted.Fitted({"features": ["none"], "bias": 9})
+            result = agent.search(question["question"], history=question.get("history", ()))
             gold, key = set(question["sources"]), {"set": name, "id": question["id"]}
             if seen:
                 collected["chain"].append({**key, "rows": [seen["chain"]], "labels": [name in MULTI_HOP]})
-            if name in SINGLE_HOP:
+            # Simple questions that were taken for chains teach the ranker to do them no harm.
+            if not gold or (name in SINGLE_HOP and not prospects):
                 continue
             if prospects:
                 collected["leads"].append(
@@ -200,6 +203,9 @@ def main() -> None:
     splits |= {f"without-{name}": lambda row, name=name: row["set"] != name for name in MULTI_HOP + SINGLE_HOP}
     collected = pickle.loads(kept.read_bytes())
     fit(collected, splits, drop="")
+    if options.stage == "retrieval":
+        print("without title features:")
+        fit(collected, {"no-titles": lambda _: True}, drop="title|mention")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Training, and export to the JSON that citehop.ranking.fitted reads."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,7 +20,7 @@ class Examples:
     def __init__(self, groups: list[Row], drop: str = "") -> None:
         self.groups = [group for group in groups if group["rows"]]
         names = {name for group in groups for row in group["rows"] for name in row}
-        self.features = sorted(name for name in names if not (drop and drop in name))
+        self.features = sorted(name for name in names if not (drop and re.search(drop, name)))
         self._x = np.array([[row.get(name, 0) for name in self.features] for g in groups for row in g["rows"]], float)
         self._y = np.array([label for group in groups for label in group["labels"]], int)
 

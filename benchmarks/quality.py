@@ -6,7 +6,7 @@ from pathlib import Path
 
 from common import WORK, QuestionSet, Row, fold_of, remember_encoder_outputs, use_weights
 
-from citehop import Agent, Settings
+from citehop import Agent, Capabilities, Settings
 
 
 def run(agent: Agent, mode: str, question: Row) -> Row:
@@ -28,13 +28,18 @@ def main() -> None:
     remember_encoder_outputs()
     for name in options.sets:
         questions = QuestionSet(options.data, name)
-        agent = Agent([questions.index(Settings.load(options.config))], home=False)
+        index = questions.index(Settings.load(options.config))
+        if options.weights == "no-titles":
+            index.capabilities = Capabilities()
+        agent = Agent([index], home=False)
         results = []
         for question in questions.questions[: options.first]:
             if options.weights:
                 use_weights(f"fold{fold_of(question)}" if options.weights == "folds" else options.weights)
             results.append(run(agent, options.mode, question))
-        (WORK / f"{name}.{options.mode}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in results))
+        (WORK / f"{name}.{options.mode}.{options.weights or 'shipped'}.jsonl").write_text(
+            "".join(json.dumps(row) + "\n" for row in results)
+        )
         print(questions.report(results), flush=True)
 
 

@@ -112,7 +112,11 @@ def test_a_note_that_only_points_to_the_policy_is_followed():
 def test_independent_parts_share_a_turn_and_an_open_one_makes_it_partial(reservo):
     agent = Agent([reservo])
     both = agent.ask("How much does the pro tier cost, and how many people does Focus seat?")
-    assert (both.status, cited(both), turns(agent, both)) == ("answered", ["membership.md", "rooms.md"], [["search_docs"] * 2])
+    assert (both.status, cited(both), turns(agent, both)) == (
+        "answered",
+        ["membership.md", "rooms.md"],
+        [["search_docs"] * 2],
+    )
     half = agent.ask("How much does the pro tier cost, and who is the chief executive?")
     assert (half.status, [gap.need for gap in half.gaps]) == ("partial", ["Who is the chief executive?"])
     assert half.text == "The pro tier costs $29 a month. [1]"
@@ -126,7 +130,9 @@ def test_a_dependent_part_waits_for_its_answer(encyclopedia):
 
 def test_a_follow_up_uses_the_history(reservo):
     history = [{"role": "user", "content": "How many days ahead can pro members book?"}]
-    assert Agent([reservo]).ask("What about basic members?", history=history).short_answer.startswith(("14", "up to 14"))
+    assert (
+        Agent([reservo]).ask("What about basic members?", history=history).short_answer.startswith(("14", "up to 14"))
+    )
 
 
 def test_a_number_must_belong_to_the_tier_asked_about(reservo):
@@ -137,7 +143,9 @@ def test_a_number_must_belong_to_the_tier_asked_about(reservo):
 
 
 def test_sources_that_conflict_are_both_shown(indexed):
-    index = indexed({"a.md": "Refunds are paid within 5 days.", "b.md": "Refunds are paid within 14 days of a request."})
+    index = indexed(
+        {"a.md": "Refunds are paid within 5 days.", "b.md": "Refunds are paid within 14 days of a request."}
+    )
     result = Agent([index]).ask("Within how many days are refunds paid?")
     assert (result.status, sorted(cited(result)), result.short_answer) == ("partial", ["a.md", "b.md"], None)
     assert result.confidence.grade == "MEDIUM"

@@ -33,7 +33,13 @@ def test_dates():
 
 def test_sentences_survive_abbreviations_wrapping_and_lists():
     text = "Dr. J. Smith paid $4.50 e.g. here. It was\nwrapped.\n\n1. Open it.\n2. Shut it\n| a | b |"
-    assert sentences(text) == ["Dr. J. Smith paid $4.50 e.g. here.", "It was\nwrapped.", "1. Open it.", "2. Shut it", "| a | b |"]
+    assert sentences(text) == [
+        "Dr. J. Smith paid $4.50 e.g. here.",
+        "It was\nwrapped.",
+        "1. Open it.",
+        "2. Shut it",
+        "| a | b |",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +75,9 @@ def test_a_plain_question_is_left_whole(question):
     ],
 )
 def test_follow_ups(follow_up, expected):
-    assert decompose(follow_up, (Message(role="user", content="How many people does Focus seat?"),)).question == expected
+    assert (
+        decompose(follow_up, (Message(role="user", content="How many people does Focus seat?"),)).question == expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -84,7 +92,26 @@ def test_a_figure_for_another_period_is_out_of_scope(asked, sentence, other):
     assert out_of_scope(asked, sentence, sentence) == other
 
 
-WORDS = ["Which", "Are", "both", "or", "and", ",", "?", "the", "of", "same", "A", "İ", "ſix", "older", "a", "1,0", "$", "May"]
+WORDS = [
+    "Which",
+    "Are",
+    "both",
+    "or",
+    "and",
+    ",",
+    "?",
+    "the",
+    "of",
+    "same",
+    "A",
+    "İ",
+    "ſix",
+    "older",
+    "a",
+    "1,0",
+    "$",
+    "May",
+]
 WORDS += ["[", "](", ")", "*", "\\", "`", "\n", "|", "'s", "find me", "about", "it", "hundred", "Is"]
 
 

@@ -1,6 +1,7 @@
 """Text to unit vectors."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from citehop.encoders.model import Model, on_all_cores
 class Embedder:
     def __init__(self, name: str) -> None:
         self.model = Model(name, "hidden")
+        self._embed_query = lru_cache(maxsize=256)(self._embed)
 
     @property
     def fingerprint(self) -> str:
@@ -18,7 +20,7 @@ class Embedder:
         return "|".join(self.model.manifest[key] for key in ("digest", "pooling", "query_prefix", "passage_prefix"))
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
-        return self._embed(self.model.manifest["query_prefix"] + text)
+        return self._embed_query(self.model.manifest["query_prefix"] + text)
 
     def embed_passages(self, texts: Sequence[str]) -> list[NDArray[np.float32]]:
         prefix = self.model.manifest["passage_prefix"]

@@ -51,7 +51,9 @@ def _text(excerpt: Excerpt, items: dict[str, Evidence]) -> str:
 def _with_conflict(best: Finding, found: Survey, items: dict[str, Evidence], encoders: Encoders) -> Finding | None:
     """Another document that says the same of the same thing, with another figure."""
     ours, said = items[best.excerpts[-1].evidence], _text(best.excerpts[-1], items)
-    asked, figures = question_profile(found.question), _figures(best.short_answer)
+    short = {quantity.written for quantity in quantities(best.short_answer or "")}
+    figures = {(q.dimension, q.value) for q in quantities(said) if q.written in short} or _figures(best.short_answer)
+    asked = question_profile(found.question)
     matched = asked.roots & roots(f"{ours.label} {said}")
     for item in (m.item for m in found.members[:_DOCUMENTS_COMPARED] if m.item.document != ours.document):
         for start, end in sentence_spans(item.text):

@@ -29,7 +29,7 @@ def context_of(items: Sequence[Evidence]) -> str:
 
 
 def spot_in(items: Sequence[Evidence], start: int, end: int) -> Spot | None:
-    """None for a span that runs from one passage into the next."""
+    """None for a span that runs from one passage, or one cell of a table, into the next."""
     for item in items:
         label, body = _label(item), strip_markup(item.text)
         if end <= len(label) and item.text.strip():
@@ -38,7 +38,7 @@ def spot_in(items: Sequence[Evidence], start: int, end: int) -> Spot | None:
         start, end = start - len(label), end - len(label)
         if start < len(body.text):
             start = max(start, 0)
-            if not start < end <= len(body.text):
+            if not start < end <= len(body.text) or " | " in body.text[start:end]:
                 return None
             first, last = enclosing(item.text, *body.source_span(start, end))
             return Spot(

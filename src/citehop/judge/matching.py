@@ -19,7 +19,9 @@ from citehop.language.sentences import sentence_spans
 from citehop.language.terms import term_set
 from citehop.language.wishes import Wish
 
-_CHECKED = 8
+_CHECKED = 24
+_ON_TOPIC = 0.23
+_NEAR_THE_BEST = 0.2
 _SHOWN = 3
 _ENTAILED = 0.6
 _BOUND = re.compile(
@@ -36,18 +38,19 @@ class Check:
 
 
 def match_records(wish: Wish, found: Survey, state: RunState, encoders: Encoders) -> Verdict:
-    records = list({member.item.document: member.item for member in reversed(found.members)}.values())
-    records = sorted(records, key=lambda item: -found.relevance[item.handle])
-    newest = [item for item in records[_CHECKED:] if item.handle in state.steps[-1].results[-1].new][: _CHECKED // 2]
-    checks = {
-        item.handle: {c: _check(wish, c, item, encoders) for c in wish.constraints}
-        for item in records[:_CHECKED] + newest
-    }
+    records = {member.item.document: member.item for member in reversed(found.members)}.values()
+    items = sorted(records, key=lambda item: -found.relevance[item.handle])[:_CHECKED]
+    checks = {item.handle: {c: _check(wish, c, item, encoders) for c in wish.constraints} for item in items}
+    for topic in (constraint for constraint in wish.conditions if constraint.startswith("about ")):
+        nearest = max(by[topic].strength for by in checks.values())
+        for by in checks.values():
+            by[topic] = by[topic] if by[topic].strength > nearest - _NEAR_THE_BEST else Check("unknown")
 
     def merit(handle: str) -> tuple[int, int, float]:
         standings = [check.standing for check in checks[handle].values()]
         topical = sum(checks[handle][condition].standing == "met" for condition in wish.conditions)
-        return -standings.count("failed"), standings.count("met") + topical, found.relevance[handle]
+        strength = sum(check.strength for check in checks[handle].values())
+        return -standings.count("failed"), standings.count("met") + topical, strength + found.relevance[handle] / 10
 
     ranked = sorted(checks, key=merit, reverse=True)
     listed = [handle for handle in ranked if not merit(handle)[0] and merit(handle)[1]]
@@ -101,25 +104,19 @@ def _check(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> C
             return Check("failed" if negated else "met", 1)
     if constraint in wish.qualities:
         return _described_as(constraint, wish.noun, item)
-    if not wanted <= term_set(f"{item.title} {item.text}") and (
-        names(constraint) or not constraint.startswith("about")
-    ):
-        return Check("unknown")
-    excerpt = closest_sentence(item, constraint)
-    premise = plain(item.text if len(item.text) < 500 else item.text[excerpt.start : excerpt.end + 300])
-    inference = encoders.entailment.infer([(premise, f"The {wish.noun} is {constraint.removeprefix('that is ')}.")])[0]
-    if inference.entailed > _ENTAILED:
-        return Check("met", inference.entailed, excerpt)
-    if constraint.startswith("about") and (closeness := _closeness(constraint.removeprefix("about "), item, encoders)):
-        return Check("met", closeness, excerpt)
+    stated, excerpt = wanted <= term_set(f"{item.title} {item.text}"), closest_sentence(item, constraint)
+    if constraint.startswith("about ") and (stated or not names(constraint)):
+        # A topic is rarely given in so many words, so nearness in meaning is what counts.
+        topic = encoders.embedder.embed_query(constraint.removeprefix("about "))
+        nearness = float(topic @ encoders.embedder.embed_query(f"{item.title}\n{plain(item.text)}"))
+        return Check("met", min(0.45 + nearness, 1), excerpt) if nearness >= _ON_TOPIC else Check("unknown")
+    if stated:
+        premise = plain(item.text[excerpt.start : excerpt.end])
+        claim = f"There is a {wish.phrase(constraint)}."
+        inference = encoders.entailment.infer([(f"About this {wish.noun}: {premise}", claim)])[0]
+        if max(inference) > _ENTAILED:
+            return Check("met" if inference.entailed > _ENTAILED else "failed", max(inference), excerpt)
     return Check("unknown")
-
-
-def _closeness(topic: str, item: Evidence, encoders: Encoders) -> float:
-    """A topic is rarely stated in so many words, so nearness in meaning counts too."""
-    vector, text = encoders.embedder.embed_query(topic), f"{item.title}\n{plain(item.text)}"
-    similarity = float(vector @ encoders.embedder.embed_passages([text])[0])
-    return min(0.4 + similarity, 0.9) if similarity >= 0.25 else 0
 
 
 def _by_number(constraint: str, item: Evidence) -> bool | None:

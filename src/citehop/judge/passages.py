@@ -23,7 +23,7 @@ _CONSIDERED = 3
 _SENTENCES_TESTED = 4
 _CEILING = 0.88
 """Under HIGH, which is a promise that only a calibrated figure can make."""
-_LIST = re.compile(r"(?:^[ \t]*(?:[-+*]|\d{1,3}[.)])[ \t].*\n?(?:[ \t]*\n|[ \t]+\S.*\n?)*){2,}", re.MULTILINE)
+_LIST = re.compile(r"(?:^[ \t]*+(?:[-+*]|\d{1,3}[.)])[ \t].*+(?:\n[ \t]*+(?=\n)|\n[ \t]++\S.*+)*+\n?){2,}+", re.M)
 _STEP = re.compile(r"^[ \t]*(?:\d{1,3}[.)][ \t]|```)", re.MULTILINE)
 _ASKS_FOR_MANY = re.compile(r"\b(?:what|which)(?: \w+){0,3} (?:are|were)\b|^list\b", re.IGNORECASE)
 _OVERVIEW = re.compile(r"(?:what(?: is| are|['’]s)|tell me about|explain|describe) (.+)", re.IGNORECASE)
@@ -59,7 +59,8 @@ def read_list(found: Survey) -> Finding | None:
             start = opening[0][0] if opening else listed.start()
             introduction = plain(item.text[start : listed.start()])
             fit = share_found(found.question, f"{item.label} {introduction}") * _fit(found, member)
-            if share_found(found.question, introduction or item.heading) >= 0.3:
+            introduces = introduction.rstrip().endswith(":") or len(introduction.split()) < 6
+            if introduces and share_found(found.question, f"{item.heading.rpartition(' > ')[2]} {introduction}") >= 0.3:
                 options.append(_finding("list", member, trim(item.text, start, listed.end()), fit))
     return max(options, key=lambda finding: finding.probability, default=None)
 
@@ -82,9 +83,10 @@ def read_table(found: Survey) -> Finding | None:
             if wanted_type(found.question) == "number" and not any(map(str.isdigit, row.cells[column])):
                 continue
             own = asked.share(keys | roots(row.header[column]))
-            fit = asked.share(keys | roots(" ".join(row.header)) | around) ** 0.5 * sigmoid(member.blend / 2 + 3)
-            short = row.cells[column] if len(row.cells[column]) < 80 else None
-            if own >= 0.3:
+            fit = asked.share(keys | roots(" ".join(row.header)) | around) ** 1.5 * sigmoid(member.blend / 2 + 3)
+            short = row.cells[column] if len(row.cells[column]) < 60 else None
+            fit *= 1 if short else 0.85
+            if own >= 0.3 and (named[0] < 2 or short):
                 options.append((own + fit, _finding("table", member, row.span, fit, short)))
     return max(options, key=lambda option: option[0])[1] if options else None
 
@@ -104,7 +106,8 @@ def read_yes_no(found: Survey, encoders: Encoders) -> Finding | None:
     for (score, (member, span)), inference in zip(ranked, inferences, strict=True):
         sentence, item = _said(member, span), member.item
         covered = asked.share(roots(f"{item.label} {sentence}"))
-        denies = inference.contradicted > 0.8 and bool(_DENIAL.search(sentence)) and asked.share(roots(sentence)) >= 0.5
+        plain_denial = len(sentence) < 300 and _DENIAL.search(sentence) and asked.share(roots(sentence)) >= 0.5
+        denies = inference.contradicted > 0.8 and plain_denial
         verdict = "yes" if inference.entailed > 0.6 else "no" if denies else None
         fit = max(inference) * sigmoid(score / 2 + 3) if verdict else 0.65 * covered * sigmoid(score / 2 + 1)
         if not out_of_scope(found.question, sentence, plain(item.text), item.label):

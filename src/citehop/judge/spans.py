@@ -165,7 +165,7 @@ def _premise(option: Option, found: Survey) -> str:
 
 def _bridging(option: Option, found: Survey) -> list[Excerpt]:
     """A sentence from each other passage of the chain, in the order that they lead to the answer."""
-    if not found.chained:
+    if not found.chained or question_profile(found.question).share(roots(option.spot.sentence)) > 0.85:
         return []
     members = {member.item.handle: member for member in found.members}
     excerpts: list[Excerpt] = []
@@ -177,4 +177,6 @@ def _bridging(option: Option, found: Survey) -> list[Excerpt]:
         used.add(member.item.handle)
         excerpts.insert(0, closest_sentence(member.item, found.question, name))
     partners = [m for m in found.members[:2] if m.item.handle not in used and found.of(m) > 0.5 and not excerpts]
-    return excerpts + [closest_sentence(partner.item, found.question) for partner in partners[:1]]
+    lacking = roots(found.question) - profile(option.member.item).roots
+    useful = [m for m in partners if lacking & profile(m.item).roots and not is_pointer(m.item)]
+    return excerpts + [closest_sentence(partner.item, found.question) for partner in useful[:1]]

@@ -19,7 +19,7 @@ SCORE_FLOOR = -7.0
 """Below this reranker score, a passage is not worth reading."""
 
 _RESCORED = 6
-_CHAIN_THRESHOLD = 0.4
+_CHAIN_THRESHOLD = 0.3
 _DEPTH_THRESHOLD = 0.25
 _REFERRAL = re.compile(r"\b(?:see|refer to|consult|(?:described|explained|found|covered|set out) (?:in|on|at))\b", re.I)
 

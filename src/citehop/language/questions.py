@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Literal
 
 from citehop.core.records import Message
@@ -11,6 +12,7 @@ from citehop.language.terms import STOP_WORDS, WORD, term_set
 Wanted = Literal["date", "number", "person", "place", "other"]
 
 MOST_PARTS = 4
+_DEGREES = frozenset({"many", "much", "long", "often", "far", "tell", "please"})
 _WH = r"(?:what|when|where|which|who|whom|whose|why|how)"
 _AUX = r"(?:is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|had|am)"
 _NEXT_PART = re.compile(
@@ -20,11 +22,11 @@ _NEXT_PART = re.compile(
     re.IGNORECASE,
 )
 _PRONOUN = re.compile(
-    r"\b(?:it|its|he|him|his|she|her|they|them|their)\b|(?<!is )(?<!are )\bthere\b"
+    r"\b(?:it|its|he|him|his|she|her|they|them|their)\b|(?<!is )(?<!are )\bthere(?=\W*$)"
     r"|\b(?:that|this|those|these)(?: one)?(?=\W*$)",
     re.IGNORECASE,
 )
-_ELLIPTICAL = re.compile(r"^(?:and|(?:what|how) about)\b(?: for| with| in| on)?", re.IGNORECASE)
+_ELLIPTICAL = re.compile(r"^(?:and|(?:what|how) about)\b(?: (?:for|with|in|on)\b)?", re.IGNORECASE)
 _HOW_TO = re.compile(
     r"\bhow (?:to|(?:do|can|should|would|could) (?:i|we|you|one))\b|\b(?:steps|procedure) (?:to|for)\b", re.IGNORECASE
 )
@@ -55,8 +57,9 @@ def split_parts(question: str) -> list[str]:
 def leans_on_context(question: str) -> bool:
     """Whether a pronoun stands for something that the question never names."""
     pronoun = _PRONOUN.search(question)
-    dummy = re.search(r"\bit (?:possible|true|necessary|cost to|take to)\b", question)
-    return bool(pronoun) and not dummy and not names(question[1:]) and len(term_set(question)) < 7
+    if not pronoun or re.search(r"\bit (?:possible|true|necessary|(?:cost|take|make sense) to)\b", question):
+        return False
+    return not names(question[1:]) and len(term_set(question[: pronoun.start()])) < 3 and len(term_set(question)) < 7
 
 
 def with_subject(question: str, subject: str) -> str:
@@ -71,9 +74,10 @@ def with_subject(question: str, subject: str) -> str:
 
 
 def subject_of(question: str) -> str:
-    """What a question is about: its last name, or else its content words."""
-    named = names(question[:1].lower() + question[1:])
-    return named[-1] if named else " ".join(w for w in WORD.findall(question) if w.lower() not in STOP_WORDS)
+    """What a question is about: its longest name, or else its longest run of content words."""
+    runs = groupby(WORD.findall(question), key=lambda word: word.lower() in STOP_WORDS | _DEGREES)
+    phrases = [" ".join(list(run)[:3]) for is_stop, run in runs if not is_stop]
+    return max(names(question[:1].lower() + question[1:]) or phrases, key=len, default="it")
 
 
 def standalone(question: str, history: Sequence[Message]) -> str:

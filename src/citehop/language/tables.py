@@ -20,7 +20,7 @@ class Row:
     @property
     def spelled_out(self) -> str:
         pairs = zip(self.header, self.cells, strict=True)
-        return "; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell) + "."
+        return "; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell).rstrip(".") + "."
 
 
 def table_rows(text: str, carried_header: str = "") -> list[Row]:

@@ -15,7 +15,7 @@ _CONDITION = re.compile(
     r",? (?:and )?(?=(?:about|with|without|for|from|by|near|under|over|below|above|before|after|since|set in|starring"
     r"|featuring|(?:released|made|published|directed|written) \w+|that|which|(?<!set )in)\b)"
 )
-_SPLIT_VERB = re.compile(r"(?:released|made|published|directed|written|that|which|that is|set)$")
+_SPLIT_VERB = re.compile(r"(?:released|made|published|directed|written|that|which|that is|set|from)$")
 _NOT_A_WISH = re.compile(
     r"\b(?:what|when|where|why|how|whom|to \w+ (?:my|the|a))\b|\b(?:who|which)\b.*\?", re.IGNORECASE
 )
