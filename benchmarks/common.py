@@ -21,6 +21,7 @@ from citehop.encoders.model import Model
 from citehop.ranking import fitted
 
 WORK = Path(os.environ.get("CITEHOP_BENCH") or Path(__file__).parent.parent / ".bench")
+SHIPPED = Path(fitted.__file__).parent / "weights"
 FOLDS = 4
 Row = dict[str, Any]
 

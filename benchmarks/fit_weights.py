@@ -16,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from common import FOLDS, WORK, QuestionSet, Row, fold_of, remember_encoder_outputs, use_weights
+from common import FOLDS, SHIPPED, WORK, QuestionSet, Row, fold_of, remember_encoder_outputs, use_weights
 from learners import Examples, boosted, logistic
 
 from citehop import Agent
@@ -30,7 +30,6 @@ from citehop.tools import follow
 MULTI_HOP = ("hotpotqa", "2wiki", "musique")
 SINGLE_HOP = ("squad2", "conversations", "aws-docs")
 ANSWERED = (*MULTI_HOP, "squad2")
-SHIPPED = Path(fitted.__file__).parent / "weights"
 CREDIT = "Fitted by benchmarks/fit_weights.py. docs/benchmarks.md credits the data."
 START = {
     "leads": (-5, {"title_is_name": 1.5, "mention": 2, "name": 1, "rest": 1, "read_title": 3, "read": 1, "closes": 2,
@@ -94,7 +93,7 @@ def collect_retrieval(data: Path) -> dict[str, list[Row]]:
                 )
             for state in states_of(agent, result.run_id):
                 inquiry = decompose(state.request.question)
-                members = survey.survey(inquiry.worded(0), state, agent._encoders.reranker).members
+                members = survey.survey(inquiry.worded(0), state, agent._parts.encoders.reranker).members
                 collected["pools"].append(
                     {
                         **key,

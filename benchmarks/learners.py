@@ -46,7 +46,8 @@ class Examples:
         return lambda *data: {"bias": round(shift, 4), "trees": [scale(tree) for tree in learner(*data)["trees"]]}
 
 
-def boosted(trees: int, leaves: int, rate: float = 0.06) -> Learner:
+def boosted(trees: int, leaves: int, rate: float = 0.06, monotone: dict[str, int] | None = None) -> Learner:
+    """`monotone` gives the direction that a feature must act in, by the first word of its name."""
     settings = {"objective": "binary", "num_leaves": leaves, "learning_rate": rate, "min_data_in_leaf": 25}
     settings |= {"feature_fraction": 0.5, "lambda_l2": 5, "max_depth": 6, "max_bin": 63}
     settings |= {"seed": 0, "deterministic": True, "num_threads": 1, "verbose": -1}
@@ -61,8 +62,9 @@ def boosted(trees: int, leaves: int, rate: float = 0.06) -> Learner:
             export(node["right_child"]),
         ]
 
-    def learn(x: np.ndarray, y: np.ndarray, _: list[str]) -> Row:
-        model = lightgbm.train(settings, lightgbm.Dataset(x, y), trees)
+    def learn(x: np.ndarray, y: np.ndarray, features: list[str]) -> Row:
+        directions = [(monotone or {}).get(name.partition("_")[0], 0) for name in features]
+        model = lightgbm.train(settings | {"monotone_constraints": directions}, lightgbm.Dataset(x, y), trees)
         return {"trees": [export(tree["tree_structure"]) for tree in model.dump_model()["tree_info"]]}
 
     return learn

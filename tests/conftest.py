@@ -1,9 +1,11 @@
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from model_server import KEY, ModelServer
 
 from citehop import Agent, Index
 
@@ -61,3 +63,16 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted model. The test fails if the server had to reject any request."""
+    for variable in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY"):
+        monkeypatch.setenv(variable, KEY)
+    with ModelServer() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.closing.set()
+        server.shutdown()
+    assert server.rejections == []

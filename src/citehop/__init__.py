@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from citehop.agent.agent import Agent as Agent
     from citehop.agent.index import Index as Index
     from citehop.agent.settings import Settings as Settings
+    from citehop.agent.verification import verify as verify
     from citehop.core.engine import Capabilities as Capabilities
     from citehop.core.engine import Engine as Engine
     from citehop.core.engine import Filter as Filter
@@ -31,6 +32,7 @@ _MODULES = {
     "agent.agent": ["Agent"],
     "agent.index": ["Index"],
     "agent.settings": ["Settings"],
+    "agent.verification": ["verify"],
     "core.engine": ["Capabilities", "Engine", "Filter", "Query", "Sort"],
     "core.errors": ["CitehopError", "ConfigError", "InputError", "ToolError"],
     "core.events": ["Event"],

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from citehop import __version__
 from citehop.agent import blocking
+from citehop.agent.assembly import assemble
 from citehop.agent.index import Index
 from citehop.agent.settings import PathLike, Settings
 from citehop.core.decoding import storable
@@ -22,16 +23,10 @@ from citehop.core.protocols import Judge, Planner, Tool
 from citehop.core.records import Caller, Message
 from citehop.core.results import Answer, SearchResult
 from citehop.core.threads import in_daemon
-from citehop.encoders.suite import Encoders, shared_embedder, shared_entailment, shared_reader, shared_reranker
-from citehop.harness.dispatch import Dispatcher
 from citehop.harness.loop import Run
-from citehop.judge.local import LocalJudge
 from citehop.planners.builtin import BuiltinPlanner
 from citehop.ranking.fitted import weights_version
 from citehop.store.runs import RunStore
-from citehop.tools.follow import FollowTool
-from citehop.tools.function import FunctionTool
-from citehop.tools.search import SearchTool
 
 LONGEST_QUESTION = 4000
 
@@ -57,6 +52,7 @@ class Agent:
         sources: Sequence[Engine] = (),
         tools: Sequence[Tool | Callable[..., Any]] = (),
         *,
+        model: str | None = None,
         planner: Planner | None = None,
         judge: Judge | None = None,
         limits: Limits | None = None,
@@ -69,20 +65,8 @@ class Agent:
             raise ConfigError("Two sources have the same name. Give each its own, as in Index(name=...).")
         self._indexes = [source for source in sources if isinstance(source, Index)]
         settings = settings or (self._indexes[0].settings if self._indexes else Settings())
-        self.settings = settings.model_copy(update={"limits": limits or settings.limits})
-        names = settings.encoders
-        self._encoders = Encoders(
-            shared_embedder(names.embedder),
-            shared_reranker(names.reranker),
-            shared_reader(names.reader),
-            shared_entailment(names.entailment),
-        )
-        searches: list[Tool] = (
-            [SearchTool(sources, self._encoders.reranker), FollowTool(sources, self._encoders)] if sources else []
-        )
-        self._dispatcher = Dispatcher([*searches, *(t if isinstance(t, Tool) else FunctionTool(t) for t in tools)])
-        self._planner = planner or BuiltinPlanner()
-        self._judge = judge or LocalJudge(self._encoders, settings.confidence.threshold)
+        self.settings = settings.with_model(model).model_copy(update={"limits": limits or settings.limits})
+        self._parts = assemble(self.settings, sources, tools, planner, judge)
         if home is None and self._indexes:
             home = self._indexes[0].home
         self.runs = RunStore(Path(home).expanduser().absolute() if home else None)
@@ -91,7 +75,7 @@ class Agent:
         return blocking.wait_for(lambda: self.aask(question, **request))
 
     async def aask(self, question: str, **request: Unpack[Request]) -> Answer:
-        return cast(Answer, await self._run("ask", question, self._planner, request))
+        return cast(Answer, await self._run("ask", question, self._parts.planner, request))
 
     def search(self, question: str, *, one_pass: bool = False, **request: Unpack[Request]) -> SearchResult:
         """Gather and rank evidence, without answering."""
@@ -99,16 +83,16 @@ class Agent:
 
     async def asearch(self, question: str, *, one_pass: bool = False, **request: Unpack[Request]) -> SearchResult:
         return await self._run(
-            "search", question, BuiltinPlanner(one_pass=True) if one_pass else self._planner, request
+            "search", question, BuiltinPlanner(one_pass=True) if one_pass else self._parts.planner, request
         )
 
     def stream(self, question: str, **request: Unpack[Request]) -> Generator[Event, None, None]:
         """The run's events as they happen. The last one holds the answer. Leaving early cancels the run."""
-        return blocking.iterate(lambda deliver: self._run("ask", question, self._planner, request, deliver))
+        return blocking.iterate(lambda deliver: self._run("ask", question, self._parts.planner, request, deliver))
 
     async def astream(self, question: str, **request: Unpack[Request]) -> AsyncIterator[Event]:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
-        run = asyncio.ensure_future(self._run("ask", question, self._planner, request, events.put_nowait))
+        run = asyncio.ensure_future(self._run("ask", question, self._parts.planner, request, events.put_nowait))
         run.add_done_callback(lambda _: events.put_nowait(None))
         try:
             while (event := await events.get()) is not None:
@@ -141,7 +125,7 @@ class Agent:
         listeners = (partial(self.runs.append, started.run_id), *listeners, *filter(None, [request.get("on_event")]))
         try:
             started = started.model_copy(update={"versions": versions})
-            return await Run(started, planner, self._dispatcher, self._judge, listeners).execute()
+            return await Run(started, planner, self._parts.dispatcher, self._parts.judge, listeners).execute()
         finally:
             self.runs.release(started.run_id)
 
@@ -150,9 +134,12 @@ class Agent:
         versions = {"citehop": __version__, "settings": self.settings.version, "weights": weights_version()}
         for index in self._indexes:
             versions[f"index.{index.name}"] = str(index.require_contents())
-        needed = {"reranker": self._encoders.reranker.model, "reader": self._encoders.reader.model}
+        for client in self._parts.clients:
+            client.prepare()
+        encoders = self._parts.encoders
+        needed = {"reranker": encoders.reranker.model, "reader": encoders.reader.model}
         if mode == "ask":
-            needed["entailment"] = self._encoders.entailment.model
+            needed["entailment"] = encoders.entailment.model
         return versions | {role: f"{model.name}@{model.manifest['digest']}" for role, model in needed.items()}
 
 

@@ -13,6 +13,7 @@ from citehop.core.decoding import decode
 from citehop.core.errors import ConfigError, InputError, did_you_mean
 from citehop.core.limits import Limits
 from citehop.core.records import Record
+from citehop.llm.settings import ModelSettings
 
 PathLike = str | os.PathLike[str]
 
@@ -37,6 +38,9 @@ class ConfidenceSettings(_Section):
 
 class Settings(_Section):
     instructions: str = ""
+    model: ModelSettings | None = None
+    """Without one, the builtin planner answers and nothing leaves the machine."""
+    judge: ModelSettings | None = None
     limits: Limits = Limits()
     encoders: EncoderSettings = EncoderSettings()
     confidence: ConfidenceSettings = ConfidenceSettings()
@@ -67,6 +71,16 @@ class Settings(_Section):
             problems = " ".join(_explain(problem["loc"], problem["type"], problem["msg"]) for problem in error.errors())
             raise ConfigError(f"{origin}: {problems}") from None
 
+    def with_model(self, name: str | None, base_url: str | None = None) -> "Settings":
+        """Another provider inherits nothing, so that its key never goes to the old address. Prices are per model."""
+        if name is None and base_url is None:
+            return self
+        kept = self.model.model_dump() if self.model else {}
+        if self.model and name not in (None, self.model.name):
+            kept = kept | {"prices": None} if str(name).startswith(f"{self.model.provider}:") else {}
+        given = {key: value for key, value in (("name", name), ("base_url", base_url)) if value is not None}
+        return self.parse({**self.model_dump(), "model": kept | given})
+
     @property
     def version(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
@@ -84,6 +98,8 @@ def _explain(location: tuple[int | str, ...], kind: str, message: str) -> str:
         same_name = [other for other in known if other.endswith(f".{location[-1]}") or other == location[-1]]
         hint = f" Did you mean '{same_name[0]}'?" if same_name else did_you_mean(key, known)
         return f"'{key}' is not a setting.{hint}"
+    if kind == "missing":
+        return f"'{key}' is required."
     if kind == "model_type":
         return f"'{key}' should be a table, as in [{key}]."
     return f"'{key}' {message.removeprefix('Input ').removeprefix('String ').removeprefix('Value error, ')}."

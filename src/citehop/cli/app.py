@@ -8,7 +8,19 @@ from typing import Annotated
 import typer
 
 from citehop import __version__
-from citehop.cli.options import DEFAULT_HOME, Batch, CallerGroups, Config, Docs, Home, Json, Question, split_groups
+from citehop.cli.options import (
+    DEFAULT_HOME,
+    BaseUrl,
+    Batch,
+    CallerGroups,
+    Config,
+    Docs,
+    Home,
+    Json,
+    Model,
+    Question,
+    split_groups,
+)
 from citehop.core.errors import CitehopError, UsageError
 
 app = typer.Typer(
@@ -57,6 +69,8 @@ def index(
 def ask(
     question: Question = None,
     docs: Docs = None,
+    model: Model = None,
+    base_url: BaseUrl = None,
     as_json: Json = False,
     groups: CallerGroups = None,
     batch: Batch = None,
@@ -66,7 +80,7 @@ def ask(
     """Answer a question, with checked citations."""
     from citehop.cli.asking import Asking
 
-    Asking("ask", home, config, split_groups(groups), docs).run(question, batch, as_json)
+    Asking("ask", home, config, split_groups(groups), docs, model, base_url).run(question, batch, as_json)
 
 
 @app.command()
@@ -74,6 +88,8 @@ def search(
     question: Question = None,
     one_pass: Annotated[bool, typer.Option("--one-pass", help="One search, with no hops.")] = False,
     docs: Docs = None,
+    model: Model = None,
+    base_url: BaseUrl = None,
     as_json: Json = False,
     groups: CallerGroups = None,
     batch: Batch = None,
@@ -83,7 +99,22 @@ def search(
     """Gather and rank evidence, without answering."""
     from citehop.cli.asking import Asking
 
-    Asking("search", home, config, split_groups(groups), docs, one_pass=one_pass).run(question, batch, as_json)
+    Asking("search", home, config, split_groups(groups), docs, model, base_url, one_pass).run(question, batch, as_json)
+
+
+@app.command()
+def verify(
+    claim: Annotated[str | None, typer.Argument(show_default=False, help="The claim, in quotes.")] = None,
+    evidence: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="What it rests on. Repeatable.")] = None,
+    batch: Annotated[Path | None, typer.Option(metavar="FILE", help='JSONL of {"id", "claim", "evidence"}.')] = None,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Check claims against their evidence."""
+    from citehop.cli.verifying import verify_claims
+
+    verify_claims(claim, evidence or [], batch, as_json, config)
 
 
 @runs.command("list")

@@ -25,6 +25,8 @@ class Asking:
     config: Path | None
     groups: tuple[str, ...] | None
     docs: Path | None
+    model: str | None
+    base_url: str | None
     one_pass: bool = False
 
     def run(self, question: str | None, batch: Path | None, as_json: bool) -> None:
@@ -32,7 +34,7 @@ class Asking:
             raise InputError("Give either a question or --batch FILE.")
         rows = read_rows(batch) if batch else []
         question = None if batch else checked_question(question)
-        index = Index(self.home, settings=Settings.load(self.config))
+        index = Index(self.home, settings=Settings.load(self.config).with_model(self.model, self.base_url))
         agent = Agent([index])
         if self.docs and ((report := sync(index, self.docs)).added or report.updated or report.removed):
             show(err, summary(report))

@@ -18,6 +18,10 @@ Batch = Annotated[
     Path | None, Option("--batch", metavar="FILE", help='JSONL of {"id", "question"}. Prints a JSON line for each.')
 ]
 Docs = Annotated[Path | None, Option("--docs", metavar="PATH", help="Index or refresh this folder or file first.")]
+Model = Annotated[
+    str | None, Option("--model", metavar="NAME", help="Plan with anthropic:MODEL, openai:MODEL or chat:MODEL.")
+]
+BaseUrl = Annotated[str | None, Option("--base-url", metavar="URL", help="Where the model is served.")]
 
 DEFAULT_HOME = Path(".citehop")
 

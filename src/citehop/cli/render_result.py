@@ -23,6 +23,9 @@ def print_result(result: SearchResult, roots: Mapping[str, Path]) -> None:
     spent = [count(usage.searches, "search")]
     if usage.model_calls:
         spent.append(count(usage.model_calls, "model call"))
+        if usage.input_tokens is not None and usage.output_tokens is not None:
+            spent.append(count(usage.input_tokens + usage.output_tokens, "token"))
+        spent += [f"cost {usage.cost:.4f}"] if usage.cost else []
     footer = [f"Stopped: {result.stop_reason}", *spent, f"{usage.seconds:.1f} s", f"run {result.run_id}"]
     show(out, line((" · ".join(footer), "dim")))
 

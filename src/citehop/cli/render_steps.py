@@ -12,6 +12,8 @@ from citehop.core.moves import ToolCall
 def print_event(console: Console, event: Event, detailed: bool = False) -> None:
     match event:
         case Planned(move=move):
+            for trouble in filter(None, (move.failure.message if move.failure else None, move.warning, move.redo)):
+                show(console, line(("✗ ", "red"), trouble))
             if move.note:
                 show(console, line((move.note, "dim italic")))
             for position, call in enumerate(move.calls):

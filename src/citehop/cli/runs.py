@@ -37,7 +37,7 @@ def print_run(home: Path, run_id: str) -> None:
         if isinstance(event, Planned):
             step += 1
             action = "" if event.move.calls else ": answer" if event.move.draft else ": done"
-            show(out, line((f"\nStep {step}{action}", "bold"), (f"  at {event.at:.2f} s", "dim")))
+            show(out, line((f"\nStep {step}{action}", "bold"), (f"  {event.move.planner}, at {event.at:.2f} s", "dim")))
         print_event(out, event, detailed=True)
         if isinstance(event, RunFinished):
             if not out.is_terminal:

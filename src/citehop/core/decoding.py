@@ -8,6 +8,8 @@ from typing import Any
 
 from citehop.core.errors import InputError
 
+DEEPEST_JSON = 64
+
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -48,18 +50,34 @@ def storable(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
+def parse_json(text: str) -> Any:
+    """JSON that can be stored again: NaN becomes null, and lone surrogates U+FFFD. Raises only ValueError."""
+    try:
+        value = json.loads(text, parse_constant=lambda _: None)
+        if _ESCAPED_SURROGATE.search(text):
+            value = json.loads(storable(json.dumps(value, ensure_ascii=False)))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    level = [value]
+    for _ in range(DEEPEST_JSON):
+        containers = (item for item in level if isinstance(item, dict | list))
+        if not (
+            level := [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
+        ):
+            return value
+    raise ValueError("it is nested too deeply")
+
+
 def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any] | InputError]]:
     """Each line's number and its object, or the error that names what is wrong with it."""
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
         try:
-            row = json.loads(line.lstrip("\ufeff"), parse_constant=lambda _: None)
-            if _ESCAPED_SURROGATE.search(line):
-                row = json.loads(storable(json.dumps(row, ensure_ascii=False)))
+            row = parse_json(line.lstrip("\ufeff"))
         except json.JSONDecodeError as error:
             yield number, InputError(f"line {number} is not valid JSON ({error.msg}, column {error.colno})")
-        except (RecursionError, ValueError):
+        except ValueError:
             yield number, InputError(f"line {number} is nested too deeply or holds a number that is too long")
         else:
             yield number, row if isinstance(row, dict) else InputError(f"line {number} is not a JSON object")

@@ -5,6 +5,7 @@ CitehopError
 │   ├── ConfigError
 │   └── InputError
 ├── EncoderError      an encoder could not be fetched or built
+├── ModelError        a chat model gave no reply; the run falls back or ends
 ├── StorageError      the index or the run store could not be read or written
 └── ToolError         a tool failed; the planner is told, and the run goes on
     └── SourceError
@@ -32,6 +33,10 @@ class InputError(UsageError):
 
 class EncoderError(CitehopError):
     """An encoder could not be downloaded, built or loaded."""
+
+
+class ModelError(CitehopError):
+    """A chat model could not be reached, or refused the request."""
 
 
 class StorageError(CitehopError):

@@ -1,11 +1,12 @@
 """A run's trajectory: typed, append-only events. Everything else about a run is derived from them."""
 
+from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from citehop.core.limits import Limits
-from citehop.core.moves import Move, ToolCall
+from citehop.core.moves import Move, Need, ToolCall
 from citehop.core.records import Caller, Evidence, Message, Record
 from citehop.core.results import Answer, SearchResult, StopReason
 from citehop.core.verdicts import Review, Verdict
@@ -36,6 +37,7 @@ class RunStarted(_Event):
     history: tuple[Message, ...] = ()
     caller: Caller = Caller()
     limits: Limits = Limits()
+    today: date = Field(default_factory=date.today)
     planner: str
     versions: dict[str, str] = {}
 
@@ -61,6 +63,8 @@ class ToolFinished(_Event):
     """The handles that were first seen here."""
     followed: tuple[str, ...] = ()
     """The handles that a hop started from."""
+    needs: tuple[Need, ...] = ()
+    question: str | None = None
     candidates: tuple[Candidate, ...] = ()
     engine_queries: int = 0
     started: float = 0

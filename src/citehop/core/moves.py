@@ -29,6 +29,16 @@ class ToolCall(Record):
     arguments: dict[str, JsonValue] = {}
     id: str = ""
     """The harness fills in an id that is missing or already taken."""
+    problem: str | None = None
+    """Set where the arguments could not even be parsed."""
+
+
+def claim_id(wanted: str, taken: set[str]) -> str:
+    """`wanted` if it is free, or else an id like it. It is added to `taken`."""
+    while not wanted or wanted in taken:
+        wanted = f"{wanted or 'call'}_{len(taken) + 1}"
+    taken.add(wanted)
+    return wanted
 
 
 class Cite(Record):
@@ -49,6 +59,8 @@ class Draft(Record):
     claims: tuple[DraftClaim, ...] = ()
     short_answer: str | None = None
     gaps: tuple[Gap, ...] = ()
+    remark: str = ""
+    """A greeting, in a reply that has nothing else."""
 
     @staticmethod
     def merged(drafts: Sequence["Draft"]) -> "Draft | None":
@@ -59,6 +71,7 @@ class Draft(Record):
             claims=tuple(claim for draft in drafts for claim in draft.claims),
             short_answer="; ".join(dict.fromkeys(d.short_answer for d in drafts if d.short_answer)) or None,
             gaps=tuple(gap for draft in drafts for gap in draft.gaps),
+            remark=" ".join(draft.remark for draft in drafts).strip(),
         )
 
 
@@ -74,9 +87,10 @@ class Spend(Record):
         pairs = {name: (getattr(self, name), getattr(other, name)) for name in Spend.model_fields}
         return Spend.model_validate({name: None if None in pair else sum(pair) for name, pair in pairs.items()})
 
-    @property
-    def tokens(self) -> int:
-        return (self.input_tokens or 0) + (self.output_tokens or 0)
+
+class Failure(Record):
+    reason: Literal["model_error", "refused", "token_limit"]
+    message: str
 
 
 class Move(Record):
@@ -86,4 +100,19 @@ class Move(Record):
     draft: Draft | None = None
     note: str = ""
     """Why, in a few words, for people who read the run."""
+    planner: str = ""
+    """Who made it, where a run has more than one planner."""
+    head_start: bool = False
     spend: Spend = Spend()
+    estimated_tokens: int = 0
+    """Held against the token limit where the provider reports none."""
+    failure: Failure | None = None
+    warning: str | None = None
+    redo: str = ""
+    """Why the model's reply could not be used. It is told, and that counts as a retry."""
+    continues: bool = False
+    """The provider paused the turn, and it goes on in the next."""
+    transcript: tuple[dict[str, JsonValue], ...] = ()
+    """What this turn added to the model's history, in the provider's format."""
+    shown: tuple[str, ...] = ()
+    """The handles whose text the model first saw in this turn."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
-from citehop.core.moves import Draft, Move
+from citehop.core.moves import Draft, Move, Need
 from citehop.core.records import Passage, Record
 from citehop.core.state import RunState
 from citehop.core.verdicts import Review, Verdict
@@ -17,6 +17,8 @@ class ToolSpec(Record):
     """JSON Schema. The harness validates every call against it."""
     is_search: bool = False
     """Whether a call counts against the search limit."""
+    is_control: bool = False
+    """It speaks to the harness, and returns no evidence."""
     timeout: float = 30
 
 
@@ -28,6 +30,9 @@ class ToolOutput:
     warning: str | None = None
     """A failure that left a result all the same, such as one source of several being down."""
     followed: Sequence[str] = ()
+    needs: Sequence[Need] = ()
+    question: str | None = None
+    """For the user. The run ends here, to wait for the reply."""
 
 
 @runtime_checkable

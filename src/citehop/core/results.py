@@ -55,6 +55,8 @@ class Claim(Record):
     quote_found: bool
     supported: bool
     withheld: bool
+    score: float | None = None
+    """How strongly the evidence supports it, from 0 to 1."""
     problems: tuple[str, ...] = ()
 
 

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 
 from citehop.core.events import Event, Judged, Planned, Reviewed, RunStarted, Stopping, ToolFinished
-from citehop.core.moves import Move, Spend
+from citehop.core.moves import Move, Need, Spend
 from citehop.core.records import Evidence
 from citehop.core.results import StopReason, Usage
 from citehop.core.verdicts import Review, Verdict
+
+_CLOSING_SHARE = 0.15
 
 
 @dataclass
@@ -17,6 +19,20 @@ class Step:
     results: list[ToolFinished] = field(default_factory=list)
     verdict: Verdict | None = None
     review: Review | None = None
+
+    @property
+    def spend(self) -> Spend:
+        return sum((judged.spend for judged in (self.verdict, self.review) if judged), self.move.spend)
+
+    @property
+    def tokens(self) -> int:
+        spend = self.spend
+        unknown = spend.input_tokens is None or spend.output_tokens is None
+        return self.move.estimated_tokens if unknown else (spend.input_tokens or 0) + (spend.output_tokens or 0)
+
+    @property
+    def new(self) -> list[str]:
+        return [handle for result in self.results for handle in result.new]
 
 
 @dataclass
@@ -51,6 +67,24 @@ class RunState:
         return bool(self.rules)
 
     @property
+    def working_seconds(self) -> float:
+        """The time limit, less what is kept for the closing turn."""
+        kept = _CLOSING_SHARE if self.request.mode == "ask" and not self.closing else 0
+        return self.request.limits.seconds * (1 - kept)
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self.working_seconds - self.seconds, 0)
+
+    @property
+    def stated_needs(self) -> tuple[Need, ...]:
+        return next((result.needs for result in self.results if result.needs), ())
+
+    @property
+    def question_for_user(self) -> str | None:
+        return next((result.question for result in self.results if result.question), None)
+
+    @property
     def results(self) -> list[ToolFinished]:
         return [result for step in self.steps for result in step.results]
 
@@ -61,7 +95,7 @@ class RunState:
     @property
     def usage(self) -> Usage:
         return Usage(
-            **dict(sum((step.move.spend for step in self.steps), Spend())),
+            **dict(sum((step.spend for step in self.steps), Spend())),
             searches=len(self.searches),
             engine_queries=sum(result.engine_queries for result in self.results),
             tool_calls=sum(result.ran for result in self.results),

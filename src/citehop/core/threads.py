@@ -2,12 +2,35 @@
 
 import asyncio
 import contextvars
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+SHARED_LOOP = "citehop-loop"
+_lock = threading.Lock()
+
+
+@cache
+def _loop_of(process: int) -> asyncio.AbstractEventLoop:
+    """Per process, since a fork leaves the thread behind."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name=SHARED_LOOP, daemon=True).start()
+    return loop
+
+
+def start_on_shared_loop(work: Coroutine[Any, Any, T]) -> Future[T]:
+    with _lock:
+        return asyncio.run_coroutine_threadsafe(work, _loop_of(os.getpid()))
+
+
+async def on_shared_loop(work: Coroutine[Any, Any, T]) -> T:
+    """For connection pools, which belong to one event loop while callers' loops come and go."""
+    return await asyncio.wrap_future(start_on_shared_loop(work))
 
 
 def start_daemon(work: Callable[[], T], name: str) -> Future[T]:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from citehop.core.moves import Gap, Need
+from citehop.core.moves import Gap, Need, Spend
 from citehop.core.records import Record
 from citehop.core.results import Citation, Claim, Confidence, Match
 
@@ -43,6 +43,11 @@ class Verdict(Record):
     matches: tuple[Match, ...] = ()
     finding: Finding | None = None
     """For a request to find records, where no one need holds the answer."""
+    spend: Spend = Spend()
+
+    @property
+    def leads(self) -> tuple[str, ...]:
+        return tuple(handle for status in self.needs for handle in status.leads)
 
     @property
     def sufficient(self) -> bool:
@@ -65,14 +70,18 @@ class Review(Record):
     short_answer: str | None = None
     gaps: tuple[Gap, ...] = ()
     confidence: Confidence = Confidence()
+    short_answer_problem: str | None = None
+    remark: str = ""
+    spend: Spend = Spend()
 
     @property
     def problems(self) -> tuple[str, ...]:
-        return tuple(problem for claim in self.claims for problem in claim.problems)
+        of_claims = (problem for claim in self.claims for problem in claim.problems)
+        return (*of_claims, *filter(None, [self.short_answer_problem]))
 
     @property
     def supported(self) -> bool:
-        return bool(self.citations) and all(claim.supported for claim in self.claims)
+        return bool(self.citations) and not self.problems
 
     @property
     def complete(self) -> bool:

@@ -18,7 +18,7 @@ def conclude(state: RunState) -> SearchResult:
         "run_id": state.request.run_id,
         "stop_reason": stop_reason(state),
         "evidence": state.ranked_evidence(),
-        "errors": list(dict.fromkeys(result.error for result in state.results if result.error and result.ran)),
+        "errors": _errors(state),
         "usage": state.usage,
     }
     if state.request.mode == "search":
@@ -27,16 +27,19 @@ def conclude(state: RunState) -> SearchResult:
     standing = [claim for claim in review.claims if claim.supported]
     asserted = bool(standing) and review.confidence.grade != "LOW"
     status: Status = "answered" if review.complete else "partial" if asserted else "unanswered"
-    gaps = review.gaps
-    if not gaps and status == "unanswered":
+    question, greeting = state.question_for_user, review.remark if not review.claims else ""
+    status = "needs_clarification" if question else status
+    gaps = () if greeting else review.gaps
+    if not gaps and status == "unanswered" and not greeting:
         reason = " ".join(review.problems) or ("confidence is too low" if standing else "no answer was given")
         gaps = (Gap(need=state.request.question, reason=reason),)
     return Answer(
         **common,
         status=status,
         supported=review.supported,
-        escalate=status != "answered",
-        text=_text(standing) if asserted else NO_ANSWER,
+        escalate=status in ("partial", "unanswered") and not greeting,
+        pending={"type": "question", "question": question} if question else None,
+        text=question or (_text(standing) if asserted else greeting or NO_ANSWER),
         short_answer=review.short_answer if asserted else None,
         candidate=(review.short_answer or _text(standing)) if standing and not asserted else None,
         claims=tuple(
@@ -47,6 +50,12 @@ def conclude(state: RunState) -> SearchResult:
         confidence=review.confidence,
         gaps=gaps,
     )
+
+
+def _errors(state: RunState) -> list[str]:
+    of_planners = [text for s in state.steps for text in (s.move.warning, s.move.failure and s.move.failure.message)]
+    of_tools = [result.error for result in state.results if result.ran]
+    return list(dict.fromkeys(text for text in (*of_planners, *of_tools) if text))
 
 
 def _best_review(state: RunState) -> Review:

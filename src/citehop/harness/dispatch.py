@@ -8,7 +8,7 @@ from typing import Any
 from citehop.core.decoding import storable
 from citehop.core.errors import CitehopError, ConfigError, did_you_mean
 from citehop.core.events import Candidate, ToolFinished
-from citehop.core.moves import Move, ToolCall
+from citehop.core.moves import Move, ToolCall, claim_id
 from citehop.core.protocols import Tool, ToolOutput
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
@@ -19,13 +19,7 @@ _LONGEST_ERROR = 600
 
 def with_unique_ids(move: Move, state: RunState) -> Move:
     taken = {result.call.id for result in state.results}
-    calls = []
-    for call in move.calls:
-        call_id = call.id
-        while not call_id or call_id in taken:
-            call_id = f"{call_id or 'call'}_{len(taken) + 1}"
-        taken.add(call_id)
-        calls.append(call.model_copy(update={"id": call_id}))
+    calls = (call.model_copy(update={"id": claim_id(call.id, taken)}) for call in move.calls)
     return move.model_copy(update={"calls": tuple(calls)})
 
 
@@ -90,6 +84,8 @@ class Dispatcher:
         if call.name not in self._tools:
             name, known = call.name[:80], ", ".join(self._tools) or "none"
             return f"There is no tool '{name}'.{did_you_mean(name, self._tools)} The tools are: {known}."
+        if call.problem:
+            return call.problem
         problems = [
             f"{'.'.join(map(str, error.path))}: {error.message[-200:]}".removeprefix(": ")
             for error in self._validators[call.name].iter_errors(call.arguments)
@@ -131,6 +127,8 @@ def _with_evidence(attempt: _Attempt, state: RunState) -> ToolFinished:
             "evidence": tuple(evidence.values()),
             "new": tuple(handle for handle in evidence if handle not in state.evidence),
             "followed": tuple(attempt.output.followed),
+            "needs": tuple(attempt.output.needs),
+            "question": attempt.output.question,
             "candidates": tuple(candidates),
             "engine_queries": attempt.output.engine_queries,
         }

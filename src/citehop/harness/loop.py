@@ -47,11 +47,11 @@ class Run:
 
     async def _turn(self) -> None:
         state, time_limit = self.state, self.state.request.limits.seconds
-        deadline = time_limit if state.closing else stop_rules.working_seconds(state)
+        deadline = state.working_seconds
         try:
             async with asyncio.timeout(deadline - self._clock()) as timer:
                 move = with_unique_ids(await self._planner.plan(state, self._dispatcher.specs), state)
-            self._emit(Planned(move=move))
+            self._emit(Planned(move=move.model_copy(update={"planner": move.planner or self._planner.name})))
             await self._dispatcher.dispatch(move.calls, state, self._clock, deadline, self._emit)
             async with asyncio.timeout(time_limit - self._clock()) as timer:
                 if any(result.ran for result in state.steps[-1].results):

@@ -5,35 +5,30 @@ from typing import get_args
 from citehop.core.results import StopReason
 from citehop.core.state import RunState, Step
 
-_CLOSING_SHARE = 0.15
-
-
-def working_seconds(state: RunState) -> float:
-    """The time limit, less what is kept for the closing turn."""
-    return state.request.limits.seconds * (1 - _CLOSING_SHARE if state.request.mode == "ask" else 1)
-
 
 def is_done(state: RunState) -> bool:
     """The planner has given up, or has nothing left to do or to correct."""
     if not state.steps:
         return False
     last = state.steps[-1]
+    goes_on = bool(last.move.calls or last.move.redo or last.move.continues)
     if state.request.mode == "search":
-        return state.verdict.sufficient or not last.move.calls
-    if last.review and last.review.complete:
+        return state.verdict.sufficient or not goes_on
+    if state.question_for_user or (last.review and last.review.complete):
         return True
-    return not last.move.calls and not (last.review and last.review.problems)
+    return not goes_on and not (last.review and last.review.problems)
 
 
 def first_fired(state: RunState, now: float) -> StopReason | None:
     """The rule, if any, that forbids another working turn."""
-    limits, steps = state.request.limits, state.steps
+    limits, steps = state.request.limits, [step for step in state.steps if not step.move.head_start]
     turns_needed = 2 if state.request.mode == "ask" else 1
     fired: dict[StopReason, bool] = {
-        "time_limit": now >= working_seconds(state),
+        "time_limit": now >= state.working_seconds,
         **_over_budget(state, turns_needed),
         "search_limit": any(result.limit == "search_limit" for result in state.results),
-        "retry_limit": sum(bool(step.review and step.review.problems) for step in steps) > limits.retries,
+        "retry_limit": sum(bool(step.move.redo or (step.review and step.review.problems)) for step in steps)
+        > limits.retries,
         "nothing_new": _nothing_new(steps),
         "no_progress": _stalls(steps) >= limits.stalls,
     }
@@ -48,6 +43,9 @@ def closing_turn_fits(state: RunState, now: float) -> bool:
 
 def stop_reason(state: RunState) -> StopReason:
     reasons: set[StopReason] = {*state.rules, "no_answer"}
+    reasons |= {step.move.failure.reason for step in state.steps if step.move.failure}
+    if state.question_for_user:
+        reasons.add("waiting")
     if state.request.mode == "search" and state.verdict.sufficient:
         reasons.add("sufficient")
     if state.review and state.review.complete:
@@ -65,11 +63,11 @@ def _over_budget(state: RunState, turns: int) -> dict[StopReason, bool]:
     def passes(limit: float | None, spent: list[float]) -> bool:
         return limit is not None and (limit == 0 or sum(spent) + turns * max(spent, default=0) > limit)
 
-    limits, spends = state.request.limits, [step.move.spend for step in state.steps]
+    limits, steps = state.request.limits, state.steps
     return {
-        "cost_limit": passes(limits.cost, [spend.cost or 0 for spend in spends]),
-        "token_limit": passes(limits.tokens, [spend.tokens for spend in spends]),
-        "step_limit": len(spends) + turns > limits.steps,
+        "cost_limit": passes(limits.cost, [step.spend.cost or 0 for step in steps]),
+        "token_limit": passes(limits.tokens, [step.tokens for step in steps]),
+        "step_limit": len(steps) + turns > limits.steps,
     }
 
 
@@ -77,7 +75,7 @@ def _nothing_new(steps: list[Step]) -> bool:
     """The last turn brought only what had been seen. One that found nothing at all gets a second try."""
 
     def fruitless(step: Step) -> bool:
-        return bool(step.results) and all(result.outcome == "ok" and not result.new for result in step.results)
+        return bool(step.results) and all(r.outcome == "ok" and not r.new and not r.needs for r in step.results)
 
     if not steps or not fruitless(steps[-1]):
         return False
@@ -90,7 +88,7 @@ def _stalls(steps: list[Step]) -> int:
     for step in steps:
         closed = step.verdict.covered - covered if step.verdict else frozenset()
         covered |= closed
-        if closed or any(result.new and not result.is_search for result in step.results):
+        if closed or any(result.needs or (result.new and not result.is_search) for result in step.results):
             stalls = 0
         elif step.results:
             stalls += 1

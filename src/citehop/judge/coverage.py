@@ -24,6 +24,22 @@ class Coverage:
         self._reads = state.request.mode == "ask"
 
     def verdict(self) -> Verdict:
+        verdict = self._own_verdict()
+        stated = [self._status(need, self._survey(need.text)) for need in self._state.stated_needs]
+        return verdict.model_copy(update={"needs": tuple(map(self._with_records, (*verdict.needs, *stated)))})
+
+    def _with_records(self, status: NeedStatus) -> NeedStatus:
+        """A tool's record covers a need if the call and its result between them speak of most of it."""
+        for result in self._state.results if status.state == "open" and status.need.kind != "constraint" else ():
+            about = f"{result.call.name} {result.call.arguments}"
+            if any(
+                item.doc_id is None and share_found(status.need.text, f"{about} {item.text}") >= 0.6
+                for item in result.evidence
+            ):
+                return NeedStatus(need=status.need, state="covered")
+        return status
+
+    def _own_verdict(self) -> Verdict:
         inquiry = decompose(self._state.request.question, self._state.request.history)
         if inquiry.comparison:
             return self._comparison(inquiry.comparison, self._survey(inquiry.question, several=True))

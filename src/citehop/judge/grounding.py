@@ -1,69 +1,171 @@
 """Check each claim of a draft against what this run retrieved. Every failure is reported on its claim."""
 
+import logging
+from dataclasses import dataclass, field
+
 from citehop.core.moves import Cite, Draft, DraftClaim
 from citehop.core.records import Evidence
 from citehop.core.results import Citation, Claim
 from citehop.core.state import RunState
-from citehop.encoders.suite import Encoders
+from citehop.encoders.entailment import Entailment
 from citehop.judge.quotes import cite, locate
+from citehop.judge.record_claims import RecordView
+from citehop.judge.support import Source, Support, SupportChecker, misplaced_figure
+from citehop.language.inquiry import decompose
 from citehop.language.markup import plain, searchable
-from citehop.language.quoting import as_claim
+from citehop.language.quantities import quantities
+from citehop.language.questions import in_second_person
+from citehop.language.quoting import as_claim, as_prose
 from citehop.language.sentences import Span, enclosing, sentence_spans
-from citehop.language.terms import share_found
+from citehop.language.terms import term_set
+from citehop.ranking.profiles import roots
 
-_ENTAILED = 0.5
-Place = tuple[Evidence, Span]
+log = logging.getLogger(__name__)
+
+USER = "user"
+_MOST_CLAIMS = 60
 
 
-def ground(draft: Draft, state: RunState, encoders: Encoders) -> tuple[tuple[Claim, ...], tuple[Citation, ...]]:
-    citations: dict[tuple[str, Span], Citation] = {}
-    claims = []
-    for claim in draft.claims:
-        resolved = [_resolve(given, claim, state) for given in claim.cites]
-        places = [place for place in resolved if not isinstance(place, str)]
-        problems = (
-            [place for place in resolved if isinstance(place, str)] if resolved else [f'"{claim.text}" cites nothing.']
-        )
-        quote_found = not problems
-        problems = problems or _unsupported(claim.text, places, state, encoders)
-        numbers = [
-            citations.setdefault((item.handle, span), cite(len(citations) + 1, item, span)).number
-            for item, span in places
-        ]
-        claims.append(
-            Claim(
-                text=claim.text,
-                citations=tuple(dict.fromkeys(numbers)),
-                quote_found=quote_found,
-                supported=not problems,
-                withheld=bool(problems),
-                problems=tuple(problems),
+@dataclass(frozen=True)
+class Place:
+    """Where a citation points."""
+
+    item: Evidence
+    span: Span
+    record: RecordView | None = None
+    pointer: str | None = None
+
+    @property
+    def source(self) -> Source:
+        if self.record:
+            return self.record.source
+        if self.item.handle == USER:
+            return Source(in_second_person(self.item.text))
+        fields = searchable(self.item.model_copy(update={"text": "", "table_header": "", "title": "", "heading": ""}))
+        return Source(f"{as_prose(self.item)}\n\n{fields}".strip(), self.item.label)
+
+
+@dataclass
+class _Checked:
+    text: str
+    places: list[Place] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    quote_found: bool = False
+    score: float = 0
+    elsewhere: str | None = None
+    """What its figure is given for, where that is not what the question asks about."""
+
+
+class Grounding:
+    def __init__(self, state: RunState, entailment: Entailment) -> None:
+        request = state.request
+        self._state = state
+        self._question = decompose(request.question, request.history).question
+        self._checker = SupportChecker(entailment, request.today, self._question)
+        said = [*(message.content for message in request.history if message.role == "user"), request.question]
+        self._user = Evidence(handle=USER, source=USER, text="\n\n".join(said))
+
+    def check(self, draft: Draft) -> tuple[tuple[Claim, ...], tuple[Citation, ...]]:
+        checked = [self._check(claim, position) for position, claim in enumerate(draft.claims)]
+        # A figure for another tier or period is fine as an aside that says so, but not in place of the answer.
+        answered = any(quantities(one.text) and not one.problems and not one.elsewhere for one in checked)
+        for one in checked:
+            if one.elsewhere and not (answered and term_set(one.elsewhere) <= term_set(one.text)):
+                one.problems.append(
+                    f'"{one.text}" gives the figure for "{one.elsewhere}", which is not what was asked.'
+                )
+        citations: dict[tuple[str, Span], Citation] = {}
+        claims = []
+        for one in checked:
+            numbers = [
+                citations.setdefault(
+                    (p.item.handle, p.span), cite(len(citations) + 1, p.item, p.span, p.pointer)
+                ).number
+                for p in one.places
+            ]
+            claims.append(
+                Claim(
+                    text=one.text,
+                    citations=tuple(dict.fromkeys(numbers)),
+                    quote_found=one.quote_found,
+                    supported=not one.problems,
+                    withheld=bool(one.problems),
+                    score=round(one.score, 4),
+                    problems=tuple(one.problems),
+                )
             )
+        return tuple(claims), tuple(citations.values())
+
+    def _check(self, claim: DraftClaim, position: int) -> _Checked:
+        checked = _Checked(claim.text)
+        if position >= _MOST_CLAIMS or not claim.cites:
+            cause = f"is past the limit of {_MOST_CLAIMS} claims" if claim.cites else "cites nothing"
+            checked.problems.append(f'"{claim.text}" {cause}.')
+            return checked
+        for found in (self._resolve(given, claim.text) for given in claim.cites):
+            checked.problems.append(found) if isinstance(found, str) else checked.places.append(found)
+        checked.quote_found = not checked.problems
+        if checked.quote_found and _is_verbatim(claim.text, checked.places):
+            checked.score = 1
+        elif checked.quote_found:
+            support = self._support(claim.text, checked.places)
+            checked.score = support.score
+            checked.problems += [f'"{claim.text}" is not supported: {support.problem}.'] * (not support.supported)
+        if not checked.problems and self._state.steps[-1].move.planner != "builtin":
+            sources = [place.source for place in checked.places if not place.record]
+            checked.elsewhere = misplaced_figure(self._question, claim.text, sources)
+        return checked
+
+    def _support(self, text: str, places: list[Place]) -> Support:
+        try:
+            if all(place.item is self._user for place in places) and not self._reports_the_user(text):
+                return Support(0, 'the user\'s words show only what they said, as in "You said that ..."')
+            record, today = places[0].record if len(places) == 1 else None, self._state.request.today
+            if record and (problem := record.objection(text, today)):
+                return Support(0, problem)
+            if record and record.plainly_says(text, today):
+                return Support(1)
+            return self._checker.check(text, list(dict.fromkeys(place.source for place in places)))
+        except Exception as error:  # a checker that fails has shown nothing
+            log.debug("The support check failed", exc_info=True)
+            return Support(0, f"the check itself failed ({type(error).__name__})")
+
+    @staticmethod
+    def _reports_the_user(text: str) -> bool:
+        return bool({"you", "your"} & set(text.lower().replace("'", " ").split()))
+
+    def _resolve(self, given: Cite, text: str) -> Place | str:
+        """Where a citation points, or what is wrong with it."""
+        name, evidence = given.evidence, {**self._state.evidence, USER: self._user}
+        items = [evidence[name]] if name in evidence else [item for item in evidence.values() if item.doc_id == name]
+        if not items:
+            return f"'{name}' was not retrieved in this run."
+        if items[0].doc_id is None and (record := RecordView.of(items[0], self._state)):
+            if given.quote and not locate(given.quote, items[0].text):
+                return f"The quote \"{given.quote}\" is not in '{name}'."
+            found = record.field_for(text)
+            return Place(items[0], found[1], record, found[0]) if found else f"No field of '{name}' says \"{text}\"."
+        if given.quote:
+            located = (Place(item, span) for item in items if (span := locate(given.quote, item.text)))
+            return next(located, f"The quote \"{given.quote}\" is not in '{name}'.")
+        wanted, figures = roots(text), {quantity.written for quantity in quantities(text)}
+
+        def closeness(place: Place) -> float:
+            said = plain(place.item.text[slice(*place.span)])
+            shared_figures = figures & {quantity.written for quantity in quantities(said)}
+            return (
+                len(wanted & roots(said)) + 2 * len(shared_figures) + 0.1 * len(wanted & roots(searchable(place.item)))
+            )
+
+        best = max(
+            (Place(item, span) for item in items for span in sentence_spans(item.text)), key=closeness, default=None
         )
-    return tuple(claims), tuple(citations.values())
+        return best if best and closeness(best) else f"Nothing in '{name}' says \"{text}\"."
 
 
-def _resolve(given: Cite, claim: DraftClaim, state: RunState) -> Place | str:
-    """The item and span that a citation points to, or what is wrong with it."""
-    name, evidence = given.evidence, state.evidence
-    items = [evidence[name]] if name in evidence else [item for item in evidence.values() if item.doc_id == name]
-    if not items:
-        return f"'{name}' was not retrieved in this run."
-    if given.quote:
-        located = ((item, span) for item in items if (span := locate(given.quote, item.text)))
-        return next(located, f"The quote \"{given.quote}\" is not in '{name}'.")
-    options = [(item, span) for item in items for span in sentence_spans(item.text)]
-    overlaps = [share_found(claim.text, plain(item.text[slice(*span)])) for item, span in options]
-    if not any(overlaps):
-        return f"Nothing in '{name}' says \"{claim.text}\"."
-    return options[overlaps.index(max(overlaps))]
-
-
-def _unsupported(text: str, places: list[Place], state: RunState, encoders: Encoders) -> list[str]:
-    item, span = places[0]
-    if text.removeprefix(f"- {item.title}: ") == as_claim(item, span) and enclosing(item.text, *span) == span:
-        return []
-    premise = " ".join(searchable(item) for item, _ in places)
-    if encoders.entailment.infer([(premise, text)])[0].entailed < _ENTAILED:
-        return [f'The cited evidence does not say "{text}".']
-    return []
+def _is_verbatim(text: str, places: list[Place]) -> bool:
+    """Whole sentences of one document in its own words. Part of one is not enough: it may leave out a "not"."""
+    item, span = places[0].item, places[0].span
+    if len(places) > 1 or item.doc_id is None or enclosing(item.text, *span) != span:
+        return False
+    return text.removeprefix(f"- {item.title}: ") == as_claim(item, span)

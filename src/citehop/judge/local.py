@@ -11,11 +11,12 @@ from citehop.judge.review import review_draft
 
 
 class LocalJudge:
-    def __init__(self, encoders: Encoders, threshold: float) -> None:
-        self._encoders, self._threshold = encoders, threshold
+    def __init__(self, encoders: Encoders, threshold: float, as_fitted: bool) -> None:
+        """`as_fitted` says that these are the encoders whose outputs the weights were fitted on."""
+        self._encoders, self._threshold, self._as_fitted = encoders, threshold, as_fitted
 
     async def assess(self, state: RunState) -> Verdict:
         return await asyncio.to_thread(Coverage(state, self._encoders, self._threshold).verdict)
 
     async def review(self, draft: Draft, state: RunState) -> Review:
-        return await asyncio.to_thread(review_draft, draft, state, self._encoders, self._threshold)
+        return await asyncio.to_thread(review_draft, draft, state, self._encoders, self._threshold, self._as_fitted)

@@ -8,7 +8,8 @@ from citehop.core.results import Citation, Claim, Confidence, Grade
 from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Review
 from citehop.encoders.suite import Encoders
-from citehop.judge.grounding import ground
+from citehop.judge.grounding import USER, Grounding
+from citehop.judge.short_answers import short_answer_problem
 from citehop.language.quantities import dates, quantities
 from citehop.language.questions import wanted_type
 from citehop.language.terms import share_found, term_set
@@ -19,9 +20,10 @@ HIGH = 0.85
 _UNCALIBRATED_CEILING = 0.8
 
 
-def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: float) -> Review:
-    claims, citations = ground(draft, state, encoders)
-    standing = [claim for claim in claims if claim.supported]
+def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: float, as_fitted: bool) -> Review:
+    claims, citations = Grounding(state, encoders.entailment).check(draft)
+    from_sources = {citation.number for citation in citations if citation.evidence != USER}
+    standing = [claim for claim in claims if claim.supported and from_sources.intersection(claim.citations)]
     verdict = state.verdict
     quoted = [c for c in citations if any(c.number in claim.citations for claim in standing)]
     chances: list[tuple[float, bool]] = []
@@ -41,11 +43,17 @@ def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: f
         round(math.prod(chance for chance, _ in believed) ** (1 / len(believed)), 4) if standing and believed else None
     )
     grade: Grade = "LOW" if probability is None or probability < threshold else "MEDIUM"
-    calibrated = probability is not None and len(believed) == 1 and believed[0][1]
+    calibrated = as_fitted and probability is not None and len(believed) == 1 and believed[0][1]
+    short, problem = draft.short_answer if all(claim.supported for claim in claims) else None, None
+    if short and not _by_builtin(state):
+        said = " ".join(claim.text for claim in standing)
+        problem = short_answer_problem(short, said, state.request.question, encoders.entailment, state.request.today)
     return Review(
+        short_answer_problem=problem,
+        remark=draft.remark,
         claims=claims,
         citations=citations,
-        short_answer=draft.short_answer if len(standing) == len(claims) else None,
+        short_answer=None if problem else short,
         gaps=tuple(dict.fromkeys([*gaps, *draft.gaps])),
         confidence=Confidence(
             grade="HIGH" if grade == "MEDIUM" and calibrated and (probability or 0) >= HIGH and not gaps else grade,
@@ -53,6 +61,10 @@ def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: f
             calibrated=calibrated,
         ),
     )
+
+
+def _by_builtin(state: RunState) -> bool:
+    return state.steps[-1].move.planner == "builtin"
 
 
 def _subsumes(later: NeedStatus, earlier: NeedStatus) -> bool:
@@ -81,7 +93,7 @@ def _chance(
     finding, said = status.finding, " ".join(claim.text for claim in standing)
     if finding and _restates(finding, quoted, state):
         return finding.probability, finding.calibrated
-    if state.request.planner == "builtin":
+    if _by_builtin(state):
         return 0, False
     wants_figure = wanted_type(status.need.text) in ("number", "date")
     if wants_figure and not quantities(said) and not dates(said):
@@ -91,6 +103,7 @@ def _chance(
     if finding and finding.short_answer and status.state == "covered":
         agrees = term_set(finding.short_answer) & term_set(f"{draft.short_answer or ''} {said}")
         chance = max(chance, finding.probability) if agrees else chance * (1 - finding.probability / 2)
+    chance *= 0.8 + 0.2 * min(claim.score or 0 for claim in standing)
     return min(chance, _UNCALIBRATED_CEILING), False
 
 
@@ -98,4 +111,4 @@ def _restates(finding: Finding, quoted: Sequence[Citation], state: RunState) -> 
     """Whether the draft is the judge's own reading, to which the fitted probability applies."""
     quotes = {(citation.evidence, citation.quote) for citation in quoted}
     wanted = {(e.evidence, state.evidence[e.evidence].text[e.start : e.end]) for e in finding.excerpts}
-    return state.request.planner == "builtin" and wanted <= quotes
+    return _by_builtin(state) and wanted <= quotes

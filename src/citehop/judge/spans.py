@@ -1,6 +1,5 @@
 """Short answers: read the best passages in a few ways, and weigh each span that comes up."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,7 +12,7 @@ from citehop.judge.survey import Survey, is_pointer
 from citehop.language.markup import plain
 from citehop.language.quantities import dates, quantities
 from citehop.language.questions import answer_in_place, wanted_type
-from citehop.language.terms import term_set, terms, words
+from citehop.language.terms import NEGATION, term_set, terms, words
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.pool import UNSCORED, Member
 from citehop.ranking.profiles import profile, question_profile, roots
@@ -22,7 +21,6 @@ _READ = 3
 _CLOSE_SCORE = 4.0
 _SPANS_KEPT = 2
 _UNREAD = -25.0
-_NEGATION = re.compile(r"\b(?:not|no|never|without|neither|nor|cannot)\b|n['’]t\b", re.IGNORECASE)
 
 
 @dataclass
@@ -144,8 +142,8 @@ def _features(option: Option, options: Sequence[Option], found: Survey) -> Featu
         "chain_covers": asked.share(known),
         "names_lacking": len(asked.name_roots - known),
         "numbers_lacking": sum(root.isdigit() for root in asked.roots - (known if found.chained else in_sentence)),
-        "negation_added": bool(_NEGATION.search(found.question)) and not _NEGATION.search(spot.sentence),
-        "negation_dropped": bool(_NEGATION.search(spot.sentence)) and not _NEGATION.search(found.question),
+        "negation_added": bool(NEGATION.search(found.question)) and not NEGATION.search(spot.sentence),
+        "negation_dropped": bool(NEGATION.search(spot.sentence)) and not NEGATION.search(found.question),
         "out_of_scope": bool(out_of_scope(found.question, spot.sentence, passage.text, spot.item.label)),
         "question_length": asked.length,
     }

@@ -134,6 +134,12 @@ def dates(text: str) -> tuple[Date, ...]:
     return tuple(sorted(found, key=lambda date: date.span))
 
 
+def without_figures(text: str) -> str:
+    for start, end in [found.span for found in quantities(text)] + [found.span for found in dates(text)]:
+        text = text[:start] + " " * (end - start) + text[end:]
+    return text
+
+
 def _value(match: re.Match[str]) -> float:
     if match["digits"]:
         value = float(match["digits"].replace(",", "").replace("−", "-")) * _SHORT_SCALES.get(match["short"], 1)

@@ -110,6 +110,11 @@ def _swapped(earlier: str, topic: str) -> str:
     return f"{topic}: {earlier}"
 
 
+def in_second_person(text: str) -> str:
+    swaps = {"i am": "you are", "i'm": "you are", "i was": "you were", "i": "you", "me": "you", "my": "your"}
+    return re.sub(rf"\b(?:{'|'.join(swaps)})\b", lambda match: swaps.get(match[0].lower(), match[0]), text, flags=re.I)
+
+
 def is_how_to(question: str) -> bool:
     return bool(_HOW_TO.search(question))
 

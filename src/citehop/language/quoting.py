@@ -1,9 +1,18 @@
 """A source's own words, as they should stand in an answer."""
 
 from citehop.core.records import Passage
-from citehop.language.markup import readable
+from citehop.language.markup import plain, readable
 from citehop.language.sentences import Span
 from citehop.language.tables import table_rows
+
+
+def as_prose(passage: Passage) -> str:
+    """The whole passage without markup, with each row of a table spelled out."""
+    text, position, parts = passage.text, 0, []
+    for row in table_rows(text, passage.table_header):
+        parts += [plain(text[position : row.span[0]]), row.spelled_out]
+        position = row.span[1]
+    return "\n\n".join(part for part in [*parts, plain(text[position:])] if part.strip())
 
 
 def as_claim(passage: Passage, span: Span) -> str:

@@ -17,6 +17,8 @@ STOP_WORDS = frozenset(
     )
 )
 
+NEGATION = re.compile(r"\b(?:not|no|never|without|neither|nor|none|cannot)\b|n['’]t\b", re.IGNORECASE)
+
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
 # Marks are letters in Indic scripts and Thai, but not to \w.
 _LETTERS = rf"(?:[^\W_{_CJK}]|[\u0900-\u0963\u0966-\u0dff\u0e30-\u0e4e])+"

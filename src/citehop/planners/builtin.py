@@ -24,6 +24,9 @@ class BuiltinPlanner:
         self._one_pass = one_pass
 
     async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
+        return self._move(state, tools).model_copy(update={"planner": self.name})
+
+    def _move(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
         inquiry = decompose(state.request.question, state.request.history)
         if self._one_pass:
             return Move(calls=() if state.steps else (_search(inquiry.question, _DOCUMENTS),))

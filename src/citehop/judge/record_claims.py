@@ -1,0 +1,100 @@
+"""Claims about a record that a tool returned."""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from citehop.core.records import Evidence
+from citehop.core.state import RunState
+from citehop.judge.figures import check_figures, same_amount
+from citehop.judge.records import Field, arguments_as_fields, fields_of, mixed_up
+from citehop.judge.support import Source
+from citehop.language.names import names
+from citehop.language.quantities import quantities, without_figures
+from citehop.language.sentences import Span
+from citehop.language.terms import NEGATION, term_set
+from citehop.ranking.profiles import roots
+
+# Words that only join a field to its value.
+_GLUE = roots(
+    "ago amount came come comes cost costs current currently get it let name named now pay price rate show shows "
+    "tier total yes cents dollars euros pounds hour day week month year"
+)
+
+
+@dataclass(frozen=True)
+class RecordView:
+    item: Evidence
+    fields: list[Field]
+    arguments: list[Field]
+
+    @classmethod
+    def of(cls, item: Evidence, state: RunState) -> "RecordView | None":
+        for result in state.results:
+            if item.handle in result.new and (item.data is not None or item.text == "null"):
+                return cls(
+                    item, fields_of(item.data, result.call.arguments), arguments_as_fields(result.call.arguments)
+                )
+        return None
+
+    @cached_property
+    def source(self) -> Source:
+        """The call's arguments only head it, as they say what it is about."""
+        about = ", ".join(f"{field.name} {field.stated}" for field in self.arguments)
+        facts = "\n\n".join(field.sentence for field in self.fields if not field.echoed)
+        return Source(facts, f"{self.item.source.replace('_', ' ')} for {about}".removesuffix(" for "))
+
+    def field_for(self, claim: str) -> tuple[str, Span] | None:
+        """The pointer to the field that the claim most rests on, and where its value stands in the record's text."""
+        real = [field for field in self.fields if not field.echoed]
+        numeric = bool(quantities(claim))
+
+        def bearing(field: Field) -> tuple[bool, bool, int]:
+            is_number = isinstance(field.value, int | float) and not isinstance(field.value, bool)
+            return field.used_by(claim), is_number == numeric, len(term_set(field.sentence) & term_set(claim))
+
+        if not (best := max(real, key=bearing, default=None)):
+            return None
+        value, key = (json.dumps(part, ensure_ascii=False) for part in (best.value, best.pointer.rpartition("/")[2]))
+        keyed = self.item.text.find(f"{key}: {value}")
+        start = keyed + len(key) + 2 if keyed >= 0 else self.item.text.find(value)
+        return best.pointer, (start, start + len(value)) if start >= 0 else (0, len(self.item.text))
+
+    def objection(self, claim: str, today: date) -> str | None:
+        """Why this record alone cannot support the claim, if it plainly cannot."""
+        if field := mixed_up(claim, self.fields):
+            return f"the record's {field.name} is {field.stated}"
+        if argument := next((given for given in self.arguments if self._clashes(given, claim)), None):
+            return f"the record is for {argument.name} {argument.value}"
+        if wrong := check_figures(claim, self._whole, "", today).wrong:
+            return f'the evidence does not give "{wrong[0]}"' if not self._used(claim) else None
+        repeated = any(field.used_by(claim) for field in (*self.fields, *self.arguments) if field.echoed)
+        return "it only repeats the call's own arguments" if repeated and not self._used(claim) else None
+
+    def _clashes(self, argument: Field, claim: str) -> bool:
+        """Whether the claim has something else where the call had this argument."""
+        if not isinstance(argument.value, str):
+            dimensions = {figure.dimension for figure in quantities(argument.stated)} - {""}
+            theirs = [figure for figure in quantities(claim) if figure.dimension in dimensions]
+            return bool(theirs) and not any(same_amount(a, b) for a in theirs for b in quantities(self._whole))
+        known = roots(self._whole) | _GLUE
+        rivals = names(without_figures(claim)) if argument.value[:1].isupper() else []
+        rivals += re.findall(rf"(\w+) {re.escape(argument.name)}\b", claim)
+        return not roots(argument.value) <= roots(claim) and any(roots(rival) - known for rival in rivals)
+
+    @property
+    def _whole(self) -> str:
+        return f"{self.source.label}\n\n{self.source.text}"
+
+    def _used(self, claim: str) -> list[Field]:
+        return [field for field in self.fields if not field.echoed and field.used_by(claim)]
+
+    def plainly_says(self, claim: str, today: date) -> bool:
+        """A claim made of the record's names and values, with nothing added, needs no entailment model."""
+        used, whole = self._used(claim), self._whole
+        if not used or NEGATION.search(claim) or any(field.value is False or field.value is None for field in used):
+            return False
+        stated = not check_figures(claim, whole, "", today).wrong
+        return stated and roots(without_figures(claim)) <= roots(whole) | _GLUE

@@ -1,0 +1,92 @@
+"""An API record as statements that a claim can be checked against."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from citehop.judge.figures import same_amount
+from citehop.language.quantities import dates, quantities, unit_of
+from citehop.language.terms import term_set
+
+_MOST_FIELDS = 300
+
+
+@dataclass(frozen=True)
+class Field:
+    pointer: str
+    name: str
+    value: JsonValue
+    echoed: bool
+    """It only repeats an argument of the call, so it says what the record is about but proves nothing."""
+
+    @property
+    def stated(self) -> str:
+        """The value, with the unit that its name implies."""
+        if isinstance(self.value, bool) or self.value is None:
+            return {True: "yes", False: "no", None: "none"}[self.value]
+        unit = next((word for word in reversed(self.name.split()) if unit_of(word)), "")
+        return f"{self.value} {unit}".strip() if isinstance(self.value, int | float) else str(self.value)
+
+    @property
+    def sentence(self) -> str:
+        if isinstance(self.value, bool):
+            return f"It is {'' if self.value else 'not '}{self.name}."
+        return f"The {self.name} is {self.stated.rstrip('.')}."
+
+    def used_by(self, claim: str) -> bool:
+        if isinstance(self.value, bool) or self.value is None:
+            return bool(term_set(self.name) & term_set(claim))
+        if isinstance(self.value, int | float):
+            return any(same_amount(ours, theirs) for ours in quantities(self.stated) for theirs in quantities(claim))
+        ours = term_set(self.stated)
+        return (
+            bool(dates(self.stated) and (dates(claim) or quantities(claim)))
+            or len(ours & term_set(claim)) >= min(len(ours), 2) > 0
+        )
+
+
+def fields_of(data: JsonValue, arguments: Mapping[str, JsonValue]) -> list[Field]:
+    given = [value for _, value in _leaves(dict(arguments), "")]
+    long_texts = [value.casefold() for value in given if isinstance(value, str) and len(value.split()) > 1]
+    fields = []
+    for pointer, value in list(_leaves(data, ""))[:_MOST_FIELDS]:
+        echoed = not isinstance(value, bool) and value in given
+        if isinstance(value, str) and not echoed:
+            for text in long_texts:
+                value = re.sub(re.escape(text), "…", value, flags=re.IGNORECASE)
+        fields.append(Field(pointer, _name(pointer), value, echoed))
+    return fields
+
+
+def arguments_as_fields(arguments: Mapping[str, JsonValue]) -> list[Field]:
+    """The short ones, which say what was asked about."""
+    leaves = _leaves(dict(arguments), "")
+    return [Field(pointer, _name(pointer), value, True) for pointer, value in leaves if len(str(value).split()) < 4]
+
+
+def mixed_up(claim: str, fields: list[Field]) -> Field | None:
+    """A field that the claim names while it gives another field's value."""
+    said = term_set(claim)
+    used = [field for field in fields if field.used_by(claim) and not field.echoed]
+    for field in (field for field in fields if field not in used and not field.echoed):
+        own = term_set(field.name) - term_set(" ".join(other.name for other in used))
+        alike = [other for other in used if type(other.value) is type(field.value) is not bool]
+        alike_named = any((term_set(other.name) - term_set(field.name)) & said for other in alike)
+        if own and own <= said and alike and not alike_named:
+            return field
+    return None
+
+
+def _name(pointer: str) -> str:
+    keys = " ".join(key for key in pointer.split("/")[-3:] if not key.isdigit())
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|_|~[01]", " ", keys).lower().split()) or "result"
+
+
+def _leaves(data: JsonValue, pointer: str) -> Iterator[tuple[str, JsonValue]]:
+    if isinstance(data, dict | list) and data:
+        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from _leaves(value, f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}")
+    else:
+        yield pointer, None if isinstance(data, dict | list) else data

@@ -1,0 +1,1 @@
+"""Chat models behind one small interface: Anthropic Messages, OpenAI Responses and Chat Completions."""

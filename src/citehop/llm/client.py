@@ -1,0 +1,149 @@
+"""What the three clients share: the key, retries inside a deadline, errors and cost."""
+
+import asyncio
+import os
+import random
+import re
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from email.utils import parsedate_to_datetime
+from typing import Any, ClassVar
+
+from citehop.core.decoding import parse_json
+from citehop.core.errors import ConfigError, ModelError
+from citehop.core.moves import Spend
+from citehop.core.threads import on_shared_loop
+from citehop.llm.exchange import Json, Prompt, Reply, Tokens, ToolReply
+from citehop.llm.settings import ModelSettings
+
+_TRIES = 3
+_FIRST_BACKOFF = 0.5
+_PERMANENT = re.compile(r"enforced_spend_limit_reached|insufficient_quota")
+_CONTEXT_FULL = re.compile(r"n_ctx|context[ _](?:length|size|window)|prompt is too long|maximum context", re.I)
+_NO_TOOLS = re.compile(r"--jinja|does not support tools|enable-auto-tool-choice")
+NO_TOOLS_HINT = 'This server does not pass tools to the model. Set tool_mode = "json" under [model].'
+
+
+class ChatClient(ABC):
+    key_variable: ClassVar[str | None] = None
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self.settings = settings
+        variable = settings.api_key_env or self.key_variable
+        self._key = os.environ.get(variable, "").strip() if variable else ""
+        if variable and not self._key:
+            raise ConfigError(f"The model {settings.name} needs a key in the environment variable {variable}.")
+        if not re.fullmatch(r"[!-~]*", self._key):
+            raise ConfigError(f"The key in {variable} holds a space or a character that no key has.")
+        self._sdk: Any = None
+        self._lock = threading.Lock()
+
+    @abstractmethod
+    def user_turn(self, replies: Sequence[ToolReply], text: str) -> list[Json]:
+        """Tool results and then any text, in the provider's format."""
+
+    @abstractmethod
+    def _connect(self) -> Any:
+        """The SDK's client, with its own retries off: they would wait past the run's deadline."""
+
+    @abstractmethod
+    async def _send(self, prompt: Prompt) -> Any:
+        """The SDK's raw response."""
+
+    @abstractmethod
+    def _parse(self, body: Json, prompt: Prompt) -> Reply: ...
+
+    def prepare(self) -> None:
+        """Import the SDK, which takes a second or two."""
+        with self._lock:
+            self._sdk = self._sdk or self._connect()
+
+    async def complete(self, prompt: Prompt, seconds: float) -> Reply:
+        """A reply within `seconds`, or ModelError."""
+        deadline = time.monotonic() + seconds
+        self.prepare()
+        for attempt in range(1, _TRIES + 1):
+            patience = min(self.settings.timeout, deadline - time.monotonic())
+            try:
+                async with asyncio.timeout(patience):
+                    response = await on_shared_loop(self._send(prompt))
+            except Exception as error:  # each SDK has its own tree of errors, of the same shape
+                status, body = getattr(error, "status_code", None), _body(error)
+                if status in (400, 413) and (status == 413 or _CONTEXT_FULL.search(body)):
+                    return Reply(ending="context_full", tokens=Tokens(0, 0))
+                pause = _pause(error, attempt)
+                if pause is None or attempt == _TRIES or time.monotonic() + pause >= deadline:
+                    raise ModelError(self._explain(error, patience)) from None
+                await asyncio.sleep(pause)
+            else:
+                return self._read(response.http_response.text, prompt)
+        raise AssertionError("unreachable")
+
+    def spend(self, tokens: Tokens) -> Spend:
+        prices, cost = self.settings.prices, None
+        if prices and tokens.input is not None and tokens.output is not None:
+            cached = ((tokens.cache_read, prices.cache_read), (tokens.cache_write, prices.cache_write))
+            total = tokens.input * prices.input + tokens.output * prices.output
+            cost = (total + sum(count * (price - prices.input) for count, price in cached if price is not None)) / 1e6
+        return Spend(model_calls=1, input_tokens=tokens.input, output_tokens=tokens.output, cost=cost)
+
+    def _read(self, text: str, prompt: Prompt) -> Reply:
+        try:
+            body = parse_json(self._scrubbed(text))
+            if body.get("error"):
+                raise ModelError(f"{self.settings.name} failed: {_message(body)}")
+            return self._parse(body, prompt)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise ModelError(
+                f"{self.settings.name} sent something that is not a model's reply. Check base_url."
+            ) from None
+
+    def _explain(self, error: Exception, patience: float) -> str:
+        name, status = self.settings.name, getattr(error, "status_code", None)
+        if isinstance(error, TimeoutError):
+            return f"{name} gave no reply within {max(patience, 0):.3g} s."
+        if status is None:
+            return f"{name} could not be reached ({type(error).__name__})."
+        body = self._scrubbed(_body(error))
+        try:
+            said = _message(parse_json(body))
+        except ValueError:
+            said = " ".join(body.split())[:300]
+        hint = NO_TOOLS_HINT if _NO_TOOLS.search(body) else ""
+        if status in (401, 403):  # such messages often quote part of the key
+            said, hint = (
+                "access was refused",
+                f"Check the key in {self.settings.api_key_env or self.key_variable or 'api_key_env'}.",
+            )
+        return f"{name} answered {status}: {said.rstrip('.')}. {hint}".strip()
+
+    def _scrubbed(self, text: str) -> str:
+        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+
+
+def _body(error: Exception) -> str:
+    return str(getattr(getattr(error, "response", None), "text", ""))
+
+
+def _message(body: Any) -> str:
+    error = body.get("error", body) if isinstance(body, dict) else body
+    return str(error.get("message", error) if isinstance(error, dict) else error)[:300]
+
+
+def _pause(error: Exception, attempt: int) -> float | None:
+    """How long to wait before trying again, or None if that cannot help."""
+    status = getattr(error, "status_code", None)
+    headers = getattr(getattr(error, "response", None), "headers", {})
+    transient = status is None or status in (408, 409, 429) or status >= 500
+    advice = headers.get("x-should-retry")
+    if _PERMANENT.search(_body(error)) or _NO_TOOLS.search(_body(error)) or advice == "false":
+        return None
+    if not transient and advice != "true":
+        return None
+    asked = headers.get("retry-after", "")
+    try:
+        return max(float(asked) if asked[:1].isdigit() else parsedate_to_datetime(asked).timestamp() - time.time(), 0)
+    except ValueError:
+        return float(_FIRST_BACKOFF * 2 ** (attempt - 1) * random.uniform(0.75, 1.25))

@@ -1,0 +1,80 @@
+"""Chat Completions, as Ollama, llama.cpp, vLLM and gateways speak it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from citehop.llm.client import ChatClient
+from citehop.llm.content import calls_in_content, without_thinking
+from citehop.llm.exchange import Ending, Json, Prompt, Reply, Tokens, ToolReply, count, replayable, tool_call
+
+_ENDINGS: dict[str, Ending] = {"length": "cut_off", "content_filter": "refused"}
+
+
+class CompletionsClient(ChatClient):
+    """It has no default key variable, so that a key meant for OpenAI is never sent to another server."""
+
+    def user_turn(self, replies: Sequence[ToolReply], text: str) -> list[Json]:
+        messages: list[Json] = [{"role": "tool", "tool_call_id": r.call_id, "content": r.text} for r in replies]
+        return messages + ([{"role": "user", "content": text}] if text else [])
+
+    def _connect(self) -> Any:
+        from openai import AsyncOpenAI
+
+        return AsyncOpenAI(api_key=self._key or "none", base_url=self.settings.base_url, max_retries=0)
+
+    async def _send(self, prompt: Prompt) -> Any:
+        request: Json = {}
+        if prompt.tools:
+            described = (tool.model_dump(include={"name", "description", "parameters"}) for tool in prompt.tools)
+            request["tools"] = [{"type": "function", "function": function} for function in described]
+            request["tool_choice"] = "auto" if prompt.allow_tools else "none"
+        if prompt.schema:
+            request["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "move", "schema": prompt.schema},
+            }
+            request["temperature"] = 0
+        return await self._sdk.chat.completions.with_raw_response.create(
+            model=self.settings.model,
+            messages=[{"role": "system", "content": prompt.system}, *prompt.history],
+            max_tokens=self.settings.most_output,  # Ollama knows no other name for it
+            timeout=self.settings.timeout + 1,
+            **request,
+        )
+
+    def _parse(self, body: Json, prompt: Prompt) -> Reply:
+        choice = body["choices"][0]
+        message = {key: value for key, value in choice["message"].items() if value not in (None, [])}
+        content = message.get("content", "")
+        text = without_thinking(content if isinstance(content, str) else "".join(p.get("text", "") for p in content))
+        # The list is trusted over finish_reason, which servers get wrong both ways.
+        given = message.pop(
+            "tool_calls", [{"function": message.pop("function_call")}] if "function_call" in message else []
+        )
+        if not given and prompt.tools:
+            given, text = calls_in_content(text)
+            message |= {"content": text} if given else {}
+        taken = set(prompt.taken_ids)
+        calls = [
+            tool_call(c.get("id"), c["function"].get("name"), c["function"].get("arguments"), taken) for c in given
+        ]
+        if calls:
+            message["tool_calls"] = [
+                {
+                    **raw,
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": replayable(raw["function"].get("arguments"), call)},
+                }
+                for raw, call in zip(given, calls, strict=True)
+            ]
+        usage = body.get("usage")
+        cached = count(usage, "prompt_tokens_details", "cached_tokens") or 0
+        return Reply(
+            text=text,
+            calls=calls,
+            turn=[{"role": "assistant", "content": "", **message}],
+            ending="refused" if message.get("refusal") else _ENDINGS.get(choice.get("finish_reason"), "complete"),
+            detail=message.get("refusal", ""),
+            tokens=Tokens(count(usage, "prompt_tokens"), count(usage, "completion_tokens"), cached),
+        )

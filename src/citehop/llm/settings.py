@@ -1,0 +1,73 @@
+"""Which chat model to call, and how."""
+
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from citehop.core.records import Record
+
+PROVIDERS = ("anthropic", "openai", "chat")
+
+
+class Prices(Record):
+    """For a million tokens, in any one currency. Cache prices default to that of input."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
+
+
+class ModelSettings(Record):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+    name: str
+    base_url: str | None = None
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    """The environment variable that holds the key. The key itself is never a setting."""
+    tool_mode: Literal["native", "json"] = "native"
+    head_start: bool = True
+    fallback: bool = True
+    context_tokens: int = Field(default=100_000, ge=512)
+    output_tokens: int | None = Field(default=None, ge=16, le=21_000)
+    timeout: float = Field(default=60, gt=0)
+    prices: Prices | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _names_a_provider(cls, name: str) -> str:
+        provider, _, model = name.partition(":")
+        if provider not in PROVIDERS or not model.strip():
+            raise ValueError("should be anthropic:MODEL, openai:MODEL or chat:MODEL")
+        return name
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_http(cls, url: str | None) -> str | None:
+        if url is not None and (not url.startswith(("http://", "https://")) or "@" in url or " " in url):
+            raise ValueError("should be an http:// or https:// address, with no credentials in it")
+        return url
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.provider == "chat" and not self.base_url:
+            raise ValueError("needs a base_url for a chat: model, such as http://127.0.0.1:11434/v1")
+        if self.provider != "chat" and self.tool_mode == "json":
+            raise ValueError('can have tool_mode = "json" only with a chat: model')
+        if 2 * self.most_output > self.context_tokens:
+            raise ValueError("should have output_tokens of at most half its context_tokens")
+        return self
+
+    @property
+    def provider(self) -> str:
+        return self.name.partition(":")[0]
+
+    @property
+    def model(self) -> str:
+        return self.name.partition(":")[2]
+
+    @property
+    def most_output(self) -> int:
+        return self.output_tokens or min(8192, self.context_tokens // 6)

@@ -1,0 +1,37 @@
+"""A chat model with the builtin planner before it and behind it: a head start, and a fallback."""
+
+from collections.abc import Sequence
+
+from citehop.core.moves import Move
+from citehop.core.protocols import Planner, ToolSpec
+from citehop.core.state import RunState
+from citehop.planners.builtin import BuiltinPlanner
+
+
+class AssistedPlanner:
+    def __init__(self, model: Planner, head_start: bool, fallback: bool) -> None:
+        self.name = model.name
+        self._model, self._builtin = model, BuiltinPlanner()
+        self._head_start, self._fallback = head_start, fallback
+
+    async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
+        if any(step.move.failure and step.move.failure.reason == "model_error" for step in state.steps):
+            return await self._builtin.plan(state, tools)
+        if self._head_start and (move := await self._ahead(state, tools)):
+            return move
+        move = await self._model.plan(state, tools)
+        if self._fallback and move.failure and move.failure.reason == "model_error":
+            message = f"{move.failure.message} The builtin planner took over."
+            taken_over = {"failure": move.failure.model_copy(update={"message": message}), "spend": move.spend}
+            return (await self._builtin.plan(state, tools)).model_copy(update=taken_over)
+        return move
+
+    async def _ahead(self, state: RunState, tools: Sequence[ToolSpec]) -> Move | None:
+        """The builtin planner's next searches, while they fit in half of each limit."""
+        limits = state.request.limits
+        if not all(step.move.head_start for step in state.steps) or (state.steps and not state.verdict.leads):
+            return None
+        if 2 * (len(state.steps) + 1) > limits.steps or 2 * state.seconds > limits.seconds:
+            return None
+        calls = (await self._builtin.plan(state, tools)).calls[: limits.searches // 2 - len(state.searches)]
+        return Move(calls=calls, planner=self._builtin.name, head_start=True) if calls else None

@@ -1,0 +1,1 @@
+"""The planner that drives a chat model."""

@@ -1,0 +1,110 @@
+"""What the model is told each turn: results, feedback, open needs and budget, shaped to the room that is left."""
+
+from collections.abc import Sequence
+
+from citehop.core.events import ToolFinished
+from citehop.core.records import Evidence
+from citehop.core.state import RunState
+from citehop.language.markup import readable
+from citehop.language.sentences import sentences
+from citehop.language.terms import share_found
+from citehop.llm.exchange import ToolReply
+
+_OPENING_ITEMS = 8
+_OPENING_SHARE_OF_BEST = 0.05
+_LEAST_SHOWN = 300
+_MOST_SHOWN = 6000
+_HISTORY_TURNS = 6
+
+
+class Briefing:
+    """`room` is in characters. Nothing that was sent can be trimmed later, so it is trimmed here or never."""
+
+    def __init__(self, state: RunState, room: int, compact: bool) -> None:
+        self._state, self._room, self._compact = state, room, compact
+        self._shown = {handle for step in state.steps for handle in step.move.shown}
+        self.shown: list[str] = []
+
+    def opening(self) -> str:
+        request, ranked = self._state.request, self._state.ranked_evidence()
+        earlier = request.history[-_HISTORY_TURNS:]
+        each = self._room // (4 * len(earlier) or 1)
+        parts = [
+            "Earlier turns (not evidence):\n" + "\n".join(f"{m.role}: {m.content[:each]}" for m in earlier)
+        ] * bool(earlier)
+        floor = _OPENING_SHARE_OF_BEST * (ranked[0].score or 0) if ranked else 0
+        likely = [item for at, item in enumerate(ranked) if not at or (item.score or 0) >= floor]
+        if likely:
+            room = self._room - sum(map(len, parts))
+            parts.append(f"Evidence so far:\n{self._items(likely[: 2 if self._compact else _OPENING_ITEMS], room)}")
+        parts += [self.status()] if self._state.closing or (self._state.steps and not self._compact) else []
+        return "\n\n".join([*parts, f"Question: {request.question}"])
+
+    def replies(self, results: Sequence[ToolFinished]) -> list[ToolReply]:
+        texts = [self._result(result, self._room // len(results)) for result in results]
+        texts[-1:] = [f"{text}\n\n{self.status()}".strip() for text in texts[-1:]]
+        return [ToolReply(r.call.id, text, r.outcome != "ok") for r, text in zip(results, texts, strict=True)]
+
+    def feedback(self) -> str:
+        review = self._state.steps[-1].review
+        if not review or not review.problems:
+            return ""
+        listed = "\n".join(f"- {problem[:400]}" for problem in review.problems[:6])
+        return (
+            f"Your answer failed these checks:\n{listed}\nAnswer again in full, correcting or leaving out those parts."
+        )
+
+    def status(self) -> str:
+        state, limits = self._state, self._state.request.limits
+        if state.closing:
+            return "No more tools can run. Answer now with what the evidence supports, and say what it does not settle."
+        gaps = "; ".join(f"{gap.need} ({gap.reason})" for gap in state.verdict.gaps)
+        needs = (
+            f"May still be open: {gaps}."
+            if gaps
+            else "The evidence seems to cover the question."
+            if state.verdict.needs
+            else ""
+        )
+        left = f"Left: {limits.searches - len(state.searches)} searches, {limits.steps - len(state.steps) - 1} turns."
+        return f"{needs} {left}".strip()
+
+    def _result(self, result: ToolFinished, room: int) -> str:
+        if result.outcome != "ok":
+            return f"Error: {result.error}"
+        items = result.evidence[:2] if self._compact and result.is_search else result.evidence
+        found = self._items(items, room) or ("No results." if result.is_search else "Done.")
+        return f"{found}\n{result.error}" if result.error else found
+
+    def _items(self, items: Sequence[Evidence], room: int) -> str:
+        lines = []
+        for position, item in enumerate(items):
+            if item.handle in self._shown:
+                lines.append(f"[{item.handle}] (shown above)")
+                continue
+            if room < _LEAST_SHOWN and position:
+                lines.append(f"({len(items) - position} more did not fit.)")
+                break
+            share = max(room // min(len(items) - position, 3), min(room, _LEAST_SHOWN))
+            label = item.label or item.doc_id or item.source
+            lines.append(f"[{item.handle}] {label[:150]}\n{self._body(item, min(share, _MOST_SHOWN))}")
+            room -= len(lines[-1])
+            self._shown.add(item.handle)
+            self.shown.append(item.handle)
+        return "\n\n".join(lines)
+
+    def _body(self, item: Evidence, room: int) -> str:
+        """The whole item if it fits, and otherwise the sentences nearest to the question."""
+        if item.doc_id is None:
+            return item.text if len(item.text) <= room else f"{item.text[:room]}… (cut short)"
+        fields = "".join(f"\n{name}: {value}"[:200] for name, value in item.fields.items())
+        text = readable(f"{item.table_header}\n{item.text}") + fields
+        if len(text) <= room:
+            return text
+        pieces = sentences(text)
+        kept, used = set[int](), 0
+        for at in sorted(range(len(pieces)), key=lambda at: -share_found(self._state.request.question, pieces[at])):
+            if not kept or used + len(pieces[at]) < room:
+                kept.add(at)
+                used += len(pieces[at]) + 1
+        return " ".join(pieces[at] for at in sorted(kept))[:room] + " (cut short)"

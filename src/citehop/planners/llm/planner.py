@@ -1,0 +1,129 @@
+"""One turn of a chat model. Its history is rebuilt from the trajectory, byte for byte, so it only ever grows."""
+
+import json
+from collections.abc import Sequence
+
+from citehop.core.errors import ModelError
+from citehop.core.moves import Draft, Failure, Move, Spend
+from citehop.core.protocols import ToolSpec
+from citehop.core.state import RunState, Step
+from citehop.language.markers import parse_answer
+from citehop.llm.client import NO_TOOLS_HINT, ChatClient
+from citehop.llm.exchange import Json, Prompt, Reply
+from citehop.planners.llm.briefing import Briefing
+from citehop.planners.llm.json_moves import read_json_move
+from citehop.planners.llm.prompts import move_schema, system_prompt
+
+_CHARACTERS_A_TOKEN = 3
+"""Low on purpose: some servers silently drop what does not fit."""
+_MOST_CHARACTERS_A_TOKEN = 5
+_LEAST_ROOM = 300
+_TIME_KEPT_FOR_FALLBACK = 0.1
+_TRY_AGAIN = {
+    "cut_off": "Your reply was cut off at the output limit, so none of it was used. Reply again, more briefly.",
+    "garbled": "Your reply was not in the required form, so none of it was used. Reply again.",
+    "empty": "Your reply was empty. Call a tool, or answer.",
+}
+
+
+class LlmPlanner:
+    def __init__(self, client: ChatClient, instructions: str = "") -> None:
+        self.client, self.name = client, client.settings.name
+        self._instructions = instructions
+        self._json = client.settings.tool_mode == "json"
+
+    async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
+        if self._json:  # the fewer choices a small model has, the better it chooses
+            tools = [tool for tool in tools if not tool.is_control and tool.name != "follow_evidence"]
+        mine = [step for step in state.steps if step.move.planner == self.name]
+        system = system_prompt(self._instructions, state.request.today, tools if self._json else None)
+        history = [message for step in mine for message in step.move.transcript]
+        fixed = _tokens(system) + (0 if self._json else _tokens([tool.model_dump() for tool in tools]))
+        settings = self.client.settings
+        room = (settings.context_tokens - settings.most_output - fixed - _tokens(history)) * _CHARACTERS_A_TOKEN
+        briefing = Briefing(state, int(0.7 * (room - len(state.request.question))), compact=self._json)
+        added = self._news(mine, briefing, state)
+        if room < _LEAST_ROOM or _tokens(added) * _CHARACTERS_A_TOKEN > room:
+            return self._failed(Failure(reason="token_limit", message="The model's context is full."), Spend())
+        shown = [*(handle for step in mine for handle in step.move.shown), *briefing.shown]
+        prompt = Prompt(
+            system=system,
+            history=[*history, *added],
+            tools=() if self._json else tools,
+            allow_tools=not state.closing,
+            schema=move_schema(() if state.closing else tools, shown) if self._json else None,
+            taken_ids=frozenset(result.call.id for result in state.results),
+        )
+        try:
+            reply = await self.client.complete(prompt, state.seconds_left * (1 - _TIME_KEPT_FOR_FALLBACK))
+        except ModelError as error:
+            return self._failed(Failure(reason="model_error", message=str(error)), Spend(model_calls=1))
+        move = self._move(reply, prompt, state)
+        return move.model_copy(
+            update={
+                "planner": self.name,
+                "spend": self.client.spend(reply.tokens),
+                "estimated_tokens": fixed + _tokens([*prompt.history, *reply.turn]),
+                "transcript": (*added, *(() if move.redo else reply.turn)),
+                "shown": tuple(briefing.shown),
+                "warning": NO_TOOLS_HINT if self._tools_were_dropped(prompt, reply, move, state) else None,
+            }
+        )
+
+    def _news(self, mine: list[Step], briefing: Briefing, state: RunState) -> list[Json]:
+        """All that has happened since the model's last turn, as the next message."""
+        if not mine:
+            return self.client.user_turn((), briefing.opening())
+        last = mine[-1]
+        replies = briefing.replies(last.results)
+        texts = [last.move.redo, briefing.feedback(), briefing.status() if state.closing and not replies else ""]
+        if self._json:
+            results = [f"{r.call.name}: {reply.text}" for r, reply in zip(last.results, replies, strict=True)]
+            texts, replies = [*results, *texts, f"Question: {state.request.question}"], []
+        return self.client.user_turn(replies, "\n\n".join(filter(None, texts)))
+
+    def _move(self, reply: Reply, prompt: Prompt, state: RunState) -> Move:
+        if reply.ending == "refused":
+            return Move(failure=Failure(reason="refused", message=f"The model refused. {reply.detail[:300]}".strip()))
+        if reply.ending == "context_full":
+            message = "The model's context is full. Set context_tokens under [model] to its real size."
+            return Move(failure=Failure(reason="token_limit", message=message))
+        if reply.ending in _TRY_AGAIN:
+            return Move(redo=_TRY_AGAIN[reply.ending])
+        calls, draft = list(reply.calls), None
+        if self._json:
+            if not (read := read_json_move(reply.text, set(prompt.taken_ids), state.request.question)):
+                return Move(redo=_TRY_AGAIN["garbled"])
+            calls, draft = read
+        elif reply.text and reply.ending == "complete":
+            draft = parse_answer(reply.text, state.request.question)
+            # Beside calls, text that cites nothing is the model thinking aloud.
+            draft = draft if not calls or any(claim.cites for claim in draft.claims) else None
+        if not calls and draft is None:
+            return Move(continues=True) if reply.ending == "paused" else Move(redo=_TRY_AGAIN["empty"])
+        return Move(calls=tuple(calls), draft=draft, note=reply.text[:300] if draft is None and not self._json else "")
+
+    def _failed(self, failure: Failure, spend: Spend) -> Move:
+        return Move(planner=self.name, failure=failure, spend=spend)
+
+    def _tools_were_dropped(self, prompt: Prompt, reply: Reply, move: Move, state: RunState) -> bool:
+        """The model has never called a tool, and the server counted too few tokens for it to have seen any."""
+        if self.client.settings.provider != "chat" or not prompt.tools or not reply.tokens.input:
+            return False
+        if move.calls or any(step.move.calls for step in state.steps if step.move.planner == self.name):
+            return False
+        uncited = any(not claim.cites for claim in (move.draft or Draft()).claims) or not state.evidence
+        sent = _tokens([prompt.system, *prompt.history, *(tool.model_dump() for tool in prompt.tools)])
+        return uncited and reply.tokens.input * _MOST_CHARACTERS_A_TOKEN < sent * _CHARACTERS_A_TOKEN
+
+
+def _tokens(content: object) -> int:
+    """An estimate. Opaque reasoning is left out, since its length says nothing of its tokens."""
+    if isinstance(content, dict):
+        return sum(
+            1 + _tokens(value) for key, value in content.items() if key not in ("signature", "encrypted_content")
+        )
+    if isinstance(content, list | tuple):
+        return sum(map(_tokens, content))
+    text = content if isinstance(content, str) else json.dumps(content)
+    return len(text.encode()) // _CHARACTERS_A_TOKEN + 1

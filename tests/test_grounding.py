@@ -1,0 +1,165 @@
+import json
+from datetime import date
+
+import pytest
+from conftest import RESERVO
+from hypothesis import given
+from hypothesis import strategies as st
+from stubs import StubEngine, answer, call, play, search
+
+from citehop import Agent, InputError, ScriptedPlanner, verify
+from citehop.encoders.entailment import Entailment
+from citehop.language.markers import parse_answer
+from citehop.llm.content import calls_in_content
+from citehop.planners.llm.json_moves import read_json_move
+
+POLICY = (RESERVO / "cancellation-policy.md").read_text()
+PRICES = "Focus costs $25 an hour. Pro members take 20% off. Cleaning costs $15."
+ORDER = ["The order was delivered on 2 March 2026.", "Returns are accepted within 30 days of delivery."]
+
+
+@pytest.mark.parametrize(
+    ("claim", "evidence", "supported"),
+    [
+        ("Pro members can cancel for free up to four hours before the start.", POLICY, True),
+        ("Pro members can cancel for free up to 240 minutes before the start.", POLICY, True),
+        ("Pro members can cancel for free up to about 5 hours before the start.", POLICY, False),
+        ("Pro members can cancel for free up to 4 days before the start.", POLICY, False),
+        ("Pro members cancel free up to 24 hours before the start.", POLICY, False),
+        ("Pro members cannot cancel for free.", POLICY, False),
+        ("If Airbnb has to close a room, you get a full refund.", POLICY, False),
+        ("Three hours in Focus costs pro members $60.", PRICES, True),
+        ("Three hours in Focus costs pro members $65.", PRICES, False),
+        ("An hour in Focus and cleaning come to $40 in total.", PRICES, True),
+        ("Cleaning costs $40.", PRICES, False),
+        ("The order was delivered 12 days ago, so it is within the 30 days for returns.", ORDER, True),
+        ("The order was delivered 21 days ago.", ORDER, False),
+        ("The order was delivered on March 3, 2026.", ORDER, False),
+        ("Anything.", [], False),
+    ],
+)
+def test_verify(claim, evidence, supported):
+    assert verify(claim, evidence, today=date(2026, 3, 14)).supported == supported
+
+
+def test_verify_on_the_command_line(cli, tmp_path):
+    rows = [{"id": "a", "claim": "It is red.", "evidence": ["It is red."]}, {"id": "b", "claim": "It is red."}]
+    (tmp_path / "c.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    good, bad = map(json.loads, cli("verify", "--batch", "c.jsonl").stdout.splitlines())
+    assert (good["id"], good["supported"], good["score"]) == ("a", True, 1)
+    assert '"evidence" must be a list' in bad["error"]
+    with pytest.raises(InputError, match="4,000"):
+        verify("x" * 4001, "y")
+
+
+def get_quote(room: str, tier: str, hours: int, note: str = "") -> dict:
+    return {"room": room, "hours": hours, "note": note, "price_cents": 6000, "deposit_cents": 1000, "available": False}
+
+
+@pytest.mark.parametrize(
+    ("claim", "field"),
+    [
+        ("Focus for three hours on pro costs $60.00.", "/price_cents"),
+        ("The price is 6000 cents.", "/price_cents"),
+        ("The deposit is $10.", "/deposit_cents"),
+        ("Focus is not available.", "/available"),
+        ("Focus is available.", None),
+        ("Focus for three hours on pro costs $65.", None),
+        ("The price is $6000.", None),
+        ("The deposit is $60.", None),
+        ("Studio for three hours on pro costs $60.", None),
+        ("Focus for two hours on pro costs $60.", None),
+        ("Focus costs $60 and includes a free lunch.", None),
+        ("Refunds are allowed for 90 days.", None),
+    ],
+)
+def test_claims_about_a_record(claim, field):
+    quote = call("get_quote", room="Focus", tier="pro", hours=3, note="Refunds are allowed for 90 days.")
+    result, _ = play(
+        [quote, answer(claim, "e1")], [get_quote], question="What do Focus and Studio cost for two or three hours?"
+    )
+    assert (result.citations[0].field if result.supported else None) == field
+
+
+def test_a_right_answer_must_cite_a_passage_that_holds_it():
+    result, _ = play(
+        [[search("password rules"), search("lock out time")], answer("Wrong passwords lock the account.", "p2")]
+    )
+    assert (result.claims[0].quote_found, result.supported) == (True, False)
+
+
+def test_errors_and_earlier_answers_are_not_evidence_but_the_users_words_are_citable():
+    def broken() -> str:
+        raise ValueError("The lock lasts a day.")
+
+    history = [
+        {"role": "user", "content": "I am on the pro tier."},
+        {"role": "assistant", "content": "The lock lasts a day."},
+    ]
+    drafts = [
+        answer("The lock lasts a day.", "e1"),
+        answer("You said the lock lasts a day.", "user"),
+        answer("You are on the pro tier.", "user"),
+    ]
+    result = Agent([StubEngine()], [broken], planner=ScriptedPlanner([call("broken"), drafts])).ask(
+        "How long?", history=history
+    )
+    assert [claim.supported for claim in result.claims] == [False, False, True]
+    assert result.status == "unanswered"
+
+
+def test_a_checker_that_fails_means_unsupported(monkeypatch):
+    real = Entailment.infer
+    monkeypatch.setattr(
+        Entailment, "infer", lambda self, pairs: 1 / 0 if pairs and "shut" in pairs[0][1] else real(self, pairs)
+    )
+    result, _ = play([search("lock out time"), answer("The account is shut for fifteen minutes.", "p3")])
+    assert "the check itself failed" in result.claims[0].problems[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("It is red [e1]. It is big. [e2][e3]", [("It is red.", ["e1"]), ("It is big.", ["e2", "e3"])]),
+        (
+            "It is red. It is big [e1, e2].\n\nIt is new.",
+            [("It is red.", ["e1", "e2"]), ("It is big.", ["e1", "e2"]), ("It is new.", [])],
+        ),
+        ("Yes. It has:\n- a lid [e1]\n- a tap [e2]", [("Yes. It has:\n- a lid", ["e1"]), ("- a tap", ["e2"])]),
+        ("I can't tell, but it is probably red.", [("I can't tell, but it is probably red.", [])]),
+        ("It is red [e1]. I can't tell its size.", [("It is red.", ["e1"])]),
+    ],
+)
+def test_markers(text, expected):
+    assert [(claim.text, [cite.evidence for cite in claim.cites]) for claim in parse_answer(text).claims] == expected
+
+
+PIECES = [
+    "[e1]",
+    "[",
+    "]",
+    '"',
+    ": ",
+    ". ",
+    "\n",
+    "\n\n",
+    "Short answer:",
+    "Yes",
+    "{",
+    "}",
+    '{"name": "a", "arguments": ',
+    '{"answer": ',
+    '{"calls": ',
+    "[{",
+    "1",
+    "null",
+    "\\ud800",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=5), max_size=14).map("".join))
+def test_no_model_output_breaks_the_parsers(text):
+    assert all(claim.text.strip() for claim in parse_answer(text).claims)
+    assert all(call["function"]["name"] is not None for call in calls_in_content(text)[0])
+    calls, _ = read_json_move(text, set(), "") or ([], None)
+    assert len({call.id for call in calls}) == len(calls)
