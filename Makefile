@@ -2,7 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test check lock
+DATA ?= ../shared/data
+LLAMA_SERVER ?= .bench/llama/bin/llama-server
+GGUF := .bench/smollm2-1.7b-q8.gguf
+
+.PHONY: demo test check lock real-model
 
 demo: $(READY)
 	$(BIN)/citehop ask --docs examples/reservo/docs --home examples/reservo/.citehop \
@@ -22,6 +26,18 @@ $(READY): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[dev]'
 	@touch $@
+
+# Serves SmolLM2-1.7B with llama.cpp, and runs a mixed question and 20 squad2 questions through it.
+real-model: $(GGUF) $(LLAMA_SERVER)
+	$(BIN)/python benchmarks/real_model.py $(DATA) $(LLAMA_SERVER) $(GGUF)
+
+$(GGUF): | $(READY)
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[bench]'
+	@mkdir -p .bench
+	$(BIN)/python benchmarks/to_gguf.py HuggingFaceTB/SmolLM2-1.7B-Instruct $@
+
+.bench/llama/bin/llama-server:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.bench/llama --channel conda-forge 'llama.cpp=*=cpu*'
 
 # Pins for every platform, with no download addresses.
 lock: $(READY)

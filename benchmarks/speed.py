@@ -44,9 +44,8 @@ def main() -> None:
                 run(question["question"])
                 seconds[way].append(time.perf_counter() - started)
         medians = ", ".join(f"{way} {median(times):.2f} s" for way, times in seconds.items())
-        print(
-            f"{name}: median {medians}; search takes {mean(seconds['search']) / mean(seconds['one-pass']):.2f}× one pass"
-        )
+        ratio = mean(seconds["search"]) / mean(seconds["one-pass"])
+        print(f"{name}: median {medians}; search takes {ratio:.2f}× one pass")
 
 
 if __name__ == "__main__":

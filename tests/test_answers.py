@@ -158,3 +158,12 @@ def test_the_threshold_is_a_setting_and_a_low_guess_stays_out_of_the_text(reserv
     assert (result.status, result.escalate, result.confidence.grade) == ("unanswered", True, "LOW")
     assert "29" in result.candidate
     assert "29" not in result.text
+
+
+def test_a_tier_may_be_named_only_in_a_heading(indexed):
+    page = "## Managers\nThe notice period is 3 months.\n\n## Interns\nThe notice period is 1 week."
+    index = indexed({"notice.md": page})
+    assert Agent([index]).ask("What is the notice period for managers?").short_answer == "3 months"
+    assert sorted(Agent([index]).ask("What is the notice period?").text.splitlines())[0].startswith("- Interns: ")
+    planner = ScriptedPlanner([search("notice"), answer("The notice period is 1 week.", "notice.md")])
+    assert not Agent([index], planner=planner).ask("What is the notice period for managers?").supported

@@ -15,6 +15,7 @@ from citehop.planners.llm.json_moves import read_json_move
 
 POLICY = (RESERVO / "cancellation-policy.md").read_text()
 PRICES = "Focus costs $25 an hour. Pro members take 20% off. Cleaning costs $15."
+LEAVE = "Juniors get 25 days of leave. Seniors get 30 days of leave."
 ORDER = ["The order was delivered on 2 March 2026.", "Returns are accepted within 30 days of delivery."]
 
 
@@ -36,6 +37,18 @@ ORDER = ["The order was delivered on 2 March 2026.", "Returns are accepted withi
         ("The order was delivered 21 days ago.", ORDER, False),
         ("The order was delivered on March 3, 2026.", ORDER, False),
         ("Anything.", [], False),
+        ("The contract ends on March 14.", "The contract ends on June 3, 2027.", False),
+        ("The meal allowance is less than $10.", "The meal allowance is $40. The travel cap is $50.", False),
+        ("Seniors get 5 more days of leave than juniors.", LEAVE, True),
+        ("Juniors get 5 more days of leave than seniors.", LEAVE, False),
+        ("Juniors get 30 days and seniors get 25 days of leave.", LEAVE, False),
+        ("Staff get at least 20 days of sick leave.", "Staff get at most 24 days of sick leave.", False),
+        ("The bonus is 50%.", "The bonus is paid after 6 months. Probation is 3 months.", False),
+        ("Parking for 3 weeks costs $30.", "Parking costs $10 per day.", False),
+        ("Parking for 3 days costs $30.", "Parking costs $10 per day.", True),
+        ("The desk closes at 5 pm. [1]", "The desk closes at 17:00.", True),
+        ("Lunch lasts 30 minutes.", "Lunch lasts half an hour.", True),
+        ("Human Resources approves the request.", "HR approves the request.", True),
     ],
 )
 def test_verify(claim, evidence, supported):
@@ -81,6 +94,54 @@ def test_claims_about_a_record(claim, field):
     assert (result.citations[0].field if result.supported else None) == field
 
 
+CLAIMS = [{"id": "C-1", "status": "paid", "late": False}, {"id": "C-2", "status": "rejected", "late": False}]
+
+
+@pytest.mark.parametrize(
+    ("record", "claim", "supported"),
+    [
+        ({"items": CLAIMS}, "C-2 is rejected.", True),
+        ({"items": CLAIMS}, "C-2 is paid.", False),
+        ({"items": CLAIMS, "total_found": 500}, "No claims are late.", False),
+        ({"leave_days": 12, "sick_days": 3}, "There are 12 leave days and 3 sick days.", True),
+        ({"leave_days": 12, "sick_days": 3}, "There are 12 sick days and 3 leave days.", False),
+        ({"error": "Employee not found"}, "The employee was not found.", False),
+        (["caf\udce9.md"], "Nothing.", False),
+    ],
+    ids=range(7),
+)
+def test_records_are_not_bags_of_words(record, claim, supported):
+    def fetch() -> object:
+        return record
+
+    assert play([call("fetch"), answer(claim, "e1")], [fetch])[0].supported == supported
+
+
+def test_equal_results_of_different_calls_are_different_evidence():
+    def balance(name: str) -> dict:
+        return {"leave_days": 12}
+
+    moves = [call("balance", name="Priya"), call("balance", name="Tom"), answer("Tom has 12 leave days.", "e2")]
+    assert play(moves, [balance])[0].supported
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "status"),
+    [
+        ("Do juniors get 40 days of leave?", "Juniors get 40 days of leave [e1][user].", "unanswered"),
+        ("Do juniors get 30 days of leave?", "Yes. Juniors get 25 days of leave [e1].", "unanswered"),
+        ("Do juniors get 30 days of leave?", "No. Juniors get 25 days of leave [e1].", "answered"),
+        ("How much leave do juniors get?", f"{LEAVE} [e1]\nShort answer: 30 days", "partial"),
+        ("How much leave do juniors get?", "Juniors get 25 days.\n\nSources: [e1]\n\nHope this helps!", "answered"),
+    ],
+    ids=range(5),
+)
+def test_whole_replies(question, reply, status):
+    engine = StubEngine({"leave": LEAVE}, {"*": ["leave"]})
+    result, _ = play([search("leave"), parse_answer(reply)], engines=[engine], question=question)
+    assert (result.status, result.short_answer) == (status, None)
+
+
 def test_a_right_answer_must_cite_a_passage_that_holds_it():
     result, _ = play(
         [[search("password rules"), search("lock out time")], answer("Wrong passwords lock the account.", "p2")]
@@ -99,7 +160,7 @@ def test_errors_and_earlier_answers_are_not_evidence_but_the_users_words_are_cit
     drafts = [
         answer("The lock lasts a day.", "e1"),
         answer("You said the lock lasts a day.", "user"),
-        answer("You are on the pro tier.", "user"),
+        answer("You said you are on the pro tier.", "user"),
     ]
     result = Agent([StubEngine()], [broken], planner=ScriptedPlanner([call("broken"), drafts])).ask(
         "How long?", history=history

@@ -189,3 +189,15 @@ def test_a_missing_or_empty_folder_creates_nothing(tmp_path):
         with pytest.raises(InputError, match=message):
             Index(tmp_path / "home").sync(tmp_path / name)
     assert not (tmp_path / "home").exists()
+
+
+def test_restricted_files_cannot_become_public_by_another_path(write, tmp_path):
+    docs, index = write({"pay/a.md": "Salaries."}), Index(tmp_path / "home")
+    index.sync(docs, groups=["hr"])
+    index.sync(docs / "pay")
+    with pytest.raises(InputError, match="shares files with the source 'docs'"):
+        index.sync(docs / "pay", groups=[])
+    with pytest.raises(InputError, match="may be it"):
+        index.sync(docs.rename(tmp_path / "renamed"))
+    index.sync(write({"r.jsonl": jsonl([{"_id": "b", "text": "Salaries.", "Groups": ["hr"]}])}, "records"), groups=[])
+    assert find(index, "salaries") == []

@@ -161,8 +161,14 @@ def test_a_model_that_is_down_falls_back_and_says_so(model, provider, failure, r
     engine, question = StubEngine(results={"*": ["p2"]}), "How many letters does a password have?"
     result = ask(model, provider, failure, timeout=0.3 if failure is HANG else 60, engine=engine, question=question)
     assert (result.text, len(model.requests)) == (f"{PAGES['p2']} [1]", requests)
+    assert result.usage.input_tokens == (None if failure is HANG else 0)
     assert message in result.errors[0]
     assert "builtin planner took over" in result.errors[0]
+
+
+def test_a_paused_answer_is_joined_to_its_rest(model):
+    script = [SEARCH, Turn("The account is locked", stop="pause_turn"), Turn(" for 15 minutes [e1].")]
+    assert ask(model, "anthropic", *script).text == "The account is locked for 15 minutes. [1]"
 
 
 def test_without_the_fallback_it_is_a_model_error(model):

@@ -4,7 +4,6 @@ import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable, Generator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack, cast
 
 from pydantic import ValidationError
@@ -13,7 +12,7 @@ from citehop import __version__
 from citehop.agent import blocking
 from citehop.agent.assembly import assemble
 from citehop.agent.index import Index
-from citehop.agent.settings import PathLike, Settings
+from citehop.agent.settings import PathLike, Settings, expanded
 from citehop.core.decoding import storable
 from citehop.core.engine import Engine
 from citehop.core.errors import ConfigError, InputError
@@ -69,7 +68,7 @@ class Agent:
         self._parts = assemble(self.settings, sources, tools, planner, judge)
         if home is None and self._indexes:
             home = self._indexes[0].home
-        self.runs = RunStore(Path(home).expanduser().absolute() if home else None)
+        self.runs = RunStore(expanded(home).absolute() if home else None)
 
     def ask(self, question: str, **request: Unpack[Request]) -> Answer:
         return blocking.wait_for(lambda: self.aask(question, **request))

@@ -1,9 +1,8 @@
 """The embedded index, as users hold it."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from citehop.agent.settings import PathLike, Settings, default_home
+from citehop.agent.settings import PathLike, Settings, default_home, expanded
 from citehop.core.errors import InputError
 from citehop.encoders.suite import shared_embedder
 from citehop.engines.embedded.engine import EmbeddedEngine
@@ -24,13 +23,13 @@ class Index(EmbeddedEngine):
         name: str = "docs",
         description: str = "The indexed documents.",
     ) -> None:
-        self.home = (default_home() if home is None else Path(home)).expanduser().absolute()
+        self.home = expanded(default_home() if home is None else home).absolute()
         self.settings = settings or Settings()
         super().__init__(self.home / "index", shared_embedder(self.settings.encoders.embedder), name, description)
 
     def sync(self, path: PathLike, groups: Sequence[str] | None = None, progress: Progress | None = None) -> SyncReport:
         """Follow what was added, changed or deleted under `path`. It keeps its groups unless `groups` is given."""
-        root = Path(path).expanduser()
+        root = expanded(path)
         listing = list_files(root, skip=self.home)
         if not listing.files and root.resolve() not in self.source_paths().values():
             cause = next(iter(listing.unreadable.values()), f"the supported kinds are {', '.join(READERS)}")

@@ -86,6 +86,13 @@ class Settings(_Section):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
 
 
+def expanded(path: PathLike) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise InputError(f"There is no home folder for {path}.") from None
+
+
 def default_home() -> Path:
     return Path(os.environ.get("CITEHOP_HOME") or ".citehop")
 

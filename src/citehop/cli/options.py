@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from citehop.core.decoding import storable
+
 Home = Annotated[
     Path, Option("--home", envvar="CITEHOP_HOME", metavar="DIR", help="Where the index and the runs are kept.")
 ]
@@ -27,4 +29,4 @@ DEFAULT_HOME = Path(".citehop")
 
 
 def split_groups(given: str | None) -> tuple[str, ...] | None:
-    return None if given is None else tuple(filter(None, map(str.strip, given.split(","))))
+    return None if given is None else tuple(filter(None, map(str.strip, storable(given).split(","))))

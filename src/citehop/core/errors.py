@@ -38,6 +38,10 @@ class EncoderError(CitehopError):
 class ModelError(CitehopError):
     """A chat model could not be reached, or refused the request."""
 
+    def __init__(self, message: str, may_have_run: bool = False) -> None:
+        super().__init__(message)
+        self.may_have_run = may_have_run
+
 
 class StorageError(CitehopError):
     """The index or the run store could not be read or written."""

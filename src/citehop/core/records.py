@@ -75,14 +75,19 @@ class Passage(Record):
         return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
 
     @property
-    def key(self) -> tuple[str, str | None, int | None, str]:
+    def key(self) -> tuple[str, str | None, int | None, str, str]:
         """Equal for two sightings of one passage."""
-        return (self.source, self.doc_id, self.start, self.text)
+        return (self.source, self.doc_id, self.start, self.heading, self.text)
 
     @property
     def document(self) -> tuple[str, str]:
         """Equal for passages of one document."""
         return (self.source, self.text if self.doc_id is None else self.doc_id)
+
+    @property
+    def section(self) -> str:
+        """The nearest heading."""
+        return self.heading.rpartition(" > ")[2]
 
     @property
     def label(self) -> str:

@@ -59,6 +59,9 @@ class Claim(Record):
     """How strongly the evidence supports it, from 0 to 1."""
     problems: tuple[str, ...] = ()
 
+    def refused(self, problem: str) -> "Claim":
+        return self.model_copy(update={"supported": False, "withheld": True, "problems": (*self.problems, problem)})
+
 
 class Match(Record):
     """A record, against each constraint of a request to find some."""

@@ -31,6 +31,7 @@ def read_records(name: str, data: bytes) -> list[Document]:
 
 
 def _record(row: dict[str, Any]) -> Document:
+    row = {known if (known := key.strip().lower()) in _RESERVED else key: value for key, value in row.items()}
     id_key = "_id" if "_id" in row else "id"
     doc_id, groups = row.get(id_key), row.get("groups")
     if isinstance(doc_id, bool) or not isinstance(doc_id, str | int) or doc_id == "":

@@ -4,7 +4,7 @@ from citehop.core.records import Evidence
 from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.suite import Encoders
 from citehop.judge.passages import read_list, read_table, read_whole, read_yes_no
-from citehop.judge.scope import alike, out_of_scope, siblings
+from citehop.judge.scope import alike, out_of_scope, parallel_sections, siblings, wrong_section
 from citehop.judge.spans import read_spans
 from citehop.judge.survey import Survey
 from citehop.language.markup import plain
@@ -26,17 +26,21 @@ def read_answer(found: Survey, encoders: Encoders) -> Finding | None:
     shaped = max(filter(None, (read_list(found), read_table(found))), key=lambda f: f.probability, default=None)
     if shaped and shaped.probability >= _GOOD_ENOUGH:
         return shaped
-    spans = [
-        span
-        for span in read_spans(found, encoders)
-        if not (span.signals["out_of_scope"] and _figures(span.short_answer))
-    ]
+    spans = [span for span in read_spans(found, encoders) if _in_scope(span, found.question, items)]
     if not spans or (shaped and shaped.probability > spans[0].probability):
         return shaped
     best = spans[0]
     if not _figures(best.short_answer) or found.chained:
         return best
     return _with_conflict(best, found, items, encoders) or _with_variants(best, found, items) or best
+
+
+def _in_scope(span: Finding, question: str, items: dict[str, Evidence]) -> bool:
+    excerpt = span.excerpts[-1]
+    return not _figures(span.short_answer) or not (
+        span.signals["out_of_scope"]
+        or wrong_section(question, items[excerpt.evidence], _text(excerpt, items), items.values())
+    )
 
 
 def _figures(text: str | None) -> set[tuple[str, float]]:
@@ -88,7 +92,12 @@ def _with_variants(best: Finding, found: Survey, items: dict[str, Evidence]) -> 
     cases = [other for other in siblings(said, plain(item.text)) if alike(said, other) > 0.75]
     cases = [other for other in cases if term_set(other) & asked == term_set(said) & asked]
     spans = [span for span in sentence_spans(item.text) if plain(item.text[slice(*span)]) in (said, *cases)]
-    if len(spans) < 2:
+    places = [(item, span) for span in spans]
+    if not term_set(item.section) & asked:
+        for other, span in parallel_sections(item, said, items.values()):
+            same_subject = term_set(plain(other.text[slice(*span)])) & asked == term_set(said) & asked
+            places += [(other, span)] * same_subject
+    if len(places) < 2:
         return None
-    excerpts = tuple(Excerpt(evidence=item.handle, start=start, end=end) for start, end in spans)
-    return Finding(kind="cases", excerpts=excerpts, probability=min(best.probability, 0.85))
+    excerpts = tuple(Excerpt(evidence=where.handle, start=start, end=end) for where, (start, end) in places)
+    return Finding(kind="cases", excerpts=excerpts, probability=min(best.probability, 0.8))

@@ -1,6 +1,7 @@
 """Check each claim of a draft against what this run retrieved. Every failure is reported on its claim."""
 
 import logging
+import re
 from dataclasses import dataclass, field
 
 from citehop.core.moves import Cite, Draft, DraftClaim
@@ -10,6 +11,7 @@ from citehop.core.state import RunState
 from citehop.encoders.entailment import Entailment
 from citehop.judge.quotes import cite, locate
 from citehop.judge.record_claims import RecordView
+from citehop.judge.scope import wrong_section
 from citehop.judge.support import Source, Support, SupportChecker, misplaced_figure
 from citehop.language.inquiry import decompose
 from citehop.language.markup import plain, searchable
@@ -24,6 +26,7 @@ log = logging.getLogger(__name__)
 
 USER = "user"
 _MOST_CLAIMS = 60
+_REPORTED = re.compile(r"You(?: have|['’]ve)? (?:said|say|mentioned|told|wrote|asked|stated)\b(?!.*\b(?:so|but|and)\b)")
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Place:
         if self.record:
             return self.record.source
         if self.item.handle == USER:
-            return Source(in_second_person(self.item.text))
+            return Source(f"You said: {in_second_person(self.item.text)}")
         fields = searchable(self.item.model_copy(update={"text": "", "table_header": "", "title": "", "heading": ""}))
         return Source(f"{as_prose(self.item)}\n\n{fields}".strip(), self.item.label)
 
@@ -113,12 +116,20 @@ class Grounding:
             checked.problems += [f'"{claim.text}" is not supported: {support.problem}.'] * (not support.supported)
         if not checked.problems and self._state.steps[-1].move.planner != "builtin":
             sources = [place.source for place in checked.places if not place.record]
-            checked.elsewhere = misplaced_figure(self._question, claim.text, sources)
+            sections = (
+                wrong_section(self._question, p.item, plain(p.item.text[slice(*p.span)]), self._state.evidence.values())
+                for p in checked.places
+            )
+            checked.elsewhere = misplaced_figure(self._question, claim.text, sources) or next(
+                filter(None, sections), None
+            )
         return checked
 
     def _support(self, text: str, places: list[Place]) -> Support:
         try:
-            if all(place.item is self._user for place in places) and not self._reports_the_user(text):
+            if not _REPORTED.match(text):
+                places = [place for place in places if place.item is not self._user]
+            if not places:
                 return Support(0, 'the user\'s words show only what they said, as in "You said that ..."')
             record, today = places[0].record if len(places) == 1 else None, self._state.request.today
             if record and (problem := record.objection(text, today)):
@@ -130,17 +141,13 @@ class Grounding:
             log.debug("The support check failed", exc_info=True)
             return Support(0, f"the check itself failed ({type(error).__name__})")
 
-    @staticmethod
-    def _reports_the_user(text: str) -> bool:
-        return bool({"you", "your"} & set(text.lower().replace("'", " ").split()))
-
     def _resolve(self, given: Cite, text: str) -> Place | str:
         """Where a citation points, or what is wrong with it."""
         name, evidence = given.evidence, {**self._state.evidence, USER: self._user}
         items = [evidence[name]] if name in evidence else [item for item in evidence.values() if item.doc_id == name]
         if not items:
             return f"'{name}' was not retrieved in this run."
-        if items[0].doc_id is None and (record := RecordView.of(items[0], self._state)):
+        if items[0].doc_id is None and (record := RecordView.of(items[0], self._state, text)):
             if given.quote and not locate(given.quote, items[0].text):
                 return f"The quote \"{given.quote}\" is not in '{name}'."
             found = record.field_for(text)
@@ -168,4 +175,4 @@ def _is_verbatim(text: str, places: list[Place]) -> bool:
     item, span = places[0].item, places[0].span
     if len(places) > 1 or item.doc_id is None or enclosing(item.text, *span) != span:
         return False
-    return text.removeprefix(f"- {item.title}: ") == as_claim(item, span)
+    return text in (f"{heading}{as_claim(item, span)}" for heading in ("", f"- {item.title}: ", f"- {item.section}: "))

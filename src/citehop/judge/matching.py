@@ -14,7 +14,7 @@ from citehop.judge.contexts import closest_sentence
 from citehop.judge.survey import Survey
 from citehop.language.markup import plain
 from citehop.language.names import names
-from citehop.language.quantities import quantities
+from citehop.language.quantities import MONEY, quantities
 from citehop.language.sentences import sentence_spans
 from citehop.language.terms import term_set
 from citehop.language.wishes import Wish
@@ -127,7 +127,7 @@ def _by_number(constraint: str, item: Evidence) -> bool | None:
     value = 10 * int(decade[1]) if decade else stated[0].written
     is_year = 1000 < value < 2200 and not (stated and stated[0].dimension)
     hints = term_set(constraint) | term_set("year" if is_year else "")
-    hints |= term_set("price cost" if stated and stated[0].dimension in ("dollar", "euro", "pound", "yen") else "")
+    hints |= term_set("price cost" if stated and stated[0].dimension in MONEY else "")
     fields = [
         number / (100 if "cents" in name else 1)
         for name, number in item.fields.items()

@@ -64,7 +64,7 @@ class ModelJudge:
         try:
             reply = await self.client.complete(Prompt(task, self.client.user_turn((), text)), state.seconds_left / 2)
         except ModelError as error:
-            return {}, Spend(model_calls=1), str(error)
+            return {}, self.client.spend_on(error), str(error)
         lists = (value.get("verdicts") for value, _, _ in json_values(reply.text) if isinstance(value, dict))
         entries = (entry for found in lists if isinstance(found, list) for entry in found if isinstance(entry, dict))
         opinions = {
@@ -88,4 +88,4 @@ def _vetted(claim: Claim, opinion: dict[str, Any] | None, failure: str) -> Claim
         return claim
     reason = str(opinion.get("reason") or "")[:200] if opinion else failure
     problem = f'The judge {"rejected" if opinion else "could not check"} "{claim.text}": {reason}'
-    return claim.model_copy(update={"supported": False, "withheld": True, "problems": (problem,)})
+    return claim.refused(problem)

@@ -39,7 +39,7 @@ def read_whole(found: Survey) -> Finding | None:
     topic = _OVERVIEW.fullmatch(found.question.rstrip("?. "))
     for member in best:
         item = member.item
-        section = item.heading.rpartition(" > ")[2] or item.title
+        section = item.section or item.title
         is_topic = topic and term_set(section) and term_set(topic[1]) == term_set(section)
         is_same_question = section.endswith("?") and term_set(section) == term_set(found.question)
         if is_topic or is_same_question:
@@ -60,7 +60,7 @@ def read_list(found: Survey) -> Finding | None:
             introduction = plain(item.text[start : listed.start()])
             fit = share_found(found.question, f"{item.label} {introduction}") * _fit(found, member)
             introduces = introduction.rstrip().endswith(":") or len(introduction.split()) < 6
-            if introduces and share_found(found.question, f"{item.heading.rpartition(' > ')[2]} {introduction}") >= 0.3:
+            if introduces and share_found(found.question, f"{item.section} {introduction}") >= 0.3:
                 options.append(_finding("list", member, trim(item.text, start, listed.end()), fit))
     return max(options, key=lambda finding: finding.probability, default=None)
 

@@ -8,12 +8,12 @@ from functools import cached_property
 
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
-from citehop.judge.figures import check_figures, same_amount
-from citehop.judge.records import Field, arguments_as_fields, fields_of, mixed_up
+from citehop.judge.figures import check_figures
+from citehop.judge.records import Field, about_the_same_item, arguments_as_fields, fields_of, is_incomplete, mixed_up
 from citehop.judge.support import Source
 from citehop.language.names import names
-from citehop.language.quantities import quantities, without_figures
-from citehop.language.sentences import Span
+from citehop.language.quantities import quantities, same_amount, without_figures
+from citehop.language.sentences import Span, clauses
 from citehop.language.terms import NEGATION, term_set
 from citehop.ranking.profiles import roots
 
@@ -29,14 +29,16 @@ class RecordView:
     item: Evidence
     fields: list[Field]
     arguments: list[Field]
+    incomplete: bool
 
     @classmethod
-    def of(cls, item: Evidence, state: RunState) -> "RecordView | None":
+    def of(cls, item: Evidence, state: RunState, claim: str) -> "RecordView | None":
+        """The part of the record that the claim is about."""
         for result in state.results:
             if item.handle in result.new and (item.data is not None or item.text == "null"):
-                return cls(
-                    item, fields_of(item.data, result.call.arguments), arguments_as_fields(result.call.arguments)
-                )
+                fields = fields_of(item.data, result.call.arguments)
+                arguments = arguments_as_fields(result.call.arguments)
+                return cls(item, about_the_same_item(claim, fields), arguments, is_incomplete(fields))
         return None
 
     @cached_property
@@ -64,7 +66,9 @@ class RecordView:
 
     def objection(self, claim: str, today: date) -> str | None:
         """Why this record alone cannot support the claim, if it plainly cannot."""
-        if field := mixed_up(claim, self.fields):
+        if self.incomplete and re.search(r"\b(?:no|none|all|every|only|never)\b", claim, re.IGNORECASE):
+            return "the listing is incomplete, so it cannot show what holds for all or none"
+        if field := next((field for part in clauses(claim) if (field := mixed_up(part, self.fields))), None):
             return f"the record's {field.name} is {field.stated}"
         if argument := next((given for given in self.arguments if self._clashes(given, claim)), None):
             return f"the record is for {argument.name} {argument.value}"
@@ -95,6 +99,8 @@ class RecordView:
         """A claim made of the record's names and values, with nothing added, needs no entailment model."""
         used, whole = self._used(claim), self._whole
         if not used or NEGATION.search(claim) or any(field.value is False or field.value is None for field in used):
+            return False
+        if any(NEGATION.search(field.stated) or re.search(rf"{re.escape(field.stated)}['’]s", claim) for field in used):
             return False
         stated = not check_figures(claim, whole, "", today).wrong
         return stated and roots(without_figures(claim)) <= roots(whole) | _GLUE

@@ -1,16 +1,19 @@
 """An API record as statements that a claim can be checked against."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from citehop.judge.figures import same_amount
-from citehop.language.quantities import dates, quantities, unit_of
+from citehop.language.quantities import dates, quantities, same_amount, unit_of
 from citehop.language.terms import term_set
 
 _MOST_FIELDS = 300
+_ERROR = re.compile(r"/errors?(?:/|$)", re.IGNORECASE)
+_ITEM = re.compile(r".*/\d+(?=/)")
+_MORE = re.compile(r"truncated|has more|next(?: page| cursor)?")
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class Field:
     name: str
     value: JsonValue
     echoed: bool
-    """It only repeats an argument of the call, so it says what the record is about but proves nothing."""
+    """It only repeats an argument of the call, or is error text, so it proves nothing."""
 
     @property
     def stated(self) -> str:
@@ -52,7 +55,7 @@ def fields_of(data: JsonValue, arguments: Mapping[str, JsonValue]) -> list[Field
     long_texts = [value.casefold() for value in given if isinstance(value, str) and len(value.split()) > 1]
     fields = []
     for pointer, value in list(_leaves(data, ""))[:_MOST_FIELDS]:
-        echoed = not isinstance(value, bool) and value in given
+        echoed = (not isinstance(value, bool) and value in given) or bool(_ERROR.match(pointer))
         if isinstance(value, str) and not echoed:
             for text in long_texts:
                 value = re.sub(re.escape(text), "…", value, flags=re.IGNORECASE)
@@ -64,6 +67,25 @@ def arguments_as_fields(arguments: Mapping[str, JsonValue]) -> list[Field]:
     """The short ones, which say what was asked about."""
     leaves = _leaves(dict(arguments), "")
     return [Field(pointer, _name(pointer), value, True) for pointer, value in leaves if len(str(value).split()) < 4]
+
+
+def about_the_same_item(claim: str, fields: list[Field]) -> list[Field]:
+    """Of a list's items, only those that the claim singles out by a value that no other has."""
+    items = [(match[0], field) for field in fields if (match := _ITEM.match(field.pointer))]
+    values = Counter(field.stated for _, field in items)
+    unique = [(item, f) for item, f in items if isinstance(f.value, str) and values[f.stated] == 1]
+    named = [(item, f) for item, f in unique if re.search(rf"(?<!\w){re.escape(f.stated)}(?!\w)", claim, re.I)]
+    identifying = [(item, f) for item, f in named if f.name.split()[-1] in ("id", "name", "title")] or named[:1]
+    chosen = {item for item, _ in identifying}
+    return [field for field in fields if not chosen or not (match := _ITEM.match(field.pointer)) or match[0] in chosen]
+
+
+def is_incomplete(fields: list[Field]) -> bool:
+    """Whether the record is a listing that says it does not show everything."""
+    listed = len({match[0] for field in fields if (match := _ITEM.match(field.pointer))})
+    totals = [f.value for f in fields if f.name in ("total", "total found", "total count") and isinstance(f.value, int)]
+    flagged = any(_MORE.fullmatch(field.name) and field.value for field in fields)
+    return flagged or len(fields) >= _MOST_FIELDS or (listed > 0 and any(total > listed for total in totals))
 
 
 def mixed_up(claim: str, fields: list[Field]) -> Field | None:

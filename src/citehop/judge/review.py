@@ -9,7 +9,7 @@ from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Review
 from citehop.encoders.suite import Encoders
 from citehop.judge.grounding import USER, Grounding
-from citehop.judge.short_answers import short_answer_problem
+from citehop.judge.short_answers import short_answer_problem, with_verdict_checked
 from citehop.language.quantities import dates, quantities
 from citehop.language.questions import wanted_type
 from citehop.language.terms import share_found, term_set
@@ -22,6 +22,7 @@ _UNCALIBRATED_CEILING = 0.8
 
 def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: float, as_fitted: bool) -> Review:
     claims, citations = Grounding(state, encoders.entailment).check(draft)
+    claims = claims if _by_builtin(state) else with_verdict_checked(claims, state.request, encoders.entailment)
     from_sources = {citation.number for citation in citations if citation.evidence != USER}
     standing = [claim for claim in claims if claim.supported and from_sources.intersection(claim.citations)]
     verdict = state.verdict

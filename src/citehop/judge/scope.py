@@ -1,10 +1,13 @@
 """Whether a sentence is about the entity, tier and period that were asked about."""
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 
+from citehop.core.records import Evidence
+from citehop.language.markup import plain
 from citehop.language.quantities import dates, quantities
-from citehop.language.sentences import sentences
+from citehop.language.sentences import Span, sentence_spans, sentences
 from citehop.language.terms import STOP_WORDS, stem, term_set, words
 
 _PARALLEL = 0.5
@@ -40,6 +43,25 @@ def siblings(sentence: str, passage: str) -> list[str]:
         for other in (sentences(passage) if numbers else ())
         if other not in sentence and _numbers(other) - numbers and alike(sentence, other) >= _PARALLEL
     ]
+
+
+def parallel_sections(item: Evidence, sentence: str, others: Iterable[Evidence]) -> list[tuple[Evidence, Span]]:
+    """Where other sections of the same document say the same with another number."""
+    numbers = _numbers(sentence)
+    return [
+        (other, span)
+        for other in (others if numbers and item.heading else ())
+        if other.document == item.document and other.heading not in ("", item.heading)
+        for span in sentence_spans(other.text)
+        if _numbers(said := plain(other.text[slice(*span)])) - numbers and alike(sentence, said) > 0.6
+    ]
+
+
+def wrong_section(asked: str, item: Evidence, sentence: str, others: Iterable[Evidence]) -> str | None:
+    """The item's section, if the question names a parallel one instead."""
+    wanted, ours = term_set(asked), term_set(f"{item.label} {sentence}")
+    rivals = (term_set(other.section) - ours for other, _ in parallel_sections(item, sentence, others))
+    return item.section if any(rival & wanted for rival in rivals) and not term_set(item.section) & wanted else None
 
 
 def alike(first: str, second: str) -> float:

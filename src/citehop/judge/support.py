@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from citehop.encoders.entailment import Entailment
-from citehop.judge.figures import check_figures, same_amount
+from citehop.judge.figures import check_figures
 from citehop.judge.scope import out_of_scope
+from citehop.language.markers import OPENING_VERDICT
 from citehop.language.markup import plain
 from citehop.language.names import name_spans
-from citehop.language.quantities import dates, quantities
-from citehop.language.sentences import sentences
+from citehop.language.quantities import dates, quantities, same_amount, unit_of
+from citehop.language.sentences import clauses, sentences
 from citehop.language.terms import NEGATION, term_set, words
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.profiles import roots
@@ -60,7 +61,11 @@ class SupportChecker:
             for sentence in sentences(source.text)
             for piece in re.findall(rf"\S.{{0,{_LONGEST_SENTENCE}}}(?!\S)", " ".join(sentence.split()))
         ]
-        parts = [part for part in _statements(plain(claim)) if words(part)]
+        parts = [
+            part
+            for part in _statements(re.sub(r" ?\[\d{1,3}\]", "", OPENING_VERDICT.sub("", plain(claim))))
+            if words(part)
+        ]
         if not lines or not parts:
             return Support(0, "there is nothing to check it against" if parts else "it says nothing")
         return min(
@@ -68,7 +73,7 @@ class SupportChecker:
         )
 
     def _check(self, claim: str, sources: Sequence[Source], lines: list[_Line]) -> Support:
-        if any(words(claim) == words(line.text) and quantities(claim) == quantities(line.text) for line in lines):
+        if any(claim.casefold().rstrip(".") == line.text.casefold().rstrip(".") for line in lines):
             return Support(1)
         whole = "\n\n".join(f"{source.label}\n\n{source.text}" for source in sources)
         figures = check_figures(claim, whole, self._question, self._today)
@@ -76,8 +81,9 @@ class SupportChecker:
             return Support(0, f'the evidence does not give "{figures.wrong[0]}"')
         if name := _unknown_name(claim, f"{whole} {self._question} {self._today:%A %B}"):
             return Support(0, f'the evidence does not mention "{name}"')
-        if other := misplaced_figure(claim, claim, sources):
-            return Support(0, f'the evidence gives that figure for "{other}"')
+        for clause in clauses(claim):
+            if other := misplaced_figure(clause, clause, sources):
+                return Support(0, f'the evidence gives that figure for "{other}"')
         signals = self._signals(claim, lines, whole) | {"derived": bool(figures.derived)}
         score = predict("support", [signals])[0]
         if figures.derived and signals["covered_with_question"] >= 0.6 and not signals["polarity_differs"]:
@@ -144,8 +150,12 @@ def _unknown_name(claim: str, known: str) -> str | None:
     """The claim's first word is capitalised whatever it is, so alone it is not taken for a name."""
     known_roots, taken = roots(known), [found.span for found in dates(claim)]
     initials = "".join(word[0] for word in words(known) if word not in ("of", "and", "the"))
+    shortened = {word.lower() for word in re.findall(r"\b[A-Z]{2,5}\b|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b", known)}
     for start, end in name_spans(claim):
         name = claim[start:end]
+        abbreviations = {"".join(word[0] for word in words(name)), name[:3].lower() if name.endswith("day") else ""}
+        if abbreviations & shortened or unit_of(name.split()[0]):
+            continue
         opens = not words(claim[:start]) or (claim[:start].rstrip().endswith((":", ",", '"', "“")) and start < 6)
         parts = name.split()[1:] if opens and not any(map(str.isdigit, name)) else name.split()
         if any(first <= start < last for first, last in taken) or not term_set(" ".join(parts)):

@@ -29,7 +29,15 @@ _COURTESY = re.compile(
     r"(?: there)?[,!.]? ?)*(?:(?:how|what) (?:can|may) i (?:help|assist|do for) ?(?:you)?(?: with)?(?: today)?)?\W*",
     re.IGNORECASE,
 )
-_BARE_VERDICT = re.compile(r"\W*(?:yes|no)\W*", re.IGNORECASE)
+_SIGN_OFF = re.compile(
+    r"(?:(?:please )?let me know if|(?:i )?hope (?:this|that) helps|is there anything else|feel free to ask"
+    r"|i(?: am|['’]m) (?:the|your|an?) (?:\w+ ){0,3}assistant)[a-z ,'’]{0,50}[.!?]?",
+    re.IGNORECASE,
+)
+_SOURCES_LINE = re.compile(
+    r"\n{1,3}[ \t*_]{0,6}(?:sources?|references?|citations?)[*_]{0,2}:[ *_]{0,4}(?=\[)", re.IGNORECASE
+)
+OPENING_VERDICT = re.compile(r"^[*_]{0,2}(yes|no)[*_]{0,2}(?:[.,!:—–]+[*_]{0,2}\s*|$)", re.IGNORECASE)
 _LIST_ITEM = re.compile(r"(?:[-+*]|\d{1,3}[.)]) ")
 
 
@@ -37,7 +45,7 @@ def parse_answer(text: str, question: str = "") -> Draft:
     """A sentence with no marker shares the nearest one in its paragraph. Declines and greetings are not claims."""
     short = _SHORT_ANSWER.search(text)
     short_answer = _MARKER.sub("", short[1]).strip(" .*_") if short else None
-    body = _SHORT_ANSWER.sub("", text).strip() or (short[1] if short else "")
+    body = _SOURCES_LINE.sub(" ", _SHORT_ANSWER.sub("", text)).strip() or (short[1] if short else "")
     claims: list[DraftClaim] = []
     gaps, remarks, lead_in = [], [], ""
     for paragraph in re.split(r"\n\s*\n", body):
@@ -45,10 +53,10 @@ def parse_answer(text: str, question: str = "") -> Draft:
         for at, (sentence, cites) in enumerate(parts):
             if _DECLINE.fullmatch(sentence) and not cites:
                 gaps.append(Gap(need=question or sentence, reason=sentence))
-            elif _COURTESY.fullmatch(sentence):
+            elif _COURTESY.fullmatch(sentence) or _SIGN_OFF.fullmatch(sentence):
                 remarks.append(sentence)
             elif (
-                sentence.endswith(":") or sentence.startswith("#") or _BARE_VERDICT.fullmatch(sentence)
+                sentence.endswith(":") or sentence.startswith("#") or OPENING_VERDICT.fullmatch(sentence)
             ) and not cites:
                 lead_in += f"{sentence.lstrip('# ')} "
             else:

@@ -1,5 +1,6 @@
 """Numbers and dates in text, however they are written."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,6 +15,7 @@ _WORD_VALUES |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _SHORT_SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "bn": 1e9}
 _CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen"}
+MONEY = tuple(_CURRENCIES.values())
 # By dimension: each unit's spellings, and its size in the base unit.
 _SIZES: dict[str, dict[str, float]] = {
     "time": {
@@ -93,6 +95,15 @@ class Date:
     def ordinal(self) -> float:
         """Days, roughly, for ordering. A part that is not stated counts as the middle."""
         return 365.25 * self.year + 30.44 * (self.month or 6.5) + (self.day or 15)
+
+
+def same_amount(first: Quantity, second: Quantity, tolerance: float = 1e-9) -> bool:
+    """Equal once units are converted. A bare number matches the same number with any unit."""
+    if not first.dimension or not second.dimension:
+        return math.isclose(first.written, second.written, rel_tol=tolerance)
+    scales = {(money, "cent"): 100.0 for money in MONEY} | {("cent", money): 0.01 for money in MONEY}
+    scale = 1 if first.dimension == second.dimension else scales.get((first.dimension, second.dimension))
+    return scale is not None and math.isclose(first.value * scale, second.value, rel_tol=tolerance)
 
 
 def unit_of(word: str) -> tuple[str, float] | None:

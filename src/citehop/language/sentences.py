@@ -50,6 +50,16 @@ def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
+def clauses(sentence: str) -> list[str]:
+    """Cut where what stands on both sides has a figure of its own."""
+    parts = [""]
+    for piece in re.split(r"(?:[,;] (?:and |but |while |whereas )?| (?:and|but|while|whereas) )", sentence):
+        if re.search(r"\d", parts[-1]) and re.search(r"\d", piece):
+            parts.append("")
+        parts[-1] = f"{parts[-1]} {piece}".strip()
+    return parts if len(parts) > 1 else [sentence]
+
+
 def enclosing(text: str, start: int, end: int) -> Span:
     """The whole sentences that a span touches."""
     touched = [span for span in sentence_spans(text) if span[0] < end and start < span[1]]

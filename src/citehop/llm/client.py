@@ -75,7 +75,7 @@ class ChatClient(ABC):
                     return Reply(ending="context_full", tokens=Tokens(0, 0))
                 pause = _pause(error, attempt)
                 if pause is None or attempt == _TRIES or time.monotonic() + pause >= deadline:
-                    raise ModelError(self._explain(error, patience)) from None
+                    raise ModelError(self._explain(error, patience), isinstance(error, TimeoutError)) from None
                 await asyncio.sleep(pause)
             else:
                 return self._read(response.http_response.text, prompt)
@@ -88,6 +88,10 @@ class ChatClient(ABC):
             total = tokens.input * prices.input + tokens.output * prices.output
             cost = (total + sum(count * (price - prices.input) for count, price in cached if price is not None)) / 1e6
         return Spend(model_calls=1, input_tokens=tokens.input, output_tokens=tokens.output, cost=cost)
+
+    def spend_on(self, error: ModelError) -> Spend:
+        """A call that timed out may have been charged for, so its usage is unknown."""
+        return self.spend(Tokens() if error.may_have_run else Tokens(0, 0))
 
     def _read(self, text: str, prompt: Prompt) -> Reply:
         try:

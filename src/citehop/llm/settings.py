@@ -1,11 +1,13 @@
 """Which chat model to call, and how."""
 
+import re
 from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from citehop.core.records import Record
 
+_ADDRESS = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^\s@]*)?", re.ASCII)
 PROVIDERS = ("anthropic", "openai", "chat")
 
 
@@ -46,7 +48,7 @@ class ModelSettings(Record):
     @field_validator("base_url")
     @classmethod
     def _is_http(cls, url: str | None) -> str | None:
-        if url is not None and (not url.startswith(("http://", "https://")) or "@" in url or " " in url):
+        if url is not None and not _ADDRESS.fullmatch(url):
             raise ValueError("should be an http:// or https:// address, with no credentials in it")
         return url
 

@@ -35,7 +35,7 @@ class BuiltinPlanner:
             proposed = _next_calls(state) if made else _opening_calls(inquiry)
             if calls := tuple(call for call in proposed if (call.name, call.arguments) not in made):
                 return Move(calls=calls)
-        return Move(draft=_draft(state, inquiry))
+        return Move(draft=_draft(state))
 
 
 def _search(query: str, k: int) -> ToolCall:
@@ -79,21 +79,22 @@ def _reworded(status: NeedStatus, state: RunState) -> str:
     return " ".join(lacking if len(lacking) > 1 else [*lacking, *(word for word in keywords if word not in lacking)])
 
 
-def _draft(state: RunState, inquiry: Inquiry) -> Draft:
+def _draft(state: RunState) -> Draft:
     """What the judge found for the needs that it settled. Failing any, its best guess, which review will grade LOW."""
     read = [status for status in state.verdict.needs if status.finding]
     settled = [status for status in read if status.state in ("covered", "conflict")] or read[:1]
     findings = [finding for finding in (state.verdict.finding, *(status.finding for status in settled)) if finding]
-    excerpts = dict.fromkeys(excerpt for finding in findings for excerpt in finding.excerpts)
+    excerpts = {excerpt: finding.kind for finding in findings for excerpt in finding.excerpts}
     short = [finding.short_answer for finding in findings if finding.short_answer]
     return Draft(
-        claims=tuple(_claim(excerpt, state, listed=bool(inquiry.wish)) for excerpt in excerpts if excerpt.end),
+        claims=tuple(_claim(excerpt, kind, state) for excerpt, kind in excerpts.items() if excerpt.end),
         short_answer="; ".join(dict.fromkeys(short)) if short and len(short) == len(findings) else None,
     )
 
 
-def _claim(excerpt: Excerpt, state: RunState, listed: bool) -> DraftClaim:
+def _claim(excerpt: Excerpt, kind: str, state: RunState) -> DraftClaim:
     item = state.evidence[excerpt.evidence]
     text = as_claim(item, (excerpt.start, excerpt.end))
     cite = Cite(evidence=item.handle, quote=item.text[excerpt.start : excerpt.end])
-    return DraftClaim(text=f"- {item.title}: {text}" if listed and item.title else text, cites=(cite,))
+    heading = {"matches": item.title, "cases": item.section}.get(kind)
+    return DraftClaim(text=f"- {heading}: {text}" if heading else text, cites=(cite,))

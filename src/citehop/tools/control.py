@@ -59,8 +59,8 @@ class StateNeeds:
 class AskUser:
     spec = ToolSpec(
         name="ask_user",
-        description="Ask the user one question. Only for something that they alone know and have not said.",
-        parameters=_object(["question"], question={**_TEXT, "pattern": r"[?？؟]\s*$"}),
+        description="Ask the user one question, in one sentence, about something that they alone know.",
+        parameters=_object(["question"], question={**_TEXT, "pattern": r"^(?:[^.!?\n]|\.\S)*[?？؟]\s*$"}),
         is_control=True,
     )
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
 from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
-from citehop.core.decoding import storable
+from citehop.core.decoding import parse_json
 from citehop.core.errors import ConfigError, ToolError
 from citehop.core.protocols import ToolOutput, ToolSpec
 from citehop.core.records import Evidence, Passage
@@ -56,16 +56,27 @@ class FunctionTool(Generic[P, R]):
             value = function(**given)
         else:
             value = await in_daemon(lambda: function(**given), f"citehop-tool-{self.spec.name}")
-        return ToolOutput(found=self._as_evidence(await value if inspect.isawaitable(value) else value))
+        return ToolOutput(found=self._as_evidence(await value if inspect.isawaitable(value) else value, arguments))
 
-    def _as_evidence(self, value: Any) -> list[Passage]:
+    def _as_evidence(self, value: Any, arguments: dict[str, Any]) -> list[Passage]:
         """Passages stay passages. Anything else is one record."""
         items = value if isinstance(value, list) else [value]
         if items and all(isinstance(item, Passage) for item in items):
             return [item.model_copy(update={"source": item.source or self.spec.name}) for item in items]
-        data = to_jsonable_python(value, fallback=str, inf_nan_mode="null")
+        data = parse_json(json.dumps(_jsonable(value)))
         text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
-        return [Evidence(handle="", source=self.spec.name, title=self.spec.name, text=storable(text), data=data)]
+        # Equal results of different calls are different evidence, so the arguments head it.
+        about, name = json.dumps(arguments, ensure_ascii=False, sort_keys=True) if arguments else "", self.spec.name
+        return [Evidence(handle="", source=name, title=name, heading=about, text=text, data=data)]
+
+
+def _jsonable(value: Any) -> Any:
+    """Strings are left to `json`, since pydantic refuses the lone surrogates that file names can hold."""
+    if isinstance(value, dict):
+        return {str(key): _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    return value if isinstance(value, str) else to_jsonable_python(value, fallback=str)
 
 
 def _fields(function: Callable[..., Any]) -> dict[str, Any]:

@@ -7,7 +7,6 @@ The derived files thus always hold every live passage, and a search ignores what
 import hashlib
 import json
 import logging
-import os
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,12 +15,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from citehop.core.decoding import storable
 from citehop.core.records import Document, Passage
 from citehop.encoders.embedder import Embedder
 from citehop.engines.embedded.database import SELECT_PASSAGES, connect, read_state, storage_errors, to_passage
 from citehop.engines.embedded.keywords import KeywordWriter
 from citehop.engines.embedded.snapshot import Snapshot, derived_folder
+from citehop.engines.embedded.sources import register
 from citehop.engines.embedded.vectors import write_vectors
 from citehop.language.markup import searchable
 from citehop.language.names import title_key
@@ -68,28 +67,10 @@ class IndexWriter:
         db.execute("BEGIN IMMEDIATE")
 
     def register_source(self, root: Path, groups: Sequence[str] | None) -> str:
-        """The source's name. It is known by its path, or if both moved together, by its path from the index."""
-        root = root.resolve()
-        path = storable(str(root))
-        relative = (
-            storable(os.path.relpath(root, self._folder.resolve()))
-            if root.drive == self._folder.resolve().drive
-            else path
-        )
-        known = self._db.execute("SELECT name, path, relative_path FROM sources").fetchall()
-        matches = [row for row in known if row["path"] == path] or [r for r in known if r["relative_path"] == relative]
-        if matches:
-            name: str = matches[0]["name"]
-        else:
-            tails = ("/".join(Path(path).parts[-depth:]) for depth in range(1, len(root.parts)))
-            name = next((tail for tail in tails if all(row["name"] != tail for row in known)), path)
-            self._db.execute("INSERT INTO sources VALUES (?, ?, ?, '[]')", (name, path, relative))
-        self._db.execute("UPDATE sources SET path = ?, relative_path = ? WHERE name = ?", (path, relative, name))
-        if groups is not None:
-            update = "UPDATE sources SET groups = ?1 WHERE name = ?2 AND groups != ?1"
-            if self._db.execute(update, (json.dumps(sorted(set(groups))), name)).rowcount:
-                self._changed = True
-                self.commit()  # a change of access does not wait for the embedding
+        name, access_changed = register(self._db, self._folder, root, groups)
+        if access_changed:
+            self._changed = True
+            self.commit()  # a change of access does not wait for the embedding
         return name
 
     def file_stamps(self, source: str) -> dict[str, str]:

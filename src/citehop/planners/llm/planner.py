@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import takewhile
 
 from citehop.core.errors import ModelError
 from citehop.core.moves import Draft, Failure, Move, Spend
@@ -57,7 +58,7 @@ class LlmPlanner:
         try:
             reply = await self.client.complete(prompt, state.seconds_left * (1 - _TIME_KEPT_FOR_FALLBACK))
         except ModelError as error:
-            return self._failed(Failure(reason="model_error", message=str(error)), Spend(model_calls=1))
+            return self._failed(Failure(reason="model_error", message=str(error)), self.client.spend_on(error))
         move = self._move(reply, prompt, state)
         return move.model_copy(
             update={
@@ -84,7 +85,9 @@ class LlmPlanner:
 
     def _move(self, reply: Reply, prompt: Prompt, state: RunState) -> Move:
         if reply.ending == "refused":
-            return Move(failure=Failure(reason="refused", message=f"The model refused. {reply.detail[:300]}".strip()))
+            return Move(
+                failure=Failure(reason="refused", message=f"The model refused. {str(reply.detail)[:300]}".strip())
+            )
         if reply.ending == "context_full":
             message = "The model's context is full. Set context_tokens under [model] to its real size."
             return Move(failure=Failure(reason="token_limit", message=message))
@@ -96,11 +99,13 @@ class LlmPlanner:
                 return Move(redo=_TRY_AGAIN["garbled"])
             calls, draft = read
         elif reply.text and reply.ending == "complete":
-            draft = parse_answer(reply.text, state.request.question)
+            paused = takewhile(lambda step: step.move.continues, reversed(state.steps))
+            begun = "".join(reversed([step.move.note for step in paused]))
+            draft = parse_answer(begun + reply.text, state.request.question)
             # Beside calls, text that cites nothing is the model thinking aloud.
             draft = draft if not calls or any(claim.cites for claim in draft.claims) else None
         if not calls and draft is None:
-            return Move(continues=True) if reply.ending == "paused" else Move(redo=_TRY_AGAIN["empty"])
+            return Move(continues=True, note=reply.text) if reply.ending == "paused" else Move(redo=_TRY_AGAIN["empty"])
         return Move(calls=tuple(calls), draft=draft, note=reply.text[:300] if draft is None and not self._json else "")
 
     def _failed(self, failure: Failure, spend: Spend) -> Move:

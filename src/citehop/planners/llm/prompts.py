@@ -20,7 +20,7 @@ Answering
 - Write plain, short sentences with one fact each. End each sentence with the handles that support it: [e1] or [e1][e3].
 - Every sentence is checked against what it cites, and withheld if that does not say it. Use no outside knowledge.
 - Keep numbers, names and conditions as the evidence gives them. For a figure that you worked out, cite each input.
-- Cite [user] only to repeat what the user said.
+- Cite [user] only in a sentence that starts "You said".
 - For any part that the evidence does not settle, write a sentence that starts "I can't tell", with no handle.
 - If a few words answer the question, end with the line "Short answer: ..."."""
 

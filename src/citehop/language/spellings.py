@@ -1,0 +1,37 @@
+"""Other ways to write the figures in a text, so that "an hour" can be met by "60 minutes"."""
+
+import re
+from itertools import pairwise
+
+from citehop.language.quantities import quantities
+
+_CLOCK = re.compile(r"\b(1[0-2]|0?[1-9])(?:[:.]([0-5]\d))? ?([ap])\.?m\b", re.IGNORECASE)
+_ORDINALS = re.findall(r"\w+", "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth")
+_WORDED = {
+    r"\bhalf an hour\b": "30 minutes",
+    r"\ban? (minute|hour|day|week|month|year)\b": r"1 \1",
+    r"\ba fortnight\b": "14 days",
+    r"\b(?:one|once|single)\b": "1",
+    r"\b(?:twice|double)\b": "2",
+    r"\bhalf\b": "50%",
+    r"\ba quarter\b": "25%",
+    r"\bnoon\b": "12:00",
+    r"([$€£¥][\d.]+) ?m\b": r"\1 million",
+    **{rf"\b{word}\b": str(value) for value, word in enumerate(_ORDINALS, 1)},
+}
+_NUMERIC_DATE = re.compile(r"\b(\d\d?)[/.](\d\d?)[/.](\d{4})\b")
+
+
+def with_24_hour_times(text: str) -> str:
+    return _CLOCK.sub(lambda m: f"{int(m[1]) % 12 + 12 * (m[3] in 'pP')}:{m[2] or '00'}", text)
+
+
+def other_spellings(text: str) -> str:
+    """A date such as 01/02/2027 is given both ways, as nothing in it says which is meant."""
+    found = [m.expand(spelled) for pattern, spelled in _WORDED.items() for m in re.finditer(pattern, text, re.I)]
+    for first, second, year in _NUMERIC_DATE.findall(text):
+        found += [f"{year}-{int(a):02}-{int(b):02}" for a, b in ((first, second), (second, first)) if int(a) <= 12]
+    for larger, smaller in pairwise(quantities(text)):
+        if larger.dimension == smaller.dimension == "time" and text[larger.span[1] : smaller.span[0]] in (" ", " and "):
+            found.append(f"{larger.value + smaller.value:.0f} seconds")
+    return "; ".join(dict.fromkeys(found))
