@@ -100,4 +100,4 @@ def _with_variants(best: Finding, found: Survey, items: dict[str, Evidence]) -> 
     if len(places) < 2:
         return None
     excerpts = tuple(Excerpt(evidence=where.handle, start=start, end=end) for where, (start, end) in places)
-    return Finding(kind="cases", excerpts=excerpts, probability=min(best.probability, 0.8))
+    return Finding(kind="cases", excerpts=excerpts, probability=best.probability)

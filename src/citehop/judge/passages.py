@@ -22,7 +22,6 @@ from citehop.ranking.profiles import question_profile, roots
 _CONSIDERED = 3
 _SENTENCES_TESTED = 4
 _CEILING = 0.88
-"""Under HIGH, which is a promise that only a calibrated figure can make."""
 _LIST = re.compile(r"(?:^[ \t]*+(?:[-+*]|\d{1,3}[.)])[ \t].*+(?:\n[ \t]*+(?=\n)|\n[ \t]++\S.*+)*+\n?){2,}+", re.M)
 _STEP = re.compile(r"^[ \t]*(?:\d{1,3}[.)][ \t]|```)", re.MULTILINE)
 _ASKS_FOR_MANY = re.compile(r"\b(?:what|which)(?: \w+){0,3} (?:are|were)\b|^list\b", re.IGNORECASE)

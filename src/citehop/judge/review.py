@@ -15,9 +15,9 @@ from citehop.language.questions import wanted_type
 from citehop.language.terms import share_found, term_set
 from citehop.ranking.fitted import sigmoid
 
-HIGH = 0.85
+HIGH = 0.8
 """Answers from here up to 1 are right about nine times in ten."""
-_UNCALIBRATED_CEILING = 0.8
+_UNCALIBRATED_CEILING = 0.79
 
 
 def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: float, as_fitted: bool) -> Review:
