@@ -24,10 +24,11 @@ from citehop.language.sentences import sentences
 from citehop.ranking import fitted
 
 HERE = Path(__file__).parent
-NUMBER = re.compile(r"(?<![\w.,:-])\d+(?![\w:]|[.,]\d)")
+NUMBER = re.compile(r"(?<![\w.,:\n-])\d+(?![\w:\]]|[.,]\d)")
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*")
-AUXILIARY = re.compile(r"\b(is|was|are|were|can|has|have|will)( not)?\b")
+AUXILIARY = re.compile(r"\b(is|was|are|were|can|has|have|will)( not)?\b(?! no\b)")
 MONOTONE = {"entailed": 1, "covered": 1, "contradicted": -1, "uncovered": -1, "polarity": -1, "negation": -1}
+MONOTONE |= {"swapped": -1, "flipped": -1, "unseen": -1, "company": 1, "apart": -1, "strangers": -1}
 
 
 def swaps(row: Row, outsiders: list[str], draws: random.Random) -> Iterator[Row]:
@@ -77,9 +78,9 @@ def fit(rows: list[Row]) -> list[fitted.Fitted]:
     for row in rows:
         if signals := checker.check(row["claim"], [Source(plain(text)) for text in row["evidence"]]).signals:
             # Repeats even out the sets, whose sizes and shares of supported claims differ widely.
-            repeats = 3 if "pages" in row and "of" not in row else 2 if row["supported"] else 1
+            repeats = 3 if "pages" in row or "of" in row or (row["set"] == "wice" and row["supported"]) else 1
             groups.append({**row, "rows": [signals] * repeats, "labels": [row["supported"]] * repeats})
-    examples, learner = Examples(groups), boosted(150, 5, rate=0.04, monotone=MONOTONE)
+    examples, learner = Examples(groups), boosted(220, 5, rate=0.04, monotone=MONOTONE)
     weights = {"about": "Fitted by benchmarks/claims.py. docs/benchmarks.md credits the data."}
     weights |= examples.fit(learner, lambda _: True)
     (SHIPPED / "support.json").write_text(json.dumps(weights, separators=(",", ":")) + "\n")

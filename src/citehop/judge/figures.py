@@ -60,9 +60,6 @@ def _bounded(figure: Quantity, is_floor: bool, evidence: str) -> bool:
 
 def _among(stated: Date, known: Sequence[Date]) -> bool:
     """A claim may be vaguer than its evidence. It may also add the year, which pages often give elsewhere."""
-    return any(
-        stated.month == other.month
-        and stated.day in (0, other.day)
-        and (stated.year in (0, other.year) or not other.year)
-        for other in known
-    )
+    days = [other for other in known if stated.month == other.month and stated.day in (0, other.day)]
+    years = {other.year for other in days} - {0}
+    return bool(days) and (not stated.year or not years or stated.year in years)

@@ -57,7 +57,7 @@ class RecordView:
             is_number = isinstance(field.value, int | float) and not isinstance(field.value, bool)
             return field.used_by(claim), is_number == numeric, len(term_set(field.sentence) & term_set(claim))
 
-        if not (best := max(real, key=bearing, default=None)):
+        if not (best := max(real, key=bearing, default=None)) or not roots(claim) & roots(self._whole) and not numeric:
             return None
         value, key = (json.dumps(part, ensure_ascii=False) for part in (best.value, best.pointer.rpartition("/")[2]))
         keyed = self.item.text.find(f"{key}: {value}")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from citehop.encoders.entailment import Entailment
+from citehop.judge.alterations import alteration_signals
 from citehop.judge.figures import check_figures
 from citehop.judge.scope import out_of_scope
 from citehop.language.markers import OPENING_VERDICT
@@ -13,6 +14,7 @@ from citehop.language.markup import plain
 from citehop.language.names import name_spans
 from citehop.language.quantities import dates, quantities, same_amount, unit_of
 from citehop.language.sentences import clauses, sentences
+from citehop.language.spellings import with_24_hour_times
 from citehop.language.terms import NEGATION, term_set, words
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.profiles import roots
@@ -58,12 +60,14 @@ class SupportChecker:
         lines = [
             _Line(source, piece, roots(piece))
             for source in sources
-            for sentence in sentences(source.text)
+            for sentence in sentences(with_24_hour_times(source.text))
             for piece in re.findall(rf"\S.{{0,{_LONGEST_SENTENCE}}}(?!\S)", " ".join(sentence.split()))
         ]
         parts = [
             part
-            for part in _statements(re.sub(r" ?\[\d{1,3}\]", "", OPENING_VERDICT.sub("", plain(claim))))
+            for part in _statements(
+                re.sub(r" ?\[\d{1,3}\]", "", OPENING_VERDICT.sub("", with_24_hour_times(plain(claim))))
+            )
             if words(part)
         ]
         if not lines or not parts:
@@ -105,7 +109,8 @@ class SupportChecker:
         def share(text: str) -> float:
             return len(worded & roots(text)) / (len(worded) or 1)
 
-        return {
+        headed = [f"{line.source.label} {line.text}" for line in lines]
+        return alteration_signals(claim, headed) | {
             "entailed": best.entailed,
             "entailed_least": min(inferences).entailed,
             "contradicted": inferences[0].contradicted,

@@ -63,9 +63,10 @@ def survey(question: str, state: RunState, reranker: Reranker, several: bool = F
     result = Survey(question, [m for _, m in ordered], {m.item.handle: p for p, m in ordered}, chain, chained)
     unfollowed = [(chance, member.item.handle) for chance, member in ordered if not member.followed]
     if hopped:
-        result.missing = predict("depth", [depth_features(question, members, chances)])[0]
+        signs = depth_features(question, members, chances)
+        result.missing = predict("depth", [signs])[0]
         hops = sum(any(call.followed for call in step.results) for step in state.steps)
-        if result.missing >= _DEPTH_THRESHOLD and hops < MOST_HOPS:
+        if (result.missing >= _DEPTH_THRESHOLD or signs["link_remains"]) and hops < MOST_HOPS:
             result.leads = tuple(handle for _, handle in unfollowed[:2])
     elif chained:
         result.leads = tuple(handle for at, (chance, handle) in enumerate(unfollowed[:3]) if not at or chance > 0.1)
