@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from citehop.language.names import names
-from citehop.language.terms import NEGATION, STOP_WORDS, WORD, fold
+from citehop.language.names import name_spans, names
+from citehop.language.quantities import dates, unit_of
+from citehop.language.terms import NEGATION, STOP_WORDS, WORD, fold, words
 from citehop.ranking.fitted import Features
 from citehop.ranking.profiles import roots
 
+_SHORTENED = re.compile(
+    r"\b(?:[A-Z]\.?){2,5}(?![a-z])|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
+)
 _ALIGNED = 3
 _LONGEST_SWAP = 5
 
@@ -41,6 +45,33 @@ def alteration_signals(claim: str, lines: Sequence[str]) -> Features:
     }
 
 
+def unknown_name(claim: str, known: str) -> str | None:
+    """A name in the claim that `known` has neither in full nor abbreviated. A long name may differ by one word."""
+    known_roots, calendar = roots(known), [found.span for found in dates(claim)]
+    initials = _initials(known)
+    shortened = {word.replace(".", "").lower() for word in _SHORTENED.findall(known)}
+    for start, end in name_spans(claim):
+        name = claim[start:end]
+        # The claim's first word is capitalised whatever it is.
+        parts = name.split()[not words(claim[:start]) and not any(map(str.isdigit, name)) :]
+        missing = [
+            part
+            for part in parts
+            if not roots(part) <= known_roots
+            and not (part.isupper() and _initials(" ".join(part)) in initials)
+            and not (unit_of(part) or (part[:3].lower() in shortened and (part.endswith("day") or dates(f"{part} 1"))))
+        ]
+        abbreviated = {_initials(name), _initials(" ".join(missing))} & shortened
+        is_date = any(first <= start < last for first, last in calendar)
+        if missing and not abbreviated and not is_date and (len(parts) < 3 or len(missing) > 1):
+            return name
+    return None
+
+
+def _initials(text: str) -> str:
+    return "".join(word[0] for word in words(text) if word not in ("of", "and", "the"))
+
+
 def _changes(claim: str, lines: Sequence[str]) -> tuple[int, int]:
     """The most words that agree around a swapped name or number, and around an added or dropped negation.
 
@@ -48,12 +79,12 @@ def _changes(claim: str, lines: Sequence[str]) -> tuple[int, int]:
     """
     ours = WORD.findall(claim)
     theirs = [WORD.findall(line) for line in lines]
-    folded = [f" {fold(' '.join(words))} " for words in theirs]
+    folded = [f" {fold(' '.join(line))} " for line in theirs]
     swapped = flipped = 0
-    for words in theirs:
-        steps = SequenceMatcher(None, [*map(fold, ours)], [*map(fold, words)], autojunk=False).get_opcodes()
+    for their_words in theirs:
+        steps = SequenceMatcher(None, [*map(fold, ours)], [*map(fold, their_words)], autojunk=False).get_opcodes()
         for at, (kind, start, end, their_start, their_end) in enumerate(steps):
-            put, taken = ours[start:end], words[their_start:their_end]
+            put, taken = ours[start:end], their_words[their_start:their_end]
             stretch = f" {fold(' '.join(ours[max(start - 1, 0) : end + 1]))} "
             if kind == "equal" or max(len(put), len(taken)) > _LONGEST_SWAP or any(stretch in line for line in folded):
                 continue
@@ -72,5 +103,5 @@ def _beside(specific: str, text: str) -> frozenset[str]:
     return roots(near)
 
 
-def _specific(words: Sequence[str]) -> bool:
-    return any((word[0].isupper() or word[0].isdigit()) and word.lower() not in STOP_WORDS for word in words)
+def _specific(stretch: Sequence[str]) -> bool:
+    return any((word[0].isupper() or word[0].isdigit()) and word.lower() not in STOP_WORDS for word in stretch)

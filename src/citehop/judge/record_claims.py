@@ -49,7 +49,7 @@ class RecordView:
         return Source(facts, f"{self.item.source.replace('_', ' ')} for {about}".removesuffix(" for "))
 
     def field_for(self, claim: str) -> tuple[str, Span] | None:
-        """The pointer to the field that the claim most rests on, and where its value stands in the record's text."""
+        """The pointer to the field that the claim most rests on, and where its value stands in the text."""
         real = [field for field in self.fields if not field.echoed]
         numeric = bool(quantities(claim))
 
@@ -57,7 +57,9 @@ class RecordView:
             is_number = isinstance(field.value, int | float) and not isinstance(field.value, bool)
             return field.used_by(claim), is_number == numeric, len(term_set(field.sentence) & term_set(claim))
 
-        if not (best := max(real, key=bearing, default=None)) or not roots(claim) & roots(self._whole) and not numeric:
+        if not (best := max(real, key=bearing, default=None)) or (
+            not roots(claim) & roots(self._whole) and not numeric
+        ):
             return None
         value, key = (json.dumps(part, ensure_ascii=False) for part in (best.value, best.pointer.rpartition("/")[2]))
         keyed = self.item.text.find(f"{key}: {value}")

@@ -4,18 +4,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import pairwise
 
 from citehop.encoders.entailment import Entailment
-from citehop.judge.alterations import alteration_signals
+from citehop.judge.alterations import alteration_signals, unknown_name
 from citehop.judge.figures import check_figures
 from citehop.judge.scope import out_of_scope
 from citehop.language.markers import OPENING_VERDICT
 from citehop.language.markup import plain
-from citehop.language.names import name_spans
-from citehop.language.quantities import dates, quantities, same_amount, unit_of
+from citehop.language.quantities import quantities, same_amount
 from citehop.language.sentences import clauses, sentences
 from citehop.language.spellings import with_24_hour_times
-from citehop.language.terms import NEGATION, term_set, words
+from citehop.language.terms import NEGATION, terms, words
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.profiles import roots
 
@@ -83,7 +83,7 @@ class SupportChecker:
         figures = check_figures(claim, whole, self._question, self._today)
         if figures.wrong:
             return Support(0, f'the evidence does not give "{figures.wrong[0]}"')
-        if name := _unknown_name(claim, f"{whole} {self._question} {self._today:%A %B}"):
+        if name := unknown_name(claim, f"{whole} {self._question} {self._today:%A %B}"):
             return Support(0, f'the evidence does not mention "{name}"')
         for clause in clauses(claim):
             if other := misplaced_figure(clause, clause, sources):
@@ -119,7 +119,10 @@ class SupportChecker:
             "covered_nearby": share(premises[0]),
             "covered_with_question": share(f"{whole} {self._question}"),
             "uncovered": len(worded - roots(whole)),
+            "covered_closest": share(lines[closest].text),
+            "covered_pairs": _share_of_pairs(claim, whole),
             "length": len(wanted),
+            "lines": len(lines),
             "polarity_differs": bool(NEGATION.search(claim)) != bool(NEGATION.search(lines[closest].text)),
             "negation_added": len(NEGATION.findall(claim)) > len(NEGATION.findall(premises[0])),
         }
@@ -151,28 +154,10 @@ def _statements(claim: str) -> list[str]:
     return parts
 
 
-def _unknown_name(claim: str, known: str) -> str | None:
-    """The claim's first word is capitalised whatever it is, so alone it is not taken for a name."""
-    known_roots, taken = roots(known), [found.span for found in dates(claim)]
-    initials = "".join(word[0] for word in words(known) if word not in ("of", "and", "the"))
-    shortened = {word.lower() for word in re.findall(r"\b[A-Z]{2,5}\b|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b", known)}
-    for start, end in name_spans(claim):
-        name = claim[start:end]
-        abbreviations = {"".join(word[0] for word in words(name)), name[:3].lower() if name.endswith("day") else ""}
-        if abbreviations & shortened or unit_of(name.split()[0]):
-            continue
-        opens = not words(claim[:start]) or (claim[:start].rstrip().endswith((":", ",", '"', "“")) and start < 6)
-        parts = name.split()[1:] if opens and not any(map(str.isdigit, name)) else name.split()
-        if any(first <= start < last for first, last in taken) or not term_set(" ".join(parts)):
-            continue
-        missing = [
-            part
-            for part in parts
-            if not roots(part) <= known_roots and not (part.isupper() and part.lower() in initials)
-        ]
-        if missing and (len(parts) < 3 or len(missing) > 1):
-            return name
-    return None
+def _share_of_pairs(claim: str, evidence: str) -> float:
+    """Neighbouring terms that are neighbours in the evidence too."""
+    pairs = set(pairwise(terms(claim)))
+    return len(pairs.intersection(pairwise(terms(evidence)))) / (len(pairs) or 1)
 
 
 def _covering(wanted: frozenset[str], lines: list[_Line]) -> list[int]:

@@ -16,7 +16,8 @@ _WORDED = {
     r"\bhalf\b": "50%",
     r"\ba quarter\b": "25%",
     r"\bnoon\b": "12:00",
-    r"([$€£¥][\d.]+) ?m\b": r"\1 million",
+    r"([$€£¥] ?[\d.]+) ?m\b": r"\1 million",
+    r"\b(?:19|20)\d\d[-–/](?:19|20)(\d\d)\b": r"\1",
     **{rf"\b{word}\b": str(value) for value, word in enumerate(_ORDINALS, 1)},
 }
 _NUMERIC_DATE = re.compile(r"\b(\d\d?)[/.](\d\d?)[/.](\d{4})\b")
