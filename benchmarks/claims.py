@@ -54,12 +54,12 @@ def swaps(row: Row, outsiders: list[str], draws: random.Random) -> Iterator[Row]
         yield {**row, "set": f"{kind} swaps", "claim": changed, "supported": False, "of": claim}
 
 
-def load(data: Path) -> list[Row]:
+def load(data: Path, seed: int) -> list[Row]:
     rows = [{**row, "set": name} for name in ("begin", "wice") for row in read_jsonl(data / f"claims/{name}.jsonl")]
     for row in read_jsonl(HERE / "data/reservo-claims.jsonl"):
         pages = [(HERE.parent / f"examples/reservo/docs/{page}.md").read_text() for page in row["pages"]]
         rows.append({**row, "set": row["kind"], "evidence": pages})
-    draws = random.Random(0)
+    draws = random.Random(seed)
     passages = draws.sample(read_jsonl(data / "squad2/corpus.jsonl"), 130)
     outsiders = sorted({name for passage in passages for name in NAME.findall(passage["text"])})
     for passage in passages:
@@ -78,7 +78,7 @@ def fit(rows: list[Row]) -> list[fitted.Fitted]:
     for row in rows:
         if signals := checker.check(row["claim"], [Source(plain(text)) for text in row["evidence"]]).signals:
             # Repeats even out the sets, whose sizes and shares of supported claims differ widely.
-            repeats = 3 if "pages" in row or "of" in row or (row["set"] == "wice" and row["supported"]) else 1
+            repeats = 5 if "of" in row else 3 if "pages" in row or (row["set"] == "wice" and row["supported"]) else 1
             groups.append({**row, "rows": [signals] * repeats, "labels": [row["supported"]] * repeats})
     examples, learner = Examples(groups), boosted(220, 5, rate=0.04, monotone=MONOTONE)
     weights = {"about": "Fitted by benchmarks/claims.py. docs/benchmarks.md credits the data."}
@@ -91,10 +91,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--fit", action="store_true")
+    parser.add_argument("--seed", type=int, default=0, help="another seed draws other passages and swaps")
     parser.add_argument("--errors", nargs="*", default=[], help="print the mistakes in these sets")
     options = parser.parse_args()
     remember_encoder_outputs()
-    rows = load(options.data)
+    rows = load(options.data, options.seed)
     by_fold = fit(rows) if options.fit else []
     passed: dict[str, bool] = {}
     outcomes: dict[str, dict[bool, list[bool]]] = defaultdict(lambda: defaultdict(list))

@@ -72,10 +72,11 @@ class RecordView:
             return "the listing is incomplete, so it cannot show what holds for all or none"
         if field := next((field for part in clauses(claim) if (field := mixed_up(part, self.fields))), None):
             return f"the record's {field.name} is {field.stated}"
+        wrong = check_figures(claim, self._whole, "", today).wrong
+        if wrong and not self._used(claim):
+            return f'the evidence does not give "{wrong[0]}"'
         if argument := next((given for given in self.arguments if self._clashes(given, claim)), None):
             return f"the record is for {argument.name} {argument.value}"
-        if wrong := check_figures(claim, self._whole, "", today).wrong:
-            return f'the evidence does not give "{wrong[0]}"' if not self._used(claim) else None
         repeated = any(field.used_by(claim) for field in (*self.fields, *self.arguments) if field.echoed)
         return "it only repeats the call's own arguments" if repeated and not self._used(claim) else None
 

@@ -21,6 +21,10 @@ class Inquiry:
     comparison: Comparison | None = None
     wish: Wish | None = None
 
+    @property
+    def independent_parts(self) -> list[str]:
+        return [self.worded(part) for part in range(len(self.parts)) if not self.depends_on_previous(part)]
+
     def depends_on_previous(self, part: int) -> bool:
         """In "Who wrote Emma, and where did she live?", the second part needs the answer to the first."""
         return part > 0 and leans_on_context(self.parts[part]) and bool(_ASKS_FOR_A_NAME.match(self.parts[part - 1]))

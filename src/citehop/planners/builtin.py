@@ -48,8 +48,7 @@ def _opening_calls(inquiry: Inquiry) -> list[ToolCall]:
         return [_search(inquiry.question, _DOCUMENTS), *(_search(option, 1) for option in inquiry.comparison.options)]
     if (wish := inquiry.wish) and len(wish.constraints) > 1:
         return [_search(inquiry.question, _DOCUMENTS), *(_search(wish.phrase(c), 5) for c in wish.conditions[:2])]
-    free = [number for number in range(len(inquiry.parts)) if not inquiry.depends_on_previous(number)]
-    return [_search(inquiry.worded(number), _DOCUMENTS) for number in free]
+    return [_search(part, _DOCUMENTS) for part in inquiry.independent_parts]
 
 
 def _next_calls(state: RunState) -> list[ToolCall]:

@@ -38,7 +38,8 @@ class SearchTool:
             properties["source"] = {"enum": [engine.name for engine in engines], "description": "Default: all"}
         self.spec = ToolSpec(
             name="search_docs",
-            description="Search for passages. " + " ".join(f"{e.name}: {e.description}" for e in engines),
+            description="Search for passages that state facts, rules or policies. "
+            + " ".join(f"{e.name}: {e.description}" for e in engines),
             parameters={
                 "type": "object",
                 "properties": properties,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from citehop.core.events import ToolFinished
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
+from citehop.language.inquiry import decompose
 from citehop.language.markup import readable
 from citehop.language.sentences import sentences
 from citehop.language.terms import share_found
@@ -38,7 +39,10 @@ class Briefing:
             room = self._room - sum(map(len, parts))
             parts.append(f"Evidence so far:\n{self._items(likely[: 2 if self._compact else _OPENING_ITEMS], room)}")
         parts += [self.status()] if self._state.closing or (self._state.steps and not self._compact) else []
-        return "\n\n".join([*parts, f"Question: {request.question}"])
+        parts.append(f"Question: {request.question}")
+        if self._compact and len(asked := decompose(request.question, request.history).parts) > 1:
+            parts += [f"Part {number}: {part}" for number, part in enumerate(asked, 1)]
+        return "\n\n".join(parts)
 
     def replies(self, results: Sequence[ToolFinished]) -> list[ToolReply]:
         texts = [self._result(result, self._room // len(results)) for result in results]

@@ -8,6 +8,7 @@ from citehop.core.errors import ModelError
 from citehop.core.moves import Draft, Failure, Move, Spend
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState, Step
+from citehop.language.inquiry import decompose
 from citehop.language.markers import parse_answer
 from citehop.llm.client import NO_TOOLS_HINT, ChatClient
 from citehop.llm.exchange import Json, Prompt, Reply
@@ -52,7 +53,9 @@ class LlmPlanner:
             history=[*history, *added],
             tools=() if self._json else tools,
             allow_tools=not state.closing,
-            schema=move_schema(() if state.closing else tools, shown) if self._json else None,
+            schema=move_schema(() if state.closing else tools, shown, _calls_owed(state, tools))
+            if self._json
+            else None,
             taken_ids=frozenset(result.call.id for result in state.results),
         )
         try:
@@ -120,6 +123,14 @@ class LlmPlanner:
         uncited = any(not claim.cites for claim in (move.draft or Draft()).claims) or not state.evidence
         sent = _tokens([prompt.system, *prompt.history, *(tool.model_dump() for tool in prompt.tools)])
         return uncited and reply.tokens.input * _MOST_CHARACTERS_A_TOKEN < sent * _CHARACTERS_A_TOKEN
+
+
+def _calls_owed(state: RunState, tools: Sequence[ToolSpec]) -> int:
+    """Left to itself, a small model gathers for one part of a question and invents the rest."""
+    if not state.results:
+        return len(decompose(state.request.question, state.request.history).independent_parts)
+    can_search = any(tool.is_search for tool in tools) and state.request.limits.searches > 0
+    return int(can_search and not state.searches and not state.verdict.sufficient)
 
 
 def _tokens(content: object) -> int:

@@ -39,13 +39,13 @@ def system_prompt(instructions: str, today: date, json_tools: Sequence[ToolSpec]
     return "\n\n".join(filter(None, [instructions.strip(), rules, f"Today is {today:%A}, {today.isoformat()}."]))
 
 
-def move_schema(tools: Sequence[ToolSpec], handles: Sequence[str]) -> Json:
-    """Only moves that make sense now: no answer before there is evidence, and no handle that does not exist."""
+def move_schema(tools: Sequence[ToolSpec], handles: Sequence[str], least_calls: int) -> Json:
+    """Only moves that make sense now: no answer while `least_calls` are owed, and no handle that does not exist."""
     claim = _object(evidence={"enum": [*handles] or ["user"]}, claim={"type": "string"})
     answer = _object(answer={"type": "array", "items": claim, "maxItems": 6}, short_answer={"type": "string"})
     calls = [_object(tool={"enum": [tool.name]}, arguments=_plain(tool.parameters, tool.parameters)) for tool in tools]
-    gather = _object(calls={"type": "array", "items": {"anyOf": calls}, "minItems": 1, "maxItems": 4})
-    return answer if not tools else {"anyOf": [answer, gather]} if handles else gather
+    gather = _object(calls={"type": "array", "items": {"anyOf": calls}, "minItems": least_calls or 1, "maxItems": 4})
+    return answer if not tools else gather if least_calls else {"anyOf": [answer, gather]}
 
 
 def _object(**properties: Json) -> Json:
