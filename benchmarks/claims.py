@@ -78,7 +78,7 @@ def fit(rows: list[Row]) -> list[fitted.Fitted]:
     for row in rows:
         if signals := checker.check(row["claim"], [Source(plain(text)) for text in row["evidence"]]).signals:
             # Repeats even out the sets, whose sizes and shares of supported claims differ widely.
-            repeats = 5 if "of" in row else 3 if "pages" in row or (row["set"] == "wice" and row["supported"]) else 1
+            repeats = 4 if "of" in row else 3 if "pages" in row or (row["set"] == "wice" and row["supported"]) else 1
             groups.append({**row, "rows": [signals] * repeats, "labels": [row["supported"]] * repeats})
     examples, learner = Examples(groups), boosted(220, 5, rate=0.04, monotone=MONOTONE)
     weights = {"about": "Fitted by benchmarks/claims.py. docs/benchmarks.md credits the data."}

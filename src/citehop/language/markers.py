@@ -4,7 +4,7 @@ import re
 
 from citehop.core.moves import Cite, Draft, DraftClaim, Gap
 from citehop.language.sentences import sentence_spans
-from citehop.language.terms import WORD
+from citehop.language.terms import WORD, term_set
 
 _HANDLE = r"(?:e\d{1,6}|user)"
 _MARKER = re.compile(
@@ -55,6 +55,8 @@ def parse_answer(text: str, question: str = "") -> Draft:
                 gaps.append(Gap(need=question or sentence, reason=sentence))
             elif _COURTESY.fullmatch(sentence) or _SIGN_OFF.fullmatch(sentence):
                 remarks.append(sentence)
+            elif sentence.endswith("?") and term_set(sentence) <= term_set(question):
+                continue  # it only echoes the question
             elif (
                 sentence.endswith(":") or sentence.startswith("#") or OPENING_VERDICT.fullmatch(sentence)
             ) and not cites:

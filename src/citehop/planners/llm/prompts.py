@@ -28,7 +28,7 @@ _JSON = """\
 Answer the question from evidence. Reply with one JSON object.
 To get evidence: {"calls": [{"tool": NAME, "arguments": {...}}]}. Make one call for each thing that is asked.
 To answer: {"answer": [{"evidence": HANDLE, "claim": SENTENCE}], "short_answer": FEW WORDS}.
-Each claim is one sentence, and says only what its evidence says.
+Give one claim for each part of the question: one short sentence that says only what its evidence says.
 If the evidence does not hold the answer: {"answer": [], "short_answer": ""}.
 Tools:"""
 
