@@ -167,3 +167,14 @@ def test_a_tier_may_be_named_only_in_a_heading(indexed):
     assert sorted(Agent([index]).ask("What is the notice period?").text.splitlines())[0].startswith("- Interns: ")
     planner = ScriptedPlanner([search("notice"), answer("The notice period is 1 week.", "notice.md")])
     assert not Agent([index], planner=planner).ask("What is the notice period for managers?").supported
+
+
+def test_each_need_goes_to_the_source_that_describes_it_and_an_unknown_one_has_no_source():
+    billing = StubEngine({"b": "Invoices are due within 30 days."}, {"*": ["b"]}, name="billing")
+    office = StubEngine({"o": "The car park has 40 spaces."}, {"*": ["o"]}, name="office")
+    billing.description, office.description = "Invoices and payments", "The building and car park"
+    agent = Agent([billing, office])
+    result = agent.ask("When are invoices due, and how many spaces does the car park have?")
+    first = next(event.move for event in agent.runs.events(result.run_id) if isinstance(event, Planned))
+    assert ([call.arguments["source"] for call in first.calls], cited(result)) == (["billing", "office"], ["b", "o"])
+    assert agent.ask("Who composed the national anthem of Peru?").stop_reason == "no_source"

@@ -83,6 +83,6 @@ def test_cached_encoders_need_no_network(cli, reservo, no_hub):
 
 def test_a_failed_download_is_one_message(cli, write, tmp_path, no_hub):
     done = cli("index", write({"a.md": "Text."}), env={**no_hub, "CITEHOP_CACHE": str(tmp_path / "cache")})
-    assert done.returncode == 1
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
     assert f"Error: Could not download the encoder '{MINILM}'" in done.stderr
     assert not (tmp_path / ".citehop").exists()

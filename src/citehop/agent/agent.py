@@ -115,6 +115,9 @@ class Agent:
                     "question": checked_question(question),
                     "limits": self.settings.limits,
                     "planner": planner.name,
+                    "other_tools": [
+                        s.name for s in self._parts.dispatcher.specs if not s.is_search and not s.is_control
+                    ],
                 }
             )
         except ValidationError as error:

@@ -39,6 +39,8 @@ class RunStarted(_Event):
     limits: Limits = Limits()
     today: date = Field(default_factory=date.today)
     planner: str
+    other_tools: tuple[str, ...] = ()
+    """Those that the application connected, besides search."""
     versions: dict[str, str] = {}
 
 

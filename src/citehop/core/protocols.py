@@ -19,6 +19,8 @@ class ToolSpec(Record):
     """Whether a call counts against the search limit."""
     is_control: bool = False
     """It speaks to the harness, and returns no evidence."""
+    sources: dict[str, str] = {}
+    """What each value of its `source` argument holds, to route by."""
     timeout: float = 30
 
 

@@ -54,7 +54,7 @@ def fetch(name: str, buildable: frozenset[str]) -> Path:
     try:
         if HF_HUB_OFFLINE:
             return Path(hub.snapshot_download(name, local_files_only=True, allow_patterns=["config.json"]))
-        listed = set(hub.list_repo_files(name))
+        listed = {file.rfilename for file in hub.model_info(name, timeout=30).siblings or ()}
         log.info("Downloading %s (once)", name)
         config = Path(hub.hf_hub_download(name, "config.json"))
         choices = (WEIGHTS, *ONNX_FILES) if read_json(config).get("model_type") in buildable else ONNX_FILES

@@ -97,12 +97,21 @@ class Coverage:
             return NeedStatus(need=need, state="open", reason="the passages lead further", leads=found.leads)
         best = found.members[0].item
         if found.best_score < SCORE_FLOOR and share_found(need.text, f"{best.label} {best.text}") < 0.5:
+            if self._exhausted(need):
+                return NeedStatus(need=need, state="no_source", reason="no connected source speaks of this")
             return NeedStatus(need=need, state="open", reason="no passage is relevant")
         if self._reads:
             return self._settled(need, read_answer(found, self._encoders))
         if found.best_score > _RELEVANT and not found.leads:
             return NeedStatus(need=need, state="covered")
         return NeedStatus(need=need, state="open", reason="no passage is clearly relevant")
+
+    def _exhausted(self, need: Need) -> bool:
+        """It has been searched for in its own words and again in a later turn, and there is no other tool to try."""
+        state = self._state
+        earlier = [result.call.arguments.get("query") for step in state.steps[:-1] for result in step.results]
+        searched_again = any(result.is_search and result.outcome == "ok" for result in state.steps[-1].results)
+        return need.text in earlier and searched_again and not state.request.other_tools
 
     def _settled(self, need: Need, finding: Finding | None) -> NeedStatus:
         if finding and finding.conflict:

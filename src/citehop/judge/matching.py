@@ -62,7 +62,11 @@ def match_records(wish: Wish, found: Survey, state: RunState, encoders: Encoders
         need = Need(id=f"n{number}", text=wish.phrase(constraint), kind="constraint")
         if best and best[constraint].standing == "met":
             statuses.append(NeedStatus(need=need, state="covered"))
-        elif need.text in queries and all(by[constraint].standing == "unknown" for by in checks.values()):
+        elif (
+            need.text in queries
+            and not state.request.other_tools
+            and all(by[constraint].standing == "unknown" for by in checks.values())
+        ):
             statuses.append(
                 NeedStatus(need=need, state="no_source", reason=f'no record says whether it is "{constraint}"')
             )

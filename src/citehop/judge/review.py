@@ -1,7 +1,7 @@
 """Review a draft: do its claims stand, does it meet every need, and how likely is it to be right?"""
 
-import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from citehop.core.moves import Draft, Gap
 from citehop.core.results import Citation, Claim, Confidence, Grade
@@ -20,47 +20,48 @@ HIGH = 0.8
 _UNCALIBRATED_CEILING = 0.79
 
 
+class _Chance(NamedTuple):
+    probability: float
+    calibrated: bool = False
+
+
 def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: float, as_fitted: bool) -> Review:
+    request, verdict = state.request, state.verdict
     claims, citations = Grounding(state, encoders.entailment).check(draft)
-    claims = claims if _by_builtin(state) else with_verdict_checked(claims, state.request, encoders.entailment)
-    from_sources = {citation.number for citation in citations if citation.evidence != USER}
-    standing = [claim for claim in claims if claim.supported and from_sources.intersection(claim.citations)]
-    verdict = state.verdict
-    quoted = [c for c in citations if any(c.number in claim.citations for claim in standing)]
-    chances: list[tuple[float, bool]] = []
-    gaps: list[Gap] = []
+    claims = claims if _by_builtin(state) else with_verdict_checked(claims, request, encoders.entailment)
+    from_sources = {citation.number: citation for citation in citations if citation.evidence != USER}
+    standing = [claim for claim in claims if claim.supported and from_sources.keys() & claim.citations]
+    quoted = [from_sources[number] for claim in standing for number in claim.citations if number in from_sources]
+    chances = [_Chance(verdict.finding.probability)] if verdict.finding else []
+    gaps = list(draft.gaps)
     for status in verdict.needs:
         if status.need.kind == "constraint":
-            gaps += [Gap(need=status.need.text, reason=status.reason)] * (status.state != "covered")
+            gaps += _gaps(status, state) if status.state != "covered" else []
         elif not any(status.need.id in other.need.after and _subsumes(other, status) for other in verdict.needs):
-            chance = _chance(status, draft, standing, quoted, state, encoders)
-            chances.append(chance)
-            if chance[0] < threshold or status.state == "conflict":
-                gaps += _gaps(status, state)
-    if verdict.finding and standing:
-        chances.append((verdict.finding.probability, False))
-    believed = [chance for chance in chances if chance[0] >= threshold] or sorted(chances)[-1:]
-    probability = (
-        round(math.prod(chance for chance, _ in believed) ** (1 / len(believed)), 4) if standing and believed else None
-    )
-    grade: Grade = "LOW" if probability is None or probability < threshold else "MEDIUM"
-    calibrated = as_fitted and probability is not None and len(believed) == 1 and believed[0][1]
+            chances.append(_chance(status, draft, standing, quoted, state, encoders))
+            gaps += _gaps(status, state) if chances[-1].probability < threshold or status.state == "conflict" else []
     short, problem = draft.short_answer if all(claim.supported for claim in claims) else None, None
     if short and not _by_builtin(state):
         said = " ".join(claim.text for claim in standing)
-        problem = short_answer_problem(short, said, state.request.question, encoders.entailment, state.request.today)
+        problem = short_answer_problem(short, said, request.question, encoders.entailment, request.today)
     return Review(
-        short_answer_problem=problem,
-        remark=draft.remark,
         claims=claims,
         citations=citations,
         short_answer=None if problem else short,
-        gaps=tuple(dict.fromkeys([*gaps, *draft.gaps])),
-        confidence=Confidence(
-            grade="HIGH" if grade == "MEDIUM" and calibrated and (probability or 0) >= HIGH and not gaps else grade,
-            probability=probability,
-            calibrated=calibrated,
-        ),
+        short_answer_problem=problem,
+        remark=draft.remark,
+        gaps=tuple(dict.fromkeys(gaps)),
+        confidence=_confidence(chances, threshold, as_fitted, whole=not gaps) if standing and chances else Confidence(),
+    )
+
+
+def _confidence(chances: list[_Chance], threshold: float, as_fitted: bool, whole: bool) -> Confidence:
+    """That of the weakest part that is asserted. The weights were fitted on answers of one part."""
+    asserted = [chance for chance in chances if chance.probability >= threshold] or [max(chances)]
+    probability, calibrated = min(asserted).probability, as_fitted and len(asserted) == 1 and asserted[0].calibrated
+    grade: Grade = "HIGH" if calibrated and whole and probability >= HIGH else "MEDIUM"
+    return Confidence(
+        grade="LOW" if probability < threshold else grade, probability=round(probability, 4), calibrated=calibrated
     )
 
 
@@ -87,25 +88,25 @@ def _chance(
     quoted: Sequence[Citation],
     state: RunState,
     encoders: Encoders,
-) -> tuple[float, bool]:
-    """That the draft answers this need rightly, and whether the figure is calibrated."""
+) -> _Chance:
+    """That the draft answers this need rightly."""
     if not standing:
-        return 0, False
+        return _Chance(0)
     finding, said = status.finding, " ".join(claim.text for claim in standing)
     if finding and _restates(finding, quoted, state):
-        return finding.probability, finding.calibrated
+        return _Chance(finding.probability, finding.calibrated)
     if _by_builtin(state):
-        return 0, False
+        return _Chance(0)
     wants_figure = wanted_type(status.need.text) in ("number", "date")
     if wants_figure and not quantities(said) and not dates(said):
-        return 0.2, False
+        return _Chance(0.2)
     logit = encoders.reranker.score([(status.need.text, said)])[0]
     chance = sigmoid(logit / 3 + 3 * share_found(status.need.text, said) + wants_figure)
     if finding and finding.short_answer and status.state == "covered":
         agrees = term_set(finding.short_answer) & term_set(f"{draft.short_answer or ''} {said}")
         chance = max(chance, finding.probability) if agrees else chance * (1 - finding.probability / 2)
     chance *= 0.8 + 0.2 * min(claim.score or 0 for claim in standing)
-    return min(chance, _UNCALIBRATED_CEILING), False
+    return _Chance(min(chance, _UNCALIBRATED_CEILING))
 
 
 def _restates(finding: Finding, quoted: Sequence[Citation], state: RunState) -> bool:

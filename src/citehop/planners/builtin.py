@@ -30,9 +30,9 @@ class BuiltinPlanner:
         inquiry = decompose(state.request.question, state.request.history)
         if self._one_pass:
             return Move(calls=() if state.steps else (_search(inquiry.question, _DOCUMENTS),))
-        if not state.closing and any(tool.name == "search_docs" for tool in tools):
+        if not state.closing and (search := next((tool for tool in tools if tool.name == "search_docs"), None)):
             made = [(result.call.name, result.call.arguments) for result in state.results]
-            proposed = _next_calls(state) if made else _opening_calls(inquiry)
+            proposed = _next_calls(state) if made else [_routed(call, search) for call in _opening_calls(inquiry)]
             if calls := tuple(call for call in proposed if (call.name, call.arguments) not in made):
                 return Move(calls=calls)
         return Move(draft=_draft(state))
@@ -51,13 +51,22 @@ def _opening_calls(inquiry: Inquiry) -> list[ToolCall]:
     return [_search(part, _DOCUMENTS) for part in inquiry.independent_parts]
 
 
+def _routed(call: ToolCall, search: ToolSpec) -> ToolCall:
+    """To the one source whose description meets the query, if only one does. Later searches go to all."""
+    asked = term_set(str(call.arguments["query"]))
+    fitting = [name for name, description in search.sources.items() if asked & term_set(f"{name} {description}")]
+    return (
+        call.model_copy(update={"arguments": {**call.arguments, "source": fitting[0]}}) if len(fitting) == 1 else call
+    )
+
+
 def _next_calls(state: RunState) -> list[ToolCall]:
     open_needs = [
         s for s in state.verdict.needs if s.state == "open" and s.need.kind != "link" and len(s.need.after) < 2
     ]
     if hops := [status for status in open_needs if status.leads]:
         return [_follow(status) for status in hops]
-    asked = {result.call.arguments.get("query") for result in state.results}
+    asked = {result.call.arguments.get("query") for result in state.results if "source" not in result.call.arguments}
     if unasked := [status.need.text for status in open_needs if status.need.text not in asked]:
         return [_search(text, 5) for text in unasked]
     if len(state.steps) > 1:

@@ -47,6 +47,7 @@ class SearchTool:
                 "additionalProperties": False,
             },
             is_search=True,
+            sources={engine.name: engine.description for engine in engines} if len(engines) > 1 else {},
         )
 
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
