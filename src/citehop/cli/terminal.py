@@ -23,10 +23,10 @@ def line(*parts: str | tuple[str, str]) -> Text:
 
 
 def show(console: Console, text: Text, indent: int = 0) -> None:
-    if console.is_terminal:
+    if console.is_terminal and text:
         console.print(Padding(text, (0, 0, 0, indent), expand=False), width=min(console.width, _WIDEST))
     else:
-        print("\n".join(f"{' ' * indent}{row}".rstrip() for row in text.plain.split("\n")), file=console.file)
+        print("\n".join(f"{' ' * indent}{row}".rstrip() for row in text.plain.split("\n")), file=console.file, flush=True)
 
 
 def shorten(text: str, length: int) -> str:
