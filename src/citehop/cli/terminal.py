@@ -26,7 +26,9 @@ def show(console: Console, text: Text, indent: int = 0) -> None:
     if console.is_terminal and text:
         console.print(Padding(text, (0, 0, 0, indent), expand=False), width=min(console.width, _WIDEST))
     else:
-        print("\n".join(f"{' ' * indent}{row}".rstrip() for row in text.plain.split("\n")), file=console.file, flush=True)
+        print(
+            "\n".join(f"{' ' * indent}{row}".rstrip() for row in text.plain.split("\n")), file=console.file, flush=True
+        )
 
 
 def shorten(text: str, length: int) -> str:
@@ -59,10 +61,11 @@ def progress(label: str) -> Iterator[Callable[[float, float], None]]:
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     bar = Progress(*columns, console=err, transient=True, redirect_stdout=False, disable=not err.is_terminal)
-    task, tenths_shown = bar.add_task(line(label).plain), 0
+    task, tenths_shown = bar.add_task(line(label).plain, start=False), 0
 
     def update(done: float, total: float) -> None:
         nonlocal tenths_shown
+        bar.start_task(task)
         bar.update(task, completed=done, total=total)
         tenths = int(10 * done / total) if total else 0
         if err.is_terminal:
