@@ -14,7 +14,7 @@ from citehop.language.markers import OPENING_VERDICT
 from citehop.language.markup import plain
 from citehop.language.quantities import quantities, same_amount
 from citehop.language.sentences import clauses, sentences
-from citehop.language.spellings import with_24_hour_times
+from citehop.language.spellings import in_units_of, with_24_hour_times
 from citehop.language.terms import NEGATION, terms, words
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.profiles import roots
@@ -88,7 +88,7 @@ class SupportChecker:
         for clause in clauses(claim):
             if other := misplaced_figure(clause, clause, sources):
                 return Support(0, f'the evidence gives that figure for "{other}"')
-        signals = self._signals(claim, lines, whole) | {"derived": bool(figures.derived)}
+        signals = self._signals(in_units_of(whole, claim), lines, whole) | {"derived": bool(figures.derived)}
         score = predict("support", [signals])[0]
         if figures.derived and signals["covered_with_question"] >= 0.6 and not signals["polarity_differs"]:
             score = max(score, 0.6)  # entailment models cannot do arithmetic, and that part has been checked

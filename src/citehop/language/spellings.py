@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from citehop.language.quantities import quantities
+from citehop.language.quantities import quantities, same_amount
 
 _CLOCK = re.compile(r"\b(1[0-2]|0?[1-9])(?:[:.]([0-5]\d))? ?([ap])\.?m\b", re.IGNORECASE)
 _ORDINALS = re.findall(r"\w+", "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth")
@@ -27,9 +27,24 @@ def with_24_hour_times(text: str) -> str:
     return _CLOCK.sub(lambda m: f"{int(m[1]) % 12 + 12 * (m[3] in 'pP')}:{m[2] or '00'}", text)
 
 
+def in_units_of(evidence: str, claim: str) -> str:
+    """The claim, with each converted figure put back as the evidence has it: entailment models cannot convert."""
+    stated = [(evidence[slice(*found.span)], found) for found in quantities(evidence)]
+    stated += [(written, found) for written, spelled in _worded(evidence) for found in quantities(spelled)]
+    for figure in (found for found in reversed(quantities(claim)) if found.dimension):
+        equal = [(written, other) for written, other in stated if other.dimension and same_amount(figure, other)]
+        if equal and all(other.written != figure.written or not quantities(written) for written, other in equal):
+            claim = claim[: figure.span[0]] + equal[0][0] + claim[figure.span[1] :]
+    return claim
+
+
+def _worded(text: str) -> list[tuple[str, str]]:
+    return [(m[0], m.expand(spelled)) for cue, spelled in _WORDED.items() for m in re.finditer(cue, text, re.I)]
+
+
 def other_spellings(text: str) -> str:
     """A date such as 01/02/2027 is given both ways, as nothing in it says which is meant."""
-    found = [m.expand(spelled) for pattern, spelled in _WORDED.items() for m in re.finditer(pattern, text, re.I)]
+    found = [spelled for _, spelled in _worded(text)]
     for first, second, year in _NUMERIC_DATE.findall(text):
         found += [f"{year}-{int(a):02}-{int(b):02}" for a, b in ((first, second), (second, first)) if int(a) <= 12]
     for larger, smaller in pairwise(quantities(text)):
