@@ -1,11 +1,14 @@
 """Evidence that the source does not hold: a film catalogue with no age ratings."""
 
+import json
+import re
 from pathlib import Path
 
 import pytest
+from model_server import Turn
 from stubs import answer, search
 
-from citehop import Agent, Index, ScriptedPlanner
+from citehop import Agent, Index, ScriptedPlanner, Settings
 
 REQUEST = "a family movie about food"
 
@@ -47,3 +50,16 @@ def test_typed_fields_settle_constraints(films):
     assert (result.status, result.short_answer) == ("answered", "Jaws")
     assert result.matches[0].constraints == {"about a shark": "met", "from before 1980": "met", "thriller": "met"}
     assert "failed" in result.matches[-1].constraints.values()
+
+
+def test_a_scripted_model_that_claims_the_audience_is_refused_and_told_the_gap(films, model):
+    def reply(body):
+        handle = re.search(r"\[(e\d+)\] Ratatouille", json.dumps(body))[1]
+        return Turn(f"In Ratatouille, a rat wants to be a chef [{handle}]. Children can watch it [{handle}].")
+
+    model.script = [Turn(calls=[("search_docs", {"query": "a rat who cooks"})]), reply]
+    settings = Settings.parse({"model": model.settings("anthropic", head_start=False)})
+    result = Agent([films], settings=settings).ask(REQUEST)
+    assert "May still be open: family movie" in json.dumps(model.history(1))
+    assert (result.status, [gap.need for gap in result.gaps]) == ("partial", ["family movie"])
+    assert result.text == "In Ratatouille, a rat wants to be a chef. [1]"
