@@ -10,6 +10,11 @@ from citehop.core.state import RunState
 from citehop.core.verdicts import Review, Verdict
 
 
+def object_schema(required: Sequence[str], /, **properties: Any) -> dict[str, Any]:
+    """JSON Schema for an object with these properties and no others."""
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
 class ToolSpec(Record):
     name: str
     description: str

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from citehop.core.moves import Gap, Need, Spend
-from citehop.core.records import Record
+from citehop.core.records import Evidence, Record
 from citehop.core.results import Citation, Claim, Confidence, Match
 
 
@@ -13,6 +13,9 @@ class Excerpt(Record):
     evidence: str
     start: int
     end: int
+
+    def text_in(self, item: Evidence) -> str:
+        return item.text[self.start : self.end]
 
 
 class Finding(Record):

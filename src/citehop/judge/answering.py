@@ -49,7 +49,7 @@ def _figures(text: str | None) -> set[tuple[str, float]]:
 
 
 def _text(excerpt: Excerpt, items: dict[str, Evidence]) -> str:
-    return plain(items[excerpt.evidence].text[excerpt.start : excerpt.end])
+    return plain(excerpt.text_in(items[excerpt.evidence]))
 
 
 def _with_conflict(best: Finding, found: Survey, items: dict[str, Evidence], encoders: Encoders) -> Finding | None:

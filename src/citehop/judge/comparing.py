@@ -119,9 +119,11 @@ def _aboutness(option: str, member: Member) -> float:
 
 def _reached(home: Member, found: Survey) -> Member | None:
     """The passage that the option's own leads to."""
+    if not home.followed:
+        return None
     led = [m for m in found.members if m.lead and m.lead.evidence == home.item.handle]
     named = [m for m in found.members if profile(home.item).mention_of(profile(m.item))]
-    return max(led + named, key=found.of, default=None) if home.followed else None
+    return max(led + named, key=found.of, default=None)
 
 
 def _look_up(comparison: Comparison, side: Side, encoders: Encoders) -> None:
@@ -131,9 +133,7 @@ def _look_up(comparison: Comparison, side: Side, encoders: Encoders) -> None:
     name = bare_title(item.title) if comparison.role and item.title else bare_title(side.option)
     asked, stated = comparison.template.replace("{}", name), ""
     if comparison.test in ("both", "choice"):
-        opening = " ".join(
-            dict.fromkeys([*sentences(text)[:2], _text(closest_sentence(item, asked, name), side.subject)])
-        )
+        opening = " ".join(dict.fromkeys([*sentences(text)[:2], closest_sentence(item, asked, name).text_in(item)]))
         inference = encoders.entailment.infer([(opening, asked)])[0]
         overlap = share_found(comparison.template, text)
         side.value = inference.entailed + (overlap if comparison.test == "choice" else 0.15 * (overlap == 1))
@@ -190,7 +190,3 @@ def _identity(value: str) -> frozenset[str]:
     found = roots(value) - roots("born")
     aliases = {alias for key, alias in _SAME_PLACE.items() if set(key.split()) <= found}
     return frozenset(aliases) or found
-
-
-def _text(excerpt: Excerpt, member: Member) -> str:
-    return member.item.text[excerpt.start : excerpt.end]

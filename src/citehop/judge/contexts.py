@@ -21,7 +21,7 @@ class Spot:
 
     @property
     def sentence(self) -> str:
-        return plain(self.item.text[self.excerpt.start : self.excerpt.end])
+        return plain(self.excerpt.text_in(self.item))
 
 
 def context_of(items: Sequence[Evidence]) -> str:

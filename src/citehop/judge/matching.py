@@ -115,7 +115,7 @@ def _check(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> C
         nearness = float(topic @ encoders.embedder.embed_query(f"{item.title}\n{plain(item.text)}"))
         return Check("met", min(0.45 + nearness, 1), excerpt) if nearness >= _ON_TOPIC else Check("unknown")
     if stated:
-        premise = plain(item.text[excerpt.start : excerpt.end])
+        premise = plain(excerpt.text_in(item))
         claim = f"There is a {wish.phrase(constraint)}."
         inference = encoders.entailment.infer([(f"About this {wish.noun}: {premise}", claim)])[0]
         if max(inference) > _ENTAILED:

@@ -112,5 +112,5 @@ def _chance(
 def _restates(finding: Finding, quoted: Sequence[Citation], state: RunState) -> bool:
     """Whether the draft is the judge's own reading, to which the fitted probability applies."""
     quotes = {(citation.evidence, citation.quote) for citation in quoted}
-    wanted = {(e.evidence, state.evidence[e.evidence].text[e.start : e.end]) for e in finding.excerpts}
+    wanted = {(e.evidence, e.text_in(state.evidence[e.evidence])) for e in finding.excerpts}
     return _by_builtin(state) and wanted <= quotes

@@ -157,7 +157,7 @@ def _premise(option: Option, found: Survey) -> str:
     items = {member.item.handle: member.item for member in found.members}
     spot, leading = option.spot, _bridging(option, found)
     before = plain(spot.item.text[: spot.excerpt.start])[-200:].partition(" ")[2]
-    led = " ".join(plain(items[e.evidence].text[e.start : e.end]) for e in leading)
+    led = " ".join(plain(e.text_in(items[e.evidence])) for e in leading)
     return f"{led} {spot.item.label}: {before}{spot.sentence}".strip(" :")
 
 

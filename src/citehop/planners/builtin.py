@@ -103,6 +103,6 @@ def _draft(state: RunState) -> Draft:
 def _claim(excerpt: Excerpt, kind: str, state: RunState) -> DraftClaim:
     item = state.evidence[excerpt.evidence]
     text = as_claim(item, (excerpt.start, excerpt.end))
-    cite = Cite(evidence=item.handle, quote=item.text[excerpt.start : excerpt.end])
+    cite = Cite(evidence=item.handle, quote=excerpt.text_in(item))
     heading = {"matches": item.title, "cases": item.section}.get(kind)
     return DraftClaim(text=f"- {heading}: {text}" if heading else text, cites=(cite,))

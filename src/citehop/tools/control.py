@@ -4,15 +4,11 @@ from typing import Any
 
 from citehop.core.errors import ToolError
 from citehop.core.moves import Need
-from citehop.core.protocols import ToolOutput, ToolSpec
+from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.state import RunState
 
 _MOST_NEEDS = 6
 _TEXT = {"type": "string", "pattern": r"\S", "maxLength": 400}
-
-
-def _object(required: list[str], **properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
 
 class StateNeeds:
@@ -21,13 +17,13 @@ class StateNeeds:
     spec = ToolSpec(
         name="state_needs",
         description="Optional, for a question with several parts: list them, so that each is tracked.",
-        parameters=_object(
+        parameters=object_schema(
             ["needs"],
             needs={
                 "type": "array",
                 "minItems": 1,
                 "maxItems": _MOST_NEEDS,
-                "items": _object(
+                "items": object_schema(
                     ["question"],
                     question=_TEXT,
                     after={
@@ -60,7 +56,7 @@ class AskUser:
     spec = ToolSpec(
         name="ask_user",
         description="Ask the user one question, in one sentence, about something that they alone know.",
-        parameters=_object(["question"], question={**_TEXT, "pattern": r"^(?:[^.!?\n]|\.\S)*[?？؟]\s*$"}),
+        parameters=object_schema(["question"], question={**_TEXT, "pattern": r"^(?:[^.!?\n]|\.\S)*[?？؟]\s*$"}),
         is_control=True,
     )
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from citehop.core.engine import Engine, Query
 from citehop.core.errors import ToolError
-from citehop.core.protocols import ToolOutput, ToolSpec
+from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Evidence, Lead, Passage
 from citehop.core.state import RunState
 from citehop.encoders.suite import Encoders
@@ -75,15 +75,11 @@ class FollowTool:
         self.spec = ToolSpec(
             name="follow_evidence",
             description="Find the passages that evidence names or links to, and that hold what the query still lacks.",
-            parameters={
-                "type": "object",
-                "properties": {
-                    "query": {"type": "string", "pattern": r"\S", "maxLength": 8000},
-                    "evidence": {**handles, "description": 'Handles to start from, such as ["e1"]'},
-                },
-                "required": ["query", "evidence"],
-                "additionalProperties": False,
-            },
+            parameters=object_schema(
+                ["query", "evidence"],
+                query={"type": "string", "pattern": r"\S", "maxLength": 8000},
+                evidence={**handles, "description": 'Handles to start from, such as ["e1"]'},
+            ),
             is_search=True,
         )
 

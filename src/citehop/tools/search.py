@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from citehop.core.engine import Engine, Query
-from citehop.core.protocols import ToolOutput, ToolSpec
+from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Passage
 from citehop.core.state import RunState
 from citehop.encoders.reranker import Reranker
@@ -40,12 +40,7 @@ class SearchTool:
             name="search_docs",
             description="Search for passages that state facts, rules or policies. "
             + " ".join(f"{e.name}: {e.description}" for e in engines),
-            parameters={
-                "type": "object",
-                "properties": properties,
-                "required": ["query"],
-                "additionalProperties": False,
-            },
+            parameters=object_schema(["query"], **properties),
             is_search=True,
             sources={engine.name: engine.description for engine in engines} if len(engines) > 1 else {},
         )

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from datetime import date
 
-from citehop.core.protocols import ToolSpec
+from citehop.core.protocols import ToolSpec, object_schema
 from citehop.llm.exchange import Json
 
 _NATIVE = """\
@@ -49,7 +49,7 @@ def move_schema(tools: Sequence[ToolSpec], handles: Sequence[str], least_calls: 
 
 
 def _object(**properties: Json) -> Json:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return object_schema(list(properties), **properties)
 
 
 def _plain(schema: Json, root: Json, depth: int = 0) -> Json:
