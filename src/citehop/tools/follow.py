@@ -125,7 +125,8 @@ class FollowTool:
         ]
         logits = self._encoders.reranker.score([(question, searchable(hit)) for hit, question in chosen])
         ranked = [scored(hit, hop=x, behind=max(logits) - x) for (hit, _), x in zip(chosen, logits, strict=True)]
-        return ranked, ranked + considered[len(ranked) :]
+        reranked = {hit.key for hit in ranked}
+        return ranked, ranked + [hit for hit in considered if hit.key not in reranked]
 
 
 async def _fan_out(bridge: Bridge, sources: Sources) -> list[Prospect]:
