@@ -115,6 +115,7 @@ class Agent:
                     "question": checked_question(question),
                     "limits": self.settings.limits,
                     "planner": planner.name,
+                    "write_tools": [s.name for s in self._parts.dispatcher.specs if s.is_write],
                     "other_tools": [
                         s.name for s in self._parts.dispatcher.specs if not s.is_search and not s.is_control
                     ],

@@ -1,14 +1,15 @@
 """A run's trajectory: typed, append-only events. Everything else about a run is derived from them."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from citehop.core.engine import Filter
 from citehop.core.limits import Limits
 from citehop.core.moves import Move, Need, ToolCall
 from citehop.core.records import Caller, Evidence, Message, Record
-from citehop.core.results import Answer, SearchResult, StopReason
+from citehop.core.results import Answer, SearchResult, StopReason, Write
 from citehop.core.verdicts import Review, Verdict
 
 Mode = Literal["ask", "search"]
@@ -36,11 +37,15 @@ class RunStarted(_Event):
     question: str
     history: tuple[Message, ...] = ()
     caller: Caller = Caller()
+    filters: tuple[Filter, ...] = ()
+    """Bound by the application: they hold for every search and lookup."""
     limits: Limits = Limits()
     today: date = Field(default_factory=date.today)
     planner: str
     other_tools: tuple[str, ...] = ()
     """Those that the application connected, besides search."""
+    write_tools: tuple[str, ...] = ()
+    guarded_sources: tuple[str, ...] = ()
     versions: dict[str, str] = {}
 
 
@@ -59,7 +64,7 @@ class ToolFinished(_Event):
     is_search: bool = False
     error: str | None = None
     limit: StopReason | None = None
-    """The limit that the call was refused for."""
+    """The limit, or the denial, that the call was refused for."""
     evidence: tuple[Evidence, ...] = ()
     new: tuple[str, ...] = ()
     """The handles that were first seen here."""
@@ -67,6 +72,9 @@ class ToolFinished(_Event):
     """The handles that a hop started from."""
     needs: tuple[Need, ...] = ()
     question: str | None = None
+    reply: str | None = None
+    """The user's reply to `question`. Run state fills it in when the run resumes."""
+    write: Write | None = None
     candidates: tuple[Candidate, ...] = ()
     engine_queries: int = 0
     started: float = 0
@@ -94,11 +102,42 @@ class Stopping(_Event):
     rule: StopReason
 
 
+class Held(Record):
+    """A call that waits for a person."""
+
+    call: ToolCall
+    reason: str
+
+
+class Paused(_Event):
+    """The run waits for an approval of `held`, or for a reply to `question`."""
+
+    type: Literal["paused"] = "paused"
+    id: str
+    held: tuple[Held, ...] = ()
+    question: str | None = None
+    expires: datetime | None = None
+
+
+class Resumed(_Event):
+    type: Literal["resumed"] = "resumed"
+    decision: Literal["approved", "denied", "expired", "replied", "restarted", "revoked"]
+    """`restarted` follows an interruption. `revoked` says that the requester may no longer see the evidence."""
+    by: str | None = None
+    text: str = ""
+    """A reply, or the reason for a decision."""
+    caller: Caller | None = None
+    """The requester as they are now."""
+
+
 class RunFinished(_Event):
+    """Also ends a pause, after which the run may go on."""
+
     type: Literal["run_finished"] = "run_finished"
     result: Answer | SearchResult = Field(union_mode="left_to_right")
 
 
 Event = Annotated[
-    RunStarted | Planned | ToolFinished | Judged | Reviewed | Stopping | RunFinished, Field(discriminator="type")
+    RunStarted | Planned | ToolFinished | Judged | Reviewed | Stopping | Paused | Resumed | RunFinished,
+    Field(discriminator="type"),
 ]

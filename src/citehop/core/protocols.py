@@ -6,6 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from citehop.core.moves import Draft, Move, Need
 from citehop.core.records import Passage, Record
+from citehop.core.results import Write
 from citehop.core.state import RunState
 from citehop.core.verdicts import Review, Verdict
 
@@ -24,8 +25,12 @@ class ToolSpec(Record):
     """Whether a call counts against the search limit."""
     is_control: bool = False
     """It speaks to the harness, and returns no evidence."""
+    is_write: bool = False
+    """It changes something outside the run."""
     sources: dict[str, str] = {}
     """What each value of its `source` argument holds, to route by."""
+    guarded_sources: tuple[str, ...] = ()
+    """Those that may need permission, and so are searched only when `source` names them."""
     timeout: float = 30
 
 
@@ -39,7 +44,8 @@ class ToolOutput:
     followed: Sequence[str] = ()
     needs: Sequence[Need] = ()
     question: str | None = None
-    """For the user. The run ends here, to wait for the reply."""
+    """For the user. The run pauses here, to wait for the reply."""
+    write: Write | None = None
 
 
 @runtime_checkable

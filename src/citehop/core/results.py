@@ -72,6 +72,21 @@ class Match(Record):
     constraints: dict[str, Standing]
 
 
+class Write(Record):
+    """What became of one attempt to change something outside the run."""
+
+    tool: str
+    arguments: dict[str, JsonValue]
+    outcome: Literal["done", "already_done", "unknown", "failed", "conflict"]
+    key: str | None = None
+    """Its entry in the ledger."""
+    result: JsonValue = None
+
+    @property
+    def confirmed(self) -> bool:
+        return self.outcome in ("done", "already_done")
+
+
 class Confidence(Record):
     """`probability` estimates that the answer is right. It is `calibrated` only if fitted on outcomes like this one."""
 
@@ -114,3 +129,5 @@ class Answer(SearchResult):
     """Best first."""
     confidence: Confidence = Confidence()
     pending: dict[str, JsonValue] | None = None
+    """The approval or the question that the run waits for."""
+    writes: tuple[Write, ...] = ()

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from citehop.core.events import Event, Judged, Planned, Reviewed, RunStarted, Stopping, ToolFinished
-from citehop.core.moves import Move, Need, Spend
+from citehop.core.events import Event, Judged, Paused, Planned, Resumed, Reviewed, RunStarted, Stopping, ToolFinished
+from citehop.core.moves import Move, Need, Spend, ToolCall
 from citehop.core.records import Evidence
 from citehop.core.results import StopReason, Usage
 from citehop.core.verdicts import Review, Verdict
@@ -45,6 +45,10 @@ class RunState:
     review: Review | None = None
     rules: list[StopReason] = field(default_factory=list)
     seconds: float = 0
+    pause: Paused | None = None
+    pauses: list[Paused] = field(default_factory=list)
+    decisions: dict[str, Resumed] = field(default_factory=dict)
+    """By call id: what a person, or the clock, made of each held call."""
 
     def apply(self, event: Event) -> None:
         self.seconds = event.at
@@ -52,7 +56,9 @@ class RunState:
             case Planned():
                 self.steps.append(Step(event.move))
             case ToolFinished():
+                order = [call.id for call in self.steps[-1].move.calls]
                 self.steps[-1].results.append(event)
+                self.steps[-1].results.sort(key=lambda result: order.index(result.call.id))
                 self.evidence |= {item.handle: item for item in event.evidence if item.handle not in self.evidence}
             case Judged():
                 self.verdict = self.steps[-1].verdict = event.verdict
@@ -60,6 +66,45 @@ class RunState:
                 self.review = self.steps[-1].review = event.review
             case Stopping():
                 self.rules.append(event.rule)
+            case Paused():
+                self.pause, self.pauses = event, [*self.pauses, event]
+            case Resumed():
+                self._resume(event)
+
+    def _resume(self, event: Resumed) -> None:
+        if event.caller:
+            self.request = self.request.model_copy(update={"caller": event.caller})
+        if event.decision == "restarted":
+            self.rules = [rule for rule in self.rules if rule != "cancelled"]
+            return
+        if event.decision == "replied":
+            replied = {"reply": event.text}
+            self.steps[-1].results = [r.model_copy(update=replied) if r.question else r for r in self.steps[-1].results]
+        elif event.decision == "approved":
+            self.decisions |= {held.call.id: event for held in (self.pause.held if self.pause else ())}
+        else:
+            self.decisions |= {call.id: event for call in self.outstanding}
+            self.rules.append("denied")
+        if event.decision == "revoked":
+            self._forget_evidence()
+        self.pause = None
+
+    def _forget_evidence(self) -> None:
+        self.evidence, self.verdict, self.review = {}, Verdict(), None
+        for step in self.steps:
+            step.verdict = step.review = None
+            step.results = [result.model_copy(update={"evidence": (), "question": None}) for result in step.results]
+
+    @property
+    def outstanding(self) -> list[ToolCall]:
+        """The last turn's calls that have no result yet."""
+        finished = {result.call.id for step in self.steps[-1:] for result in step.results}
+        return [call for step in self.steps[-1:] for call in step.move.calls if call.id not in finished]
+
+    @property
+    def replies(self) -> list[str]:
+        """What the user has said in answer to this run's questions."""
+        return list(dict.fromkeys(result.reply for result in self.results if result.reply))
 
     @property
     def closing(self) -> bool:
@@ -82,7 +127,7 @@ class RunState:
 
     @property
     def question_for_user(self) -> str | None:
-        return next((result.question for result in self.results if result.question), None)
+        return next((result.question for result in self.results if result.question and not result.reply), None)
 
     @property
     def results(self) -> list[ToolFinished]:
