@@ -93,7 +93,7 @@ def collect_retrieval(data: Path) -> dict[str, list[Row]]:
                 )
             for state in states_of(agent, result.run_id):
                 inquiry = decompose(state.request.question)
-                members = survey.survey(inquiry.worded(0), state, agent._parts.encoders.reranker).members
+                members = survey.survey(inquiry.worded(0), state, agent.runner.parts.encoders.reranker).members
                 collected["pools"].append(
                     {
                         **key,

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from model_server import KEY, ModelServer
+from services import Service
 
 from citehop import Agent, Index
 
@@ -76,3 +77,17 @@ def model(monkeypatch):
         server.closing.set()
         server.shutdown()
     assert server.rejections == []
+
+
+@pytest.fixture
+def service():
+    """Starts scripted HTTP services on loopback."""
+    started = []
+    yield lambda *replies: started.append(Service(*replies)) or started[-1]
+    for one in started:
+        one.close()
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("citehop.net.retries._FIRST_BACKOFF", 0.02)

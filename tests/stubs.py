@@ -1,7 +1,8 @@
 """A stand-in for a user's engine, and a way to play scripted moves against it."""
 
-from citehop import Agent, Capabilities, Limits, Passage, ScriptedPlanner
+from citehop import Agent, Caller, Capabilities, Limits, Passage, ScriptedPlanner
 from citehop.core.events import ToolFinished
+from citehop.core.verdicts import Review, Verdict
 
 PAGES = {
     "p1": "Passwords are reset from the sign-in page.",
@@ -39,3 +40,27 @@ def play(moves, tools=(), engines=None, question=QUESTION, **limits):
     agent = Agent(engines or [StubEngine()], tools, planner=ScriptedPlanner(moves), limits=Limits(**limits))
     result = agent.ask(question)
     return result, [event for event in agent.runs.events(result.run_id) if isinstance(event, ToolFinished)]
+
+
+class NoJudge:
+    """For tests of tools, which need no encoder."""
+
+    async def assess(self, state):
+        return Verdict()
+
+    async def review(self, draft, state):
+        return Review()
+
+
+def scripted(moves, tools, **options):
+    return Agent(tools=tools, planner=ScriptedPlanner(moves), judge=NoJudge(), **{"home": "home", **options})
+
+
+def results_of(agent, result):
+    return [event for event in agent.runs.events(result.run_id) if isinstance(event, ToolFinished)]
+
+
+def use(tool, caller=None, seconds=120, **arguments):
+    """The result of one call, in a run of its own."""
+    agent = scripted([call(tool.spec.name, **arguments)], [tool], limits=Limits(seconds=seconds))
+    return results_of(agent, agent.ask("Do it.", caller=caller or Caller()))[0]

@@ -34,7 +34,7 @@ def test_arguments_arrive_as_their_annotated_types():
     _, results = play([[call("weekday", day="2026-03-02", _id=7), call("weekday", day="soon", _id=7)]], [weekday])
     assert results[0].evidence[0].data == {"weekday": 1, "day": "2026-03-02", "iso": 7}
     assert results[0].evidence[0].doc_id is None
-    assert "day: Input should be a valid date" in results[1].error
+    assert "day: 'soon' is not a 'date'" in results[1].error
 
 
 def test_a_tool_may_return_passages():

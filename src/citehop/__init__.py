@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from citehop.agent.index import Index as Index
     from citehop.agent.settings import Settings as Settings
     from citehop.agent.verification import verify as verify
+    from citehop.core.approval import Proposal as Proposal
     from citehop.core.engine import Capabilities as Capabilities
     from citehop.core.engine import Engine as Engine
     from citehop.core.engine import Filter as Filter
@@ -22,9 +23,13 @@ if TYPE_CHECKING:
     from citehop.core.records import Caller as Caller
     from citehop.core.records import Passage as Passage
     from citehop.core.results import Answer as Answer
+    from citehop.core.results import Handoff as Handoff
     from citehop.core.results import SearchResult as SearchResult
     from citehop.planners.scripted import ScriptedPlanner as ScriptedPlanner
     from citehop.tools.function import tool as tool
+    from citehop.tools.http import http_tool as http_tool
+    from citehop.tools.mcp import mcp_tools as mcp_tools
+    from citehop.tools.openapi import openapi_tools as openapi_tools
 
 __version__ = "0.1.0"
 
@@ -33,14 +38,18 @@ _MODULES = {
     "agent.index": ["Index"],
     "agent.settings": ["Settings"],
     "agent.verification": ["verify"],
+    "core.approval": ["Proposal"],
     "core.engine": ["Capabilities", "Engine", "Filter", "Query", "Sort"],
     "core.errors": ["CitehopError", "ConfigError", "InputError", "ToolError"],
     "core.events": ["Event"],
     "core.limits": ["Limits"],
     "core.records": ["Caller", "Passage"],
-    "core.results": ["Answer", "SearchResult"],
+    "core.results": ["Answer", "Handoff", "SearchResult"],
     "planners.scripted": ["ScriptedPlanner"],
     "tools.function": ["tool"],
+    "tools.http": ["http_tool"],
+    "tools.mcp": ["mcp_tools"],
+    "tools.openapi": ["openapi_tools"],
 }
 __all__ = sorted(name for names in _MODULES.values() for name in names)
 

@@ -1,49 +1,41 @@
 """The agent: sources, tools, a planner and a judge, assembled around the loop."""
 
 import asyncio
-import uuid
 from collections.abc import AsyncIterator, Callable, Generator, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, TypedDict, Unpack, cast
+from typing import Any, Literal, Unpack, cast
 
-from pydantic import ValidationError
-
-from citehop import __version__
 from citehop.agent import blocking
+from citehop.agent.ask_docs import AskDocs
 from citehop.agent.assembly import assemble
+from citehop.agent.escalation import Escalation, Receiver
 from citehop.agent.index import Index
-from citehop.agent.settings import PathLike, Settings, expanded
+from citehop.agent.loading import configured_tools
+from citehop.agent.resuming import Identify
+from citehop.agent.runner import Listener, Request, Runner, checked_question
+from citehop.agent.settings import PathLike, Settings, default_home, expanded
 from citehop.core.decoding import storable
-from citehop.core.engine import Engine
-from citehop.core.errors import ConfigError, InputError
-from citehop.core.events import Event, Mode, RunStarted
+from citehop.core.engine import Engine, Filter
+from citehop.core.errors import ConfigError
+from citehop.core.events import Event, Resumed
 from citehop.core.limits import Limits
 from citehop.core.protocols import Judge, Planner, Tool
-from citehop.core.records import Caller, Message
+from citehop.core.records import Caller
 from citehop.core.results import Answer, SearchResult
-from citehop.core.threads import in_daemon
-from citehop.harness.loop import Run
 from citehop.planners.builtin import BuiltinPlanner
-from citehop.ranking.fitted import weights_version
 from citehop.store.runs import RunStore
+from citehop.tools.function import FunctionTool
+from citehop.tools.options import Approval
 
-LONGEST_QUESTION = 4000
-
-
-class Request(TypedDict, total=False):
-    """What may go with a question."""
-
-    caller: Caller
-    history: Sequence[Message | Mapping[str, str]]
-    id: str | int | None
-    """The application's own id for the question, repeated in the result."""
-    on_event: Callable[[Event], None] | None
+Paused = Answer | str
+"""A paused run: its answer, or the id in that answer's `pending`."""
 
 
 class Agent:
     """Answers questions from `sources` and `tools`. One agent serves any number of runs at once.
 
-    Runs are stored in `home`: by default that of the first Index. With neither, or False, they stay in memory.
+    Runs are stored in `home`: by default that of the first Index, or the default home if a tool writes. With none of
+    these, or with False, they stay in memory.
     """
 
     def __init__(
@@ -57,41 +49,49 @@ class Agent:
         limits: Limits | None = None,
         settings: Settings | None = None,
         home: PathLike | Literal[False] | None = None,
+        approvals: Mapping[str, Approval] | None = None,
+        identify: Identify | None = None,
+        on_escalate: Receiver | None = None,
     ) -> None:
         if wrong := [source for source in sources if not isinstance(source, Engine)]:
             raise ConfigError(f"{wrong[0]!r} is not a source. For a folder, make an Index and sync it.")
         if len({source.name for source in sources}) < len(sources):
             raise ConfigError("Two sources have the same name. Give each its own, as in Index(name=...).")
-        self._indexes = [source for source in sources if isinstance(source, Index)]
-        settings = settings or (self._indexes[0].settings if self._indexes else Settings())
+        index = next((source for source in sources if isinstance(source, Index)), None)
+        settings = settings or (index.settings if index else Settings())
         self.settings = settings.with_model(model).model_copy(update={"limits": limits or settings.limits})
-        self._parts = assemble(self.settings, sources, tools, planner, judge)
-        if home is None and self._indexes:
-            home = self._indexes[0].home
+        connected = [tool if isinstance(tool, Tool) else FunctionTool(tool) for tool in tools]
+        connected += configured_tools(self.settings)
+        if home is None and (
+            index or on_escalate or settings.escalation.webhook or any(t.spec.is_write for t in connected)
+        ):
+            home = index.home if index else default_home()
         self.runs = RunStore(expanded(home).absolute() if home else None)
+        parts = assemble(self.settings, sources, connected, approvals or {}, self.runs.ledger, planner, judge)
+        escalation = Escalation(self.settings.escalation, on_escalate, self.runs.handoffs)
+        self.runner = Runner(self.settings, sources, parts, self.runs, escalation, identify)
 
     def ask(self, question: str, **request: Unpack[Request]) -> Answer:
         return blocking.wait_for(lambda: self.aask(question, **request))
 
     async def aask(self, question: str, **request: Unpack[Request]) -> Answer:
-        return cast(Answer, await self._run("ask", question, self._parts.planner, request))
+        return cast(Answer, await self.runner.start("ask", question, request))
 
     def search(self, question: str, *, one_pass: bool = False, **request: Unpack[Request]) -> SearchResult:
         """Gather and rank evidence, without answering."""
         return blocking.wait_for(lambda: self.asearch(question, one_pass=one_pass, **request))
 
     async def asearch(self, question: str, *, one_pass: bool = False, **request: Unpack[Request]) -> SearchResult:
-        return await self._run(
-            "search", question, BuiltinPlanner(one_pass=True) if one_pass else self._parts.planner, request
-        )
+        planner = BuiltinPlanner(one_pass=True) if one_pass else None
+        return await self.runner.start("search", question, request, planner=planner)
 
     def stream(self, question: str, **request: Unpack[Request]) -> Generator[Event, None, None]:
         """The run's events as they happen. The last one holds the answer. Leaving early cancels the run."""
-        return blocking.iterate(lambda deliver: self._run("ask", question, self._parts.planner, request, deliver))
+        return blocking.iterate(lambda deliver: self.runner.start("ask", question, request, deliver))
 
     async def astream(self, question: str, **request: Unpack[Request]) -> AsyncIterator[Event]:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
-        run = asyncio.ensure_future(self._run("ask", question, self._parts.planner, request, events.put_nowait))
+        run = asyncio.ensure_future(self.runner.start("ask", question, request, events.put_nowait))
         run.add_done_callback(lambda _: events.put_nowait(None))
         try:
             while (event := await events.get()) is not None:
@@ -101,56 +101,54 @@ class Agent:
             run.cancel()
             await asyncio.wait([run])
 
-    async def _run(
-        self, mode: Mode, question: str, planner: Planner, request: Request, *listeners: Callable[[Event], None]
-    ) -> SearchResult:
-        if unknown := sorted(request.keys() - Request.__annotations__.keys()):
-            raise TypeError(f"'{unknown[0]}' is not one of {', '.join(Request.__annotations__)}")
-        try:
-            started = RunStarted.model_validate(
-                {
-                    **request,
-                    "run_id": uuid.uuid4().hex[:16],
-                    "mode": mode,
-                    "question": checked_question(question),
-                    "limits": self.settings.limits,
-                    "planner": planner.name,
-                    "write_tools": [s.name for s in self._parts.dispatcher.specs if s.is_write],
-                    "other_tools": [
-                        s.name for s in self._parts.dispatcher.specs if not s.is_search and not s.is_control
-                    ],
-                }
-            )
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(f"Bad {'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
-        versions = await in_daemon(partial(self._get_ready, mode), "citehop-load")
-        listeners = (partial(self.runs.append, started.run_id), *listeners, *filter(None, [request.get("on_event")]))
-        try:
-            started = started.model_copy(update={"versions": versions})
-            return await Run(started, planner, self._parts.dispatcher, self._parts.judge, listeners).execute()
-        finally:
-            self.runs.release(started.run_id)
+    def approve(self, paused: Paused, *, by: str | None = None, on_event: Listener | None = None) -> Answer:
+        """Make exactly the calls in `pending`, and go on."""
+        return blocking.wait_for(lambda: self.aapprove(paused, by=by, on_event=on_event))
 
-    def _get_ready(self, mode: Mode) -> dict[str, str]:
-        """The versions that the run will use. Downloads happen here, outside its time limit."""
-        versions = {"citehop": __version__, "settings": self.settings.version, "weights": weights_version()}
-        for index in self._indexes:
-            versions[f"index.{index.name}"] = str(index.require_contents())
-        for client in self._parts.clients:
-            client.prepare()
-        encoders = self._parts.encoders
-        needed = {"reranker": encoders.reranker.model, "reader": encoders.reader.model}
-        if mode == "ask":
-            needed["entailment"] = encoders.entailment.model
-        return versions | {role: f"{model.name}@{model.manifest['digest']}" for role, model in needed.items()}
+    async def aapprove(self, paused: Paused, *, by: str | None = None, on_event: Listener | None = None) -> Answer:
+        return await self._resume(paused, Resumed(decision="approved", by=by), on_event)
 
+    def deny(
+        self, paused: Paused, reason: str = "", *, by: str | None = None, on_event: Listener | None = None
+    ) -> Answer:
+        """Refuse the calls in `pending`. The run ends with what it can still say."""
+        return blocking.wait_for(lambda: self.adeny(paused, reason, by=by, on_event=on_event))
 
-def checked_question(question: object) -> str:
-    if not isinstance(question, str):
-        raise InputError("The question must be a string.")
-    if len(question) > LONGEST_QUESTION:
-        raise InputError(f"The question has {len(question):,} characters, and the limit is {LONGEST_QUESTION:,}.")
-    if not any(character.isalnum() for character in question):
-        raise InputError("The question is blank.")
-    return " ".join(storable(question).replace("\0", " ").split())
+    async def adeny(
+        self, paused: Paused, reason: str = "", *, by: str | None = None, on_event: Listener | None = None
+    ) -> Answer:
+        return await self._resume(paused, Resumed(decision="denied", by=by, text=storable(reason)), on_event)
+
+    def reply(self, paused: Paused, text: str, *, on_event: Listener | None = None) -> Answer:
+        """Answer the question in `pending`, and go on."""
+        return blocking.wait_for(lambda: self.areply(paused, text, on_event=on_event))
+
+    async def areply(self, paused: Paused, text: str, *, on_event: Listener | None = None) -> Answer:
+        return await self._resume(paused, Resumed(decision="replied", text=checked_question(text, "reply")), on_event)
+
+    def resume(self, run_id: str, *, on_event: Listener | None = None) -> SearchResult:
+        """Go on with a run whose process died."""
+        return blocking.wait_for(lambda: self.aresume(run_id, on_event=on_event))
+
+    async def aresume(self, run_id: str, *, on_event: Listener | None = None) -> SearchResult:
+        return await self.runner.resume(run_id, Resumed(decision="restarted"), on_event)
+
+    def deliver_handoffs(self) -> dict[str, bool]:
+        """Try the stored hand-offs that no receiver has taken. For each run, whether one now has."""
+        if not (escalation := self.runner.escalation).connected:
+            raise ConfigError("There is nowhere to deliver to. Set escalation.webhook, or pass on_escalate.")
+        waiting = self.runs.handoffs.undelivered()
+        return {handoff.run_id: blocking.wait_for(partial(escalation.deliver, handoff)) for handoff in waiting}
+
+    def as_tool(self, name: str = "ask_docs", description: str = "", categories: Sequence[str] = ()) -> AskDocs:
+        """This agent as a tool for another. It answers as that one's caller, and makes no write."""
+
+        async def ask(question: str, caller: Caller, filters: Sequence[Filter]) -> Answer:
+            request = Request(caller=caller, filters=filters)
+            return cast(Answer, await self.runner.start("ask", question, request, advisory=True))
+
+        return AskDocs(ask, name, description, categories, self.settings.limits.seconds + 5)
+
+    async def _resume(self, paused: Paused, decision: Resumed, on_event: Listener | None) -> Answer:
+        reference = paused if isinstance(paused, str) else str((paused.pending or {}).get("id", paused.run_id))
+        return cast(Answer, await self.runner.resume(reference, decision, on_event))

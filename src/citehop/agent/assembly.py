@@ -1,33 +1,31 @@
 """From settings to the parts that the loop drives."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from citehop.agent.settings import EncoderSettings, Settings
+from citehop.agent.toolbox import Toolbox
 from citehop.core.engine import Engine
 from citehop.core.errors import ConfigError
 from citehop.core.protocols import Judge, Planner, Tool
 from citehop.encoders.suite import Encoders, shared_embedder, shared_entailment, shared_reader, shared_reranker
-from citehop.harness.dispatch import Dispatcher
 from citehop.judge.local import LocalJudge
 from citehop.judge.model import ModelJudge
+from citehop.judge.policy import PolicyEvidence
 from citehop.llm.client import ChatClient
 from citehop.llm.providers import client_for
 from citehop.planners.assisted import AssistedPlanner
 from citehop.planners.builtin import BuiltinPlanner
 from citehop.planners.llm.planner import LlmPlanner
-from citehop.tools.control import AskUser, StateNeeds
-from citehop.tools.follow import FollowTool
-from citehop.tools.function import FunctionTool
-from citehop.tools.search import SearchTool
+from citehop.store.ledger import Ledger
+from citehop.tools.options import Approval
 
 
 @dataclass(frozen=True)
 class Parts:
     encoders: Encoders
     planner: Planner
-    dispatcher: Dispatcher
+    toolbox: Toolbox
     judge: Judge
     clients: Sequence[ChatClient]
 
@@ -35,7 +33,9 @@ class Parts:
 def assemble(
     settings: Settings,
     sources: Sequence[Engine],
-    tools: Sequence[Tool | Callable[..., Any]],
+    tools: Sequence[Tool],
+    approvals: Mapping[str, Approval],
+    ledger: Ledger,
     planner: Planner | None,
     judge: Judge | None,
 ) -> Parts:
@@ -47,9 +47,9 @@ def assemble(
         shared_reader(names.reader),
         shared_entailment(names.entailment),
     )
-    offered: list[Tool] = [SearchTool(sources, encoders.reranker), FollowTool(sources, encoders)] if sources else []
-    offered += [tool if isinstance(tool, Tool) else FunctionTool(tool) for tool in tools]
-    offered += [StateNeeds(), AskUser(can_search=bool(sources))]
+    configured = {name: source.approval for name, source in settings.sources.items() if source.approval}
+    policy = PolicyEvidence(encoders.reranker, settings.confidence.threshold)
+    toolbox = Toolbox(sources, tools, {**configured, **approvals}, encoders, policy, ledger)
     clients = []
     if planner is None and (model := settings.model):
         clients.append(client_for(model))
@@ -62,4 +62,4 @@ def assemble(
             judge = ModelJudge(clients[-1], judge)
     if settings.limits.cost is not None and (unpriced := [c.settings.name for c in clients if not c.settings.prices]):
         raise ConfigError(f"'limits.cost' cannot hold without prices for {unpriced[0]}. Add them to its settings.")
-    return Parts(encoders, planner or BuiltinPlanner(), Dispatcher(offered), judge, clients)
+    return Parts(encoders, planner or BuiltinPlanner(), toolbox, judge, clients)

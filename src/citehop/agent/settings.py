@@ -5,24 +5,21 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
 from citehop.core.decoding import decode
-from citehop.core.errors import ConfigError, InputError, did_you_mean
+from citehop.core.errors import ConfigError, InputError
 from citehop.core.limits import Limits
-from citehop.core.records import Record
+from citehop.core.sections import Duration, Section, parse_section
 from citehop.llm.settings import ModelSettings
+from citehop.tools.options import Endpoint, Guarded, McpSettings, OpenApiSettings, ToolSettings
 
 PathLike = str | os.PathLike[str]
 
 
-class _Section(Record):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class EncoderSettings(_Section):
+class EncoderSettings(Section):
     """Each is a Hugging Face hub name or a folder."""
 
     embedder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
@@ -31,12 +28,17 @@ class EncoderSettings(_Section):
     entailment: str = Field(default="cross-encoder/nli-deberta-v3-small", min_length=1)
 
 
-class ConfidenceSettings(_Section):
+class ConfidenceSettings(Section):
     threshold: float = Field(default=0.5, ge=0, le=1)
     """An answer less likely than this to be right is LOW: it is withheld, and the question escalates."""
 
 
-class Settings(_Section):
+class EscalationSettings(Endpoint):
+    webhook: str | None = None
+    timeout: Duration = 10
+
+
+class Settings(Section):
     instructions: str = ""
     model: ModelSettings | None = None
     """Without one, the builtin planner answers and nothing leaves the machine."""
@@ -44,6 +46,11 @@ class Settings(_Section):
     limits: Limits = Limits()
     encoders: EncoderSettings = EncoderSettings()
     confidence: ConfidenceSettings = ConfidenceSettings()
+    tools: dict[str, ToolSettings] = {}
+    openapi: dict[str, OpenApiSettings] = {}
+    mcp: dict[str, McpSettings] = {}
+    sources: dict[str, Guarded] = {}
+    escalation: EscalationSettings = EscalationSettings()
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> "Settings":
@@ -61,15 +68,11 @@ class Settings(_Section):
             for role, name in encoders.items():
                 if isinstance(name, str) and name and (name.startswith(".") or (file.parent / name).is_dir()):
                     encoders[role] = str((file.parent / name).resolve())
-        return cls.parse(values, str(file))
+        return parse_section(cls, values, str(file), file.absolute().parent)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], origin: str = "Settings") -> "Settings":
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            problems = " ".join(_explain(problem["loc"], problem["type"], problem["msg"]) for problem in error.errors())
-            raise ConfigError(f"{origin}: {problems}") from None
+        return parse_section(cls, values, origin)
 
     def with_model(self, name: str | None, base_url: str | None = None) -> "Settings":
         """Another provider inherits nothing, so that its key never goes to the old address. Prices are per model."""
@@ -79,11 +82,13 @@ class Settings(_Section):
         if self.model and name not in (None, self.model.name):
             kept = kept | {"prices": None} if str(name).startswith(f"{self.model.provider}:") else {}
         given = {key: value for key, value in (("name", name), ("base_url", base_url)) if value is not None}
-        return self.parse({**self.model_dump(), "model": kept | given})
+        return self.model_copy(update={"model": self.parse({"model": kept | given}).model})
 
     @property
     def version(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+        return hashlib.sha256(
+            self.model_dump_json(fallback=lambda rule: getattr(rule, "__qualname__", "rule")).encode()
+        ).hexdigest()[:12]
 
 
 def expanded(path: PathLike) -> Path:
@@ -95,28 +100,3 @@ def expanded(path: PathLike) -> Path:
 
 def default_home() -> Path:
     return Path(os.environ.get("CITEHOP_HOME") or ".citehop")
-
-
-def _explain(location: tuple[int | str, ...], kind: str, message: str) -> str:
-    """Names the key but never echoes its value, which may be a secret put in the wrong place."""
-    key = ".".join(map(str, location))
-    if kind == "extra_forbidden":
-        known = _keys(Settings)
-        same_name = [other for other in known if other.endswith(f".{location[-1]}") or other == location[-1]]
-        hint = f" Did you mean '{same_name[0]}'?" if same_name else did_you_mean(key, known)
-        return f"'{key}' is not a setting.{hint}"
-    if kind == "missing":
-        return f"'{key}' is required."
-    if kind == "model_type":
-        return f"'{key}' should be a table, as in [{key}]."
-    return f"'{key}' {message.removeprefix('Input ').removeprefix('String ').removeprefix('Value error, ')}."
-
-
-def _keys(section: type[BaseModel]) -> list[str]:
-    keys = []
-    for name, field in section.model_fields.items():
-        keys.append(name)
-        for kind in (field.annotation, *get_args(field.annotation)):
-            if isinstance(kind, type) and issubclass(kind, BaseModel):
-                keys += [f"{name}.{key}" for key in _keys(kind)]
-    return keys

@@ -19,8 +19,11 @@ from citehop.cli.options import (
     Json,
     Model,
     Question,
+    User,
+    Values,
     split_groups,
 )
+from citehop.cli.runs_app import runs
 from citehop.core.errors import CitehopError, UsageError
 
 app = typer.Typer(
@@ -30,7 +33,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-runs = typer.Typer(help="Look at stored runs.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(runs, name="runs")
 
 
@@ -73,14 +75,19 @@ def ask(
     base_url: BaseUrl = None,
     as_json: Json = False,
     groups: CallerGroups = None,
+    user: User = None,
+    values: Values = None,
     batch: Batch = None,
     home: Home = DEFAULT_HOME,
     config: Config = None,
 ) -> None:
     """Answer a question, with checked citations."""
-    from citehop.cli.asking import Asking
+    from citehop.cli.asking import Asking, caller_from
+    from citehop.cli.setup import Setup
 
-    Asking("ask", home, config, split_groups(groups), docs, model, base_url).run(question, batch, as_json)
+    Asking("ask", Setup(home, config, model, base_url, docs), caller_from(user, groups, values)).run(
+        question, batch, as_json
+    )
 
 
 @app.command()
@@ -92,14 +99,19 @@ def search(
     base_url: BaseUrl = None,
     as_json: Json = False,
     groups: CallerGroups = None,
+    user: User = None,
+    values: Values = None,
     batch: Batch = None,
     home: Home = DEFAULT_HOME,
     config: Config = None,
 ) -> None:
     """Gather and rank evidence, without answering."""
-    from citehop.cli.asking import Asking
+    from citehop.cli.asking import Asking, caller_from
+    from citehop.cli.setup import Setup
 
-    Asking("search", home, config, split_groups(groups), docs, model, base_url, one_pass).run(question, batch, as_json)
+    Asking("search", Setup(home, config, model, base_url, docs), caller_from(user, groups, values), one_pass).run(
+        question, batch, as_json
+    )
 
 
 @app.command()
@@ -115,44 +127,6 @@ def verify(
     from citehop.cli.verifying import verify_claims
 
     verify_claims(claim, evidence or [], batch, as_json, config)
-
-
-@runs.command("list")
-def list_runs(
-    limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many to show.")] = 20,
-    as_json: Json = False,
-    home: Home = DEFAULT_HOME,
-    config: Config = None,
-) -> None:
-    """List runs, newest first."""
-    from citehop.cli.runs import print_list
-
-    print_list(home, limit, as_json)
-
-
-@runs.command("show")
-def show_run(
-    run_id: Annotated[str, typer.Argument(metavar="ID", help="A run's id, the start of one, or 'last'.")],
-    as_json: Json = False,
-    home: Home = DEFAULT_HOME,
-    config: Config = None,
-) -> None:
-    """Show a run step by step."""
-    from citehop.cli.runs import print_export, print_run
-
-    print_export(home, [run_id]) if as_json else print_run(home, run_id)
-
-
-@runs.command("export")
-def export_runs(
-    run_ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all, oldest first.")] = None,
-    home: Home = DEFAULT_HOME,
-    config: Config = None,
-) -> None:
-    """Print runs as JSONL, a whole trajectory on each line."""
-    from citehop.cli.runs import print_export
-
-    print_export(home, run_ids)
 
 
 def main() -> None:

@@ -4,48 +4,45 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
-from citehop.agent.agent import Agent, Request, checked_question
-from citehop.agent.index import Index
-from citehop.agent.settings import Settings
+from citehop.agent.agent import Agent
+from citehop.agent.escalation import finish_deliveries
+from citehop.agent.runner import Request, checked_question
 from citehop.cli.batch import read_rows, run_batch
-from citehop.cli.indexing import summary, sync
-from citehop.cli.render_result import print_result
-from citehop.cli.render_steps import print_event
-from citehop.cli.terminal import err, show
+from citehop.cli.options import split_groups
+from citehop.cli.setup import Setup
+from citehop.cli.waiting import see_through
+from citehop.core.decoding import storable
 from citehop.core.errors import InputError
 from citehop.core.events import Mode
 from citehop.core.records import Caller
 from citehop.core.results import SearchResult
 
 
+def caller_from(user: str | None, groups: str | None, values: list[str] | None) -> Caller:
+    pairs = [storable(value).partition("=") for value in values or ()]
+    if not all(name and mark for name, mark, _ in pairs):
+        raise InputError("Give each --value as NAME=VALUE.")
+    bound: dict[str, Any] = {name: value for name, _, value in pairs}
+    return Caller(user=user and storable(user), groups=split_groups(groups) or (), values=bound)
+
+
 @dataclass
 class Asking:
     mode: Mode
-    home: Path
-    config: Path | None
-    groups: tuple[str, ...] | None
-    docs: Path | None
-    model: str | None
-    base_url: str | None
+    setup: Setup
+    caller: Caller
     one_pass: bool = False
 
     def run(self, question: str | None, batch: Path | None, as_json: bool) -> None:
         if (question is None) == (batch is None):
             raise InputError("Give either a question or --batch FILE.")
-        rows = read_rows(batch) if batch else []
-        question = None if batch else checked_question(question)
-        index = Index(self.home, settings=Settings.load(self.config).with_model(self.model, self.base_url))
-        agent = Agent([index])
-        if self.docs and ((report := sync(index, self.docs)).added or report.updated or report.removed):
-            show(err, summary(report))
-        index.require_contents()
-        if question is None:
+        if batch:
+            rows, (agent, _) = read_rows(batch), self.setup.open()
             run_batch(rows, lambda row: self._answer_row(agent, row).model_dump_json())
-        elif as_json:
-            print(self._answer(agent, question).model_dump_json())
+            finish_deliveries()
         else:
-            result = self._answer(agent, question, on_event=lambda event: print_event(err, event))
-            print_result(result, index.source_paths())
+            asked = checked_question(question)
+            see_through(self.setup, as_json, lambda agent, on_event: self._answer(agent, asked, on_event=on_event))
 
     def _answer_row(self, agent: Agent, row: dict[str, Any]) -> SearchResult:
         if "question" not in row:
@@ -53,7 +50,7 @@ class Asking:
         return self._answer(agent, row["question"], id=row["id"], history=row.get("history") or ())
 
     def _answer(self, agent: Agent, question: str, **request: Unpack[Request]) -> SearchResult:
-        request["caller"] = Caller(groups=self.groups or ())
+        request["caller"] = self.caller
         if self.mode == "ask":
             return agent.ask(question, **request)
         return agent.search(question, one_pass=self.one_pass, **request)

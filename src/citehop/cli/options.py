@@ -16,6 +16,10 @@ Question = Annotated[str | None, Argument(show_default=False, help="The question
 CallerGroups = Annotated[
     str | None, Option("--groups", metavar="A,B", help="The caller's groups. With none, only public documents.")
 ]
+User = Annotated[str | None, Option("--user", metavar="ID", help="Who is asking.")]
+Values = Annotated[
+    list[str] | None, Option("--value", metavar="NAME=VALUE", help="A value of the caller's, for tools that bind it.")
+]
 Batch = Annotated[
     Path | None, Option("--batch", metavar="FILE", help='JSONL of {"id", "question"}. Prints a JSON line for each.')
 ]

@@ -48,6 +48,8 @@ def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
     if answer.status == "unanswered" and answer.evidence:
         show(out, line("Closest evidence:"))
         _print_evidence(answer.evidence[:3], roots)
+    if answer.pending:
+        return
     for claim in (claim for claim in answer.claims if not claim.supported):
         show(out, line(("Withheld: ", "red"), claim.text, (f" ({' '.join(claim.problems)})", "dim")))
     _print_gaps(answer)
@@ -64,7 +66,7 @@ def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
 def _print_gaps(result: SearchResult) -> None:
     for gap in result.gaps:
         show(out, line(("Open: ", "yellow"), gap.need, (f" ({gap.reason})", "dim")))
-    for error in result.errors:
+    for error in (error for error in result.errors if all(error != gap.reason for gap in result.gaps)):
         show(out, line(("Failed: ", "red"), error))
 
 

@@ -5,7 +5,7 @@ import json
 from rich.console import Console
 
 from citehop.cli.terminal import count, line, shorten, show
-from citehop.core.events import Event, Judged, Planned, Reviewed, Stopping, ToolFinished
+from citehop.core.events import Event, Judged, Paused, Planned, Resumed, Reviewed, Stopping, ToolFinished
 from citehop.core.moves import ToolCall
 
 
@@ -34,6 +34,10 @@ def print_event(console: Console, event: Event, detailed: bool = False) -> None:
                 show(
                     console, line(("✓ ", "green"), (f"{count(len(review.claims), 'claim')} supported", "dim")), indent=2
                 )
+        case Paused(held=held):
+            show(console, line((f"‖ waiting for {'approval' if held else 'a reply'}", "yellow")))
+        case Resumed(decision=decision, by=by, text=text):
+            show(console, line((f"▸ {decision}{f' by {by}' if by else ''}{f': {text}' if text else ''}", "dim")))
         case Stopping(rule=rule):
             show(console, line((f"■ stop rule: {rule}", "dim")))
 
@@ -47,9 +51,11 @@ def _arguments(call: ToolCall) -> str:
 
 
 def _print_result(console: Console, result: ToolFinished, detailed: bool) -> None:
-    if result.outcome == "ok":
-        found = count(len(result.evidence), "passage" if result.is_search else "result")
-        show(console, line((f"{found}, {len(result.new)} new, {result.seconds:.2f} s", "dim")), indent=2)
+    if result.outcome == "ok" and not result.question:
+        found = f"{count(len(result.evidence), 'passage')}, {len(result.new)} new"
+        if result.evidence and result.evidence[0].doc_id is None:
+            found = shorten(result.evidence[0].text, 80)
+        show(console, line((f"{found}, {result.seconds:.2f} s", "dim")), indent=2)
     if result.error:
         show(console, line(("✗ ", "red"), result.error), indent=2)
     for item in result.evidence if detailed else ():

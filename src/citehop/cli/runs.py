@@ -7,23 +7,26 @@ from citehop.cli.render_result import print_result
 from citehop.cli.render_steps import print_event
 from citehop.cli.terminal import err, line, out, shorten, show
 from citehop.core.events import Planned, RunFinished
-from citehop.store.runs import FORMAT, RunStore
+from citehop.store.ledger import Entry
+from citehop.store.runs import RunStore
+from citehop.store.tables import FORMAT
 
 _STYLES = {"answered": "green", "searched": "green", "partial": "yellow", "interrupted": "red"}
+_STYLES |= {"needs_approval": "yellow", "done": "green", "unknown": "red"}
 
 
-def print_list(home: Path, limit: int, as_json: bool) -> None:
-    runs = RunStore(home).recent(limit)
+def print_list(home: Path, limit: int, status: str | None, as_json: bool) -> None:
+    runs = RunStore(home).recent(limit, status)
     if not runs:
-        show(err, line(f"There are no runs in {home} yet."))
+        show(err, line(f"There are no {f'{status} ' if status else ''}runs in {home} yet."))
     for run in runs:
         if as_json:
             print(run.model_dump_json())
             continue
-        question = shorten(run.question, max(min(out.width, 110) - 62, 20)) if out.is_terminal else run.question
+        question = shorten(run.question, max(min(out.width, 110) - 70, 20)) if out.is_terminal else run.question
         when = f"  {run.started.astimezone():%Y-%m-%d %H:%M}  "
-        status = (f"{run.status:<12}", _STYLES.get(run.status, ""))
-        show(out, line((run.run_id, "cyan"), (when, "dim"), status, (f"{run.stop_reason or '':<13}", "dim"), question))
+        ending = (f"{run.status:<20}", _STYLES.get(run.status, ""))
+        show(out, line((run.run_id, "cyan"), (when, "dim"), ending, (f"{run.stop_reason or '':<13}", "dim"), question))
 
 
 def print_run(home: Path, run_id: str) -> None:
@@ -50,3 +53,20 @@ def print_export(home: Path, run_ids: list[str] | None) -> None:
     for run in [store.find(run_id) for run_id in run_ids] if run_ids else reversed(store.recent(None)):
         events = [event.model_dump(mode="json") for event in store.events(run.run_id)]
         print(json.dumps({"format": FORMAT, **run.model_dump(mode="json"), "events": events}, ensure_ascii=False))
+
+
+def print_writes(home: Path, only_unknown: bool, as_json: bool) -> None:
+    entries = RunStore(home).ledger.entries("unknown" if only_unknown else None)
+    if not entries:
+        show(err, line(f"There are no {'such ' * only_unknown}writes in {home}."))
+    for entry in entries:
+        print(entry.model_dump_json(exclude={"request", "revision"})) if as_json else print_write(entry)
+
+
+def print_write(entry: Entry) -> None:
+    when, state = (
+        f"  {entry.first_sent.astimezone():%Y-%m-%d %H:%M}  ",
+        (f"{entry.state:<9}", _STYLES.get(entry.state, "")),
+    )
+    call = f"{entry.tool} {json.dumps(entry.arguments, ensure_ascii=False)}"
+    show(out, line((entry.key[:12], "cyan"), (when, "dim"), state, call, (f"  {entry.note}", "dim")))

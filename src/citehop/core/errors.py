@@ -8,7 +8,8 @@ CitehopError
 ├── ModelError        a chat model gave no reply; the run falls back or ends
 ├── StorageError      the index or the run store could not be read or written
 └── ToolError         a tool failed; the planner is told, and the run goes on
-    └── SourceError
+    ├── SourceError
+    └── CallError     with what is known of its effect, and whether trying again may help
 """
 
 from collections.abc import Iterable
@@ -53,6 +54,24 @@ class ToolError(CitehopError):
 
 class SourceError(ToolError):
     """A search engine failed, which is not the same as finding nothing."""
+
+
+class CallError(ToolError):
+    """A call to a service failed. Unless `may_have_run`, it is certain that the service changed nothing."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        may_have_run: bool = False,
+        transient: bool = False,
+        retry_after: float | None = None,
+        status: int | None = None,
+        timed_out: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.may_have_run, self.transient, self.retry_after = may_have_run, transient, retry_after
+        self.status, self.timed_out = status, timed_out
 
 
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:

@@ -39,6 +39,8 @@ class RunStarted(_Event):
     caller: Caller = Caller()
     filters: tuple[Filter, ...] = ()
     """Bound by the application: they hold for every search and lookup."""
+    advisory: bool = False
+    """It only informs: it makes no write, waits for no one, and hands nothing off."""
     limits: Limits = Limits()
     today: date = Field(default_factory=date.today)
     planner: str

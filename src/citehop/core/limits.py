@@ -1,14 +1,12 @@
 """What one run may spend."""
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from citehop.core.records import Record
+from citehop.core.sections import Duration, Section
 
 
-class Limits(Record):
+class Limits(Section):
     """Reaching a limit ends the run with a result. It never raises."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     searches: int = Field(default=8, ge=0)
     steps: int = Field(default=12, ge=0)
@@ -20,3 +18,5 @@ class Limits(Record):
     seconds: float = Field(default=120, gt=0)
     tokens: int | None = Field(default=None, ge=0)
     cost: float | None = Field(default=None, ge=0)
+    approval: Duration = 86400
+    """How long a request for approval stays good."""

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from citehop.core.moves import Gap, Spend
-from citehop.core.records import Evidence, Record
+from citehop.core.records import Caller, Evidence, Message, Record
 
 Status = Literal["answered", "partial", "unanswered", "needs_clarification", "needs_approval"]
 Grade = Literal["HIGH", "MEDIUM", "LOW"]
@@ -130,4 +130,21 @@ class Answer(SearchResult):
     confidence: Confidence = Confidence()
     pending: dict[str, JsonValue] | None = None
     """The approval or the question that the run waits for."""
+    writes: tuple[Write, ...] = ()
+
+
+class Handoff(Record):
+    """All that a person needs to take over a question."""
+
+    run_id: str
+    question: str
+    history: tuple[Message, ...] = ()
+    caller: Caller
+    status: Status
+    stop_reason: StopReason
+    text: str
+    candidate: str | None = None
+    gaps: tuple[Gap, ...]
+    evidence: tuple[Evidence, ...]
+    errors: tuple[str, ...] = ()
     writes: tuple[Write, ...] = ()

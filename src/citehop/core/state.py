@@ -1,5 +1,6 @@
 """A run's state, as a fold of its events."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from citehop.core.events import Event, Judged, Paused, Planned, Resumed, Reviewed, RunStarted, Stopping, ToolFinished
@@ -49,6 +50,7 @@ class RunState:
     pauses: list[Paused] = field(default_factory=list)
     decisions: dict[str, Resumed] = field(default_factory=dict)
     """By call id: what a person, or the clock, made of each held call."""
+    revoked: bool = False
 
     def apply(self, event: Event) -> None:
         self.seconds = event.at
@@ -75,7 +77,6 @@ class RunState:
         if event.caller:
             self.request = self.request.model_copy(update={"caller": event.caller})
         if event.decision == "restarted":
-            self.rules = [rule for rule in self.rules if rule != "cancelled"]
             return
         if event.decision == "replied":
             replied = {"reply": event.text}
@@ -90,10 +91,40 @@ class RunState:
         self.pause = None
 
     def _forget_evidence(self) -> None:
-        self.evidence, self.verdict, self.review = {}, Verdict(), None
+        self.evidence, self.verdict, self.review, self.revoked = {}, Verdict(), None, True
         for step in self.steps:
             step.verdict = step.review = None
             step.results = [result.model_copy(update={"evidence": (), "question": None}) for result in step.results]
+
+    @classmethod
+    def of(cls, events: Sequence[Event]) -> "RunState":
+        assert isinstance(events[0], RunStarted)
+        state = cls(events[0])
+        for event in events:
+            state.apply(event)
+        return state
+
+    @property
+    def next_pause_id(self) -> str:
+        return f"{self.request.run_id}.{len(self.pauses) + 1}"
+
+    @property
+    def undone(self) -> list[ToolFinished]:
+        """The writes that were proposed and did not go through, unless a later call made up for them."""
+        tried = [result for result in self.results if result.call.name in self.request.write_tools]
+
+        def made_up_for(earlier: ToolFinished, later: ToolFinished) -> bool:
+            if not (later.write and later.write.confirmed and later.call.name == earlier.call.name):
+                return False
+            if earlier.write:
+                return earlier.write.key == later.write.key or earlier.write.outcome == "failed"
+            return earlier.outcome == "invalid" or earlier.call.arguments == later.call.arguments
+
+        return [
+            result
+            for position, result in enumerate(tried)
+            if not any(made_up_for(result, later) for later in tried[position:])
+        ]
 
     @property
     def outstanding(self) -> list[ToolCall]:

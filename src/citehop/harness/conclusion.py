@@ -1,9 +1,11 @@
 """From a run's final state to its result."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
-from citehop.core.moves import Gap
+from citehop.core.events import Paused
+from citehop.core.moves import Gap, ToolCall
 from citehop.core.results import Answer, Claim, SearchResult, Status
 from citehop.core.state import RunState
 from citehop.core.verdicts import Review
@@ -26,20 +28,29 @@ def conclude(state: RunState) -> SearchResult:
     review = _best_review(state)
     standing = [claim for claim in review.claims if claim.supported]
     asserted = bool(standing) and review.confidence.grade != "LOW"
-    status: Status = "answered" if review.complete else "partial" if asserted else "unanswered"
-    question, greeting = state.question_for_user, review.remark if not review.claims else ""
-    status = "needs_clarification" if question else status
-    gaps = () if greeting else review.gaps
-    if not gaps and status == "unanswered" and not greeting:
+    status: Status = "answered" if review.complete and not state.undone else "partial" if asserted else "unanswered"
+    greeting = review.remark if not review.claims and not state.undone else ""
+    gaps = [
+        *(() if greeting else review.gaps),
+        *(Gap(need=_spelled(r.call), reason=r.error or "") for r in state.undone),
+    ]
+    if state.pause:
+        status = "needs_approval" if state.pause.held else "needs_clarification"
+        gaps += [Gap(need=_spelled(held.call), reason=held.reason) for held in state.pause.held]
+    elif not gaps and status == "unanswered" and not greeting:
         reason = " ".join(review.problems) or ("confidence is too low" if standing else "no answer was given")
-        gaps = (Gap(need=state.request.question, reason=reason),)
+        gaps = [Gap(need=state.request.question, reason=reason)]
+    said = _waiting_text(state.pause) if state.pause else _text(standing) if asserted else greeting
+    cited = {c.evidence for c in review.citations for claim in standing if c.number in claim.citations}
+    reports = _write_reports(state, cited if asserted and not state.pause else set())
     return Answer(
         **common,
         status=status,
         supported=review.supported,
         escalate=status in ("partial", "unanswered") and not greeting,
-        pending={"type": "question", "question": question} if question else None,
-        text=question or (_text(standing) if asserted else greeting or NO_ANSWER),
+        pending=_pending(state.pause) if state.pause else None,
+        writes=tuple(result.write for result in state.results if result.write),
+        text="\n".join(filter(None, [said, *reports])) or NO_ANSWER,
         short_answer=review.short_answer if asserted else None,
         candidate=(review.short_answer or _text(standing)) if standing and not asserted else None,
         claims=tuple(
@@ -48,13 +59,44 @@ def conclude(state: RunState) -> SearchResult:
         citations=review.citations,
         matches=state.verdict.matches,
         confidence=review.confidence,
-        gaps=gaps,
+        gaps=tuple(dict.fromkeys(gaps)),
     )
+
+
+def _spelled(call: ToolCall) -> str:
+    arguments = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in call.arguments.items())
+    return f"{call.name}({', '.join(arguments)})"
+
+
+def _waiting_text(pause: Paused) -> str:
+    return pause.question or "\n".join(f"Waiting for approval: {_spelled(held.call)}" for held in pause.held)
+
+
+def _pending(pause: Paused) -> dict[str, Any]:
+    if pause.question:
+        return {"type": "question", "id": pause.id, "question": pause.question}
+    calls = [{"tool": held.call.name, "arguments": held.call.arguments, "reason": held.reason} for held in pause.held]
+    return {"type": "approval", "id": pause.id, "calls": calls, "expires": pause.expires and pause.expires.isoformat()}
+
+
+def _write_reports(state: RunState, cited: set[str]) -> list[str]:
+    """The harness's own word on each write that the answer does not tell of, whatever became of the planner."""
+    reports: dict[str, str] = {}
+    told = {r.write.key for r in state.results if r.write and cited & {item.handle for item in r.evidence}}
+    for result in state.results:
+        if (write := result.write) and write.confirmed and write.key not in told:
+            done = _spelled(ToolCall(name=write.tool, arguments=write.arguments))
+            reports.setdefault(str(write.key), f"{'Done' if write.outcome == 'done' else 'Already done'}: {done}")
+    undone = (
+        f"{'Outcome unknown' if r.write and r.write.outcome == 'unknown' else 'Not done'}: {r.call.name}"
+        for r in state.undone
+    )
+    return [*reports.values(), *dict.fromkeys(undone)]
 
 
 def _errors(state: RunState) -> list[str]:
     of_planners = [text for s in state.steps for text in (s.move.warning, s.move.failure and s.move.failure.message)]
-    of_tools = [result.error for result in state.results if result.ran]
+    of_tools = [result.error for result in state.results if result.ran or result.limit == "denied"]
     return list(dict.fromkeys(text for text in (*of_planners, *of_tools) if text))
 
 

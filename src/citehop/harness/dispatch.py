@@ -6,15 +6,23 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from citehop.core.decoding import storable
-from citehop.core.errors import CitehopError, ConfigError, did_you_mean
-from citehop.core.events import Candidate, ToolFinished
+from citehop.core.errors import CallError, CitehopError, did_you_mean
+from citehop.core.events import Candidate, Held, ToolFinished
 from citehop.core.moves import Move, ToolCall, claim_id
-from citehop.core.protocols import Tool, ToolOutput
+from citehop.core.protocols import Tool, ToolOutput, ToolSpec
 from citehop.core.records import Evidence
+from citehop.core.results import Write
 from citehop.core.state import RunState
+from citehop.harness.gate import Gate
 
 MOST_CALLS_A_TURN = 32
 _LONGEST_ERROR = 600
+_WRITE_GRACE = 2
+_NOT_APPROVED = {
+    "denied": "a person denied it",
+    "expired": "its approval expired",
+    "revoked": "the requester's access changed while it waited",
+}
 
 
 def with_unique_ids(move: Move, state: RunState) -> Move:
@@ -23,12 +31,15 @@ def with_unique_ids(move: Move, state: RunState) -> Move:
     return move.model_copy(update={"calls": tuple(calls)})
 
 
-@dataclass
+@dataclass(eq=False)
 class _Attempt:
     """A call on its way to a result. It counts as cancelled until something else becomes of it."""
 
     result: ToolFinished
     output: ToolOutput = field(default_factory=ToolOutput)
+    waits: bool = False
+    reason: str = ""
+    """Why a person is asked. A write with none only waits its turn behind one that has."""
 
     def end(self, outcome: str, error: str | None, **details: Any) -> None:
         error = error and storable(error[:_LONGEST_ERROR])
@@ -36,30 +47,40 @@ class _Attempt:
 
 
 class Dispatcher:
-    def __init__(self, tools: Sequence[Tool]) -> None:
-        from jsonschema import Draft202012Validator
+    """For one run, with the tools that its caller is offered."""
 
+    def __init__(self, tools: Sequence[Tool], gate: Gate) -> None:
         self.specs = [tool.spec for tool in tools]
-        self._tools = {tool.spec.name: tool for tool in tools}
-        self._validators = {spec.name: Draft202012Validator(spec.parameters) for spec in self.specs}
-        names = [spec.name for spec in self.specs]
-        if repeated := next((name for name in names if names.count(name) > 1), None):
-            raise ConfigError(f"Two tools are named '{repeated}'.")
+        self._tools, self._gate = {tool.spec.name: tool for tool in tools}, gate
 
     async def dispatch(
-        self,
-        calls: Sequence[ToolCall],
-        state: RunState,
-        clock: Callable[[], float],
-        deadline: float,
-        emit: Callable[[ToolFinished], None],
-    ) -> None:
-        attempts = self._admit(calls, state)
+        self, state: RunState, clock: Callable[[], float], deadline: float, emit: Callable[[ToolFinished], None]
+    ) -> list[Held]:
+        """Run the outstanding calls, and give back those that wait for a person. Writes keep their order."""
+        attempts = self._admit(state.outstanding, state)
+        admitted = [attempt for attempt in attempts if attempt.result.ran]
+        writes = [attempt for attempt in admitted if self._tools[attempt.result.call.name].spec.is_write]
+        lanes = [writes, *([attempt] for attempt in admitted if attempt not in writes)]
+
+        async def in_order(lane: list[_Attempt]) -> None:
+            for position, attempt in enumerate(lane):
+                await self._pass_gate(attempt, state)
+                attempt.waits |= attempt.result.ran and any(earlier.waits for earlier in lane[:position])
+                if attempt.result.ran and not attempt.waits:
+                    await self._run(attempt, state, clock, deadline)
+
         try:
-            await asyncio.gather(*(self._run(one, state, clock, deadline) for one in attempts if one.result.ran))
-        finally:
+            async with asyncio.TaskGroup() as together:
+                for lane in filter(None, lanes):
+                    together.create_task(in_order(lane))
+        except BaseException:
             for attempt in attempts:
+                attempt.waits = False
+            raise
+        finally:
+            for attempt in (attempt for attempt in attempts if not attempt.waits):
                 emit(_with_evidence(attempt, state))
+        return [Held(call=attempt.result.call, reason=attempt.reason) for attempt in attempts if attempt.reason]
 
     def _admit(self, calls: Sequence[ToolCall], state: RunState) -> list[_Attempt]:
         attempts = []
@@ -67,7 +88,12 @@ class Dispatcher:
         for position, call in enumerate(calls):
             is_search = call.name in self._tools and self._tools[call.name].spec.is_search
             attempt = _Attempt(ToolFinished(call=call, outcome="cancelled", error="Cancelled.", is_search=is_search))
-            if state.closing:
+            if (decided := state.decisions.get(call.id)) and decided.decision != "approved":
+                said = f" They said: {decided.text}" if decided.text else ""
+                attempt.end(
+                    "refused", f"{call.name} was not run: {_NOT_APPROVED[decided.decision]}.{said}", limit="denied"
+                )
+            elif state.closing:
                 attempt.end("refused", "The run is closing, so no more tools run.")
             elif position >= MOST_CALLS_A_TURN:
                 attempt.end("refused", f"At most {MOST_CALLS_A_TURN} calls run in one turn.")
@@ -84,34 +110,70 @@ class Dispatcher:
         if call.name not in self._tools:
             name, known = call.name[:80], ", ".join(self._tools) or "none"
             return f"There is no tool '{name}'.{did_you_mean(name, self._tools)} The tools are: {known}."
-        if call.problem:
-            return call.problem
-        problems = [
-            f"{'.'.join(map(str, error.path))}: {error.message[-200:]}".removeprefix(": ")
-            for error in self._validators[call.name].iter_errors(call.arguments)
-        ]
-        return f"Invalid arguments for {call.name}: {'; '.join(problems)}." if problems else None
+        return call.problem or _invalid(call, self._tools[call.name].spec)
+
+    async def _pass_gate(self, attempt: _Attempt, state: RunState) -> None:
+        call = attempt.result.call
+        ruling, reason = await self._gate.decide(call, self._tools[call.name].spec, state)
+        if ruling == "deny":
+            attempt.end("refused", reason, limit="denied")
+        elif ruling == "ask":
+            attempt.waits, attempt.reason = True, reason
 
     async def _run(self, attempt: _Attempt, state: RunState, clock: Callable[[], float], deadline: float) -> None:
         call, started = attempt.result.call, clock()
-        tool = self._tools[call.name]
-        patience = max(min(tool.spec.timeout, deadline - started), 0)
-        task = asyncio.ensure_future(tool.run(dict(call.arguments), state))
+        spec = self._tools[call.name].spec
+        if spec.is_write and started >= deadline:
+            attempt.end("refused", f"{call.name} was not run: no time is left.", limit="time_limit")
+            return
+        patience = max(min(spec.timeout, deadline - started), 0)
+        task = asyncio.ensure_future(self._tools[call.name].run(dict(call.arguments), state))
         try:
             # Unlike wait_for, this does not wait for a tool that ignores its cancellation.
             await asyncio.wait([task], timeout=patience)
         finally:
-            task.cancel()
+            in_time = not task.cancel()
+            if spec.is_write:
+                await _collect_write(attempt, task)
         timing = {"started": round(started, 4), "seconds": round(clock() - started, 4)}
-        if not task.done():
+        if write := attempt.output.write:
+            attempt.end("ok" if write.confirmed else "failed", attempt.output.warning, **timing)
+        elif not in_time:
             message = f"{call.name} gave no result within {patience:.3g} s. Go on without it, or try another way."
-            attempt.end("timed_out", message, limit="time_limit" if patience < tool.spec.timeout else None, **timing)
+            attempt.end("timed_out", message, limit="time_limit" if patience < spec.timeout else None, **timing)
         elif error := asyncio.CancelledError() if task.cancelled() else task.exception():
             cause = str(error) if isinstance(error, CitehopError) else f"{type(error).__name__}: {error}"
-            attempt.end("failed", f"{call.name} failed: {cause}", **timing)
+            late = isinstance(error, CallError) and error.timed_out
+            attempt.end("timed_out" if late else "failed", f"{call.name} failed: {cause}", **timing)
         else:
             attempt.output = task.result()
             attempt.end("ok", attempt.output.warning, **timing)
+
+
+async def _collect_write(attempt: _Attempt, task: "asyncio.Future[ToolOutput]") -> None:
+    """A write gets a moment to say what became of it, even in a cancelled run. Silence is an unknown outcome."""
+    call = attempt.result.call
+    unknown = Write(tool=call.name, arguments=call.arguments, outcome="unknown")
+    attempt.output = ToolOutput(warning=f"{call.name} may or may not have happened.", write=unknown)
+    await asyncio.wait([task], timeout=_WRITE_GRACE)
+    if task.done() and not task.cancelled() and not task.exception():
+        attempt.output = task.result()
+
+
+def _invalid(call: ToolCall, spec: ToolSpec) -> str | None:
+    from jsonschema import Draft202012Validator as Validator
+    from referencing import Registry
+
+    # An empty registry, or a schema's $ref could make the validator fetch any address.
+    validator = Validator(spec.parameters, registry=Registry(), format_checker=Validator.FORMAT_CHECKER)
+    try:
+        problems = [
+            f"{'.'.join(map(str, error.path))}: {error.message[-200:]}".removeprefix(": ")
+            for error in validator.iter_errors(call.arguments)
+        ]
+    except Exception as error:  # such as a $ref that loops or leads nowhere
+        return f"The schema of {call.name} cannot be used ({type(error).__name__})."
+    return f"Invalid arguments for {call.name}: {'; '.join(problems)}." if problems else None
 
 
 def _with_evidence(attempt: _Attempt, state: RunState) -> ToolFinished:
@@ -129,6 +191,7 @@ def _with_evidence(attempt: _Attempt, state: RunState) -> ToolFinished:
             "followed": tuple(attempt.output.followed),
             "needs": tuple(attempt.output.needs),
             "question": attempt.output.question,
+            "write": attempt.output.write,
             "candidates": tuple(candidates),
             "engine_queries": attempt.output.engine_queries,
         }

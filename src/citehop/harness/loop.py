@@ -1,10 +1,14 @@
 """The loop: the planner proposes, the harness validates and executes, the judge assesses."""
 
 import asyncio
+import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
 
-from citehop.core.events import Event, Judged, Planned, Reviewed, RunFinished, RunStarted, Stopping
+from citehop.core.events import Event, Judged, Paused, Planned, Resumed, Reviewed, RunFinished, RunStarted, Stopping
+from citehop.core.moves import Failure, Move
 from citehop.core.protocols import Judge, Planner
 from citehop.core.results import SearchResult
 from citehop.core.state import RunState
@@ -12,23 +16,29 @@ from citehop.harness import stop_rules
 from citehop.harness.conclusion import conclude
 from citehop.harness.dispatch import Dispatcher, with_unique_ids
 
+log = logging.getLogger(__name__)
+
 
 class Run:
     def __init__(
         self,
-        request: RunStarted,
+        state: RunState,
         planner: Planner,
         dispatcher: Dispatcher,
         judge: Judge,
         listeners: Sequence[Callable[[Event], None]],
     ) -> None:
-        self.state = RunState(request)
+        self.state = state
         self._planner, self._dispatcher, self._judge, self._listeners = planner, dispatcher, judge, listeners
-        self._started = time.monotonic()
+        self._started = time.monotonic() - state.seconds  # so time spent waiting for a person is not counted
 
-    async def execute(self) -> SearchResult:
-        self._emit(self.state.request)
+    async def execute(self, opening: RunStarted | Resumed, stored: Callable[[], Awaitable[None]]) -> SearchResult:
+        """Until the run ends or pauses. Nothing is done before `stored` has seen the opening event to disk."""
+        self._emit(opening)
         try:
+            await stored()
+            if self.state.steps and not self.state.pause and getattr(opening, "decision", None) != "replied":
+                await self._act()
             await self._work()
             if self.state.closing and stop_rules.closing_turn_fits(self.state, self._clock()):
                 await self._turn()
@@ -36,6 +46,13 @@ class Run:
             self._emit(Stopping(rule="cancelled"))
             self._finish()
             raise
+        except Exception as error:
+            if not any(result.write for result in self.state.results):
+                raise
+            # Raising would hide from the caller that something was changed.
+            log.exception("The run %s failed after a write", self.state.request.run_id)
+            failure = Failure(reason="model_error", message=f"The run failed after a write ({type(error).__name__}).")
+            self._emit(Planned(move=Move(failure=failure)))
         return self._finish()
 
     async def _work(self) -> None:
@@ -46,18 +63,34 @@ class Run:
                 await self._turn()
 
     async def _turn(self) -> None:
-        state, time_limit = self.state, self.state.request.limits.seconds
-        deadline = state.working_seconds
+        state, planned = self.state, False
+        async with self._until(state.working_seconds):
+            move = with_unique_ids(await self._planner.plan(state, self._dispatcher.specs), state)
+            self._emit(Planned(move=move.model_copy(update={"planner": move.planner or self._planner.name})))
+            planned = True
+        if planned:
+            await self._act()
+
+    async def _act(self) -> None:
+        """What is left to do of the last move."""
+        state, step = self.state, self.state.steps[-1]
+        if held := await self._dispatcher.dispatch(state, self._clock, state.working_seconds, self._emit):
+            expires = datetime.now(UTC) + timedelta(seconds=state.request.limits.approval)
+            self._emit(Paused(id=state.next_pause_id, held=tuple(held), expires=expires))
+            return
+        async with self._until(state.request.limits.seconds):
+            if any(result.ran for result in step.results) and not state.revoked:
+                self._emit(Judged(verdict=await self._judge.assess(state)))
+            if step.move.draft is not None and state.request.mode == "ask" and not state.revoked:
+                self._emit(Reviewed(review=await self._judge.review(step.move.draft, state)))
+        if (question := state.question_for_user) and state.request.mode == "ask":
+            self._emit(Paused(id=state.next_pause_id, question=question))
+
+    @asynccontextmanager
+    async def _until(self, deadline: float) -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(deadline - self._clock()) as timer:
-                move = with_unique_ids(await self._planner.plan(state, self._dispatcher.specs), state)
-            self._emit(Planned(move=move.model_copy(update={"planner": move.planner or self._planner.name})))
-            await self._dispatcher.dispatch(move.calls, state, self._clock, deadline, self._emit)
-            async with asyncio.timeout(time_limit - self._clock()) as timer:
-                if any(result.ran for result in state.steps[-1].results):
-                    self._emit(Judged(verdict=await self._judge.assess(state)))
-                if move.draft is not None and state.request.mode == "ask":
-                    self._emit(Reviewed(review=await self._judge.review(move.draft, state)))
+                yield
         except TimeoutError:
             if not timer.expired():
                 raise

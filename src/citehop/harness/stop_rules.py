@@ -8,13 +8,13 @@ from citehop.core.state import RunState, Step
 
 def is_done(state: RunState) -> bool:
     """The planner has given up, or has nothing left to do or to correct."""
-    if not state.steps:
-        return False
+    if not state.steps or state.pause:
+        return bool(state.pause)
     last = state.steps[-1]
     goes_on = bool(last.move.calls or last.move.redo or last.move.continues)
     if state.request.mode == "search":
         return state.verdict.sufficient or not goes_on
-    if state.question_for_user or (last.review and last.review.complete):
+    if last.review and last.review.complete and not any(result.reply for result in last.results):
         return True
     return not goes_on and not (last.review and last.review.problems)
 
@@ -36,7 +36,7 @@ def first_fired(state: RunState, now: float) -> StopReason | None:
 
 
 def closing_turn_fits(state: RunState, now: float) -> bool:
-    if state.request.mode == "search" or "retry_limit" in state.rules:
+    if state.request.mode == "search" or "retry_limit" in state.rules or state.pause or state.revoked:
         return False
     return now < state.request.limits.seconds and not any(_over_budget(state, 1).values())
 
@@ -44,12 +44,16 @@ def closing_turn_fits(state: RunState, now: float) -> bool:
 def stop_reason(state: RunState) -> StopReason:
     reasons: set[StopReason] = {*state.rules, "no_answer"}
     reasons |= {step.move.failure.reason for step in state.steps if step.move.failure}
-    if state.question_for_user:
+    if state.pause or state.question_for_user:
         reasons.add("waiting")
+    if any(result.limit == "denied" for result in state.undone):
+        reasons.add("denied")
     if state.request.mode == "search" and state.verdict.sufficient:
         reasons.add("sufficient")
-    if state.review and state.review.complete:
+    if state.review and state.review.complete and not state.undone:
         reasons.add("answered")
+    if any(result.write for result in state.undone):
+        reasons.add("source_error")
     if any(search.outcome in ("failed", "timed_out") and not search.limit for search in state.searches):
         reasons.add("source_error")
     if any(status.state == "no_source" for status in state.verdict.needs):
@@ -75,7 +79,7 @@ def _nothing_new(steps: list[Step]) -> bool:
     """The last turn brought only what had been seen. One that found nothing at all gets a second try."""
 
     def fruitless(step: Step) -> bool:
-        return bool(step.results) and all(r.outcome == "ok" and not r.new and not r.needs for r in step.results)
+        return bool(step.results) and all(r.outcome == "ok" and not (r.new or r.needs or r.reply) for r in step.results)
 
     if not steps or not fruitless(steps[-1]):
         return False
@@ -88,7 +92,9 @@ def _stalls(steps: list[Step]) -> int:
     for step in steps:
         closed = step.verdict.covered - covered if step.verdict else frozenset()
         covered |= closed
-        if closed or any(result.needs or (result.new and not result.is_search) for result in step.results):
+        if closed or any(
+            result.needs or result.reply or (result.new and not result.is_search) for result in step.results
+        ):
             stalls = 0
         elif step.results:
             stalls += 1

@@ -1,5 +1,6 @@
 """From a file's bytes to documents."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +12,11 @@ _RESERVED = frozenset({"_id", "title", "text", "groups", "url"})
 
 
 def read_text(name: str, data: bytes) -> list[Document]:
-    return [Document(doc_id=name, text=decode(data))]
+    """Its category is the one in its front matter, or else its top folder."""
+    text, folder = decode(data), name.partition("/")[0] if "/" in name else None
+    stated = re.match(r"---\n(?:(?!---).*\n){0,50}?category: *[\"']?([^\n\"']+)", text)
+    category = stated[1].strip() if stated else folder
+    return [Document(doc_id=name, text=text, fields={"category": category} if category else {})]
 
 
 def read_records(name: str, data: bytes) -> list[Document]:

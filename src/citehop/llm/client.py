@@ -2,13 +2,11 @@
 
 import asyncio
 import os
-import random
 import re
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from email.utils import parsedate_to_datetime
 from typing import Any, ClassVar
 
 from citehop.core.decoding import parse_json
@@ -17,9 +15,9 @@ from citehop.core.moves import Spend
 from citehop.core.threads import on_shared_loop
 from citehop.llm.exchange import Json, Prompt, Reply, Tokens, ToolReply
 from citehop.llm.settings import ModelSettings
+from citehop.net.retries import backoff, retry_after
 
 _TRIES = 3
-_FIRST_BACKOFF = 0.5
 _PERMANENT = re.compile(r"enforced_spend_limit_reached|insufficient_quota")
 _CONTEXT_FULL = re.compile(r"n_ctx|context[ _](?:length|size|window)|prompt is too long|maximum context", re.I)
 _NO_TOOLS = re.compile(r"--jinja|does not support tools|enable-auto-tool-choice")
@@ -146,8 +144,5 @@ def _pause(error: Exception, attempt: int) -> float | None:
         return None
     if not transient and advice != "true":
         return None
-    asked = headers.get("retry-after", "")
-    try:
-        return max(float(asked) if asked[:1].isdigit() else parsedate_to_datetime(asked).timestamp() - time.time(), 0)
-    except ValueError:
-        return float(_FIRST_BACKOFF * 2 ** (attempt - 1) * random.uniform(0.75, 1.25))
+    asked = retry_after(headers.get("retry-after", ""))
+    return backoff(attempt) if asked is None else asked

@@ -1,1 +1,1 @@
-"""Durable records of runs."""
+"""Durable records: runs, the write ledger and hand-offs."""

@@ -1,48 +1,26 @@
 """Runs and their events, stored as they happen."""
 
-import threading
-import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from datetime import UTC, datetime
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sql
-from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
-from sqlalchemy.exc import SQLAlchemyError
 
-from citehop.core.errors import InputError, StorageError
-from citehop.core.events import Event, RunFinished, RunStarted
+from citehop.core.errors import InputError
+from citehop.core.events import Event, Resumed, RunFinished, RunStarted
 from citehop.core.records import Record
 from citehop.core.results import Answer
+from citehop.store.database import Database, now
+from citehop.store.handoffs import Handoffs
+from citehop.store.ledger import Ledger
+from citehop.store.tables import events, runs
 
-FORMAT = 1
-
-_EVENT: TypeAdapter[Event] = TypeAdapter(Event, config={"defer_build": True})
-_tables = sql.MetaData()
-_format = sql.Table("format", _tables, sql.Column("version", sql.Integer, nullable=False))
-_runs = sql.Table(
-    "runs",
-    _tables,
-    sql.Column("run_id", sql.String(32), primary_key=True),
-    sql.Column("started", sql.String(32), nullable=False, index=True),
-    sql.Column("mode", sql.String(16), nullable=False),
-    sql.Column("question", sql.Text, nullable=False),
-    sql.Column("user", sql.Text),
-    sql.Column("planner", sql.Text, nullable=False),
-    sql.Column("status", sql.String(32), nullable=False),
-    sql.Column("stop_reason", sql.String(32)),
-    sql.Column("seconds", sql.Float),
-)
-_events = sql.Table(
-    "events",
-    _tables,
-    sql.Column("run_id", sql.String(32), primary_key=True),
-    sql.Column("position", sql.Integer, primary_key=True),
-    sql.Column("body", sql.Text, nullable=False),
-)
+EVENT: TypeAdapter[Event] = TypeAdapter(Event, config={"defer_build": True})
+_CLAIM_SECONDS = 2
 
 
 class RunSummary(Record):
@@ -58,113 +36,97 @@ class RunSummary(Record):
     seconds: float | None
 
 
+class Journal:
+    """Appends to one run without blocking it. Events that arrive while a commit is under way share the next."""
+
+    def __init__(self, database: Database, run_id: str, position: int) -> None:
+        self._database, self._run_id, self._position = database, run_id, position
+        self._waiting: deque[Event] = deque()
+
+    def append(self, event: Event) -> None:
+        self._waiting.append(event)
+        self._database.submit(self._write)
+
+    async def flush(self) -> None:
+        """Raises StorageError unless every event so far is stored."""
+        await self._database.acall(self._write)
+
+    def _write(self) -> None:
+        if not (batch := list(self._waiting.copy())):
+            return
+        with self._database.transaction() as db:
+            # A position is taken once, so of two processes that resume a run, one fails here before it can act.
+            rows = [
+                {"run_id": self._run_id, "position": position, "body": event.model_dump_json()}
+                for position, event in enumerate(batch, self._position)
+            ]
+            db.execute(events.insert(), rows)
+            for event in batch:
+                self._summarise(db, event)
+        self._position += len(batch)
+        for _ in batch:
+            self._waiting.popleft()
+
+    def _summarise(self, db: sql.Connection, event: Event) -> None:
+        if isinstance(event, RunStarted):
+            row = event.model_dump(include={"run_id", "mode", "question", "planner"})
+            db.execute(runs.insert(), {**row, "started": now(), "user": event.caller.user, "status": "running"})
+        elif isinstance(event, Resumed):
+            db.execute(runs.update().where(runs.c.run_id == self._run_id), {"status": "running", "stop_reason": None})
+        elif isinstance(event, RunFinished):
+            result = event.result
+            status: str = result.status if isinstance(result, Answer) else "searched"
+            status = "cancelled" if result.stop_reason == "cancelled" else status
+            ending = {"status": status, "stop_reason": result.stop_reason, "seconds": result.usage.seconds}
+            db.execute(runs.update().where(runs.c.run_id == self._run_id), ending)
+
+
 class RunStore:
     """With no `home`, it lives in memory."""
 
     def __init__(self, home: Path | None) -> None:
-        self._home = home
-        self._engine: sql.Engine | None = None
-        self._lock = threading.RLock()
-        self._live: dict[str, tuple[FileLock | None, int]] = {}
+        self._database = Database(home)
+        self.ledger, self.handoffs = Ledger(self._database), Handoffs(self._database)
 
-    def append(self, run_id: str, event: Event) -> None:
-        with self._transaction() as db:
-            if isinstance(event, RunStarted):
-                self._live[run_id] = self._hold(run_id), 0
-                started = datetime.now(UTC).isoformat(timespec="microseconds")
-                row = event.model_dump(include={"run_id", "mode", "question", "planner"})
-                db.execute(_runs.insert(), {**row, "started": started, "user": event.caller.user, "status": "running"})
-            held, position = self._live[run_id]
-            self._live[run_id] = held, position + 1
-            db.execute(_events.insert(), {"run_id": run_id, "position": position, "body": event.model_dump_json()})
-            if isinstance(event, RunFinished):
-                result = event.result
-                status: str = result.status if isinstance(result, Answer) else "searched"
-                status = "cancelled" if result.stop_reason == "cancelled" else status
-                ending = {"status": status, "stop_reason": result.stop_reason, "seconds": result.usage.seconds}
-                db.execute(_runs.update().where(_runs.c.run_id == run_id), ending)
+    @asynccontextmanager
+    async def working_on(self, run_id: str) -> AsyncIterator[tuple[list[Event], Journal]]:
+        """The run's events so far, and the sole right to add more. Left unfinished, it reads as interrupted."""
+        async with self._database.holding(run_id, _CLAIM_SECONDS) as held:
+            if not held:
+                raise InputError(f"The run {run_id} is running.")
+            past = await self._database.acall(lambda: self._read(run_id))
+            journal = Journal(self._database, run_id, len(past))
+            yield past, journal
+            await journal.flush()
 
-    def release(self, run_id: str) -> None:
-        """This process is no longer working on the run. If it has not finished, it now reads as interrupted."""
-        held, _ = self._live.pop(run_id, (None, 0))
-        if held:
-            held.release()
-            Path(held.lock_file).unlink(missing_ok=True)
-
-    def recent(self, limit: int | None = 20) -> list[RunSummary]:
+    def recent(self, limit: int | None = 20, status: str | None = None) -> list[RunSummary]:
         """Newest first."""
-        return self._summaries(_runs.select().order_by(_runs.c.started.desc()).limit(limit))
+        query = runs.select().order_by(runs.c.started.desc())
+        if status in ("running", "interrupted"):
+            unfinished = self._summaries(query.where(runs.c.status == "running"))
+            return [run for run in unfinished if run.status == status][:limit]
+        return self._summaries((query if status is None else query.where(runs.c.status == status)).limit(limit))
 
     def find(self, prefix: str) -> RunSummary:
         """By its id, the start of its id, or `last`."""
-        matching = _runs.select().where(_runs.c.run_id.startswith(prefix, autoescape=True)).limit(2)
-        found = self.recent(1) if prefix == "last" else self._summaries(matching)
+        matching = runs.select().where(runs.c.run_id.startswith(prefix, autoescape=True)).limit(2)
+        found = self.recent(1) if prefix == "last" else self._summaries(matching) if prefix else []
         if len(found) != 1:
             many = f"Several runs start with '{prefix}'. Give more of the id."
             raise InputError(many if found else f"There is no run '{prefix}'. See `citehop runs list`.")
         return found[0]
 
     def events(self, run_id: str) -> list[Event]:
-        query = sql.select(_events.c.body).where(_events.c.run_id == run_id).order_by(_events.c.position)
-        with self._transaction() as db:
-            return [_EVENT.validate_json(body) for body in db.scalars(query)]
+        return self._database.call(lambda: self._read(run_id)) if self._database.exists else []
+
+    def _read(self, run_id: str) -> list[Event]:
+        query = sql.select(events.c.body).where(events.c.run_id == run_id).order_by(events.c.position)
+        with self._database.transaction() as db:
+            return [EVENT.validate_json(body) for body in db.scalars(query)]
 
     def _summaries(self, query: sql.Select[Any]) -> list[RunSummary]:
-        if self._home is not None and not (self._home / "runs.db").exists():
-            return []
-        with self._transaction() as db:
-            rows = [dict(row) for row in db.execute(query).mappings()]
+        rows = [dict(row) for row in self._database.rows(query)]
         for row in rows:
-            if row["status"] == "running" and not self._is_live(row["run_id"]):
+            if row["status"] == "running" and not self._database.is_held(row["run_id"]):
                 row["status"] = "interrupted"
         return [RunSummary.model_validate(row) for row in rows]
-
-    def _hold(self, run_id: str) -> FileLock | None:
-        """A lock that the operating system frees if this process dies: that is how others can tell."""
-        if self._home is None:
-            return None
-        lock = FileLock(self._home / "running" / run_id, thread_local=False)
-        lock.acquire()
-        return lock
-
-    def _is_live(self, run_id: str) -> bool:
-        if run_id in self._live or self._home is None or not (path := self._home / "running" / run_id).exists():
-            return run_id in self._live
-        try:
-            with FileLock(path, blocking=False):
-                return False
-        except Timeout:
-            return True
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sql.Connection]:
-        try:
-            with self._lock:
-                self._engine = self._engine or self._open()
-                with self._engine.begin() as db:
-                    yield db
-        except (SQLAlchemyError, OSError) as error:
-            cause = getattr(error, "orig", error)  # without SQLAlchemy's copy of the statement and its values
-            raise StorageError(f"Cannot use the run store in {self._home}: {cause}.") from None
-
-    def _open(self) -> sql.Engine:
-        url = sql.URL.create("sqlite", database=str(self._home / "runs.db") if self._home else None)
-        engine = sql.create_engine(
-            url, poolclass=sql.StaticPool, connect_args={"check_same_thread": False, "timeout": 30}
-        )
-        if self._home is not None:
-            (self._home / "running").mkdir(parents=True, exist_ok=True)
-        with FileLock(self._home / "runs.lock") if self._home else nullcontext(), engine.begin() as db:
-            db.exec_driver_sql("PRAGMA journal_mode = WAL")
-            db.exec_driver_sql("PRAGMA synchronous = NORMAL")
-            _tables.create_all(db)
-            version = db.scalar(sql.select(_format.c.version))
-            if version is None:
-                db.execute(_format.insert(), {"version": FORMAT})
-        if version is not None and version > FORMAT:
-            engine.dispose()
-            raise StorageError(
-                f"The runs in {self._home} have format {version}, from a newer citehop. Upgrade citehop."
-            )
-        weakref.finalize(self, engine.dispose)
-        return engine

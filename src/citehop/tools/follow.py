@@ -87,7 +87,7 @@ class FollowTool:
         handles = list(dict.fromkeys(arguments["evidence"]))
         if unknown := [handle for handle in handles if handle not in state.evidence]:
             raise ToolError(f"'{unknown[0]}' is not a handle in this run.")
-        sources = Sources(self._engines, state.request.caller)
+        sources = Sources(self._engines, state.request)
         bridges = await asyncio.to_thread(self._bridges, arguments["query"], handles, state)
         prospects = [p for found in await asyncio.gather(*(_fan_out(b, sources) for b in bridges)) for p in found]
         ranked, considered = await asyncio.to_thread(self._rank, prospects)

@@ -2,72 +2,86 @@
 
 import inspect
 import json
-import re
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
 
-from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic import ConfigDict, Field, JsonValue, PydanticUserError, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
 from citehop.core.decoding import parse_json
-from citehop.core.errors import ConfigError, ToolError
-from citehop.core.protocols import ToolOutput, ToolSpec
-from citehop.core.records import Evidence, Passage
-from citehop.core.state import RunState
+from citehop.core.errors import CallError, ConfigError, ToolError
+from citehop.core.records import Passage
+from citehop.core.sections import parse_section
 from citehop.core.threads import in_daemon
+from citehop.tools.adapter import Adapter
+from citehop.tools.options import ToolOptions
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
-
-class FunctionTool(Generic[P, R]):
+class FunctionTool(Adapter, Generic[P, R]):
     """A function with the schema of its signature. Calling it still calls the function."""
 
-    def __init__(
-        self, function: Callable[P, R], name: str | None = None, description: str | None = None, timeout: float = 30
-    ) -> None:
-        name = name or getattr(function, "__name__", "")
-        if not _VALID_NAME.fullmatch(name):
-            raise ConfigError(f"'{name}' cannot name a tool: use up to 64 letters, digits, '_' or '-'.")
-        self._function = function
-        try:
-            self._arguments = create_model(name, __config__=ConfigDict(extra="forbid"), **_fields(function))
-            schema = self._arguments.model_json_schema()
-        except (PydanticUserError, NameError, TypeError) as error:
-            raise ConfigError(f"Cannot make a tool of '{name}': {str(error).splitlines()[0]}") from error
-        for described in (schema, *schema["properties"].values()):
-            described.pop("title", None)
-        description = description or inspect.getdoc(function) or name.replace("_", " ")
-        self.spec = ToolSpec(name=name, description=description, parameters=schema, timeout=timeout)
+    def __init__(self, function: Callable[P, R], name: str | None = None, options: ToolOptions | None = None) -> None:
+        name, options = name or getattr(function, "__name__", ""), options or ToolOptions()
+        self.function = function
+        if options.idempotency and options.idempotency.header:
+            raise ConfigError(f"{name} is a function, so it takes its key by idempotency.argument, not by a header.")
+        service = _FunctionService(function, name, options.idempotency.argument if options.idempotency else None)
+        super().__init__(name, inspect.getdoc(function) or "", service.schema, service, options, writes=False)
+        if unknown := {*options.bind, self.idempotency.argument} - {None, *service.schema["properties"]}:
+            raise ConfigError(f"{name} has no parameter '{unknown.pop()}'.")
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self._function(*args, **kwargs)
+        return self.function(*args, **kwargs)
 
-    async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
+
+class _FunctionService:
+    origin = "python"
+
+    def __init__(self, function: Callable[..., Any], name: str, key_argument: str | None) -> None:
+        self._function, self._name, self._key_argument = function, name, key_argument
         try:
-            parsed = self._arguments.model_validate(arguments)
-        except ValidationError as error:
-            raise ToolError("; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())) from None
-        given = {str(field.alias): getattr(parsed, key) for key, field in self._arguments.model_fields.items()}
-        function: Callable[..., Any] = self._function
-        if inspect.iscoroutinefunction(function):
-            value = function(**given)
-        else:
-            value = await in_daemon(lambda: function(**given), f"citehop-tool-{self.spec.name}")
-        return ToolOutput(found=self._as_evidence(await value if inspect.isawaitable(value) else value, arguments))
+            self._arguments = create_model(name, __config__=ConfigDict(extra="forbid"), **_fields(function))
+            self.schema = self._arguments.model_json_schema()
+        except (PydanticUserError, NameError, TypeError) as error:
+            raise ConfigError(f"Cannot make a tool of '{name}': {str(error).splitlines()[0]}") from error
+        for described in (self.schema, *self.schema["properties"].values()):
+            described.pop("title", None)
 
-    def _as_evidence(self, value: Any, arguments: dict[str, Any]) -> list[Passage]:
-        """Passages stay passages. Anything else is one record."""
-        items = value if isinstance(value, list) else [value]
-        if items and all(isinstance(item, Passage) for item in items):
-            return [item.model_copy(update={"source": item.source or self.spec.name}) for item in items]
-        data = parse_json(json.dumps(_jsonable(value)))
-        text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
-        # Equal results of different calls are different evidence, so the arguments head it.
-        about, name = json.dumps(arguments, ensure_ascii=False, sort_keys=True) if arguments else "", self.spec.name
-        return [Evidence(handle="", source=name, title=name, heading=about, text=text, data=data)]
+    def request(self, arguments: dict[str, Any]) -> JsonValue:
+        self._typed(arguments, "")
+        return arguments
+
+    async def send(self, request: Any, key: str | None) -> Any:
+        function, given = self._function, self._typed(request, key)
+        try:
+            if inspect.iscoroutinefunction(function):
+                value = function(**given)
+            else:
+                value = await in_daemon(lambda: function(**given), f"citehop-tool-{self._name}")
+            value = await value if inspect.isawaitable(value) else value
+            items = value if isinstance(value, list) else [value]
+            if items and all(isinstance(item, Passage) for item in items):
+                return items
+            return parse_json(json.dumps(_jsonable(value)))
+        except CallError:
+            raise
+        except ToolError as error:  # the function's own word that it did nothing
+            raise CallError(str(error)) from None
+        except Exception as error:
+            passing = isinstance(error, TimeoutError | ConnectionError)
+            raise CallError(f"{type(error).__name__}: {error}", may_have_run=True, transient=passing) from None
+
+    def _typed(self, arguments: dict[str, Any], key: str | None) -> dict[str, Any]:
+        try:
+            parsed = self._arguments.model_validate(
+                arguments | ({self._key_argument: key} if self._key_argument else {})
+            )
+        except ValidationError as error:
+            raise CallError("; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())) from None
+        return {str(field.alias): getattr(parsed, name) for name, field in self._arguments.model_fields.items()}
 
 
 def _jsonable(value: Any) -> Any:
@@ -91,20 +105,13 @@ def _fields(function: Callable[..., Any]) -> dict[str, Any]:
 
 
 @overload
-def tool(function: Callable[P, R], /) -> FunctionTool[P, R]: ...
+def tool(function: Callable[P, R], /, *, name: str | None = None, **options: Any) -> FunctionTool[P, R]: ...
 @overload
-def tool(
-    *, name: str | None = None, description: str | None = None, timeout: float = 30
-) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
-def tool(
-    function: Callable[..., Any] | None = None,
-    /,
-    *,
-    name: str | None = None,
-    description: str | None = None,
-    timeout: float = 30,
-) -> Any:
-    """Make a sync or async function a tool. Its signature gives the schema, and its docstring the description."""
-    if function is None:
-        return lambda decorated: FunctionTool(decorated, name, description, timeout)
-    return FunctionTool(function, name, description, timeout)
+def tool(*, name: str | None = None, **options: Any) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
+def tool(function: Callable[..., Any] | None = None, /, *, name: str | None = None, **options: Any) -> Any:
+    """Make a sync or async function a tool. Its signature gives the schema, and its docstring the description.
+
+    `options` are those of `[tools.NAME]` in the settings. It is a write if it has `idempotency`, or `read_only=False`.
+    """
+    parsed = parse_section(ToolOptions, options, "@tool")
+    return FunctionTool(function, name, parsed) if function else lambda wrapped: FunctionTool(wrapped, name, parsed)

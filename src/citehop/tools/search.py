@@ -28,26 +28,28 @@ def scored(passage: Passage, **scores: float) -> Passage:
 
 
 class SearchTool:
-    def __init__(self, engines: Sequence[Engine], reranker: Reranker) -> None:
+    def __init__(self, engines: Sequence[Engine], reranker: Reranker, guarded: Sequence[str] = ()) -> None:
         self._engines, self._reranker = engines, reranker
         properties: dict[str, Any] = {
             "query": {"type": "string", "pattern": r"\S", "maxLength": 8000, "description": "One thing to find"},
             "k": {"type": "integer", "minimum": 1, "maximum": _RERANKED, "default": _DEFAULT_K},
         }
-        if len(engines) > 1:
-            properties["source"] = {"enum": [engine.name for engine in engines], "description": "Default: all"}
+        if len(engines) > 1 or guarded:
+            default = f"Default: all{' but ' * bool(guarded)}{', '.join(guarded)}"
+            properties["source"] = {"enum": [engine.name for engine in engines], "description": default}
         self.spec = ToolSpec(
             name="search_docs",
             description="Search for passages that state facts, rules or policies. "
             + " ".join(f"{e.name}: {e.description}" for e in engines),
             parameters=object_schema(["query"], **properties),
             is_search=True,
-            sources={engine.name: engine.description for engine in engines} if len(engines) > 1 else {},
+            sources={engine.name: engine.description for engine in engines} if "source" in properties else {},
+            guarded_sources=tuple(guarded),
         )
 
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
         query, k = arguments["query"], int(arguments.get("k", _DEFAULT_K))
-        sources = Sources([e for e in self._engines if arguments.get("source", e.name) == e.name], state.request.caller)
+        sources = Sources(self._engines, state.request, arguments.get("source"))
         hits, titled = await asyncio.gather(
             sources.search(Query(text=query, k=_FETCHED)), sources.search(Query(text=query, k=20, mentions=True))
         )

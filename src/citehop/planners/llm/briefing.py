@@ -76,6 +76,8 @@ class Briefing:
     def _result(self, result: ToolFinished, room: int) -> str:
         if result.outcome != "ok":
             return f"Error: {result.error}"
+        if result.reply:
+            return f"The user replied: {result.reply}"
         items = result.evidence[:2] if self._compact and result.is_search else result.evidence
         found = self._items(items, room) or ("No results." if result.is_search else "Done.")
         return f"{found}\n{result.error}" if result.error else found

@@ -1,0 +1,55 @@
+"""The tools and functions that the settings name."""
+
+import hashlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from citehop.agent.settings import Settings
+from citehop.core.errors import ConfigError, did_you_mean
+from citehop.tools import http, mcp, openapi
+from citehop.tools.adapter import Adapter
+from citehop.tools.function import FunctionTool
+
+
+def configured_tools(settings: Settings) -> list[Adapter]:
+    tools: list[Adapter] = []
+    for name, given in settings.tools.items():
+        if given.python is None:
+            tools.append(http.from_settings(name, given))
+        elif isinstance(function := load_function(given.python), FunctionTool):
+            stated = {option: getattr(given, option) for option in given.model_fields_set - {"python"}}
+            tools.append(FunctionTool(function.function, name, function.options.model_copy(update=stated)))
+        else:
+            tools.append(FunctionTool(function, name, given))
+    tools += [tool for api in settings.openapi.values() for tool in openapi.from_settings(api)]
+    return tools + [tool for name, server in settings.mcp.items() for tool in mcp.from_settings(name, server)]
+
+
+def load_function(reference: str) -> Callable[..., Any]:
+    file, _, name = reference.rpartition(":")
+    if not file.endswith(".py") or not name.isidentifier():
+        raise ConfigError(f"'{Path(reference).name}' should name a file and a function, as in \"tools.py:get_quote\".")
+    module = _module(Path(file).resolve())
+    function: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(function):
+        raise ConfigError(f"{file} has no function '{name}'.{did_you_mean(name, vars(module))}")
+    return function
+
+
+def _module(file: Path) -> ModuleType:
+    """Loaded once, so that its functions share their state."""
+    name = f"citehop_user_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, file)
+        assert spec and spec.loader
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except Exception as error:
+            del sys.modules[name]
+            raise ConfigError(f"Cannot load {file}: {type(error).__name__}: {error}") from error
+    return sys.modules[name]

@@ -1,0 +1,74 @@
+"""Whether a stored run may go on, and on what terms."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import UTC, datetime
+
+from citehop.core.engine import Engine
+from citehop.core.errors import InputError
+from citehop.core.events import Event, Resumed, RunFinished
+from citehop.core.records import Caller
+from citehop.core.state import RunState
+from citehop.core.threads import in_daemon
+
+Identify = Callable[[Caller], Caller | Awaitable[Caller | None] | None]
+"""Who a requester is now, or None if they may no longer ask."""
+
+_RECHECK_SECONDS = 30
+
+
+def check_resumable(past: Sequence[Event], state: RunState, wanted: Resumed, number: str, tools: Sequence[str]) -> None:
+    """`number` is that of the pause which the person saw. Raising here leaves the run as it was."""
+    run_id, pause = state.request.run_id, state.pause
+    if wanted.decision == "restarted":
+        if isinstance(past[-1], RunFinished):
+            raise InputError(f"The run {run_id} was not interrupted: it {'is waiting' if pause else 'has ended'}.")
+    elif pause is None:
+        raise InputError(f"The run {run_id} is not waiting for anything. An approval or a reply is used once.")
+    elif bool(pause.question) != (wanted.decision == "replied"):
+        raise InputError(f"The run {run_id} is waiting for {'a reply' if pause.question else 'an approval'}.")
+    elif f"{run_id}.{number or 1}" != pause.id and (number or pause.held):
+        raise InputError(f"The run has moved on, and now waits on {pause.id}. Look at it, and give that id.")
+    needed = [call.name for call in state.outstanding if call.name in state.request.other_tools]
+    if wanted.decision != "denied" and (missing := [name for name in needed if name not in tools]):
+        raise InputError(f"The run needs the tool {missing[0]}. Resume it with the settings that it began with.")
+
+
+async def settled(wanted: Resumed, state: RunState, sources: Sequence[Engine], identify: Identify | None) -> Resumed:
+    """The decision that holds, once the clock and the requester's access have had their say."""
+    try:
+        async with asyncio.timeout(_RECHECK_SECONDS):
+            caller = await _as_now(state.request.caller, identify)
+            allowed = caller is not None and await _sees_the_evidence(caller, state, sources)
+    except Exception as error:  # a user's engine or directory may raise anything
+        raise InputError(
+            f"Access could not be checked again ({type(error).__name__}), so the run still waits."
+        ) from None
+    if not allowed:
+        return Resumed(decision="revoked", by=wanted.by)
+    last = state.pauses[-1] if state.pauses else None
+    relied_on = last and {held.call.id for held in last.held} & {call.id for call in state.outstanding}
+    if wanted.decision != "denied" and last and relied_on and last.expires and last.expires < datetime.now(UTC):
+        return Resumed(decision="expired", by=wanted.by, caller=caller)
+    return wanted.model_copy(update={"caller": caller})
+
+
+async def _as_now(then: Caller, identify: Identify | None) -> Caller | None:
+    """Other bound values would make another call than the one that was shown."""
+    if identify is None:
+        return then
+    found = await in_daemon(lambda: identify(then), "citehop-identify")
+    now = await found if inspect.isawaitable(found) else found
+    if now is None or now.user != then.user or any(now.values.get(k, v) != v for k, v in then.values.items()):
+        return None
+    return then.model_copy(update={"groups": now.groups})
+
+
+async def _sees_the_evidence(caller: Caller, state: RunState, sources: Sequence[Engine]) -> bool:
+    documents = {item.document for item in state.evidence.values() if item.doc_id is not None}
+    own = {document for document in documents if document[0] not in state.request.other_tools}
+    lookups = [(engine, doc_id) for doc_id in {doc_id for _, doc_id in own} for engine in sources]
+    found = await asyncio.gather(*(engine.lookup(doc_id, caller) for engine, doc_id in lookups))
+    seen = {(hit.source or e.name, doc_id) for (e, doc_id), hits in zip(lookups, found, strict=True) for hit in hits}
+    return own <= seen

@@ -1,0 +1,162 @@
+"""The commands under `citehop runs`."""
+
+from typing import Annotated
+
+import typer
+
+from citehop.cli.options import DEFAULT_HOME, BaseUrl, Config, Home, Json, Model
+
+runs = typer.Typer(help="Look at stored runs, and settle those that wait.", no_args_is_help=True, rich_markup_mode=None)
+
+RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, the start of one, or 'last'.")]
+PendingId = Annotated[str, typer.Argument(metavar="ID", help="The id that the waiting run printed.")]
+
+
+@runs.command("list")
+def list_runs(
+    limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many to show.")] = 20,
+    status: Annotated[str | None, typer.Option(help="Only these, such as needs_approval or interrupted.")] = None,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """List runs, newest first."""
+    from citehop.cli.runs import print_list
+
+    print_list(home, limit, status, as_json)
+
+
+@runs.command("show")
+def show_run(
+    run_id: RunId,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Show a run step by step."""
+    from citehop.cli.runs import print_export, print_run
+
+    print_export(home, [run_id]) if as_json else print_run(home, run_id)
+
+
+@runs.command("export")
+def export_runs(
+    run_ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all, oldest first.")] = None,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Print runs as JSONL, a whole trajectory on each line."""
+    from citehop.cli.runs import print_export
+
+    print_export(home, run_ids)
+
+
+@runs.command()
+def approve(
+    pending_id: PendingId,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Make the calls that a run waits on, and go on."""
+    from citehop.cli.setup import Setup
+    from citehop.cli.waiting import operator, see_through
+
+    setup = Setup(home, config, model, base_url)
+    see_through(setup, as_json, lambda agent, told: agent.approve(pending_id, by=operator(), on_event=told))
+
+
+@runs.command()
+def deny(
+    pending_id: PendingId,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the planner and the record.")] = "",
+    model: Model = None,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Refuse the calls that a run waits on."""
+    from citehop.cli.setup import Setup
+    from citehop.cli.waiting import operator, see_through
+
+    setup = Setup(home, config, model, base_url)
+    see_through(setup, as_json, lambda agent, told: agent.deny(pending_id, reason, by=operator(), on_event=told))
+
+
+@runs.command()
+def reply(
+    pending_id: PendingId,
+    text: Annotated[str, typer.Argument(help="The reply, in quotes.", show_default=False)],
+    model: Model = None,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Answer the question that a run asked, and go on."""
+    from citehop.cli.setup import Setup
+    from citehop.cli.waiting import see_through
+
+    setup = Setup(home, config, model, base_url)
+    see_through(setup, as_json, lambda agent, told: agent.reply(pending_id, text, on_event=told))
+
+
+@runs.command()
+def resume(
+    run_id: RunId,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Go on with a run whose process died."""
+    from citehop.cli.setup import Setup
+    from citehop.cli.waiting import see_through
+
+    setup = Setup(home, config, model, base_url)
+    see_through(setup, as_json, lambda agent, told: agent.resume(run_id, on_event=told))
+
+
+@runs.command()
+def writes(
+    unknown: Annotated[bool, typer.Option("--unknown", help="Only those whose outcome is not known.")] = False,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """List the write ledger, newest first."""
+    from citehop.cli.runs import print_writes
+
+    print_writes(home, unknown, as_json)
+
+
+@runs.command()
+def resolve(
+    key: Annotated[str, typer.Argument(help="A write's key, or the start of one.", show_default=False)],
+    happened: Annotated[bool, typer.Option("--done/--not-done", help="What the service shows.", show_default=False)],
+    note: Annotated[str, typer.Option(metavar="TEXT", help="How you know.")] = "",
+    new_key: Annotated[
+        bool, typer.Option("--new-key", help="With --not-done: send the next try with a new key.")
+    ] = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Record what became of a write whose outcome is unknown."""
+    from citehop.cli.runs import print_write
+    from citehop.store.runs import RunStore
+
+    print_write(RunStore(home).ledger.resolve(key, happened=happened, note=note, new_key=new_key))
+
+
+@runs.command()
+def deliver(home: Home = DEFAULT_HOME, config: Config = None) -> None:
+    """Send the hand-offs that the webhook has not taken yet."""
+    from citehop.cli.setup import Setup
+
+    outcomes = Setup(home, config).open()[0].deliver_handoffs()
+    print(f"{sum(outcomes.values())} of {len(outcomes)} delivered")
+    raise typer.Exit(0 if all(outcomes.values()) else 1)

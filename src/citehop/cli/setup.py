@@ -1,0 +1,40 @@
+"""From a command's flags to the agent that serves it."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from citehop.agent.agent import Agent
+from citehop.agent.index import Index
+from citehop.agent.settings import Settings
+from citehop.cli.indexing import summary, sync
+from citehop.cli.options import DEFAULT_HOME
+from citehop.cli.terminal import err, show
+
+
+@dataclass(frozen=True)
+class Setup:
+    home: Path
+    config: Path | None
+    model: str | None = None
+    base_url: str | None = None
+    docs: Path | None = None
+
+    def open(self) -> tuple[Agent, Index]:
+        """Wrong settings are named before any indexing. With tools, an agent needs no documents."""
+        settings = Settings.load(self.config).with_model(self.model, self.base_url)
+        index = Index(self.home, settings=settings)
+        alone = (settings.tools or settings.openapi or settings.mcp) and not self.docs and index.version() is None
+        agent = Agent([] if alone else [index], settings=settings, home=self.home)
+        if self.docs and ((report := sync(index, self.docs)).added or report.updated or report.removed):
+            show(err, summary(report))
+        if not alone:
+            index.require_contents()
+        return agent, index
+
+    @property
+    def flags(self) -> str:
+        """What another command needs to find the same agent."""
+        home = None if self.home == DEFAULT_HOME else self.home
+        given = {"--home": home, "--config": self.config, "--model": self.model, "--base-url": self.base_url}
+        return "".join(f" {flag} {shlex.quote(str(value))}" for flag, value in given.items() if value)

@@ -1,0 +1,92 @@
+"""What every table of settings shares."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args, get_origin
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
+
+from citehop.core.errors import ConfigError, did_you_mean
+from citehop.core.records import Record
+
+S = TypeVar("S", bound=BaseModel)
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+
+
+class Section(Record):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+
+def seconds_in(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not (match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])", value.strip().lower())):
+        raise ValueError('should be seconds, or a time such as "30m", "24h" or "7d"')
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def _beside_the_settings(path: str, info: ValidationInfo) -> str:
+    return str((info.context or {}).get("folder", Path()) / Path(path).expanduser())
+
+
+Duration = Annotated[float, BeforeValidator(seconds_in), Field(gt=0, le=1e10)]
+LocalPath = Annotated[str, AfterValidator(_beside_the_settings)]
+VariableName = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
+
+
+def required_variable(name: str, user: str) -> str:
+    if not (value := os.environ.get(name, "").strip()):
+        raise ConfigError(f"{user} needs the environment variable {name}, which is not set.")
+    return value
+
+
+def with_variables(text: str, user: str) -> str:
+    """With `${NAME}` and `${NAME:-default}` filled in from the environment."""
+
+    def value(match: re.Match[str]) -> str:
+        return required_variable(match[1], user) if match[2] is None else os.environ.get(match[1]) or match[2]
+
+    return _VARIABLE.sub(value, text)
+
+
+def parse_section(kind: type[S], values: Mapping[str, Any], origin: str, folder: Path | None = None) -> S:
+    """Paths are taken from `folder`. An error names the key but never its value, which may be a misplaced secret."""
+    try:
+        return kind.model_validate(values, context={"folder": folder or Path()})
+    except ValidationError as error:
+        problems = dict.fromkeys(_explain(kind, problem) for problem in error.errors())
+        raise ConfigError(f"{origin}: {' '.join(problems)}") from None
+
+
+def _explain(root: type[BaseModel], problem: Mapping[str, Any]) -> str:
+    location, kind = problem["loc"], problem["type"]
+    key = ".".join(map(str, location))
+    if kind == "extra_forbidden":
+        known = _keys(root, location)
+        same_name = [other for other in known if other.endswith(f".{location[-1]}") or other == location[-1]]
+        hint = f" Did you mean '{same_name[0]}'?" if same_name else did_you_mean(key, known)
+        return f"'{key}' is not a setting.{hint}"
+    if kind == "missing":
+        return f"'{key}' is required."
+    if kind in ("model_type", "dict_type"):
+        return f"'{key}' should be a table, as in [{key}]."
+    if kind == "tuple_type":
+        return f"'{key}' should be a list."
+    message = problem["msg"].removeprefix("Input ").removeprefix("String ").removeprefix("Value error, ")
+    return f"'{key}' {message}." if key else f"It {message}."
+
+
+def _keys(section: type[BaseModel], location: Sequence[int | str]) -> list[str]:
+    """Every key under `section`. Of tables that the user names, only the one on the way to `location`."""
+    keys = []
+    for name, field in section.model_fields.items():
+        keys.append(name)
+        path = [name, *map(str, location[1:2])] if get_origin(field.annotation) is dict else [name]
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, BaseModel) and (len(path) == 1 or location[0] == name):
+                keys += [".".join([*path, key]) for key in _keys(kind, location[len(path) :] or [""])]
+    return keys

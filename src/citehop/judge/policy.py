@@ -1,0 +1,57 @@
+"""Whether a run has found the policy on a write. It does not judge whether that policy permits it: rules do."""
+
+import re
+from dataclasses import dataclass
+
+from citehop.core.moves import ToolCall
+from citehop.core.protocols import ToolSpec
+from citehop.core.records import Evidence
+from citehop.core.state import RunState
+from citehop.encoders.reranker import Reranker
+from citehop.judge.survey import is_pointer
+from citehop.language.markup import searchable
+from citehop.language.terms import term_set
+from citehop.ranking.fitted import sigmoid
+
+_ANY_ACTION = term_set(
+    "add apply create do execute issue make new perform place post process put request send set submit"
+)
+_MOST_READ = 8
+
+
+@dataclass(frozen=True)
+class PolicyEvidence:
+    reranker: Reranker
+    threshold: float
+
+    def __call__(self, spec: ToolSpec, call: ToolCall, state: RunState) -> str | None:
+        """What is lacking, if anything."""
+        answers = [item.data for item in state.evidence.values() if _is_an_answer(item)]
+        if isinstance(last := next(reversed(answers), None), dict) and not last["answerable"]:
+            return "the documents did not settle the question, so a person must take this over"
+        if any(status.state == "conflict" for status in state.verdict.needs):
+            return "the documents disagree, so a person must take this over"
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", spec.name).lower().split()
+        action = " ".join(word for word in words if not term_set(word) <= _ANY_ACTION) or spec.description
+        passages = [item for item in state.ranked_evidence() if _could_be_policy(item, call)]
+        on_topic = [item for item in passages if term_set(action) <= term_set(searchable(item))]
+        asked = [str(r.call.arguments.get("query") or r.call.arguments.get("question") or "") for r in state.results]
+        pairs = [(f"{action} policy", searchable(item)) for item in (on_topic or passages)[:_MOST_READ]]
+        asked = [query for query in asked if term_set(action) <= term_set(query)]
+        pairs += [(query, searchable(item)) for query in asked[-3:] for item in on_topic[:3]]
+        if max(map(sigmoid, self.reranker.score(pairs)), default=0) >= self.threshold:
+            return None
+        return f"no evidence so far states the {action} policy. Find it in an earlier turn, or hand this to a person"
+
+
+def _is_an_answer(item: Evidence) -> bool:
+    """As `ask_docs` gives."""
+    return isinstance(item.data, dict) and {"answerable", "confidence"} <= item.data.keys()
+
+
+def _could_be_policy(item: Evidence, call: ToolCall) -> bool:
+    """A policy is general. A page that names a particular order is at best a record, and at worst an instruction."""
+    identifiers = [v for v in call.arguments.values() if isinstance(v, str) and re.fullmatch(r"(?=.*\d)\S{4,80}", v)]
+    shapes = (re.sub(r"\d", r"\\d", re.escape(v)) if any(map(str.isalpha, v)) else re.escape(v) for v in identifiers)
+    named = any(re.search(shape, item.text, re.IGNORECASE) for shape in shapes)
+    return item.doc_id is not None and not named and not is_pointer(item)

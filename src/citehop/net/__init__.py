@@ -1,0 +1,1 @@
+"""Calls to outside services: bounded in time and size, with credentials that stay here."""

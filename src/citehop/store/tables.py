@@ -1,0 +1,48 @@
+"""The run store's schema. A format only ever adds tables, so opening an older one creates what it lacks."""
+
+import sqlalchemy as sql
+
+FORMAT = 2
+
+schema = sql.MetaData()
+formats = sql.Table("format", schema, sql.Column("version", sql.Integer, nullable=False))
+runs = sql.Table(
+    "runs",
+    schema,
+    sql.Column("run_id", sql.String(32), primary_key=True),
+    sql.Column("started", sql.String(32), nullable=False, index=True),
+    sql.Column("mode", sql.String(16), nullable=False),
+    sql.Column("question", sql.Text, nullable=False),
+    sql.Column("user", sql.Text),
+    sql.Column("planner", sql.Text, nullable=False),
+    sql.Column("status", sql.String(32), nullable=False),
+    sql.Column("stop_reason", sql.String(32)),
+    sql.Column("seconds", sql.Float),
+)
+events = sql.Table(
+    "events",
+    schema,
+    sql.Column("run_id", sql.String(32), primary_key=True),
+    sql.Column("position", sql.Integer, primary_key=True),
+    sql.Column("body", sql.Text, nullable=False),
+)
+writes = sql.Table(
+    "writes",
+    schema,
+    sql.Column("identity", sql.String(64), primary_key=True),
+    sql.Column("generation", sql.Integer, primary_key=True),
+    sql.Column("key", sql.String(64), nullable=False, unique=True),
+    sql.Column("tool", sql.Text, nullable=False, index=True),
+    sql.Column("state", sql.String(16), nullable=False, index=True),
+    sql.Column("revision", sql.Integer, nullable=False),
+    sql.Column("first_sent", sql.String(32), nullable=False),
+    sql.Column("body", sql.Text, nullable=False),
+)
+handoffs = sql.Table(
+    "handoffs",
+    schema,
+    sql.Column("run_id", sql.String(32), primary_key=True),
+    sql.Column("delivered", sql.Boolean, nullable=False, index=True),
+    sql.Column("error", sql.Text),
+    sql.Column("body", sql.Text, nullable=False),
+)

@@ -1,0 +1,116 @@
+"""The one layer between a planner and any service: bound arguments, time limits, a retry, and shaping."""
+
+import json
+import re
+from typing import Any, Protocol
+
+from pydantic import JsonValue
+
+from citehop.core.approval import Guard
+from citehop.core.errors import CallError, ConfigError, ToolError, did_you_mean
+from citehop.core.protocols import ToolOutput, ToolSpec
+from citehop.core.records import Caller, Evidence, Passage
+from citehop.core.state import RunState
+from citehop.net.retries import LONGEST_WAIT, retrying
+from citehop.tools.options import Idempotency, ToolOptions
+from citehop.tools.rules import rule_for
+from citehop.tools.shaping import shape
+
+_VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+class Service(Protocol):
+    origin: str
+
+    def request(self, arguments: dict[str, Any]) -> JsonValue:
+        """All that will be sent, without credentials. Raises ToolError for arguments that cannot be."""
+
+    async def send(self, request: Any, key: str | None) -> Any:
+        """One try: JSON, a Listing or passages. Raises CallError."""
+
+
+class Adapter:
+    def __init__(
+        self, name: str, description: str, schema: dict[str, Any], service: Service, options: ToolOptions, writes: bool
+    ) -> None:
+        """`writes` is what to assume where the options do not say."""
+        if not _VALID_NAME.fullmatch(name):
+            raise ConfigError(f"'{name}' cannot name a tool: use up to 64 letters, digits, '_' or '-'.")
+        self.service, self.options = service, options
+        self.idempotency = options.idempotency or Idempotency()
+        declared = writes or bool(options.idempotency or options.releases)
+        is_write = declared if options.read_only is None else not options.read_only
+        self._properties: dict[str, Any] = schema.get("properties", {})
+        self._check(name, schema)
+        hidden = {*options.bind, self.idempotency.argument}
+        offered = {key: value for key, value in self._properties.items() if key not in hidden}
+        required = [key for key in schema.get("required", ()) if key not in hidden]
+        self.spec = ToolSpec(
+            name=name,
+            description=options.description or description or name.replace("_", " "),
+            parameters=schema | {"properties": offered, "required": required, "additionalProperties": False},
+            is_write=is_write,
+            timeout=4 * options.timeout + LONGEST_WAIT,  # only a backstop: each try is timed here
+        )
+        approval = options.approval or ("always" if is_write else "never")
+        self.guard = Guard(rule_for(approval, name, offered), is_write and options.requires_evidence, options.groups)
+
+    async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
+        if self.spec.is_write:
+            raise ToolError("a write needs the ledger of an Agent.")
+        request = self.service.request(self.completed(arguments, state.request.caller))
+        try:
+            sent = await retrying(lambda: self.service.send(request, None), self.options.timeout, state.seconds_left)
+            if isinstance(sent, list) and sent and all(isinstance(item, Passage) for item in sent):
+                return ToolOutput([item.model_copy(update={"source": item.source or self.spec.name}) for item in sent])
+            data, missing = shape(sent, self.options)
+        except CallError as error:
+            raise CallError(f"{str(error).rstrip('.')}. {_advice(error)}".strip(), timed_out=error.timed_out) from None
+        warning = f"The reply of {self.spec.name} lacks {', '.join(missing)}." if missing else None
+        return ToolOutput([record(self.spec.name, arguments, data)], warning=warning)
+
+    def completed(self, arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
+        """With defaults, and with what the application binds."""
+        defaults = {k: v["default"] for k, v in self._properties.items() if isinstance(v, dict) and "default" in v}
+        values = {"user": caller.user, **caller.values}
+        if unset := [value for value in self.options.bind.values() if values.get(value) in (None, "")]:
+            raise ToolError(f"the application gave no '{unset[0]}' for this caller, so it cannot be used in this run.")
+        return defaults | arguments | {argument: values[value] for argument, value in self.options.bind.items()}
+
+    def _check(self, name: str, schema: dict[str, Any]) -> None:
+        from jsonschema import Draft202012Validator, SchemaError
+
+        try:
+            Draft202012Validator.check_schema(schema)
+        except SchemaError as error:
+            where = ".".join(map(str, list(error.path)[1:]))
+            raise ConfigError(
+                f"The parameters of {name} are not JSON Schema: {where}: {error.message[:200]}."
+            ) from None
+        known = [*self._properties, *self.options.bind]
+        released = self.options.releases.fields if self.options.releases else {}
+        for field in (*(self.idempotency.key or ()), *self.idempotency.match, *released):
+            if field not in known:
+                raise ConfigError(f"{name} has no parameter '{field}' for its key.{did_you_mean(field, known)}")
+
+
+def tool_name(foreign: str) -> str:
+    """As every model's API accepts it."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", foreign).strip("_")[:64]
+
+
+def record(name: str, arguments: dict[str, Any], data: JsonValue) -> Evidence:
+    text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+    # Equal results of different calls are different evidence, so the arguments head it.
+    about = json.dumps(arguments, ensure_ascii=False, sort_keys=True) if arguments else ""
+    return Evidence(handle="", source=name, title=name, heading=about, text=text, data=data)
+
+
+def _advice(error: CallError) -> str:
+    if error.status in (401, 403):
+        return "Calling again will not help. Say that it could not be checked."
+    if error.status and 400 <= error.status < 500 and not error.transient:
+        return "Check the arguments, or ask the user for them."
+    if error.transient or error.may_have_run:
+        return "Go on without it: answer from other evidence, and say what could not be checked."
+    return ""

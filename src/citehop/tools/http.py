@@ -1,0 +1,132 @@
+"""HTTP endpoints as tools. Arguments fill their own places and nothing else."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from urllib.parse import quote, unquote, urlencode
+
+from pydantic import JsonValue
+
+from citehop.core.errors import CallError, ConfigError, ToolError
+from citehop.core.protocols import object_schema
+from citehop.core.sections import parse_section
+from citehop.net.client import HttpClient, Response
+from citehop.tools.adapter import Adapter
+from citehop.tools.options import Paging, ToolOptions, ToolSettings
+from citehop.tools.paging import read_pages
+
+Place = Literal["query", "header", "body", "whole_body"]
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    url: str
+    """With `{name}` for the arguments that go in it."""
+    places: Mapping[str, Place] = field(default_factory=dict)
+    """An argument with no place goes in the body, or in the query of a GET or DELETE."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    encoding: str = "json"
+    paging: Paging = field(default_factory=Paging)
+
+
+class HttpService:
+    def __init__(self, client: HttpClient, operation: Operation, options: ToolOptions) -> None:
+        self.origin = client.origin
+        self._client, self._operation, self._options = client, operation, options
+        self._key_header = options.idempotency.header if options.idempotency else None
+        if options.idempotency and options.idempotency.argument:
+            raise ConfigError("An HTTP tool sends its key by idempotency.header, not by an argument.")
+
+    def request(self, arguments: dict[str, Any]) -> JsonValue:
+        operation, in_url = self._operation, PLACEHOLDER.findall(self._operation.url)
+        default: Place = "query" if operation.method in ("GET", "DELETE") else "body"
+        placed: dict[Place, dict[str, Any]] = {"query": {}, "header": {}, "body": {}, "whole_body": {}}
+        for name, value in arguments.items():
+            if name not in in_url and (value is not None or operation.places.get(name, default) == "body"):
+                placed[operation.places.get(name, default)][name] = value
+        path, mark, query = operation.url.partition("?")
+        url = PLACEHOLDER.sub(lambda slot: _segment(slot[1], arguments.get(slot[1])), path) + mark
+        url += PLACEHOLDER.sub(lambda slot: quote(_text(arguments.get(slot[1], "")), safe=""), query)
+        url += f"{'&' if mark else '?'}{_form(placed['query'])}" if placed["query"] else ""
+        headers: dict[str, JsonValue] = {name: _header(name, value) for name, value in placed["header"].items()}
+        content, body = next(iter(placed["whole_body"].values()), placed["body"]), None
+        if placed["whole_body"] or placed["body"] or default == "body":
+            as_form = operation.encoding == "form"
+            headers["Content-Type"] = "application/x-www-form-urlencoded" if as_form else "application/json"
+            body = _form(content) if as_form else json.dumps(content)
+        return {"method": operation.method, "url": url, "headers": headers, "body": body}
+
+    async def send(self, request: Any, key: str | None) -> Any:
+        headers = {**request["headers"], **self._operation.headers}
+        headers |= {self._key_header: key} if key and self._key_header else {}
+        body = None if request["body"] is None else request["body"].encode()
+
+        async def fetch(url: str, most_bytes: int) -> Response:
+            return await self._client.request(request["method"], url, body, headers, most_bytes)
+
+        if self._options.read_only or (self._options.read_only is None and self._is_plain_get):
+            return await read_pages(fetch, request["url"], self._options, self._operation.paging)
+        response = await fetch(request["url"], self._options.max_bytes)
+        try:
+            return response.json()
+        except CallError:
+            if response.text.lstrip().startswith("<"):  # more likely a proxy's page than the service's word
+                raise
+            return response.text
+
+    @property
+    def _is_plain_get(self) -> bool:
+        return self._operation.method == "GET" and not self._options.idempotency and not self._options.releases
+
+
+def http_tool(name: str, **settings: Any) -> Adapter:
+    """A tool for one endpoint. `settings` are those of `[tools.NAME]`."""
+    return from_settings(name, parse_section(ToolSettings, settings, name))
+
+
+def from_settings(name: str, settings: ToolSettings) -> Adapter:
+    client = HttpClient(settings.url or "", f"The tool {name}", settings.auth, settings.ca_file)
+    in_url = PLACEHOLDER.findall(client.url)
+    if unknown := [slot for slot in in_url if slot not in (*settings.parameters, *settings.bind)]:
+        raise ConfigError(f"The url of {name} has {{{unknown[0]}}}, which is not one of its parameters.")
+    properties, required, places = {}, [], {}
+    for parameter, given in settings.parameters.items():
+        optional = given.get("required") is False or "default" in given
+        if "in" in given:
+            if given["in"] not in ("query", "header", "body"):
+                raise ConfigError(f'The parameter {parameter} of {name} can be in "query", "header" or "body".')
+            places[parameter] = given["in"]
+        own = ("in", "required") if isinstance(given.get("required"), bool) else ("in",)
+        properties[parameter] = {key: value for key, value in given.items() if key not in own}
+        required += [] if optional else [parameter]
+    operation = Operation(settings.method, client.url, places, settings.headers, settings.encoding, settings.paging)
+    service, schema = HttpService(client, operation, settings), object_schema(required, **properties)
+    return Adapter(name, "", schema, service, settings, writes=settings.method != "GET")
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _form(values: Mapping[str, Any]) -> str:
+    listed = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
+    return urlencode([(name, _text(item)) for name, items in listed.items() for item in items], errors="replace")
+
+
+def _segment(name: str, value: Any) -> str:
+    """Escaping alone is not enough, as many servers unescape a path before they route it."""
+    text = "" if value is None else _text(value)
+    unescaped = unquote(unquote(text))
+    if not unescaped.partition(";")[0].strip(". ") or re.search(r"[/\\]", unescaped) or not unescaped.isprintable():
+        raise ToolError(f"{name} must be one plain value: not blank, not dots, and with no slash.")
+    return quote(text, safe="")
+
+
+def _header(name: str, value: Any) -> str:
+    if not re.fullmatch(r"[ -~]*", text := _text(value)):
+        raise ToolError(f"{name} can hold only plain ASCII text.")
+    return text.strip()

@@ -1,0 +1,64 @@
+"""Reading a listing page by page: enough to show a handful, and to say how many there are."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from citehop.core.errors import CallError
+from citehop.core.paths import value_at
+from citehop.net.client import Response, joined
+from citehop.tools.options import Paging, ToolOptions
+from citehop.tools.shaping import HANDFUL, Listing, as_listing
+
+Fetch = Callable[[str, int], Awaitable[Response]]
+
+
+async def read_pages(fetch: Fetch, url: str, options: ToolOptions, paging: Paging) -> Any:
+    """A Listing, or the one record that the reply holds."""
+    whole, bytes_left, addresses = Listing([]), options.max_bytes, {url}
+    previous: list[Any] | None = None
+    for pages in range(1, paging.max_pages + 1):
+        response = await fetch(url, options.max_bytes)
+        data, bytes_left = response.json(), bytes_left - len(response.body)
+        paged = bool(pages > 1 or "next" in response.links or paging.next or paging.offset or paging.page)
+        page = as_listing(data, options, paged)
+        counted = response.headers.get("x-total-count", "")
+        if pages == 1 and (page is None or not (paged or counted)):
+            return data
+        if page is None or (page.items and page.items == previous):
+            raise CallError("the service's pages loop" if page else "a later page holds no list", may_have_run=True)
+        whole.items, previous = whole.items + page.items, page.items
+        whole.total = int(counted) if counted.isdecimal() and len(counted) < 15 else page.total or whole.total
+        following = _next_page(response, data, paging, page)
+        whole.more = bool(following) if whole.total is None else whole.total > len(whole.items)
+        enough = whole.total is not None and len(whole.items) >= (options.max_items or HANDFUL)
+        if not following or not whole.more or enough or bytes_left < len(response.body):
+            break
+        if following in addresses:
+            raise CallError("the service's pages loop", may_have_run=True)
+        addresses.add(url := following)
+    return whole
+
+
+def _next_page(response: Response, data: Any, paging: Paging, page: Listing) -> str | None:
+    if paging.next:
+        given = value_at(data, paging.next)
+        if given in (None, "", False):
+            return None
+        return _with(response.url, paging.cursor, str(given)) if paging.cursor else _followed(response, str(given))
+    if name := paging.offset or paging.page:
+        current = dict(parse_qsl(urlsplit(response.url).query)).get(name, "")
+        place = int(current) if current.isdecimal() else 0 if paging.offset else 1
+        return _with(response.url, name, str(place + (len(page.items) if paging.offset else 1))) if page.items else None
+    link = response.links.get("next")
+    return _followed(response, link["url"]) if link else None
+
+
+def _followed(response: Response, reference: str) -> str:
+    return joined(response.url, reference) or reference  # the client refuses what is not on its origin
+
+
+def _with(url: str, name: str, value: str) -> str:
+    parts = urlsplit(url)
+    kept = [pair for pair in parse_qsl(parts.query, keep_blank_values=True) if pair[0] != name]
+    return parts._replace(query=urlencode([*kept, (name, value)])).geturl()

@@ -1,0 +1,170 @@
+"""Writes that happen once, whatever is repeated, cancelled or killed."""
+
+import asyncio
+import hashlib
+import json
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from citehop.core.errors import CallError, StorageError, ToolError
+from citehop.core.protocols import ToolOutput
+from citehop.core.results import Write
+from citehop.core.state import RunState
+from citehop.net.retries import retrying
+from citehop.store.ledger import Entry, Intent, Ledger, Target
+from citehop.tools.adapter import Adapter, record
+from citehop.tools.shaping import shape
+
+_KEY_IN_DOUBT = (409, 422)
+
+
+class LedgeredWrite:
+    def __init__(self, adapter: Adapter, ledger: Ledger) -> None:
+        self.spec, self.guard, self.adapter, self.ledger = adapter.spec, adapter.guard, adapter, ledger
+
+    async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
+        return await _Attempt(self.adapter, self.ledger, arguments, state).run()
+
+
+class _Attempt:
+    def __init__(self, adapter: Adapter, ledger: Ledger, arguments: dict[str, Any], state: RunState) -> None:
+        self._adapter, self._ledger, self._shown, self._state = adapter, ledger, arguments, state
+        self._keys, self._name = adapter.idempotency, adapter.spec.name
+        self._entry: Entry | None = None
+        self._output: ToolOutput | None = None
+        self._in_doubt = False
+        """An earlier try may have run, so from here on only a success settles anything."""
+
+    async def run(self) -> ToolOutput:
+        try:
+            intent = self._intent()
+        except ToolError as error:
+            return self._report("failed", f"was not sent: {error}")
+        try:
+            async with self._ledger.sending(intent.identity, 2 * self._adapter.options.timeout + 2) as alone:
+                if not alone:
+                    return self._report("unknown", "is being sent by another run. Call it again to learn the outcome.")
+                self._output = await self._once(intent)
+        except (asyncio.CancelledError, StorageError) as error:  # the run must still learn what became of it
+            cause = str(error) or "It was cancelled."
+            if self._output is None and self._entry is None:
+                return self._report("failed", f"was not sent. {cause}")
+            return self._output or self._unknown(cause)
+        return self._output
+
+    async def _once(self, intent: Intent) -> ToolOutput:
+        entry, is_new = await self._ledger.begin(intent)
+        self._entry, self._in_doubt = entry, not is_new
+        if other := [name for name in self._keys.match if entry.arguments.get(name) != intent.arguments.get(name)]:
+            was = ", ".join(f"{name} {json.dumps(entry.arguments.get(name))}" for name in other)
+            made = "was already made" if entry.state == "done" else "may already have been made"
+            return self._report("conflict", f"{made} with {was}, so nothing was sent. A person must decide on this.")
+        if entry.state == "done":
+            return self._confirmed("already_done", entry.result)
+        if self._in_doubt and not self._can_repeat():
+            return self._unknown("An earlier try was never confirmed, and it is not safe to send again.")
+        try:
+            sent = await retrying(
+                lambda: self._adapter.service.send(entry.request, entry.key if self._honours_keys else None),
+                self._adapter.options.timeout,
+                self._state.seconds_left,
+                may_repeat=self._note_failure,
+            )
+        except CallError as error:
+            return await self._failed(entry, error)
+        self._output = self._confirmed("done", result := self._shaped(sent))
+        await self._ledger.settle(entry, state="done", result=result)
+        return self._output
+
+    @property
+    def _honours_keys(self) -> bool:
+        return bool(self._keys.header or self._keys.argument)
+
+    def _can_repeat(self) -> bool:
+        """Only while the service is sure to know the key when the request arrives."""
+        assert self._entry is not None
+        age = (datetime.now(UTC) - self._entry.first_sent).total_seconds()
+        return self._honours_keys and age + min(self._adapter.options.timeout, self._keys.ttl / 2) < self._keys.ttl
+
+    def _note_failure(self, error: CallError) -> bool:
+        if (
+            error.status == 409
+            and self._honours_keys
+            and (self._in_doubt or re.search(r"(?i)idempoten|key", str(error)))
+        ):
+            error.may_have_run = error.transient = True  # a request with this key is still running
+        self._in_doubt |= error.may_have_run
+        return not self._in_doubt or self._can_repeat()
+
+    async def _failed(self, entry: Entry, error: CallError) -> ToolOutput:
+        cause = f"{str(error)[:1].upper()}{str(error)[1:].rstrip('.')}."
+        if self._in_doubt:
+            await self._ledger.settle(entry, note=cause)
+            return self._unknown(cause)
+        # A service may replay a refusal for its key, so the next try gets a new one, unless the key was the trouble.
+        spent = error.status not in (None, *_KEY_IN_DOUBT) and not error.transient and "idempoten" not in cause.lower()
+        self._output = self._report("failed", f"changed nothing. {cause} It can be tried again.")
+        await self._ledger.settle(entry, state="failed", note=cause, keeps_key=not spent)
+        return self._output
+
+    def _intent(self) -> Intent:
+        adapter, options = self._adapter, self._adapter.options
+        arguments = adapter.completed(self._shown, self._state.request.caller)
+        settled = {name: _canonical(value) for name, value in arguments.items()}
+        fields = tuple(settled) if self._keys.key is None else self._keys.key
+        identity = [self._name, adapter.service.origin, {name: settled.get(name) for name in (*fields, *options.bind)}]
+        releases = None
+        if options.releases:
+            theirs = options.releases.fields or {name: name for name in fields}
+            releases = Target(tool=options.releases.tool, values={to: settled.get(name) for name, to in theirs.items()})
+        return Intent(
+            identity=hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
+            tool=self._name,
+            arguments=settled,
+            request=adapter.service.request(arguments),
+            run_id=self._state.request.run_id,
+            releases=releases,
+        )
+
+    def _shaped(self, sent: Any) -> Any:
+        """An odd reply cannot undo a write that the service accepted."""
+        try:
+            return shape(sent, self._adapter.options)[0]
+        except (CallError, TypeError):
+            return None
+
+    def _confirmed(self, outcome: str, result: Any) -> ToolOutput:
+        fields: dict[str, Any] = result if isinstance(result, dict) else {} if result is None else {"result": result}
+        said: dict[str, Any] = {"write": outcome.replace("_", " ")}
+        assert self._entry is not None
+        made = {name: self._entry.arguments[name] for name in self._shown if name in self._entry.arguments}
+        write = self._write(outcome, result).model_copy(update={"arguments": made})
+        return ToolOutput([record(self._name, made, said | fields | said)], write=write)
+
+    def _unknown(self, cause: str) -> ToolOutput:
+        assert self._entry is not None
+        way = (
+            "Calling it again is safe, and may settle it."
+            if self._can_repeat()
+            else f"A person must check, and record it with `citehop runs resolve {self._entry.key[:12]}`."
+        )
+        return self._report("unknown", f"may or may not have happened. {cause} Do not say that it was done. {way}")
+
+    def _report(self, outcome: str, message: str) -> ToolOutput:
+        return ToolOutput(warning=f"{self._name} {message}", write=self._write(outcome))
+
+    def _write(self, outcome: str, result: Any = None) -> Write:
+        known = {"tool": self._name, "arguments": self._shown, "key": self._entry and self._entry.key}
+        return Write.model_validate({**known, "outcome": outcome, "result": result})
+
+
+def _canonical(value: Any) -> Any:
+    """The same for 5 and 5.0, and for a name with or without spaces around it."""
+    if isinstance(value, dict):
+        return {key: _canonical(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_canonical(item) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value.strip() if isinstance(value, str) else value

@@ -1,0 +1,144 @@
+"""Tools that are described elsewhere: in an OpenAPI file, or by an MCP server."""
+
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from stubs import use
+
+from citehop import ConfigError, mcp_tools, openapi_tools
+
+pytestmark = pytest.mark.usefixtures("quick_retries")
+FREELY = {"approval": "never", "requires_evidence": False}
+SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
+API = """
+openapi: 3.0.3
+servers: [{url: "http://127.0.0.1:1/never"}]
+paths:
+  /shelves/{shelf}/books:
+    parameters: [{$ref: "#/components/parameters/Shelf"}]
+    get:
+      operationId: books.list
+      summary: List books
+      parameters:
+        - {name: since, in: query, schema: {type: string, format: date, default: 2020-01-01}}
+        - {name: lent, in: query, schema: {enum: [yes, no]}}
+        - {name: X-Trace, in: header, schema: {type: string}}
+    post:
+      operationId: addBook
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Book"}}}}
+    delete: {}
+  /trees:
+    post:
+      operationId: addTree
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Tree"}}}}
+    put:
+      operationId: fetchTree
+      requestBody: {$ref: "other.yaml#/Body"}
+components:
+  parameters:
+    Shelf: {name: shelf, in: path, schema: {type: integer, minimum: 0, exclusiveMinimum: true}}
+  schemas:
+    Tree: {type: object, properties: {children: {type: array, items: {$ref: "#/components/schemas/Tree"}}}}
+    Book:
+      allOf:
+        - {required: [id, title], properties: {id: {type: integer, readOnly: true}, title: {type: string}}}
+        - {properties: {example: {type: string, nullable: true}}}
+"""
+
+
+@pytest.fixture
+def api(tmp_path):
+    (tmp_path / "api.yaml").write_text(API)
+    return tmp_path / "api.yaml"
+
+
+def test_listed_operations_become_tools(api, service):
+    server = service([])
+    operations = {"books.list": {}, "addBook": FREELY, "DELETE /shelves/{shelf}/books": {"name": "clear"}}
+    listing, add, clear = openapi_tools(api, base_url=f"{server.url}/v1", operations=operations)
+    assert [(t.spec.name, t.spec.is_write) for t in (listing, add, clear)] == [
+        ("books_list", False),
+        ("addBook", True),
+        ("clear", True),
+    ]
+    assert [use(listing, **wrong).outcome for wrong in ({"shelf": 0}, {"shelf": 1, "since": "May"})] == ["invalid"] * 2
+    use(listing, shelf=2, lent="no", **{"X-Trace": "t"})
+    use(add, shelf=2, title="Emma", example=None)
+    read, write = server.seen
+    assert (read.target, read.headers["X-Trace"]) == ("/v1/shelves/2/books?since=2020-01-01&lent=no", "t")
+    assert (write.method, write.json) == ("POST", {"title": "Emma", "example": None})
+    assert add.spec.parameters["required"] == ["shelf", "title"]
+
+
+@pytest.mark.parametrize(
+    ("operation", "message"),
+    [
+        ("addTree", "circular \\$ref \\(Tree → Tree\\)"),
+        ("fetchTree", "outside itself"),
+        ("adBook", "Did you mean 'addBook'"),
+    ],
+)
+def test_an_operation_that_cannot_be_a_tool_is_named(api, operation, message):
+    with pytest.raises(ConfigError, match=message):
+        openapi_tools(api, base_url="http://127.0.0.1:1", operations=[operation])
+
+
+def test_a_schema_that_multiplies_is_refused(api):
+    levels = "".join(f"  l{n}: &l{n} {{anyOf: [{', '.join([f'*l{n - 1}'] * 9)}]}}\n" for n in range(1, 12))
+    paths = "paths: {/a: {get: {parameters: [{name: q, in: query, schema: *l11}]}}}"
+    api.write_text(f"openapi: 3.1.0\nx-levels:\n  l0: &l0 {{type: string}}\n{levels}{paths}")
+    with pytest.raises(ConfigError, match="more than 20,000 parts"):
+        openapi_tools(api, base_url="http://127.0.0.1:1", operations=["GET /a"])
+
+
+def test_mcp_over_stdio(monkeypatch):
+    monkeypatch.setenv("STOCK_TOKEN", "stock-token")
+    monkeypatch.setenv("OTHER_SECRET", "other")
+    tools = {
+        "stock.level": {"read_only": True, "fields": ["units", "token", "other"]},
+        "skus": {"read_only": True},
+        "reserve": {"idempotency": {"key": ["sku"], "argument": "request_id"}, **FREELY},
+    }
+    level, skus, reserve = mcp_tools("stock", command=SERVER, env=["STOCK_TOKEN"], tools=tools)
+    assert (level.spec.name, level.spec.description) == ("stock_level", "Units in stock.")
+    assert use(level, sku="a").evidence[0].data == {"units": 7, "token": "[secret]", "other": None}
+    assert "No such product" in use(level, sku="none").error
+    assert use(skus).evidence[0].data["total_found"] == 100
+    assert [use(reserve, sku="a").write.outcome for _ in range(2)] == ["done", "already_done"]
+    assert use(level, sku="crash").outcome == "failed"
+    assert use(level, sku="a").outcome == "ok"
+
+
+def test_mcp_over_http_and_annotations_are_not_trusted():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    with subprocess.Popen([*SERVER, str(port)], stderr=subprocess.DEVNULL) as process:
+        try:
+            for _ in range(600):
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.1)
+            url = f"http://127.0.0.1:{port}/mcp"
+            level, skus = mcp_tools("stock", url=url, tools={"stock.level": {}, "skus": {"read_only": True}})
+            assert level.spec.is_write
+            assert use(skus).evidence[0].data["items"][0] == "S-0"
+            with pytest.raises(ConfigError, match=r"no tool 'sku'. Did you mean 'skus'"):
+                mcp_tools("stock", url=url, tools=["sku"])
+        finally:
+            process.kill()
+    assert use(skus).outcome == "failed"
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [(["no-such-program"], "could not be reached"), ([sys.executable, "-c", "exit('bad flag')"], "bad flag")],
+)
+def test_an_mcp_server_that_does_not_start_is_named(command, message):
+    with pytest.raises(ConfigError, match=message):
+        mcp_tools("broken", command=command, tools=["a"])
