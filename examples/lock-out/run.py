@@ -22,6 +22,7 @@ with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
     for title, (moves, searches) in RUNS.items():
         agent = Agent([index], planner=ScriptedPlanner(moves) if moves else None, limits=Limits(searches=searches))
         result = agent.ask("How long am I locked out?")
+        guess = f" Unconfirmed guess: {result.candidate}" if result.candidate else ""
         print(
-            f"# {title}\n{result.text}\n  {result.status} · {result.stop_reason} · searches: {result.usage.searches}\n"
+            f"# {title}\n{result.text}{guess}\n  {result.status} · {result.stop_reason} · searches: {result.usage.searches}\n"
         )

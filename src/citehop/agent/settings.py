@@ -9,12 +9,13 @@ from typing import Any
 
 from pydantic import Field
 
+from citehop.agent.source_settings import SourceSettings
 from citehop.core.decoding import decode
 from citehop.core.errors import ConfigError, InputError
 from citehop.core.limits import Limits
 from citehop.core.sections import Duration, Section, parse_section
 from citehop.llm.settings import ModelSettings
-from citehop.tools.options import Endpoint, Guarded, McpSettings, OpenApiSettings, ToolSettings
+from citehop.tools.options import Endpoint, McpSettings, OpenApiSettings, ToolSettings
 
 PathLike = str | os.PathLike[str]
 
@@ -49,7 +50,7 @@ class Settings(Section):
     tools: dict[str, ToolSettings] = {}
     openapi: dict[str, OpenApiSettings] = {}
     mcp: dict[str, McpSettings] = {}
-    sources: dict[str, Guarded] = {}
+    sources: dict[str, SourceSettings] = {}
     escalation: EscalationSettings = EscalationSettings()
 
     @classmethod

@@ -1,10 +1,14 @@
 """The protocol that a search engine implements."""
 
+from collections.abc import Sequence
 from typing import Literal, Protocol, runtime_checkable
 
 from pydantic import JsonValue
 
+from citehop.core.errors import SourceError
 from citehop.core.records import Caller, Passage, Record
+
+MOST_CHOICES = 60
 
 
 class Filter(Record):
@@ -22,6 +26,7 @@ class Sort(Record):
 
 class Query(Record):
     text: str
+    """Blank lists whatever meets the filters."""
     k: int = 10
     filters: tuple[Filter, ...] = ()
     sort: Sort | None = None
@@ -35,6 +40,19 @@ class Capabilities(Record):
     filters: bool = False
     sort: bool = False
     mentions: bool = False
+    lookup: bool = True
+    """False where `lookup` cannot tell whether a document exists."""
+    ranked: bool = False
+    """Its own order is to be kept, and not reranked."""
+
+
+class Facet(Record):
+    """A typed field to filter or sort by, as one caller may see it."""
+
+    field: str
+    type: Literal["choice", "boolean", "number", "date"]
+    values: tuple[str, ...] = ()
+    """Of a choice: all of them, and at most MOST_CHOICES."""
 
 
 @runtime_checkable
@@ -50,3 +68,19 @@ class Engine(Protocol):
 
     async def lookup(self, doc_id: str, caller: Caller) -> list[Passage]:
         """The passages of one document, in order. Empty if it is missing or hidden from the caller."""
+
+
+@runtime_checkable
+class Faceted(Protocol):
+    """An engine whose fields the search tool offers as filters."""
+
+    async def facets(self, caller: Caller, filters: Sequence[Filter]) -> list[Facet]:
+        """Only from documents that the caller may see and that meet `filters`."""
+
+
+class PartialResults(SourceError):
+    """Raise this from `search` when only part of the engine answered. Its hits are used, and the fault is reported."""
+
+    def __init__(self, message: str, hits: list[Passage]) -> None:
+        super().__init__(message)
+        self.hits = hits

@@ -35,6 +35,8 @@ class Document(Record):
     url: str | None = None
     fields: dict[str, JsonValue] = {}
     groups: tuple[str, ...] | None = None
+    date: str | None = None
+    """When it was last changed, in ISO 8601."""
 
 
 class Lead(Record):
@@ -63,6 +65,11 @@ class Passage(Record):
     line: int | None = None
     page: int | None = None
     url: str | None = None
+    """With the anchor of its heading, where the source gives one."""
+    date: str | None = None
+    """When its document was last changed, in ISO 8601."""
+    stale: bool = False
+    """Its file has changed since, and can no longer be read."""
     fields: dict[str, JsonValue] = {}
     scores: dict[str, float] = {}
     """What each stage of the search made of it."""
