@@ -1,5 +1,5 @@
 import json
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from conftest import RESERVO
@@ -8,6 +8,9 @@ from hypothesis import strategies as st
 from stubs import StubEngine, answer, call, play, search
 
 from citehop import Agent, InputError, ScriptedPlanner, verify
+from citehop.core.protocols import ToolOutput, ToolSpec
+from citehop.core.records import Evidence
+from citehop.core.results import Write
 from citehop.encoders.entailment import Entailment
 from citehop.language.markers import parse_answer
 from citehop.llm.content import calls_in_content
@@ -224,3 +227,77 @@ def test_no_model_output_breaks_the_parsers(text):
     assert all(call["function"]["name"] is not None for call in calls_in_content(text)[0])
     calls, _ = read_json_move(text, set(), "") or ([], None)
     assert len({call.id for call in calls}) == len(calls)
+
+
+RETURNS = StubEngine({"policy": "An order can be refunded within 30 days of delivery."}, {"*": ["policy"]})
+
+
+def order_lookup(days=12, status="delivered"):
+    def get_order(order_id: str) -> dict:
+        return {"id": order_id, "status": status, "delivered_on": str(date.today() - timedelta(days))}
+
+    return get_order
+
+
+@pytest.mark.parametrize(
+    ("days", "claim", "supported"),
+    [
+        (12, "The order was delivered 12 days ago, so it is inside the 30-day window.", True),
+        (12, "The order was delivered 14 days ago, so it is inside the 30-day window.", False),
+        (12, "The order was delivered 12 days ago, so it is outside the 30-day window.", False),
+        (45, "The order was delivered 45 days ago, so it is inside the 30-day window.", False),
+        (45, "The order was delivered 45 days ago, so it is inside the 60-day window.", False),
+        (45, "The order was delivered 45 days ago, so it is outside the 30-day window.", True),
+    ],
+)
+def test_a_records_date_against_a_policys_period(days, claim, supported):
+    moves = [[call("get_order", order_id="A-1001"), search("refund")], answer(claim, "e1", "e2")]
+    result, _ = play(moves, [order_lookup(days)], [RETURNS], "Is order A-1001 inside the refund window?")
+    assert result.supported == supported
+
+
+class Writer:
+    def __init__(self, name):
+        self.spec = ToolSpec(name=name, description=name, parameters={"type": "object"}, is_write=True)
+
+    async def run(self, arguments, state):
+        name, data = self.spec.name, {"write": "done", "reference": "R-9"}
+        record = Evidence(handle="", source=name, title=name, heading=json.dumps(arguments), text=json.dumps(data))
+        write = Write(tool=name, arguments=arguments, outcome="done")
+        return ToolOutput(found=[record.model_copy(update={"data": data})], write=write)
+
+
+REFUND = "Please refund order A-1001", call("refund_order", order_id="A-1001", amount_cents=2500)
+BOOKING = "Book Studio for Ana, two hours", call("book_room", room="Studio", tier="basic", hours=2, member="Ana")
+
+
+@pytest.mark.parametrize(
+    ("asked", "claim", "status"),
+    [
+        (REFUND, "Order A-1001 has been refunded.", "answered"),
+        (REFUND, "A refund of $25.00 was issued.", "answered"),
+        (REFUND, "A refund of $35.00 was issued.", "unanswered"),
+        (REFUND, "Order A-1002 has been refunded.", "unanswered"),
+        (BOOKING, "I have booked Studio for Ana for two hours.", "answered"),
+        (BOOKING, "I have booked Studio for Ana for three hours.", "unanswered"),
+        (BOOKING, "I have booked Lounge for Ana for two hours.", "unanswered"),
+    ],
+)
+def test_claims_about_a_confirmed_write(asked, claim, status):
+    question, write = asked
+    result, _ = play([write, answer(claim, "e1")], [Writer("refund_order"), Writer("book_room")], question=question)
+    assert result.status == status, (result.claims, result.gaps)
+
+
+@pytest.mark.parametrize(
+    ("status", "claim", "supported"),
+    [
+        ("delivered", "Order A-1001 has been refunded.", False),
+        ("delivered", "A refund was issued for the order.", False),
+        ("refunded", "Order A-1001 has been refunded.", True),
+    ],
+)
+def test_a_policy_does_not_show_that_a_change_was_made(status, claim, supported):
+    moves = [[call("get_order", order_id="A-1001"), search("refund")], answer(claim, "e1", "e2")]
+    result, _ = play(moves, [order_lookup(status=status), Writer("refund_order")], [RETURNS], REFUND[0])
+    assert result.supported == supported

@@ -1,7 +1,9 @@
 """Evidence that the source does not hold: a film catalogue with no age ratings."""
 
+import asyncio
 import json
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -9,14 +11,19 @@ from model_server import Turn
 from stubs import answer, search
 
 from citehop import Agent, Index, ScriptedPlanner, Settings
+from citehop.core.events import RunStarted
+from citehop.harness.dispatch import Dispatcher
+from citehop.harness.loop import Run
+from citehop.tools.search import SearchTool
 
+EXAMPLE = Path(__file__).parent.parent / "examples/films"
 REQUEST = "a family movie about food"
 
 
 @pytest.fixture(scope="module")
 def films(tmp_path_factory):
     index = Index(tmp_path_factory.mktemp("films"))
-    index.sync(Path(__file__).parent.parent / "examples/films/films.jsonl")
+    index.sync(EXAMPLE / "films.jsonl")
     return index
 
 
@@ -63,3 +70,54 @@ def test_a_scripted_model_that_claims_the_audience_is_refused_and_told_the_gap(f
     assert "May still be open: family movie" in json.dumps(model.history(1))
     assert (result.status, [gap.need for gap in result.gaps]) == ("partial", ["family movie"])
     assert result.text == "In Ratatouille, a rat wants to be a chef. [1]"
+
+
+def sources_cited(result):
+    return {citation.source for citation in result.citations}
+
+
+@pytest.fixture(scope="module")
+def ratings(tmp_path_factory):
+    index = Index(tmp_path_factory.mktemp("ratings"), name="ratings")
+    index.sync(EXAMPLE / "ratings.jsonl")
+    return index
+
+
+def test_a_ratings_tool_closes_the_gap(films):
+    result = Agent([films], [runpy.run_path(str(EXAMPLE / "ratings.py"))["get_age_rating"]]).ask(REQUEST)
+    assert (result.status, result.short_answer) == ("answered", "Ratatouille")
+    assert [(c.doc_id, c.field) for c in result.citations] == [("ratatouille", None), (None, "/audience")]
+
+
+def test_a_ratings_index_closes_the_gap(films, ratings):
+    result = Agent([films, ratings]).ask(REQUEST)
+    assert (result.status, result.short_answer) == ("answered", "Ratatouille")
+    assert sources_cited(result) == {"films.jsonl", "ratings.jsonl"}
+
+
+@pytest.mark.parametrize(("wording", "named"), [(REQUEST, True), ("Find me a thriller movie about a shark", False)])
+def test_a_guarded_source_is_named_only_for_an_open_need(films, ratings, wording, named):
+    parts = Agent([films, ratings])._parts
+    both, catalogue = (SearchTool(sources, parts.encoders.reranker) for sources in ([films, ratings], [films]))
+
+    class Guarded:
+        spec = both.spec.model_copy(update={"guarded_sources": ("ratings",)})
+
+        async def run(self, arguments, state):
+            return await (both if "source" in arguments else catalogue).run(arguments, state)
+
+    request = RunStarted(run_id="r", mode="ask", question=wording, planner="builtin", guarded_sources=("ratings",))
+    run = Run(request, parts.planner, Dispatcher([Guarded()]), parts.judge, [])
+    result = asyncio.run(run.execute())
+    assert (result.status, "ratings.jsonl" in sources_cited(result)) == ("answered", named)
+    assert run.state.untried_sources == ([] if named else ["ratings"])
+    assert all(status.state != "no_source" for status in run.state.steps[0].verdict.needs)
+
+
+def test_an_unrelated_tool_leaves_the_gap(films):
+    def get_weather(city: str) -> dict:
+        """The weather forecast for a city."""
+        raise AssertionError
+
+    result = Agent([films], [get_weather]).ask(REQUEST)
+    assert (result.status, result.stop_reason, result.errors) == ("partial", "no_source", ())

@@ -62,4 +62,4 @@ def assemble(
             judge = ModelJudge(clients[-1], judge)
     if settings.limits.cost is not None and (unpriced := [c.settings.name for c in clients if not c.settings.prices]):
         raise ConfigError(f"'limits.cost' cannot hold without prices for {unpriced[0]}. Add them to its settings.")
-    return Parts(encoders, planner or BuiltinPlanner(), toolbox, judge, clients)
+    return Parts(encoders, planner or BuiltinPlanner(embedder=encoders.embedder), toolbox, judge, clients)

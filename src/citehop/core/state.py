@@ -138,6 +138,12 @@ class RunState:
         return list(dict.fromkeys(result.reply for result in self.results if result.reply))
 
     @property
+    def untried_sources(self) -> list[str]:
+        """The guarded sources that no search has named yet."""
+        named = [result.call.arguments.get("source") for result in self.results if result.is_search]
+        return [name for name in self.request.guarded_sources if name not in named]
+
+    @property
     def closing(self) -> bool:
         """A stop rule has fired: no tool will run, and this is the last chance to answer."""
         return bool(self.rules)

@@ -29,7 +29,7 @@ def first_fired(state: RunState, now: float) -> StopReason | None:
         "search_limit": any(result.limit == "search_limit" for result in state.results),
         "retry_limit": sum(bool(step.move.redo or (step.review and step.review.problems)) for step in steps)
         > limits.retries,
-        "nothing_new": _nothing_new(steps),
+        "nothing_new": _nothing_new(steps) and not state.untried_sources,
         "no_progress": _stalls(steps) >= limits.stalls,
     }
     return next((rule for rule, holds in fired.items() if holds), None)
@@ -92,9 +92,7 @@ def _stalls(steps: list[Step]) -> int:
     for step in steps:
         closed = step.verdict.covered - covered if step.verdict else frozenset()
         covered |= closed
-        if closed or any(
-            result.needs or result.reply or (result.new and not result.is_search) for result in step.results
-        ):
+        if closed or any(r.needs or r.reply or (r.new and not r.is_search) for r in step.results):
             stalls = 0
         elif step.results:
             stalls += 1

@@ -1,5 +1,6 @@
 """Compare the evidence with the whole request, need by need. Cheap checks come before any reading."""
 
+import re
 from itertools import zip_longest
 
 from citehop.core.moves import Need
@@ -9,10 +10,13 @@ from citehop.encoders.suite import Encoders
 from citehop.judge.answering import read_answer
 from citehop.judge.comparing import compare, find_sides, side_statuses
 from citehop.judge.matching import match_records
+from citehop.judge.record_needs import share_named, tool_results, with_records
 from citehop.judge.survey import SCORE_FLOOR, Survey, survey
 from citehop.language.chains import find_link
 from citehop.language.comparisons import Comparison
-from citehop.language.inquiry import Inquiry, decompose
+from citehop.language.fields import mentions
+from citehop.language.inquiry import Inquiry, inquiry_of
+from citehop.language.requests import action_of
 from citehop.language.terms import share_found
 
 _RELEVANT = -3.0
@@ -26,13 +30,44 @@ class Coverage:
     def verdict(self) -> Verdict:
         verdict = self._own_verdict()
         stated = [self._status(need, self._survey(need.text)) for need in self._state.stated_needs]
-        return verdict.model_copy(update={"needs": tuple(map(self._with_records, (*verdict.needs, *stated)))})
+        needs = [*verdict.needs, *stated]
+        if self._state.request.other_tools:
+            own, embedder = list(verdict.needs), self._encoders.embedder
+            needs = [*with_records(own, self._state, embedder), *with_records(stated, self._state, embedder)]
+            needs = list(map(self._qualified, needs))
+            needs = needs if self._by_builtin else list(map(self._with_records, needs))
+            needs = [_without_link(status, needs) for status in needs]
+        return verdict.model_copy(update={"needs": tuple(needs)})
+
+    @property
+    def _by_builtin(self) -> bool:
+        move = self._state.steps[-1].move
+        return move.planner == "builtin" and not move.head_start
+
+    def _qualified(self, status: NeedStatus) -> NeedStatus:
+        """A part may leave out what another says, such as the plan. A tool's arguments show which words those are."""
+        need, request = status.need, self._state.request
+        if status.state != "open" or need.kind != "fact" or action_of(need.text, request.write_tools):
+            return status
+        said = " ".join([request.question, *self._state.replies])
+        results = [result for result in tool_results(self._state) if not share_named(need.text, result)]
+        given = dict.fromkeys(v for r in results for v in r.call.arguments.values() if isinstance(v, str))
+        best = [member.item for member in self._survey(need.text).members[:2]] if given else []
+        for value in (v for v in given if mentions(said, v) and any(mentions(item.text, v) for item in best)):
+            # As the passage puts it: "gold" is "gold customers" there.
+            phrases = (re.search(rf"\b{re.escape(value)}(?: [a-z]{{3,20}}s\b)?", i.text, re.IGNORECASE) for i in best)
+            phrase = next((value + found[0][len(value) :] for found in phrases if found), value)
+            narrowed = need.model_copy(update={"text": f"{need.text.rstrip('?')} for {phrase}?"})
+            if (found := self._status(narrowed, self._survey(narrowed.text))).state == "covered":
+                return found.model_copy(update={"need": need})
+        return status
 
     def _with_records(self, status: NeedStatus) -> NeedStatus:
         """A tool's record covers a need if the call and its result between them speak of most of it."""
+        is_action = action_of(status.need.text, self._state.request.write_tools)
         for result in self._state.results if status.state == "open" and status.need.kind != "constraint" else ():
             about = f"{result.call.name} {result.call.arguments}"
-            if any(
+            if not is_action and any(
                 item.doc_id is None and share_found(status.need.text, f"{about} {item.text}") >= 0.6
                 for item in result.evidence
             ):
@@ -40,12 +75,21 @@ class Coverage:
         return status
 
     def _own_verdict(self) -> Verdict:
-        inquiry = decompose(self._state.request.question, self._state.request.history)
+        inquiry = inquiry_of(self._state.request)
+        if any(share_named(inquiry.question, result) > 0.5 for result in tool_results(self._state)) and (
+            self._by_builtin or not self._state.searches
+        ):
+            return self._parts(inquiry)  # it only looked like a wish or a comparison: a tool takes it as it stands
         if inquiry.comparison:
             return self._comparison(inquiry.comparison, self._survey(inquiry.question, several=True))
         if inquiry.wish and self._reads and (found := self._survey(inquiry.question)).members:
-            return match_records(inquiry.wish, found, self._state, self._encoders)
+            return match_records(inquiry.wish, found, self._state, self._encoders, self._nothing_left)
         return self._parts(inquiry)
+
+    @property
+    def _nothing_left(self) -> bool:
+        """No source is untried. The builtin planner calls whatever tool fits before it stops; a model may not."""
+        return not self._state.untried_sources and (self._by_builtin or not self._state.request.other_tools)
 
     def _survey(self, question: str, several: bool = False) -> Survey:
         return survey(question, self._state, self._encoders.reranker, several)
@@ -111,7 +155,7 @@ class Coverage:
         state = self._state
         earlier = [result.call.arguments.get("query") for step in state.steps[:-1] for result in step.results]
         searched_again = any(result.is_search and result.outcome == "ok" for result in state.steps[-1].results)
-        return need.text in earlier and searched_again and not state.request.other_tools
+        return need.text in earlier and searched_again and self._nothing_left
 
     def _settled(self, need: Need, finding: Finding | None) -> NeedStatus:
         if finding and finding.conflict:
@@ -131,3 +175,11 @@ class Coverage:
             open_side = {"state": "open", "reason": "no passage clearly states this"}
             statuses = [s.model_copy(update=open_side) if s.need.text in lacking else s for s in statuses] + [outcome]
         return Verdict(needs=tuple(statuses), relevance=relevance)
+
+
+def _without_link(status: NeedStatus, statuses: list[NeedStatus]) -> NeedStatus:
+    """A link that only led to a need which a tool has met is no longer wanted."""
+    met = (s for s in statuses if s.finding and s.finding.kind in ("record", "write"))
+    if status.need.kind == "link" and any(status.need.id in other.need.after for other in met):
+        return NeedStatus(need=status.need, state="covered")
+    return status

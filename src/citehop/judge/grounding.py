@@ -3,29 +3,36 @@
 import logging
 import re
 from dataclasses import dataclass, field
+from datetime import date
 
 from citehop.core.moves import Cite, Draft, DraftClaim
 from citehop.core.records import Evidence
 from citehop.core.results import Citation, Claim
 from citehop.core.state import RunState
 from citehop.encoders.entailment import Entailment
+from citehop.judge.deeds import unproven_deed
+from citehop.judge.figures import check_figures
 from citehop.judge.quotes import cite, locate
 from citehop.judge.record_claims import RecordView
 from citehop.judge.scope import wrong_section
 from citehop.judge.support import Source, Support, SupportChecker, misplaced_figure
+from citehop.judge.windows import window_holds
+from citehop.language.fields import mentions, statements
 from citehop.language.inquiry import decompose
 from citehop.language.markup import plain, searchable
-from citehop.language.quantities import quantities
+from citehop.language.quantities import quantities, without_figures
 from citehop.language.questions import in_second_person
 from citehop.language.quoting import as_claim, as_prose
 from citehop.language.sentences import Span, enclosing, sentence_spans
-from citehop.language.terms import term_set
+from citehop.language.terms import NEGATION, term_set
 from citehop.ranking.profiles import roots
 
 log = logging.getLogger(__name__)
 
 USER = "user"
 _MOST_CLAIMS = 60
+_CODE = re.compile(r"\b[A-Z]{1,8}-\d{1,18}\b")
+_OF_PERIODS = roots("ago inside within outside past beyond window period limit still therefore today not no longer")
 _REPORTED = re.compile(r"You(?: have|['’]ve)? (?:said|say|mentioned|told|wrote|asked|stated)\b(?!.*\b(?:so|but|and)\b)")
 
 
@@ -37,6 +44,8 @@ class Place:
     span: Span
     record: RecordView | None = None
     pointer: str | None = None
+    verbatim: bool = False
+    """The claim is the record's own statement of this field."""
 
     @property
     def source(self) -> Source:
@@ -66,6 +75,7 @@ class Grounding:
         self._question = decompose(request.question, request.history).question
         self._checker = SupportChecker(entailment, request.today, self._question)
         said = [*(message.content for message in request.history if message.role == "user"), request.question]
+        said += state.replies
         self._user = Evidence(handle=USER, source=USER, text="\n\n".join(said))
 
     def check(self, draft: Draft) -> tuple[tuple[Claim, ...], tuple[Citation, ...]]:
@@ -132,6 +142,19 @@ class Grounding:
             if not places:
                 return Support(0, 'the user\'s words show only what they said, as in "You said that ..."')
             record, today = places[0].record if len(places) == 1 else None, self._state.request.today
+            records = [place.record for place in places if place.record]
+            passages = [place.source.text for place in places if not place.record]
+            whole = " ".join(f"{place.source.label} {place.source.text} {place.item.text}" for place in places)
+            if records and (code := next((c for c in _CODE.findall(text) if not mentions(whole, c)), None)):
+                return Support(0, f'the evidence does not mention "{code}"')
+            shown = [text for one in records for text in one.affirmed]
+            if self._state.request.other_tools and (deed := unproven_deed(text, shown, passages, self._state)):
+                return Support(0, f'no confirmed write shows that anything was "{deed}"')
+            fields = [field for one in records for field in one.fields]
+            if (holds := window_holds(text, fields, "\n\n".join(passages), today)) is False:
+                return Support(0, "the record's date falls on the other side of that period")
+            if holds and (plainly := _only_places_a_date(text, places, today)):
+                return plainly
             if record and (problem := record.objection(text, today)):
                 return Support(0, problem)
             if record and record.plainly_says(text, today):
@@ -150,6 +173,10 @@ class Grounding:
         if items[0].doc_id is None and (record := RecordView.of(items[0], self._state, text)):
             if given.quote and not locate(given.quote, items[0].text):
                 return f"The quote \"{given.quote}\" is not in '{name}'."
+            arguments = next(r.call.arguments for r in self._state.results if items[0].handle in r.new)
+            own = statements(items[0], arguments) if self._state.steps[-1].move.planner == "builtin" else {}
+            if leaf := next((leaf for leaf, said in own.items() if said == text), None):
+                return Place(items[0], leaf.span, record, leaf.pointer, verbatim=True)
             found = record.field_for(text)
             return Place(items[0], found[1], record, found[0]) if found else f"No field of '{name}' says \"{text}\"."
         if given.quote:
@@ -170,9 +197,20 @@ class Grounding:
         return best if best and closeness(best) else f"Nothing in '{name}' says \"{text}\"."
 
 
+def _only_places_a_date(text: str, places: list[Place], today: date) -> Support | None:
+    """The days have been counted, so a claim that adds no words of its own stands."""
+    whole = "\n\n".join(f"{place.source.label}\n\n{place.source.text}" for place in places)
+    added = roots(without_figures(text)) - roots(whole) - _OF_PERIODS
+    rest = re.sub(r"\b(?:not|no longer) (?=inside|within)", "", text)
+    plainly = not added and not NEGATION.search(rest) and not check_figures(text, whole, "", today).wrong
+    return Support(1) if plainly else None
+
+
 def _is_verbatim(text: str, places: list[Place]) -> bool:
     """Whole sentences of one document in its own words. Part of one is not enough: it may leave out a "not"."""
     item, span = places[0].item, places[0].span
+    if len(places) == 1 and places[0].verbatim:
+        return True
     if len(places) > 1 or item.doc_id is None or enclosing(item.text, *span) != span:
         return False
     return text in (f"{heading}{as_claim(item, span)}" for heading in ("", f"- {item.title}: ", f"- {item.section}: "))

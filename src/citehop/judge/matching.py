@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from citehop.core.moves import Need
 from citehop.core.records import Evidence
@@ -10,13 +10,15 @@ from citehop.core.results import Match, Standing
 from citehop.core.state import RunState
 from citehop.core.verdicts import Excerpt, Finding, NeedStatus, Verdict
 from citehop.encoders.suite import Encoders
+from citehop.judge.companions import same_things
 from citehop.judge.contexts import closest_sentence
 from citehop.judge.survey import Survey
+from citehop.language.fields import leaves
 from citehop.language.markup import plain
 from citehop.language.names import names
 from citehop.language.quantities import MONEY, quantities
 from citehop.language.sentences import sentence_spans
-from citehop.language.terms import term_set
+from citehop.language.terms import NEGATION, term_set
 from citehop.language.wishes import Wish
 
 _CHECKED = 24
@@ -37,14 +39,21 @@ class Check:
     excerpt: Excerpt | None = None
 
 
-def match_records(wish: Wish, found: Survey, state: RunState, encoders: Encoders) -> Verdict:
+def match_records(wish: Wish, found: Survey, state: RunState, encoders: Encoders, exhausted: bool) -> Verdict:
+    """`exhausted` says that no other source or tool is left to try."""
     records = {member.item.document: member.item for member in reversed(found.members)}.values()
-    items = sorted(records, key=lambda item: -found.relevance[item.handle])[:_CHECKED]
+    groups = same_things(sorted(records, key=lambda item: -found.relevance[item.handle]), state)[:_CHECKED]
+    items = [group[0] for group in groups]
     checks = {item.handle: {c: _check(wish, c, item, encoders) for c in wish.constraints} for item in items}
     for topic in (constraint for constraint in wish.conditions if constraint.startswith("about ")):
         nearest = max(by[topic].strength for by in checks.values())
         for by in checks.values():
             by[topic] = by[topic] if by[topic].strength > nearest - _NEAR_THE_BEST else Check("unknown")
+    for first, *others in groups:
+        for constraint, check in checks[first.handle].items():
+            if check.standing == "unknown" and not constraint.startswith("about "):
+                elsewhere = (_check_companion(wish, constraint, other, encoders) for other in others)
+                checks[first.handle][constraint] = next((c for c in elsewhere if c.standing != "unknown"), check)
 
     def merit(handle: str) -> tuple[int, int, float]:
         standings = [check.standing for check in checks[handle].values()]
@@ -62,11 +71,7 @@ def match_records(wish: Wish, found: Survey, state: RunState, encoders: Encoders
         need = Need(id=f"n{number}", text=wish.phrase(constraint), kind="constraint")
         if best and best[constraint].standing == "met":
             statuses.append(NeedStatus(need=need, state="covered"))
-        elif (
-            need.text in queries
-            and not state.request.other_tools
-            and all(by[constraint].standing == "unknown" for by in checks.values())
-        ):
+        elif need.text in queries and exhausted and all(by[constraint].standing == "unknown" for by in checks.values()):
             statuses.append(
                 NeedStatus(need=need, state="no_source", reason=f'no record says whether it is "{constraint}"')
             )
@@ -86,19 +91,39 @@ def _match(item: Evidence, checks: dict[str, Check]) -> Match:
 
 
 def _finding(items: Sequence[Evidence], checks: dict[str, dict[str, Check]]) -> Finding:
-    excerpts = [
-        next((c.excerpt for c in checks[item.handle].values() if c.excerpt), None) or closest_sentence(item, "")
-        for item in items
-    ]
+    excerpts = []
+    for item in items:
+        found = [check.excerpt for check in checks[item.handle].values() if check.excerpt]
+        excerpts.append(next((e for e in found if e.evidence == item.handle), None) or closest_sentence(item, ""))
+        excerpts += [excerpt for excerpt in found if excerpt.evidence != item.handle]
     strength = min(check.strength for check in checks[items[0].handle].values() if check.standing == "met")
     titles = "; ".join(item.title or str(item.doc_id) for item in items)
     return Finding(kind="matches", short_answer=titles, excerpts=tuple(excerpts), probability=round(0.85 * strength, 4))
 
 
-def _check(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> Check:
+def _check_companion(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> Check:
+    """Another source's word on the same thing. It always has an excerpt, since the answer must cite it."""
+    if item.doc_id is not None:
+        check = _check(wish, constraint, item, encoders)
+        return replace(check, excerpt=check.excerpt or closest_sentence(item, constraint))
+    for leaf in leaves(item):
+        text = leaf.value if isinstance(leaf.value, str) else ""
+        if leaf.name.split()[-1] in ("title", "name", "id", "error") or NEGATION.search(text):
+            continue
+        alone = item.model_copy(update={"title": "", "text": text, "fields": {leaf.name: leaf.value}})
+        if (check := _by_field(constraint, alone) or _described_as(constraint, wish.noun, alone)).standing != "unknown":
+            return replace(check, excerpt=Excerpt(evidence=item.handle, start=leaf.span[0], end=leaf.span[1]))
+    return Check("unknown")
+
+
+def _wanted(constraint: str) -> frozenset[str]:
+    return term_set(re.sub(r"^(?:starring|featuring|set in|\w+ by|\w+) ", "", constraint))
+
+
+def _by_field(constraint: str, item: Evidence) -> Check | None:
     if (by_number := _by_number(constraint, item)) is not None:
         return Check("met" if by_number else "failed", 1)
-    wanted = term_set(re.sub(r"^(?:starring|featuring|set in|\w+ by|\w+) ", "", constraint))
+    wanted = _wanted(constraint)
     negated = constraint.startswith("without ")
     for name, value in item.fields.items():
         if isinstance(value, bool) and wanted and wanted <= term_set(name.replace("_", " ")):
@@ -106,6 +131,13 @@ def _check(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> C
         labels = [label for label in (value if isinstance(value, list) else [value]) if isinstance(label, str)]
         if wanted and any(wanted <= term_set(label) and len(label) < 60 for label in labels):
             return Check("failed" if negated else "met", 1)
+    return None
+
+
+def _check(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> Check:
+    if check := _by_field(constraint, item):
+        return check
+    wanted = _wanted(constraint)
     if constraint in wish.qualities:
         return _described_as(constraint, wish.noun, item)
     stated, excerpt = wanted <= term_set(f"{item.title} {item.text}"), closest_sentence(item, constraint)

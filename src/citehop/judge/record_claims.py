@@ -2,12 +2,13 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
+from citehop.judge.deeds import CARRIED_OUT
 from citehop.judge.figures import check_figures
 from citehop.judge.records import Field, about_the_same_item, arguments_as_fields, fields_of, is_incomplete, mixed_up
 from citehop.judge.support import Source
@@ -30,12 +31,19 @@ class RecordView:
     fields: list[Field]
     arguments: list[Field]
     incomplete: bool
+    deed: str = ""
+    """The tool's name, if this is a confirmed write."""
 
     @classmethod
     def of(cls, item: Evidence, state: RunState, claim: str) -> "RecordView | None":
         """The part of the record that the claim is about."""
         for result in state.results:
             if item.handle in result.new and (item.data is not None or item.text == "null"):
+                if result.write and result.write.confirmed:
+                    # What a confirmed write was given has come true, except for free text such as a reason.
+                    given = [replace(field, echoed=False) for field in arguments_as_fields(result.call.arguments)]
+                    wordy = {k: v for k, v in result.call.arguments.items() if len(str(v).split()) > 3}
+                    return cls(item, [*fields_of(item.data, wordy), *given], given, False, result.call.name)
                 fields = fields_of(item.data, result.call.arguments)
                 arguments = arguments_as_fields(result.call.arguments)
                 return cls(item, about_the_same_item(claim, fields), arguments, is_incomplete(fields))
@@ -50,7 +58,7 @@ class RecordView:
 
     def field_for(self, claim: str) -> tuple[str, Span] | None:
         """The pointer to the field that the claim most rests on, and where its value stands in the text."""
-        real = [field for field in self.fields if not field.echoed]
+        real = [field for field in self.fields if not field.echoed and not any(field is a for a in self.arguments)]
         numeric = bool(quantities(claim))
 
         def bearing(field: Field) -> tuple[bool, bool, int]:
@@ -73,7 +81,7 @@ class RecordView:
         if field := next((field for part in clauses(claim) if (field := mixed_up(part, self.fields))), None):
             return f"the record's {field.name} is {field.stated}"
         wrong = check_figures(claim, self._whole, "", today).wrong
-        if wrong and not self._used(claim):
+        if wrong and (self.deed or not self._used(claim)):
             return f'the evidence does not give "{wrong[0]}"'
         if argument := next((given for given in self.arguments if self._clashes(given, claim)), None):
             return f"the record is for {argument.name} {argument.value}"
@@ -92,6 +100,15 @@ class RecordView:
         return not roots(argument.value) <= roots(claim) and any(roots(rival) - known for rival in rivals)
 
     @property
+    def affirmed(self) -> list[str]:
+        """What the record says is so: its values, its set flags and dates, and the write that it confirms."""
+        real = [field for field in self.fields if not field.echoed]
+        values = [f.stated for f in real if isinstance(f.value, str) and len(f.stated.split()) < 3]
+        values = [v for v in values if not re.search(r"no[nt]|pending|request|fail|denied|able\b", v, re.IGNORECASE)]
+        flags = [f.name for f in real if f.value and re.search(r"ed\b", f.name)]
+        return [self.deed, *values, *flags]
+
+    @property
     def _whole(self) -> str:
         return f"{self.source.label}\n\n{self.source.text}"
 
@@ -101,9 +118,15 @@ class RecordView:
     def plainly_says(self, claim: str, today: date) -> bool:
         """A claim made of the record's names and values, with nothing added, needs no entailment model."""
         used, whole = self._used(claim), self._whole
-        if not used or NEGATION.search(claim) or any(field.value is False or field.value is None for field in used):
+        if (
+            not (used or self.deed)
+            or NEGATION.search(claim)
+            or any(field.value is False or field.value is None for field in used)
+        ):
             return False
         if any(NEGATION.search(field.stated) or re.search(rf"{re.escape(field.stated)}['’]s", claim) for field in used):
             return False
+        if self.deed:
+            whole += f"\n\n{CARRIED_OUT} successfully already just been"
         stated = not check_figures(claim, whole, "", today).wrong
         return stated and roots(without_figures(claim)) <= roots(whole) | _GLUE

@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pydantic import JsonValue
 
+from citehop.language.fields import MOST_FIELDS, field_name, walk
 from citehop.language.quantities import dates, quantities, same_amount, unit_of
 from citehop.language.terms import term_set
 
-_MOST_FIELDS = 300
 _ERROR = re.compile(r"/errors?(?:/|$)", re.IGNORECASE)
 _ITEM = re.compile(r".*/\d+(?=/)")
 _MORE = re.compile(r"truncated|has more|next(?: page| cursor)?")
@@ -51,22 +51,24 @@ class Field:
 
 
 def fields_of(data: JsonValue, arguments: Mapping[str, JsonValue]) -> list[Field]:
-    given = [value for _, value in _leaves(dict(arguments), "")]
+    given = [value for _, value in walk(dict(arguments), "")]
     long_texts = [value.casefold() for value in given if isinstance(value, str) and len(value.split()) > 1]
     fields = []
-    for pointer, value in list(_leaves(data, ""))[:_MOST_FIELDS]:
+    for pointer, value in list(walk(data, ""))[:MOST_FIELDS]:
         echoed = (not isinstance(value, bool) and value in given) or bool(_ERROR.match(pointer))
         if isinstance(value, str) and not echoed:
             for text in long_texts:
                 value = re.sub(re.escape(text), "…", value, flags=re.IGNORECASE)
-        fields.append(Field(pointer, _name(pointer), value, echoed))
+        fields.append(Field(pointer, field_name(pointer), value, echoed))
     return fields
 
 
 def arguments_as_fields(arguments: Mapping[str, JsonValue]) -> list[Field]:
     """The short ones, which say what was asked about."""
-    leaves = _leaves(dict(arguments), "")
-    return [Field(pointer, _name(pointer), value, True) for pointer, value in leaves if len(str(value).split()) < 4]
+    leaves = walk(dict(arguments), "")
+    return [
+        Field(pointer, field_name(pointer), value, True) for pointer, value in leaves if len(str(value).split()) < 4
+    ]
 
 
 def about_the_same_item(claim: str, fields: list[Field]) -> list[Field]:
@@ -85,7 +87,7 @@ def is_incomplete(fields: list[Field]) -> bool:
     listed = len({match[0] for field in fields if (match := _ITEM.match(field.pointer))})
     totals = [f.value for f in fields if f.name in ("total", "total found", "total count") and isinstance(f.value, int)]
     flagged = any(_MORE.fullmatch(field.name) and field.value for field in fields)
-    return flagged or len(fields) >= _MOST_FIELDS or (listed > 0 and any(total > listed for total in totals))
+    return flagged or len(fields) >= MOST_FIELDS or (listed > 0 and any(total > listed for total in totals))
 
 
 def mixed_up(claim: str, fields: list[Field]) -> Field | None:
@@ -99,16 +101,3 @@ def mixed_up(claim: str, fields: list[Field]) -> Field | None:
         if own and own <= said and alike and not alike_named:
             return field
     return None
-
-
-def _name(pointer: str) -> str:
-    keys = " ".join(key for key in pointer.split("/")[-3:] if not key.isdigit())
-    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|_|~[01]", " ", keys).lower().split()) or "result"
-
-
-def _leaves(data: JsonValue, pointer: str) -> Iterator[tuple[str, JsonValue]]:
-    if isinstance(data, dict | list) and data:
-        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
-            yield from _leaves(value, f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}")
-    else:
-        yield pointer, None if isinstance(data, dict | list) else data

@@ -8,10 +8,12 @@ from citehop.core.results import Citation, Claim, Confidence, Grade
 from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Review
 from citehop.encoders.suite import Encoders
+from citehop.judge.deeds import confirmed_writes
 from citehop.judge.grounding import USER, Grounding
 from citehop.judge.short_answers import short_answer_problem, with_verdict_checked
 from citehop.language.quantities import dates, quantities
 from citehop.language.questions import wanted_type
+from citehop.language.requests import action_of
 from citehop.language.terms import share_found, term_set
 from citehop.ranking.fitted import sigmoid
 
@@ -93,6 +95,10 @@ def _chance(
     if not standing:
         return _Chance(0)
     finding, said = status.finding, " ".join(claim.text for claim in standing)
+    if action_of(status.need.text, state.request.write_tools) and state.request.other_tools:
+        written = {item.handle for result in confirmed_writes(state) for item in result.evidence}
+        reported = finding and finding.kind == "write" and any(citation.evidence in written for citation in quoted)
+        return _Chance(finding.probability if finding and reported else 0)
     if finding and _restates(finding, quoted, state):
         return _Chance(finding.probability, finding.calibrated)
     if _by_builtin(state):

@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from citehop.core.events import RunStarted
 from citehop.core.records import Message
 from citehop.language.comparisons import Comparison, parse_comparison
 from citehop.language.questions import leans_on_context, split_parts, standalone, subject_of, with_subject
+from citehop.language.requests import action_of, split_request
 from citehop.language.wishes import Wish, parse_wish
 
 _LONGEST_PARSED = 400
@@ -46,3 +48,14 @@ def decompose(question: str, history: tuple[Message, ...] = ()) -> Inquiry:
         return Inquiry(question, (question,), comparison=comparison)
     parts = tuple(split_parts(question))
     return Inquiry(question, parts, wish=parse_wish(question) if len(parts) == 1 else None)
+
+
+def inquiry_of(request: RunStarted) -> Inquiry:
+    """With tools connected, commands and looser joints count as parts too."""
+    inquiry = decompose(request.question, request.history)
+    if not request.other_tools or len(inquiry.question) > _LONGEST_PARSED:
+        return inquiry
+    parts = split_request(inquiry.question, request.write_tools)
+    if parts == [inquiry.question] and not action_of(inquiry.question, request.write_tools):
+        return inquiry
+    return inquiry if inquiry.comparison and len(parts) == 1 else Inquiry(inquiry.question, tuple(parts))

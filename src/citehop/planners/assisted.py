@@ -33,5 +33,9 @@ class AssistedPlanner:
             return None
         if 2 * (len(state.steps) + 1) > limits.steps or 2 * state.seconds > limits.seconds:
             return None
-        calls = (await self._builtin.plan(state, tools)).calls[: limits.searches // 2 - len(state.searches)]
+        searches = [tool for tool in tools if tool.is_search]
+        planned = (await self._builtin.plan(state, searches)).calls
+        guarded = state.request.guarded_sources
+        calls = tuple(call for call in planned if call.arguments.get("source") not in guarded)
+        calls = calls[: limits.searches // 2 - len(state.searches)]
         return Move(calls=calls, planner=self._builtin.name, head_start=True) if calls else None

@@ -1,0 +1,214 @@
+"""Which read-only tool fits a need, and with what arguments. What is not certain is asked, never guessed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import product
+
+from pydantic import JsonValue
+
+from citehop.core.moves import ToolCall
+from citehop.core.protocols import ToolSpec
+from citehop.core.state import RunState
+from citehop.encoders.embedder import Embedder
+from citehop.language.fields import leaves, mentions
+from citehop.language.markup import plain
+from citehop.language.questions import is_how_to
+from citehop.language.requests import spaced, topics
+from citehop.language.sentences import sentences
+from citehop.language.terms import term_set
+from citehop.language.wishes import Wish
+from citehop.planners.builtin.binding import Reading, read
+from citehop.planners.builtin.parameters import Parameter, parameters_of
+
+_NEAR = 0.2
+_CLOSE = 0.4
+_MOST_CALLS = 6
+_MOST_MATCHES = 10
+_CHOICES_NAMED = 8
+_QUERY = frozenset({"q", "query", "search", "keywords", "question"})
+_EITHER = re.compile(r"\b(?:or|either|maybe)\b", re.IGNORECASE)
+_COMPARING = re.compile(r"\b(?:which|compare|each|both|versus|vs|cheaper|more|less)\b", re.IGNORECASE)
+
+
+@dataclass
+class Fit:
+    """One tool, against one need."""
+
+    tool: ToolSpec
+    nearness: float
+    values: dict[str, list[JsonValue]] = field(default_factory=dict)
+    missing: list[Parameter] = field(default_factory=list)
+    required: int = 0
+    anchors: int = 0
+    """How many arguments the need's own words give."""
+    identified: bool = False
+    """One of them is an identifier in this tool's own format."""
+    derived: bool = False
+    """One came from the evidence."""
+    shared: int = 0
+    """The need's other terms that the tool's description has."""
+    stray: int = 0
+    """And those that it lacks."""
+
+    @property
+    def on_topic(self) -> bool:
+        return bool(self.shared) or self.identified or self.nearness >= _NEAR or (self.anchors > 0 and not self.stray)
+
+    @property
+    def plain(self) -> bool:
+        """So clearly meant that the documents need not be tried first."""
+        if not self.on_topic or not self.required:
+            return False
+        if self.missing:
+            return (self.identified or (self.anchors > 1 and self.shared > 0)) and self.stray <= 1
+        if self.identified or self.derived or 2 * self.anchors > self.required:
+            return True
+        return self.shared > 0 and not self.stray and not self.anchors
+
+    @property
+    def likely(self) -> bool:
+        """Worth a call or a question, once the documents have failed."""
+        described = self.shared > self.stray or (self.shared > 0 and self.nearness >= _CLOSE and not self.missing)
+        return self.plain or described or (self.on_topic and self.anchors > 0 and 2 * self.anchors >= self.required)
+
+    @property
+    def merit(self) -> float:
+        return self.nearness + 0.2 * (self.shared + self.anchors + self.derived) - 0.15 * len(self.missing)
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        rows = () if self.missing else product(*self.values.values())
+        return [ToolCall(name=self.tool.name, arguments=dict(zip(self.values, row, strict=True))) for row in rows]
+
+    @property
+    def question(self) -> ToolCall:
+        wanted = []
+        for parameter in self.missing:
+            choices = [str(choice) for choice in self.values.get(parameter.name) or parameter.choices]
+            listed = f" ({', '.join(choices[:-1])} or {choices[-1]})" if 1 < len(choices) <= _CHOICES_NAMED else ""
+            counted = parameter.kind == "number" and parameter.words.endswith("s")
+            wanted.append(f"{'how many' if counted else 'which' if listed else 'what'} {parameter.words}{listed}")
+        text = re.sub(r"[!?\n]|\.(?!\S)", "", " and ".join(wanted))[:360]
+        return ToolCall(name="ask_user", arguments={"question": f"{text[0].upper()}{text[1:]} do you mean?"})
+
+
+class Toolbox:
+    def __init__(self, tools: Sequence[ToolSpec], state: RunState, embedder: Embedder | None) -> None:
+        self._tools = [t for t in tools if t.name in state.request.other_tools and not t.is_write]
+        self._state, self._embedder = state, embedder
+
+    def fits(self, need: str) -> list[Fit]:
+        """Best first."""
+        fits = [self._fit(tool, need) for tool in self._tools]
+        fits = [fit for fit in fits if fit.likely and (fit.identified or not is_how_to(need))]
+        return sorted(fits, key=lambda fit: -fit.merit)
+
+    def lookups(self, wish: Wish, need: str) -> list[ToolCall]:
+        """What a tool knows about each of the best matches, for a constraint that their own records leave open."""
+        possible = [match for match in self._state.verdict.matches if "failed" not in match.constraints.values()]
+        met = [list(match.constraints.values()).count("met") for match in possible]
+        best = [match for match, count in zip(possible, met, strict=True) if count == max(met)][:_MOST_MATCHES]
+        for tool in sorted(self._tools, key=lambda tool: -self._nearness(need, tool)):
+            required = [parameter for parameter in parameters_of(tool) if parameter.required]
+            if len(required) != 1 or (self._nearness(need, tool) < _NEAR and not topics(need) & _terms(tool)):
+                continue
+            key = required[0]
+            if key.type == "string" and key.terms & term_set(f"title name id {wish.noun}"):
+                values = (match.doc_id if "id" in key.terms else match.title for match in best)
+                return [ToolCall(name=tool.name, arguments={key.name: value}) for value in values if value]
+        return []
+
+    def _nearness(self, need: str, tool: ToolSpec) -> float:
+        if not self._embedder:
+            return 0
+        described = self._embedder.embed_query(f"{spaced(tool.name)}. {tool.description[:400]}")
+        return float(self._embedder.embed_query(need) @ described)
+
+    def _fit(self, tool: ToolSpec, need: str) -> Fit:
+        request, parameters = self._state.request, parameters_of(tool)
+        labels = frozenset(term for parameter in parameters for term in parameter.terms)
+        described = _terms(tool)
+
+        def reading(text: str) -> Reading:
+            return read(text, parameters, described | labels, request.today)
+
+        own, fit = reading(need), Fit(tool, self._nearness(need, tool))
+        rest = topics(own.rest)
+        # "For three hours" goes with a value, and says nothing of what is asked about it.
+        rest -= labels if own.values else set()
+        fit.shared, stray = len(rest & described), rest - described - labels
+        earlier = [message.content for message in reversed(request.history[-12:]) if message.role == "user"]
+        context = [reading(text).values for text in (request.question, *earlier)]
+        for parameter in parameters:
+            values, settled = own.values.get(parameter.name, []), False
+            fit.anchors += bool(values)
+            fit.identified |= bool(values) and parameter.kind == "pattern"
+            if replied := self._replied(parameter, parameters):
+                values, settled = replied, True
+            if not values and parameter.required:
+                values = self._from_passages(parameter, need, stray) or self._from_records(parameter)
+                fit.derived |= bool(values)
+                values = values or next((found[parameter.name] for found in context if parameter.name in found), [])
+                values = values or ([need] if parameter.name in _QUERY else [])
+                values = values or (parameter.choices if len(parameter.choices) == 1 else [])
+            elif values:
+                undecided = _EITHER.search(need) and not _COMPARING.search(need)
+                settled = settled or (not undecided and parameter.kind != "number") or " and " in need
+            if values:
+                fit.values[parameter.name] = [list(values)] if parameter.many else values
+            several = len(values) > 1 and not parameter.many
+            if (parameter.required and not values) or (several and (not settled or len(fit.calls) > _MOST_CALLS)):
+                fit.missing.append(parameter)
+        varying = [parameter for parameter in parameters if len(fit.values.get(parameter.name, ())) > 1]
+        if len(varying) > 1:  # which value goes with which is not plain
+            fit.missing += [parameter for parameter in varying if parameter not in fit.missing]
+        fit.required = sum(parameter.required for parameter in parameters) or fit.anchors
+        fit.stray = len(stray)
+        return fit
+
+    def _replied(self, parameter: Parameter, parameters: list[Parameter]) -> list[JsonValue]:
+        """From the last reply that gives it. A bare reply is read against what was asked for."""
+        for result in reversed(self._state.results):
+            if not result.reply:
+                continue
+            asked = [one for one in parameters if one.words in (result.question or "").lower()]
+            among = asked if parameter in asked else [one for one in parameters if one.kind in ("choice", "pattern")]
+            if values := read(result.reply, among, frozenset(), self._state.request.today).values.get(parameter.name):
+                return values
+            if asked == [parameter] and parameter.kind == "text" and len(result.reply.split()) <= 3:
+                return [result.reply.strip(" .!")]
+        return []
+
+    def _from_passages(self, parameter: Parameter, need: str, stray: frozenset[str]) -> list[JsonValue]:
+        """The one choice that the documents describe as the need does: "the plan that suits students"."""
+        if not parameter.terms & term_set(need):
+            return []
+        scores = [0] * len(parameter.choices)
+        for item in self._state.evidence.values():
+            for sentence in sentences(plain(item.text)) if item.doc_id is not None and scores else ():
+                for text in (sentence, item.section):
+                    if named := [at for at, choice in enumerate(parameter.choices) if mentions(text, choice)]:
+                        denied = len(named) > 1 or re.search(r"\b(?:not|never|no)\b|n['’]t", sentence)
+                        scores[named[0]] = max(scores[named[0]], 0 if denied else len(stray & topics(sentence)))
+                        break
+        best = max(scores, default=0)
+        return [parameter.choices[scores.index(best)]] if best and scores.count(best) == 1 else []
+
+    def _from_records(self, parameter: Parameter) -> list[JsonValue]:
+        """The values of the fields that have this parameter's name, apart from those that only echo a call."""
+        found: list[JsonValue] = []
+        for result in self._state.results:
+            for leaf in (leaf for item in result.evidence if item.doc_id is None for leaf in leaves(item)):
+                name = term_set(leaf.name)
+                name |= term_set(spaced(result.call.name)) if leaf.name in ("id", "name") else set()
+                typed = isinstance(leaf.value, str if parameter.type == "string" else int | float)
+                allowed = not parameter.choices or leaf.value in parameter.choices
+                is_new = leaf.value not in [*found, *result.call.arguments.values()]
+                if parameter.terms and parameter.terms <= name and typed and allowed and is_new:
+                    found.append(leaf.value)
+        return found
+
+
+def _terms(tool: ToolSpec) -> frozenset[str]:
+    return topics(f"{spaced(tool.name)} {tool.description}")

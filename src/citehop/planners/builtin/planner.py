@@ -1,0 +1,178 @@
+"""Search or call a tool for each need, follow the judge's leads, then quote the sources."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+
+from pydantic import JsonValue
+
+from citehop.core.moves import Cite, Draft, DraftClaim, Move, Need, ToolCall
+from citehop.core.protocols import ToolSpec
+from citehop.core.state import RunState
+from citehop.core.verdicts import Excerpt, NeedStatus
+from citehop.encoders.embedder import Embedder
+from citehop.language.fields import statements
+from citehop.language.inquiry import Inquiry, inquiry_of
+from citehop.language.markup import searchable
+from citehop.language.quoting import as_claim
+from citehop.language.requests import action_of
+from citehop.language.terms import STOP_WORDS, WORD, term_set
+from citehop.planners.builtin.calling import Fit, Toolbox
+
+_DOCUMENTS = 10
+_RETRY_DOCUMENTS = 2
+
+
+class BuiltinPlanner:
+    name = "builtin"
+
+    def __init__(self, one_pass: bool = False, embedder: Embedder | None = None) -> None:
+        """Without an embedder, tools are picked by shared words alone."""
+        self._one_pass, self._embedder = one_pass, embedder
+
+    async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
+        embeds = self._embedder and state.request.other_tools
+        move = await asyncio.to_thread(self._move, state, tools) if embeds else self._move(state, tools)
+        return move.model_copy(update={"planner": self.name})
+
+    def _move(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
+        inquiry = inquiry_of(state.request)
+        if self._one_pass:
+            return Move(calls=() if state.steps else (_search(inquiry.question, _DOCUMENTS),))
+        made = [(result.call.name, result.call.arguments) for result in state.results]
+        for proposed in () if state.closing else self._proposals(inquiry, state, tools):
+            fresh = {repr(call): call for call in proposed if (call.name, call.arguments) not in made}
+            if fresh:
+                return Move(calls=tuple(fresh.values()))
+        return Move(draft=_draft(state))
+
+    def _proposals(self, inquiry: Inquiry, state: RunState, tools: Sequence[ToolSpec]) -> Iterator[list[ToolCall]]:
+        """What could be done next, most promising first."""
+        search = next((tool for tool in tools if tool.name == "search_docs"), None)
+        toolbox, writes = Toolbox(tools, state, self._embedder), state.request.write_tools
+        if not state.results:
+            parts = [part for part in inquiry.independent_parts if not action_of(part, writes)]
+            called = {part: fits[0].calls for part in parts if (fits := toolbox.fits(part)) and fits[0].plain}
+            calls = [call for found in called.values() for call in found]
+            if search and (calls or len(parts) < len(inquiry.independent_parts)):
+                unserved = [part for part in parts if not called.get(part)] or ([] if calls else [inquiry.question])
+                yield [*(_routed(_search(part, _DOCUMENTS), search) for part in unserved), *calls]
+            yield [_routed(call, search) for call in _opening_calls(inquiry)] if search else calls
+        statuses = state.verdict.needs or [
+            NeedStatus(need=Need(id="", text=part), state="open") for part in inquiry.independent_parts
+        ]
+        statuses = [s for s in statuses if s.need.kind != "link" and not action_of(s.need.text, writes)]
+        unsettled = [status for status in statuses if status.state in ("open", "no_source")]
+        fits = _fits(inquiry, statuses, toolbox)
+        yield [call for fit in fits for call in fit.calls]
+        if inquiry.wish:
+            yield next(filter(None, (toolbox.lookups(inquiry.wish, status.need.text) for status in unsettled)), [])
+        may_ask = state.request.mode == "ask" and any(tool.name == "ask_user" for tool in tools)
+        if may_ask and (state.searches or not search):
+            yield [fit.question for fit in fits if fit.missing][:1]
+        if search:
+            waiting = [status for status in unsettled if status.state == "open" and len(status.need.after) < 2]
+            yield _next_calls(waiting, state, several=bool(search.sources))
+            yield _further_sources(inquiry, unsettled, state, search)
+
+
+def _fits(inquiry: Inquiry, statuses: Sequence[NeedStatus], toolbox: Toolbox) -> list[Fit]:
+    """The best tool for each need that the documents have not settled, or that only a tool can settle."""
+    if any(status.need.kind == "constraint" or len(status.need.after) > 1 for status in statuses):
+        return [fit for fit in toolbox.fits(inquiry.question)[:1] if fit.plain]
+    chosen = []
+    for status in statuses:
+        if not (status.finding and status.finding.kind == "record"):
+            fits = [fit for fit in toolbox.fits(status.need.text) if fit.plain or status.state != "covered"]
+            # A tool that needs another's result may rank first, so the best that can be called goes with it.
+            chosen += [*fits[:1], *[fit for fit in fits[1:] if fit.plain and not fit.missing][:1]]
+    return chosen
+
+
+def _further_sources(
+    inquiry: Inquiry, unsettled: Sequence[NeedStatus], state: RunState, search: ToolSpec
+) -> list[ToolCall]:
+    """Sources that have to be named: guarded ones, and those that may know more about the best matches."""
+    if not unsettled:
+        return []
+    names, queries = state.untried_sources[:1], [status.need.text for status in unsettled]
+    if inquiry.wish and (matches := state.verdict.matches):
+        others = [name for name in search.sources if name not in state.request.guarded_sources]
+        tried = [result.call.arguments.get("source") for step in state.steps[1:] for result in step.results]
+        names = [name for name in others if name not in tried and len(others) > 1] or names
+        queries = [", ".join(match.title or str(match.doc_id) for match in matches[:_DOCUMENTS])]
+    k = 2 * _DOCUMENTS if inquiry.wish else _DOCUMENTS
+    return [_at(_search(query, k), name) for name in names for query in queries]
+
+
+def _at(call: ToolCall, source: str) -> ToolCall:
+    return call.model_copy(update={"arguments": {**call.arguments, "source": source}})
+
+
+def _search(query: str, k: int) -> ToolCall:
+    return ToolCall(name="search_docs", arguments={"query": query, "k": k})
+
+
+def _opening_calls(inquiry: Inquiry) -> list[ToolCall]:
+    """Every need that waits for no other, in one turn."""
+    if inquiry.comparison:
+        return [_search(inquiry.question, _DOCUMENTS), *(_search(option, 1) for option in inquiry.comparison.options)]
+    if (wish := inquiry.wish) and len(wish.constraints) > 1:
+        return [_search(inquiry.question, _DOCUMENTS), *(_search(wish.phrase(c), 5) for c in wish.conditions[:2])]
+    return [_search(part, _DOCUMENTS) for part in inquiry.independent_parts]
+
+
+def _routed(call: ToolCall, search: ToolSpec) -> ToolCall:
+    """To the one source whose description meets the query, if only one does. Later searches go to all."""
+    asked = term_set(str(call.arguments["query"]))
+    fitting = [name for name, description in search.sources.items() if asked & term_set(f"{name} {description}")]
+    fitting = [name for name in fitting if name not in search.guarded_sources]
+    return _at(call, fitting[0]) if len(fitting) == 1 else call
+
+
+def _next_calls(open_needs: Sequence[NeedStatus], state: RunState, several: bool) -> list[ToolCall]:
+    if hops := [status for status in open_needs if status.leads]:
+        return [_follow(status) for status in hops]
+    asked = {result.call.arguments.get("query") for result in state.results if "source" not in result.call.arguments}
+    if unasked := [status.need.text for status in open_needs if status.need.text not in asked]:
+        return [_search(text, 5) for text in unasked]
+    if len(state.steps) > 1 or state.untried_sources or (state.verdict.matches and several):
+        return []
+    return [_search(query, _RETRY_DOCUMENTS) for status in open_needs if (query := _reworded(status, state))]
+
+
+def _follow(status: NeedStatus) -> ToolCall:
+    handles: list[JsonValue] = list(status.leads)
+    return ToolCall(name="follow_evidence", arguments={"query": status.need.text, "evidence": handles})
+
+
+def _reworded(status: NeedStatus, state: RunState) -> str:
+    """The question's key words, with those that the best passage lacks in front."""
+    found = term_set(" ".join(searchable(item) for item in state.ranked_evidence()[:1]))
+    keywords = [word for word in WORD.findall(status.need.text) if word.lower() not in STOP_WORDS]
+    lacking = [word for word in keywords if not term_set(word) <= found]
+    return " ".join(lacking if len(lacking) > 1 else [*lacking, *(word for word in keywords if word not in lacking)])
+
+
+def _draft(state: RunState) -> Draft:
+    """What the judge found for the needs that it settled. Failing any, its best guess, which review will grade LOW."""
+    read = [status for status in state.verdict.needs if status.finding]
+    settled = [status for status in read if status.state in ("covered", "conflict")] or read[:1]
+    findings = [finding for finding in (state.verdict.finding, *(status.finding for status in settled)) if finding]
+    excerpts = {excerpt: finding.kind for finding in findings for excerpt in finding.excerpts}
+    short = [finding.short_answer for finding in findings if finding.short_answer]
+    return Draft(
+        claims=tuple(_claim(excerpt, kind, state) for excerpt, kind in excerpts.items() if excerpt.end),
+        short_answer="; ".join(dict.fromkeys(short)) if short and len(short) == len(findings) else None,
+    )
+
+
+def _claim(excerpt: Excerpt, kind: str, state: RunState) -> DraftClaim:
+    item = state.evidence[excerpt.evidence]
+    if item.doc_id is None:
+        arguments = next(result.call.arguments for result in state.results if item.handle in result.new)
+        said = {leaf.span: text for leaf, text in statements(item, arguments).items()}
+        return DraftClaim(text=said[excerpt.start, excerpt.end], cites=(Cite(evidence=item.handle),))
+    text = as_claim(item, (excerpt.start, excerpt.end))
+    cite = Cite(evidence=item.handle, quote=excerpt.text_in(item))
+    heading = {"matches": item.title, "cases": item.section}.get(kind)
+    return DraftClaim(text=f"- {heading}: {text}" if heading else text, cites=(cite,))
