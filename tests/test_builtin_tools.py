@@ -161,6 +161,11 @@ def get_weather(city: str, day: date) -> dict:
     return {"conditions": "showers", "temperature_c": 7}
 
 
+def convert(amount: float, from_currency: Literal["EUR", "USD"], to_currency: Literal["EUR", "USD"]) -> dict:
+    """Convert money between currencies."""
+    return {"result": amount * 1.5, "rate": 1.5}
+
+
 @pytest.mark.parametrize(
     ("question", "said"),
     [
@@ -173,10 +178,14 @@ def get_weather(city: str, day: date) -> dict:
             "origin New York, destination Porto, weight kg 0.5 is 2 EUR",
         ),
         ("Will it rain in Oslo tomorrow?", f"day {date.today() + timedelta(1)} is showers"),
+        ("How much is 20 euros in USD?", "from currency EUR, to currency USD is 30."),
         ("Where is my order?", "What order id do you mean?"),
         ("Who designed the logo on order A-1001?", "do not settle"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_another_domain_with_no_documents(question, said):
-    assert said in Agent(tools=[get_order, track_parcel, list_orders, shipping_rate, get_weather]).ask(question).text
+    assert (
+        said
+        in Agent(tools=[get_order, track_parcel, list_orders, shipping_rate, get_weather, convert]).ask(question).text
+    )

@@ -57,7 +57,10 @@ class Coverage:
             # As the passage puts it: "gold" is "gold customers" there.
             phrases = (re.search(rf"\b{re.escape(value)}(?: [a-z]{{3,20}}s\b)?", i.text, re.IGNORECASE) for i in best)
             phrase = next((value + found[0][len(value) :] for found in phrases if found), value)
-            narrowed = need.model_copy(update={"text": f"{need.text.rstrip('?')} for {phrase}?"})
+            text = f"{need.text.rstrip('?')} for {phrase}?"
+            if phrase != value and (match := re.search(r"\bI\b", need.text)):
+                text = f"{need.text[: match.start()]}{phrase}{need.text[match.end() :]}"
+            narrowed = need.model_copy(update={"text": text})
             if (found := self._status(narrowed, self._survey(narrowed.text))).state == "covered":
                 return found.model_copy(update={"need": need})
         return status

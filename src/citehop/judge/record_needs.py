@@ -129,11 +129,13 @@ def _by_name(need: str, asked: frozenset[str], fields: list[Leaf]) -> list[Leaf]
 
     def terms(leaf: Leaf) -> frozenset[str]:
         own = leaf.name.removeprefix("items ")
-        return topics(own) | ({"price"} if re.search(r"\b(?:cents|amount|converted)\b", own) else set())
+        return topics(own) | ({"price"} if re.search(r"\b(?:cents|amount|converted|result)\b", own) else set())
 
     chosen: list[Leaf] = []
     for term in sorted(asked):
         having = [leaf for leaf in fields if term in terms(leaf)]
+        # A rate is a price only where the record has no other, or the need asks for it.
+        having = [leaf for leaf in having if "rate" not in leaf.name.split() or "rate" in words(need)] or having
         ranks = [(len(terms(leaf) & asked), term in topics(leaf.name), -len(terms(leaf) - asked)) for leaf in having]
         chosen += [leaf for leaf, rank in zip(having, ranks, strict=True) if rank == max(ranks)]
     chosen = chosen or [f for f in fields if isinstance(f.value, str) and not f.item and asked & topics(f.value)]

@@ -126,6 +126,6 @@ def _worded(name: str, value: JsonValue, currency: str) -> tuple[str, str]:
     if isinstance(value, int | float) and rest and (unit := unit_of(last)) and rest.split()[-1] != "per":
         in_currency = f" ({value / 100:.2f} {currency})" if currency and unit[0] == "cent" else ""
         return rest, f"{_number(value)} {last}{in_currency}"
-    if isinstance(value, int | float) and currency and re.search(r"price|cost|total$|amount|fee|balance", name):
+    if isinstance(value, int | float) and currency and re.search(r"price|cost|fare|total$|amount|fee|balance", name):
         return name, f"{_number(value)} {currency}"
     return (f"{rest} date" if rest and last in ("on", "at") else name), _number(value)

@@ -21,7 +21,7 @@ _TOKEN = re.compile(r"\w[\w.@+/-]{0,62}\w|\w")
 _QUOTED = re.compile(r"[\"“]([^\"“”]{1,80})[\"”]|(?<!\w)'([^']{1,80})'(?!\w)")
 _DAYS = {"yesterday": -1, "today": 0, "tonight": 0, "tomorrow": 1, "day after tomorrow": 2}
 _WEEKDAYS = words("monday tuesday wednesday thursday friday saturday sunday")
-_RELATIVE = re.compile(rf"\b(?:(last )?({'|'.join([*_DAYS, *_WEEKDAYS])})|in (\d{{1,3}}) days)\b", re.IGNORECASE)
+_RELATIVE = re.compile(rf"\b(?:(last |next )?({'|'.join([*_DAYS, *_WEEKDAYS])})|in (\d{{1,3}}) days)\b", re.IGNORECASE)
 _ORIGIN, _GOAL = term_set("from origin source start base departure"), term_set("destination target end arrival")
 _REFUSED = re.compile(r"(?:\bnot|n['’]t|\bexcept|\binstead of|\brather than|\bwithout)(?: (?:an?|on|in|the)){0,2} $")
 _OBJECT = re.compile(r"\b(?:in|for|of|to|from|at|named|called) (?=([a-z][\w-]*(?: [a-z][\w-]*)?))")
@@ -110,10 +110,12 @@ def _choices(parameter: Parameter, text: str) -> Iterator[Mention]:
         # A code such as "IN" or "A" is also a word, so its case has to match.
         flags = re.NOFLAG if str(choice).lower() in STOP_WORDS | {"us", "no", "all", "try"} else re.IGNORECASE
         found += [Mention(choice, m.span()) for m in re.finditer(rf"(?<![\w'’]){spelled}s?(?!\w)", text, flags)]
-    for quantity in quantities(text):
-        unit = quantity.dimension and [c for c in parameter.choices if unit_of(str(c)) == (quantity.dimension, 1)]
-        if unit and not any(mention.value == unit[0] for mention in found) and not text[quantity.span[0]].isalnum():
-            found.append(Mention(unit[0], (quantity.span[0], quantity.span[0] + 1)))
+    # A unit may be spelled another way than its code: "euros" or "€" for EUR.
+    units = {unit_of(str(choice)): choice for choice in parameter.choices if len(str(choice)) > 1}
+    for match in re.finditer(r"[$€£¥]|\b[A-Za-z]{4,12}\b", text):
+        unit = unit_of(match[0]) if match[0].isalpha() else (quantities(f"{match[0]}1")[0].dimension, 1)
+        if unit and unit in units and all(mention.span != match.span() for mention in found):
+            found.append(Mention(units[unit], match.span()))
     for mention in sorted(found, key=lambda one: one.span):
         if not any(
             o.span != mention.span and o.span[0] <= mention.span[0] < mention.span[1] <= o.span[1] for o in found
@@ -139,7 +141,8 @@ def _days(text: str, today: date) -> Iterator[tuple[date, Span]]:
         word = (match[2] or "").casefold()
         if word in _WEEKDAYS:
             ahead = (_WEEKDAYS.index(word) - today.weekday()) % 7
-            yield today + timedelta(ahead - 7 if match[1] else ahead), match.span()
+            ahead = {"last ": ahead - 7, "next ": ahead or 7}.get((match[1] or "").lower(), ahead)
+            yield today + timedelta(ahead), match.span()
         else:
             yield today + timedelta(_DAYS.get(word, 0) + int(match[3] or 0)), match.span()
 
@@ -187,9 +190,9 @@ def _names(parameter: Parameter, text: str, known: frozenset[str]) -> Iterator[M
         named += [(start, end)] if start < end else []
     strays = []
     for match in _OBJECT.finditer(text):
-        first, *second = match[1].split()
-        whole = second and is_new((match.start(1) + len(first), match.end(1)))
-        strays += [(match.start(1), match.end(1) if whole else match.start(1) + len(first))] * (first not in STOP_WORDS)
+        word, *second = match[1].split()
+        whole = second and is_new((match.start(1) + len(word), match.end(1)))
+        strays += [(match.start(1), match.end(1) if whole else match.start(1) + len(word))] * (word not in STOP_WORDS)
     quoted = [match.span(1) if match[1] else match.span(2) for match in _QUOTED.finditer(text)]
     is_code = bool(parameter.terms & term_set("id code number sku key ref reference zip postcode"))
     options = [quoted, codes, [span for span in named if text[slice(*span)].isupper()]] if is_code else [quoted, named]
