@@ -4,13 +4,16 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 from citehop import Agent, Caller, ConfigError, Filter, Index, InputError, Query, Settings, Sort
 from citehop.core.errors import StorageError
 from citehop.encoders.embedder import Embedder
+from citehop.engines.embedded.vectors import VectorReader, write_vectors
 
 FILES = {"tides.md": "# Tides\n\nHigh water is at noon.\n\n## Springs\n\nThey follow the full moon.", "b.txt": "Bread."}
 
@@ -201,3 +204,121 @@ def test_restricted_files_cannot_become_public_by_another_path(write, tmp_path):
         index.sync(docs.rename(tmp_path / "renamed"))
     index.sync(write({"r.jsonl": jsonl([{"_id": "b", "text": "Salaries.", "Groups": ["hr"]}])}, "records"), groups=[])
     assert find(index, "salaries") == []
+
+
+def test_keywords_serve_until_a_later_sync_embeds(write, tmp_path, embedded):
+    index, docs = Index(tmp_path / "home"), write(FILES)
+    index.sync(docs, embed=False)
+    assert (ids(find(index, "noon")), find(index, "a baked loaf"), embedded) == (["tides.md"], [], [])
+    assert index.status().without_vectors == 3
+    assert index.sync(write({"c.md": "Cheese."})).unchanged == 2
+    assert (ids(find(index, "a baked loaf", k=1)), len(embedded), index.status().without_vectors) == (["b.txt"], 4, 0)
+
+
+def test_the_stemming_language_is_a_setting_and_changing_it_embeds_nothing(indexed, write, embedded):
+    home = indexed({"de.md": "Die Häuser stehen leer.", "ru.md": "Красный дом."}).home
+    embedded.clear()
+    for language, query, wanted in (("german", "Hauses", "de.md"), ("russian", "красная", "ru.md")):
+        index = Index(home, settings=Settings.parse({"index": {"language": language, "vectors": False}}))
+        assert find(index, query) == []
+        index.sync(write({}))
+        assert ids(find(index, query)) == [wanted]
+    assert (embedded, Index(home).status().without_vectors) == ([], 0)
+    with pytest.raises(ConfigError, match=r"index.language.*german"):
+        Settings.parse({"index": {"language": "klingon"}})
+
+
+def test_the_coarse_scan_finds_what_an_exact_one_would(tmp_path):
+    random = np.random.default_rng(0)
+    rows = random.standard_normal((5000, 64), np.float32)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    write_vectors(tmp_path, 0, rows)
+    for allowed in (random.random(5000) < share for share in (1, 0.5, 0.004)):
+        exact = [slot for slot in np.argsort(-(rows @ rows[7])) if allowed[slot]][:10]
+        assert list(VectorReader(tmp_path, 5000, 64).search(rows[7], 10, allowed)) == exact
+
+
+def test_status_names_failures_and_stale_documents_and_remove_takes_one_source_out(indexed, write, cli):
+    index = indexed({**FILES, "r.jsonl": jsonl([{"_id": "a", "text": "Apples."}])})
+    index.sync(write({"r.jsonl": "{"}))
+    index.sync(write({"pay.md": "Salaries."}, "hr"), groups=["hr"])
+    assert [(hit.text, hit.stale) for hit in find(index, "apples", k=1)] == [("Apples.", True)]
+    status = json.loads(cli("status", "--json", "--home", index.home).stdout)
+    assert (status["documents"], status["passages"], status["sources"][0]["stale"]) == (4, 5, 1)
+    assert "failed r.jsonl: line 1 is not valid JSON" in cli("status", "--home", index.home).stdout
+    assert [(source.name, source.failed) for source in index.status(groups=[]).sources] == [("docs", {})]
+    with pytest.raises(InputError, match="Did you mean 'docs'"):
+        index.remove("doc")
+    assert "Removed 3 documents" in cli("remove", "docs", "--home", index.home).stdout
+    assert ids(find(index, "apples", ["hr"])) == ["pay.md"]
+    assert (index.remove(write({}, "hr")), index.version(), index.status().sources) == (1, None, ())
+
+
+def test_facets_come_only_from_what_the_caller_may_see(indexed):
+    rows = [
+        {
+            "_id": n,
+            "text": "Gear.",
+            "sku": f"s{n}",
+            "price": n,
+            "tags": ["Camp", "camp"],
+            "new": True,
+            "on": "2026-01-02",
+        }
+        for n in range(70)
+    ]
+    index = indexed({"r.jsonl": jsonl([*rows, {"_id": "x", "text": "Gear.", "tags": ["secret"], "groups": ["b"]}])})
+
+    def facets(*groups):
+        return {f.field: (f.type, *f.values) for f in asyncio.run(index.facets(Caller(groups=groups), ()))}
+
+    assert facets() == {"price": ("number",), "tags": ("choice", "Camp"), "new": ("boolean",), "on": ("date",)}
+    assert facets("b")["tags"] == ("choice", "Camp", "secret")
+
+
+def test_an_index_in_format_1_opens_whole(indexed, embedded):
+    index = indexed(FILES)
+    before = [(hit.key, hit.scores) for hit in find(index, "moon")]
+    with closing(sqlite3.connect(index.home / "index/index.db")) as db:
+        for table, column in (("state", "embedded"), ("state", "language"), ("documents", "date"), ("passages", "url")):
+            db.execute(f"ALTER TABLE {table} DROP COLUMN {column}")
+        db.executescript("DROP INDEX documents_with_fields; PRAGMA user_version = 1")
+    (index.home / "index/derived-0/vectors.i8").unlink()
+    embedded.clear()
+    assert ([(hit.key, hit.scores) for hit in find(Index(index.home), "moon")], embedded) == (before, [])
+
+
+def test_a_full_disk_loses_nothing_that_was_committed(indexed, write):
+    index = indexed(FILES)
+    docs = write({f"{n}.md": f"Moon number {n}. " * 300 for n in range(40)})
+    program = f"""
+import resource, signal, sys
+from citehop import CitehopError, Index
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+try:
+    Index({str(index.home)!r}).sync({str(docs)!r}, embed=False)
+except CitehopError:
+    sys.exit(7)
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 7
+    assert set(ids(find(index, "moon"))) == {"tides.md", "b.txt"}
+    assert index.sync(docs, embed=False).added == 40
+
+
+def test_searches_during_a_sync_see_the_last_commit_and_a_second_indexer_waits(indexed, write, caplog):
+    index, seen = indexed(FILES), []
+    docs = write({"b.txt": "Butter.", "c.md": "Cheese."})
+    caplog.set_level("INFO")
+    second = threading.Thread(target=lambda: seen.append(Index(index.home).sync(docs).unchanged))
+
+    def midway(*_):
+        if not seen:
+            seen.append(sorted(hit.text for hit in find(index, "bread butter cheese") if "keyword" in hit.scores))
+            second.start()
+            while "waiting for it" not in caplog.text and second.is_alive():
+                second.join(0.01)
+
+    index.sync(docs, progress=midway)
+    second.join()
+    assert seen == [["Bread."], 3]

@@ -25,18 +25,30 @@ class Index(EmbeddedEngine):
     ) -> None:
         self.home = expanded(default_home() if home is None else home).absolute()
         self.settings = settings or Settings()
-        super().__init__(self.home / "index", shared_embedder(self.settings.encoders.embedder), name, description)
+        embedder = shared_embedder(self.settings.encoders.embedder) if self.settings.index.vectors else None
+        super().__init__(self.home / "index", embedder, name, description)
 
-    def sync(self, path: PathLike, groups: Sequence[str] | None = None, progress: Progress | None = None) -> SyncReport:
-        """Follow what was added, changed or deleted under `path`. It keeps its groups unless `groups` is given."""
+    def sync(
+        self,
+        path: PathLike,
+        groups: Sequence[str] | None = None,
+        progress: Progress | None = None,
+        *,
+        embed: bool = True,
+    ) -> SyncReport:
+        """Follow what was added, changed or deleted under `path`. It keeps its groups unless `groups` is given.
+
+        Without `embed`, keywords find the new passages at once, and the next sync gives them their vectors.
+        """
+        embedder = self._embedder if embed else None
         root = expanded(path)
         listing = list_files(root, skip=self.home)
         if not listing.files and root.resolve() not in self.source_paths().values():
             cause = next(iter(listing.unreadable.values()), f"the supported kinds are {', '.join(READERS)}")
             raise InputError(f"There are no files to index in {root}: {cause}.")
-        if listing.files:
-            self._embedder.model.prepare()  # a failed download should come before any change
-        with open_writer(self._folder, self._embedder) as writer:
+        if listing.files and embedder:
+            embedder.model.prepare()  # a failed download should come before any change
+        with open_writer(self._folder, embedder, self.settings.index.language) as writer:
             return Sync(writer, root, listing, [groups] if isinstance(groups, str) else groups).run(progress)
 
     def require_contents(self) -> int:

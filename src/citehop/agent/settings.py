@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from citehop.agent.source_settings import SourceSettings
 from citehop.core.decoding import decode
 from citehop.core.errors import ConfigError, InputError
 from citehop.core.limits import Limits
 from citehop.core.sections import Duration, Section, parse_section
+from citehop.language.terms import LANGUAGES
 from citehop.llm.settings import ModelSettings
 from citehop.tools.options import Endpoint, McpSettings, OpenApiSettings, ToolSettings
 
@@ -27,6 +28,20 @@ class EncoderSettings(Section):
     reranker: str = Field(default="cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
     reader: str = Field(default="deepset/tinyroberta-squad2", min_length=1)
     entailment: str = Field(default="cross-encoder/nli-deberta-v3-small", min_length=1)
+
+
+class IndexSettings(Section):
+    vectors: bool = True
+    """False indexes and searches by keyword alone."""
+    language: str | None = None
+    """For stemming. An index keeps its own, English at first, until this says otherwise."""
+
+    @field_validator("language")
+    @classmethod
+    def _has_a_stemmer(cls, language: str | None) -> str | None:
+        if language is not None and language.lower() not in LANGUAGES:
+            raise ValueError(f"should be one of {', '.join(LANGUAGES)}")
+        return language and language.lower()
 
 
 class ConfidenceSettings(Section):
@@ -46,6 +61,7 @@ class Settings(Section):
     judge: ModelSettings | None = None
     limits: Limits = Limits()
     encoders: EncoderSettings = EncoderSettings()
+    index: IndexSettings = IndexSettings()
     confidence: ConfidenceSettings = ConfidenceSettings()
     tools: dict[str, ToolSettings] = {}
     openapi: dict[str, OpenApiSettings] = {}

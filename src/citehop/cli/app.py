@@ -68,6 +68,31 @@ def index(
 
 
 @app.command()
+def status(
+    groups: Annotated[str | None, typer.Option(metavar="A,B", help="Count only what these groups can see.")] = None,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Say what is indexed, and what failed."""
+    from citehop.cli.contents import show_status
+
+    show_status(split_groups(groups), as_json, home, config)
+
+
+@app.command()
+def remove(
+    source: Annotated[str, typer.Argument(help="Its name in `status`, its path or its address.", show_default=False)],
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Take a source out of the index."""
+    from citehop.cli.contents import remove_source
+
+    remove_source(source, home, config)
+
+
+@app.command()
 def ask(
     question: Question = None,
     docs: Docs = None,

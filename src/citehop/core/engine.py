@@ -1,6 +1,7 @@
 """The protocol that a search engine implements."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Literal, Protocol, runtime_checkable
 
 from pydantic import JsonValue
@@ -30,6 +31,8 @@ class Query(Record):
     k: int = 10
     filters: tuple[Filter, ...] = ()
     sort: Sort | None = None
+    since: date | None = None
+    """Documents dated before this day will be dropped, so an engine may as well leave them out."""
     mentions: bool = False
     """Return the opening passage of each document whose title occurs in `text`, instead of matching `text`."""
 

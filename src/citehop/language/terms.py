@@ -3,7 +3,7 @@
 import re
 import threading
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import Stemmer
 
@@ -26,7 +26,8 @@ WORD = re.compile(rf"[{_CJK}]+|{_LETTERS}")
 _TOKEN = re.compile(rf"([{_CJK}]+)|{_LETTERS}(?:[._-]{_LETTERS})*(?:\+\+|#(?!\w))?")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _LONGEST_TERM = 80
-_stemmer = Stemmer.Stemmer("english")
+LANGUAGES = (*Stemmer.algorithms(), "none")
+_stemmer = cache(Stemmer.Stemmer)
 _stemmer_lock = threading.Lock()
 
 
@@ -42,23 +43,25 @@ def words(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=100_000)
-def stem(word: str) -> str:
+def stem(word: str, language: str = "english") -> str:
     with _stemmer_lock:
-        return str(_stemmer.stemWord(word))
+        return word if language == "none" else fold(_stemmer(language).stemWord(word))
 
 
-def terms(text: str) -> list[str]:
+def terms(text: str, language: str = "english") -> list[str]:
     """Stems without stop words. An identifier counts whole and in parts, and CJK text as characters and pairs."""
     found: list[str] = []
-    for match in _TOKEN.finditer(fold(text)):
+    # The stemmers of other languages need the accents.
+    english = language == "english"
+    for match in _TOKEN.finditer(fold(text) if english else unicodedata.normalize("NFKC", text.lower())):
         token = match[0]
         if match[1]:
             found += [*token, *(token[i : i + 2] for i in range(len(token) - 1))]
             continue
         parts = [token] if token.isalnum() else WORD.findall(token)
         if parts != [token] and not all(part.isalpha() for part in token.split("-")):
-            found.append(token[:_LONGEST_TERM])
-        found += [stem(part[:_LONGEST_TERM]) for part in parts if part not in STOP_WORDS]
+            found.append(fold(token[:_LONGEST_TERM]))
+        found += [stem(part[:_LONGEST_TERM], language) for part in parts if not (english and part in STOP_WORDS)]
     return found
 
 

@@ -15,11 +15,10 @@ from citehop.core.errors import ConfigError, StorageError
 from citehop.core.records import Passage
 from citehop.encoders.embedder import Embedder
 
-FORMAT = 1
+FORMAT = 2
 FILE = "index.db"
 
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
+_FORMAT_1 = """
 CREATE TABLE state (epoch, generation, next_slot, dimensions, embedder, fingerprint);
 INSERT INTO state VALUES (0, 0, 0, 0, '', '');
 CREATE TABLE sources (name TEXT PRIMARY KEY, path TEXT NOT NULL, relative_path TEXT NOT NULL, groups TEXT NOT NULL);
@@ -38,12 +37,21 @@ CREATE TABLE passages (
 CREATE INDEX passages_by_document ON passages (document);
 CREATE TABLE vectors (digest BLOB PRIMARY KEY, vector BLOB NOT NULL);
 CREATE TABLE dead_slots (slot INTEGER PRIMARY KEY);
-PRAGMA user_version = {FORMAT};
-COMMIT;
 """
+_FORMAT_2 = """
+ALTER TABLE state ADD COLUMN embedded DEFAULT 0;
+ALTER TABLE state ADD COLUMN language DEFAULT 'english';
+UPDATE state SET embedded = next_slot;
+ALTER TABLE documents ADD COLUMN date TEXT;
+ALTER TABLE passages ADD COLUMN url TEXT;
+CREATE INDEX documents_with_fields ON documents (id) WHERE fields != '{}';
+"""
+_MIGRATIONS = (_FORMAT_1, _FORMAT_2)
 SELECT_PASSAGES = """
-SELECT slot, digest, source, doc_id, title, url, fields, start, end, line, page, heading, table_header, text
-FROM passages JOIN (SELECT id, source, doc_id, title, url, fields FROM documents) ON id = document
+SELECT slot, passages.digest, source, doc_id, title, coalesce(passages.url, documents.url) AS url, fields, date,
+    start, end, line, page, heading, table_header, text,
+    EXISTS (SELECT 1 FROM files WHERE source = documents.source AND name = file AND error IS NOT NULL) AS stale
+FROM passages JOIN documents ON id = document
 """
 
 
@@ -56,9 +64,12 @@ class State:
     dimensions: int
     embedder: str
     fingerprint: str
+    embedded: int
+    """The slots below this have their vectors. Until the rest do, only keywords find them."""
+    language: str
 
-    def check_embedder(self, embedder: Embedder) -> None:
-        if self.next_slot and self.fingerprint != embedder.fingerprint:
+    def check_embedder(self, embedder: Embedder | None) -> None:
+        if embedder and self.next_slot and self.fingerprint and self.fingerprint != embedder.fingerprint:
             raise ConfigError(
                 f"This index was built with the embedder '{self.embedder}', and '{embedder.model.name}' gives other "
                 "vectors. Set encoders.embedder back, or index into another --home."
@@ -83,16 +94,25 @@ def connect(folder: Path, create: bool = False) -> sqlite3.Connection | None:
         version = db.execute("PRAGMA user_version").fetchone()[0]
         if version > FORMAT:
             raise StorageError(f"The index in {folder} has format {version}, from a newer citehop. Upgrade citehop.")
-        if version == 0 and create:
-            db.execute("PRAGMA journal_mode = WAL")
-            db.executescript(_SCHEMA)
-        elif version == 0:
+        if version == 0 and not create:
             db.close()
             return None
+        if version < FORMAT:
+            _migrate(db)
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA journal_mode = WAL")
+    db.execute("BEGIN IMMEDIATE")
+    version = db.execute("PRAGMA user_version").fetchone()[0]  # another process may have got here first
+    for statement in "".join(_MIGRATIONS[version:]).split(";"):
+        db.execute(statement)
+    db.execute(f"PRAGMA user_version = {FORMAT}")
+    db.execute("COMMIT")
 
 
 def read_state(db: sqlite3.Connection) -> State:

@@ -2,18 +2,22 @@
 
 import asyncio
 import json
+import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
-from citehop.core.engine import Capabilities, Query, Sort
+from citehop.core.engine import Capabilities, Facet, Filter, Query, Sort
 from citehop.core.errors import StorageError
 from citehop.core.records import Caller, Passage
 from citehop.encoders.embedder import Embedder
 from citehop.engines.embedded.database import SELECT_PASSAGES, connect, read_state, storage_errors, to_passage
 from citehop.engines.embedded.selection import selection
 from citehop.engines.embedded.snapshot import Snapshot
+from citehop.engines.embedded.sources import find_source
+from citehop.engines.embedded.status import IndexStatus, read_status
 from citehop.language.markup import plain
 from citehop.language.names import mention_keys
 
@@ -22,13 +26,15 @@ _LEAST_DEPTH = 50
 _TRIES = 4
 _FIRST_SLOTS = "SELECT (SELECT min(slot) FROM passages WHERE document = documents.id) AS slot"
 
+T = TypeVar("T")
 Scores = dict[int, dict[str, float]]
 
 
 class EmbeddedEngine:
     capabilities = Capabilities(filters=True, sort=True, mentions=True)
 
-    def __init__(self, folder: Path, embedder: Embedder, name: str, description: str) -> None:
+    def __init__(self, folder: Path, embedder: Embedder | None, name: str, description: str) -> None:
+        """With no `embedder`, it searches by keyword alone."""
         self.name, self.description = name, description
         self._folder, self._embedder = folder, embedder
         self._snapshot: Snapshot | None = None
@@ -38,6 +44,24 @@ class EmbeddedEngine:
 
     async def lookup(self, doc_id: str, caller: Caller) -> list[Passage]:
         return await asyncio.to_thread(self._lookup, doc_id, caller)
+
+    async def facets(self, caller: Caller, filters: Sequence[Filter]) -> list[Facet]:
+        chosen = selection(caller.groups, filters)
+        return await asyncio.to_thread(self._on_one_state, lambda db, snapshot: snapshot.facets(db, *chosen))
+
+    def status(self, groups: Sequence[str] | None = None) -> IndexStatus:
+        """Everything, or with `groups`, what a caller in them can see."""
+        with self._reading() as db:
+            return read_status(db, groups) if db else IndexStatus()
+
+    def remove(self, source: str | os.PathLike[str]) -> int:
+        """Take a source out, by its name, path or address. The number of documents that went with it."""
+        from citehop.engines.embedded.writer import open_writer
+
+        with self._reading() as db:
+            name = find_source(db, os.fspath(source))
+        with open_writer(self._folder, None) as writer:
+            return writer.remove_source(name)
 
     def version(self) -> int | None:
         """A number that rises whenever the contents change, or None while there is nothing to search."""
@@ -71,17 +95,21 @@ class EmbeddedEngine:
             return [to_passage(row) for row in db.execute(query, [doc_id, *parameters])] if db else []
 
     def _search(self, query: Query, caller: Caller) -> list[Passage]:
+        def passages(db: sqlite3.Connection, snapshot: Snapshot) -> list[Passage]:
+            found = self._rank(db, snapshot, query, caller)
+            wanted = f"{SELECT_PASSAGES} WHERE slot IN (SELECT value FROM json_each(?))"
+            by_slot = {row["slot"]: row for row in db.execute(wanted, [json.dumps(list(found))])}
+            return [to_passage(by_slot[slot], scores) for slot, scores in found.items()]
+
+        return self._on_one_state(passages)
+
+    def _on_one_state(self, read: Callable[[sqlite3.Connection, Snapshot], list[T]]) -> list[T]:
         for attempt in range(_TRIES):
             with self._reading() as db:
                 if db is None or not read_state(db).next_slot:
                     return []
                 if snapshot := self._snapshot_of(db, repair=attempt > 0):
-                    found = self._rank(db, snapshot, query, caller)
-                    rows = db.execute(
-                        f"{SELECT_PASSAGES} WHERE slot IN (SELECT value FROM json_each(?))", [json.dumps(list(found))]
-                    )
-                    by_slot = {row["slot"]: row for row in rows}
-                    return [to_passage(by_slot[slot], scores) for slot, scores in found.items()]
+                    return read(db, snapshot)
         raise StorageError(f"The keyword and vector files in {self._folder} cannot be opened or rebuilt.")
 
     def _snapshot_of(self, db: sqlite3.Connection, repair: bool) -> Snapshot | None:
@@ -100,13 +128,13 @@ class EmbeddedEngine:
         if snapshot is None and repair:
             from citehop.engines.embedded.writer import open_writer
 
-            with open_writer(self._folder, self._embedder):
+            with open_writer(self._folder, None):
                 pass  # opening it rebuilds them
         self._snapshot = snapshot
         return snapshot
 
     def _rank(self, db: sqlite3.Connection, snapshot: Snapshot, query: Query, caller: Caller) -> Scores:
-        condition, parameters = selection(caller.groups, query.filters)
+        condition, parameters = selection(caller.groups, query.filters, query.since)
         if query.mentions:
             keys = json.dumps(list(mention_keys(plain(query.text))))
             titled = f"""{_FIRST_SLOTS} FROM documents WHERE title_key IN (SELECT value FROM json_each(?))
@@ -118,10 +146,10 @@ class EmbeddedEngine:
             return {slot: {} for (slot,) in db.execute(listed, [*parameters, *values, query.k])}
         allowed, depth = snapshot.allowed(db, condition, parameters), max(query.k, _LEAST_DEPTH)
         found: Scores = {}
-        for stage, hits in (
-            ("keyword", snapshot.keywords.search(query.text, depth, allowed)),
-            ("vector", snapshot.vectors.search(self._embedder.embed_query(query.text), depth, allowed)),
-        ):
+        stages = {"keyword": snapshot.keywords.search(query.text, depth, allowed)}
+        if self._embedder and snapshot.vectors:
+            stages["vector"] = snapshot.vectors.search(self._embedder.embed_query(query.text), depth, allowed)
+        for stage, hits in stages.items():
             for rank, (slot, score) in enumerate(hits.items(), 1):
                 scores = found.setdefault(slot, {"fused": 0.0})
                 scores[stage] = round(score, 4)

@@ -24,7 +24,8 @@ _SCHEMA = _schema()
 
 
 class KeywordWriter:
-    def __init__(self, folder: Path, next_slot: int) -> None:
+    def __init__(self, folder: Path, next_slot: int, language: str) -> None:
+        self._language = language
         (folder / "keywords").mkdir(parents=True, exist_ok=True)
         self._writer = tantivy.Index(_SCHEMA, str(folder / "keywords")).writer(64_000_000, 1)
         # These were written for a commit that never happened.
@@ -34,7 +35,7 @@ class KeywordWriter:
     def add(self, slot: int, text: str) -> None:
         document = tantivy.Document()
         document.add_integer("slot", slot)
-        document.add_text("terms", " ".join(terms(text)))
+        document.add_text("terms", " ".join(terms(text, self._language)))
         self._writer.add_document(document)
 
     def delete(self, slots: Iterable[int]) -> None:
@@ -53,7 +54,8 @@ class KeywordWriter:
 class KeywordReader:
     """One fixed state of the keyword index. Raises ValueError if its files are missing or damaged."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, language: str) -> None:
+        self._language = language
         index = tantivy.Index.open(str(folder / "keywords"))
         index.config_reader("manual")
         self._searcher = index.searcher()
@@ -64,7 +66,7 @@ class KeywordReader:
     def search(self, text: str, k: int, allowed: NDArray[np.bool_]) -> dict[int, float]:
         """The best `k` of the allowed slots, with their scores."""
         should, must, query_of = tantivy.Occur.Should, tantivy.Occur.Must, tantivy.Query
-        words = Counter(terms(text))
+        words = Counter(terms(text, self._language))
         query = query_of.boolean_query([(should, query_of.term_query(_SCHEMA, "terms", w, "freq")) for w in words])
         if (count := int(np.count_nonzero(allowed))) < min(_FEW_ALLOWED, len(self) // 4):
             only = query_of.term_set_query(_SCHEMA, "slot", np.flatnonzero(allowed).tolist())

@@ -2,22 +2,30 @@
 
 import json
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 from citehop.core.engine import Filter
 
 _OPERATORS = {"eq": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
-_GROUPS = "coalesce(documents.groups, (SELECT groups FROM sources WHERE name = documents.source))"
-_VISIBLE = f"""({_GROUPS} = '[]' OR EXISTS (
-    SELECT 1 FROM json_each({_GROUPS}) WHERE value IN (SELECT value FROM json_each(?))))"""
+_OPEN_TO_CALLER = """({0}.groups = '[]' OR EXISTS (
+    SELECT 1 FROM json_each({0}.groups) WHERE value IN (SELECT value FROM json_each(?))))"""
+_VISIBLE = f"""CASE WHEN documents.groups IS NULL
+    THEN documents.source IN (SELECT name FROM sources WHERE {_OPEN_TO_CALLER.format("sources")})
+    ELSE {_OPEN_TO_CALLER.format("documents")} END"""
 _FIELD_ITEMS = """json_each(documents.fields) AS field,
     json_each(CASE field.type WHEN 'array' THEN field.value ELSE json_array(field.value) END) AS item"""
 
 
-def selection(groups: Sequence[str], filters: Sequence[Filter] = ()) -> tuple[str, list[Any]]:
+def selection(
+    groups: Sequence[str], filters: Sequence[Filter] = (), since: date | None = None
+) -> tuple[str, list[Any]]:
     """A condition on `documents`, and its parameters."""
     conditions: list[str] = [_VISIBLE]
-    parameters: list[Any] = [json.dumps(list(groups))]
+    parameters: list[Any] = [json.dumps(list(groups))] * 2
+    if since:
+        conditions.append("coalesce(documents.date >= ?, TRUE)")
+        parameters.append(since.isoformat())
     for condition in filters:
         values = condition.value if isinstance(condition.value, list) else [condition.value]
         conditions.append(

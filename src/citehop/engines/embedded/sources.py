@@ -5,30 +5,35 @@ import os
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from citehop.core.decoding import storable
-from citehop.core.errors import InputError
+from citehop.core.errors import InputError, did_you_mean
 
 _PUBLIC = "[]"
+_ON_THE_WEB = ""
 
 
-def register(db: sqlite3.Connection, folder: Path, root: Path, groups: Sequence[str] | None) -> tuple[str, bool]:
+def register(db: sqlite3.Connection, folder: Path, root: Path | str, groups: Sequence[str] | None) -> tuple[str, bool]:
     """The source's name, and whether its groups changed.
 
     It is known by its path or, if it moved together with the index, by its path from there.
     """
+    wanted = None if groups is None else json.dumps(sorted(set(groups)))
+    if isinstance(root, str):
+        return _register_address(db, root, wanted)
     root, folder = Path(storable(str(root.resolve()))), folder.resolve()
     relative = os.path.relpath(root, folder) if root.drive == folder.drive else str(root)
-    known = db.execute("SELECT * FROM sources").fetchall()
+    everything = db.execute("SELECT * FROM sources").fetchall()
+    known = [row for row in everything if row["relative_path"] != _ON_THE_WEB]
     same = [row for row in known if row["path"] == str(root)] or [r for r in known if r["relative_path"] == relative]
-    wanted = None if groups is None else json.dumps(sorted(set(groups)))
     if same:
         name, access = same[0]["name"], wanted or same[0]["groups"]
         around = [row for row in known if Path(row["path"]) in root.parents]
         _refuse_mixed_access(root, access, around)
     else:
         tails = ("/".join(root.parts[-depth:]) for depth in range(1, len(root.parts)))
-        name = next((tail for tail in tails if all(row["name"] != tail for row in known)), str(root))
+        name = next((tail for tail in tails if all(row["name"] != tail for row in everything)), str(root))
         access = _first_access(root, folder, wanted, known)
     changed = bool(same) and access != same[0]["groups"]
     db.execute("REPLACE INTO sources VALUES (?, ?, ?, ?)", (name, str(root), relative, access))
@@ -36,6 +41,25 @@ def register(db: sqlite3.Connection, folder: Path, root: Path, groups: Sequence[
         within = [(access, row["name"]) for row in known if Path(row["path"]).is_relative_to(root)]
         db.executemany("UPDATE sources SET groups = ? WHERE name = ?", within)
     return name, changed
+
+
+def find_source(db: sqlite3.Connection | None, given: str) -> str:
+    """The name of the source with this name, path or address."""
+    known: dict[str, str] = dict(db.execute("SELECT name, path FROM sources").fetchall()) if db else {}
+    places = (given, storable(str(Path(given).resolve())))
+    if name := given if given in known else next((name for name, path in known.items() if path in places), None):
+        return name
+    raise InputError(f"There is no source '{given}'.{did_you_mean(given, known)} See `citehop status`.")
+
+
+def _register_address(db: sqlite3.Connection, address: str, wanted: str | None) -> tuple[str, bool]:
+    known = db.execute("SELECT * FROM sources").fetchall()
+    same = next((row for row in known if row["path"] == address), None)
+    names = (urlsplit(address).netloc, address.partition("://")[2], address)
+    name = same["name"] if same else next(name for name in names if all(row["name"] != name for row in known))
+    access = wanted or (same["groups"] if same else _PUBLIC)
+    db.execute("REPLACE INTO sources VALUES (?, ?, ?, ?)", (name, address, _ON_THE_WEB, access))
+    return name, same is not None and access != same["groups"]
 
 
 def _first_access(root: Path, folder: Path, wanted: str | None, known: list[sqlite3.Row]) -> str:

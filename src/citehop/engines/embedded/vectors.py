@@ -1,33 +1,64 @@
-"""Exact vector search over a memory-mapped file, one row for each slot. Derived from SQLite, and rebuildable."""
+"""Vector search over memory-mapped files, one row for each slot. Derived from SQLite, and rebuildable.
+
+Every row is scanned at one byte a dimension, and the best are scored again at full precision.
+"""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-_FILE = "vectors.f32"
+_EXACT, _COARSE = "vectors.f32", "vectors.i8"
+_RESCORED = 4
 
 
-def write_vectors(folder: Path, offset: int, vectors: Iterable[bytes]) -> None:
+def write_vectors(folder: Path, first_slot: int, vectors: NDArray[np.float32]) -> None:
     """Writing at an offset also overwrites whatever a killed indexer left there."""
-    (folder / _FILE).touch()
-    with (folder / _FILE).open("r+b") as file:
-        file.seek(offset)
-        file.writelines(vectors)
-        file.flush()
-        os.fsync(file.fileno())
+    for name, rows in ((_EXACT, vectors), (_COARSE, _coarse(vectors))):
+        (folder / name).touch()
+        with (folder / name).open("r+b") as file:
+            file.seek(first_slot * rows[0].nbytes)
+            file.write(rows.tobytes())
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _coarse(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
+    """Each row has a scale of its own, which a cosine ignores."""
+    largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-12)
+    return np.asarray(np.rint(vectors / largest * 127), np.int8)
 
 
 class VectorReader:
-    """Raises OSError or ValueError if the file is missing or short."""
+    """Raises OSError or ValueError if a file is missing or short."""
 
     def __init__(self, folder: Path, rows: int, dimensions: int) -> None:
-        self._rows = np.memmap(folder / _FILE, np.float32, "r", shape=(rows, dimensions))
+        self._exact = np.memmap(folder / _EXACT, np.float32, "r", shape=(rows, dimensions))
+        self._coarse = np.memmap(folder / _COARSE, np.int8, "r", shape=(rows, dimensions))
+        self._path = folder / _EXACT
 
     def search(self, vector: NDArray[np.float32], k: int, allowed: NDArray[np.bool_]) -> dict[int, float]:
+        import simsimd
+
+        allowed, wanted = allowed[: len(self._coarse)], _RESCORED * k
+        if np.count_nonzero(allowed) <= wanted:
+            slots = np.flatnonzero(allowed)
+        else:
+            distances = np.asarray(simsimd.cdist(_coarse(vector[None]), self._coarse, "cosine", out_dtype="float32"))[0]
+            slots = np.sort(np.argpartition(np.where(allowed, distances, np.inf), wanted)[:wanted])
         # einsum, because BLAS's threads go on spinning on the cores that the encoders need next.
-        scores = np.where(allowed, np.einsum("ij,j->i", self._rows, vector), -np.inf)
-        best = np.argpartition(-scores, k)[:k] if k < len(scores) else np.arange(len(scores))
-        return {int(slot): float(scores[slot]) for slot in sorted(best, key=lambda s: (-scores[s], s)) if allowed[slot]}
+        scores = np.einsum("ij,j->i", self._rows(slots), vector)
+        return {int(slots[at]): float(scores[at]) for at in np.argsort(-scores, kind="stable")[:k]}
+
+    def _rows(self, slots: NDArray[np.intp]) -> NDArray[np.float32]:
+        """Read, not mapped: the pages around each row would in time bring the whole file into this process."""
+        rows = np.empty((len(slots), self._exact.shape[1]), np.float32)
+        try:
+            with self._path.open("rb", buffering=0) as file:
+                for slot, row in zip(slots.tolist(), rows, strict=True):
+                    file.seek(slot * row.nbytes)
+                    file.readinto(row)
+        except FileNotFoundError:  # a newer epoch has taken its place, and only the map still holds it
+            return np.asarray(self._exact[slots])
+        return rows

@@ -9,10 +9,12 @@ import json
 import logging
 import shutil
 import sqlite3
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from citehop.core.records import Document, Passage
@@ -29,11 +31,18 @@ log = logging.getLogger(__name__)
 
 _EMBED_EVERY = 64
 _COMMIT_EVERY = 1024
+_REBUILT_AT_ONCE = 32_768
+_LEAST_LIVE = 0.8
+"""Deleted passages slow the vector scan and sway keyword statistics until a rebuild."""
 
 
 @contextmanager
-def open_writer(folder: Path, embedder: Embedder) -> Iterator["IndexWriter"]:
-    """The one writer of an index. A second waits for the first. What is not committed on leaving is dropped."""
+def open_writer(folder: Path, embedder: Embedder | None, language: str | None = None) -> Iterator["IndexWriter"]:
+    """The one writer of an index. A second waits for the first. What is not committed on leaving is dropped.
+
+    With no `embedder`, new passages get their vectors from the next writer that has one. With no `language`, the
+    index keeps its own.
+    """
     with storage_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / "write.lock")
@@ -45,7 +54,7 @@ def open_writer(folder: Path, embedder: Embedder) -> Iterator["IndexWriter"]:
         try:
             db = connect(folder, create=True)
             assert db is not None
-            with closing(db), closing(IndexWriter(folder, db, embedder)) as writer:
+            with closing(db), closing(IndexWriter(folder, db, embedder, language)) as writer:
                 yield writer
                 writer.tidy()
         finally:
@@ -53,25 +62,35 @@ def open_writer(folder: Path, embedder: Embedder) -> Iterator["IndexWriter"]:
 
 
 class IndexWriter:
-    def __init__(self, folder: Path, db: sqlite3.Connection, embedder: Embedder) -> None:
+    def __init__(self, folder: Path, db: sqlite3.Connection, embedder: Embedder | None, language: str | None) -> None:
         self._folder, self._db, self._embedder = folder, db, embedder
         self._state = read_state(db)
         self._state.check_embedder(embedder)
         self._keywords: KeywordWriter | None = None
-        self._added: list[bytes] = []
+        self._added = 0
         self._to_embed: dict[bytes, str] = {}
         self._changed = False
-        if self._state.next_slot and not Snapshot.is_whole(folder, db):
-            log.info("Rebuilding the keyword and vector files in %s", folder)
-            self._rebuild()
+        damaged = self._state.next_slot and not Snapshot.is_whole(folder, db)
+        if damaged or language not in (None, self._state.language):
+            if self._state.next_slot:
+                log.info("Rebuilding the keyword and vector files in %s", folder)
+            self._rebuild(language)
         db.execute("BEGIN IMMEDIATE")
 
-    def register_source(self, root: Path, groups: Sequence[str] | None) -> str:
+    def register_source(self, root: Path | str, groups: Sequence[str] | None) -> str:
         name, access_changed = register(self._db, self._folder, root, groups)
         if access_changed:
             self._changed = True
             self.commit()  # a change of access does not wait for the embedding
         return name
+
+    def remove_source(self, source: str) -> int:
+        documents = self.documents(source)
+        for doc_id in documents:
+            self.delete(source, doc_id)
+        self._db.execute("DELETE FROM files WHERE source = ?", (source,))
+        self._db.execute("DELETE FROM sources WHERE name = ?", (source,))
+        return len(documents)
 
     def file_stamps(self, source: str) -> dict[str, str]:
         return dict(self._db.execute("SELECT name, stamp FROM files WHERE source = ?", (source,)).fetchall())
@@ -92,26 +111,23 @@ class IndexWriter:
         self.delete(source, document.doc_id)
         title = passages[0].title if passages else document.title
         groups = json.dumps(document.groups) if document.groups else None
-        described = (title, title_key(title), document.url, json.dumps(document.fields), groups)
+        described = (title, title_key(title), document.url, json.dumps(document.fields), groups, document.date)
         owner = self._db.execute(
-            "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (source, document.doc_id, file, digest, *described),
         ).lastrowid
         self._db.execute("INSERT INTO texts VALUES (?, ?)", (owner, document.text))
         for passage in passages:
-            slot, text = self._state.next_slot + len(self._added), searchable(passage)
+            slot, text = self._state.next_slot + self._added, searchable(passage)
             key = hashlib.sha256(text.encode()).digest()[:16]
             place = (passage.start, passage.end, passage.line, passage.page, passage.heading, passage.table_header)
-            row = (slot, owner, *place, key, passage.text)
-            self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            row = (slot, owner, *place, key, passage.text, None if passage.url == document.url else passage.url)
+            self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             self._keyword_writer().add(slot, text)
-            self._added.append(key)
-            if self._vector(key) is None:
-                self._to_embed[key] = text
-            if len(self._to_embed) >= _EMBED_EVERY:
-                self._embed()
+            self._added += 1
+            self._want_vector(key, text)
         self._changed = True
-        if len(self._added) >= _COMMIT_EVERY:
+        if self._added >= _COMMIT_EVERY:
             self.commit()
 
     def delete(self, source: str, doc_id: str) -> None:
@@ -123,31 +139,33 @@ class IndexWriter:
             self._changed = True
 
     def commit(self) -> None:
+        self._embed()
         if self._added:
-            self._embed()
-            vectors = [self._vector(key) or b"" for key in self._added]
-            write_vectors(derived_folder(self._folder, self._state), self._state.next_slot * len(vectors[0]), vectors)
+            if self._embedder and self._state.embedded == self._state.next_slot:
+                self._write_vectors(self._state.embedded, self._state.next_slot + self._added)
             self._keyword_writer().commit()
-            self._db.execute(
-                "UPDATE state SET next_slot = next_slot + ?, dimensions = ?, embedder = ?, fingerprint = ?",
-                (len(vectors), len(vectors[0]) // 4, self._embedder.model.name, self._embedder.fingerprint),
-            )
+            self._db.execute("UPDATE state SET next_slot = next_slot + ?", (self._added,))
         if self._changed:
             self._db.execute("UPDATE state SET generation = generation + 1")
         self._db.execute("COMMIT")
-        self._state, self._added, self._changed = read_state(self._db), [], False
+        self._state, self._added, self._changed = read_state(self._db), 0, False
         self._db.execute("BEGIN IMMEDIATE")
 
     def tidy(self) -> None:
         """Clear out what deleted passages left behind. It comes last, so that moved text keeps its vectors."""
         self.commit()
+        while self._embedder and self._state.embedded < self._state.next_slot:
+            self._catch_up()
         if dead := [slot for (slot,) in self._db.execute("SELECT slot FROM dead_slots")]:
             self._keyword_writer().delete(dead)
             self._keyword_writer().commit()
             self._db.execute("DELETE FROM dead_slots")
             self._db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM passages)")
         self._db.execute("COMMIT")
-        if dead and 2 * self._db.execute("SELECT count(*) FROM passages").fetchone()[0] < self._state.next_slot:
+        if (
+            dead
+            and self._db.execute("SELECT count(*) FROM passages").fetchone()[0] < _LEAST_LIVE * self._state.next_slot
+        ):
             self._rebuild()
 
     def close(self) -> None:
@@ -157,26 +175,58 @@ class IndexWriter:
 
     def _keyword_writer(self) -> KeywordWriter:
         if self._keywords is None:
-            self._keywords = KeywordWriter(derived_folder(self._folder, self._state), self._state.next_slot)
+            derived = derived_folder(self._folder, self._state)
+            self._keywords = KeywordWriter(derived, self._state.next_slot, self._state.language)
         return self._keywords
 
-    def _vector(self, key: bytes) -> bytes | None:
-        row = self._db.execute("SELECT vector FROM vectors WHERE digest = ?", (key,)).fetchone()
-        return row[0] if row else None
+    def _want_vector(self, key: bytes, text: str) -> None:
+        if self._embedder and not self._db.execute("SELECT 1 FROM vectors WHERE digest = ?", (key,)).fetchone():
+            self._to_embed[key] = text
+        if len(self._to_embed) >= _EMBED_EVERY:
+            self._embed()
 
     def _embed(self) -> None:
-        vectors = [vector.tobytes() for vector in self._embedder.embed_passages(list(self._to_embed.values()))]
-        self._db.executemany("INSERT INTO vectors VALUES (?, ?)", zip(self._to_embed, vectors, strict=True))
-        self._to_embed = {}
+        if self._embedder and self._to_embed:
+            vectors = self._embedder.embed_passages(list(self._to_embed.values()))
+            rows = zip(self._to_embed, (vector.tobytes() for vector in vectors), strict=True)
+            self._db.executemany("INSERT INTO vectors VALUES (?, ?)", rows)
+            made_by = (len(vectors[0]), self._embedder.model.name, self._embedder.fingerprint)
+            self._db.execute("UPDATE state SET dimensions = ?, embedder = ?, fingerprint = ?", made_by)
+            self._to_embed = {}
 
-    def _rebuild(self) -> None:
+    def _catch_up(self) -> None:
+        """Embed the next of the passages that were written without an embedder."""
+        start, end = self._state.embedded, min(self._state.embedded + _COMMIT_EVERY, self._state.next_slot)
+        for row in self._db.execute(f"{SELECT_PASSAGES} WHERE slot >= ? AND slot < ?", (start, end)).fetchall():
+            self._want_vector(row["digest"], searchable(to_passage(row)))
+        self._embed()
+        self._write_vectors(start, end)
+        self._changed = True
+        self.commit()
+
+    def _write_vectors(self, start: int, end: int) -> None:
+        """From SQLite to the files. A dead slot gets zeros."""
+        rows = np.zeros((end - start, read_state(self._db).dimensions), np.float32)
+        stored = "SELECT slot, vector FROM passages JOIN vectors USING (digest) WHERE slot >= ? AND slot < ?"
+        for slot, vector in self._db.execute(stored, (start, end)):
+            rows[slot - start] = np.frombuffer(vector, np.float32)
+        if rows.size:  # else every slot so far is dead, and the files will begin with a hole
+            write_vectors(derived_folder(self._folder, self._state), start, rows)
+        self._db.execute("UPDATE state SET embedded = ?", (end,))
+
+    def _rebuild(self, language: str | None = None) -> None:
         """Number the passages afresh, and write the derived files of a new epoch from SQLite alone."""
         self.close()
         self._db.execute("BEGIN IMMEDIATE")
         slots = [slot for (slot,) in self._db.execute("SELECT slot FROM passages ORDER BY slot")]
+        embedded = bisect_left(slots, self._state.embedded)
         self._db.executemany("UPDATE passages SET slot = ? WHERE slot = ?", enumerate(slots))
         self._db.execute("DELETE FROM dead_slots")
-        self._db.execute("UPDATE state SET epoch = epoch + 1, generation = generation + 1, next_slot = ?", [len(slots)])
+        self._db.execute("UPDATE state SET epoch = epoch + 1, generation = generation + 1")
+        self._db.execute(
+            "UPDATE state SET next_slot = ?, embedded = ?, language = ?",
+            (len(slots), embedded, language or self._state.language),
+        )
         self._state = read_state(self._db)
         derived = derived_folder(self._folder, self._state)
         shutil.rmtree(derived, ignore_errors=True)
@@ -184,8 +234,8 @@ class IndexWriter:
         for row in self._db.execute(SELECT_PASSAGES):
             keywords.add(row["slot"], searchable(to_passage(row)))
         keywords.commit()
-        ordered = self._db.execute("SELECT vector FROM passages JOIN vectors USING (digest) ORDER BY slot")
-        write_vectors(derived, 0, (vector for (vector,) in ordered))
+        for start in range(0, embedded, _REBUILT_AT_ONCE):
+            self._write_vectors(start, min(start + _REBUILT_AT_ONCE, embedded))
         self._db.execute("COMMIT")
         for old in set(self._folder.glob("derived-*")) - {derived}:
             shutil.rmtree(old, ignore_errors=True)

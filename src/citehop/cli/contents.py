@@ -1,0 +1,36 @@
+"""`citehop status` and `citehop remove`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from citehop.agent.index import Index
+from citehop.agent.settings import Settings
+from citehop.cli.terminal import count, line, out, show
+
+
+def show_status(groups: Sequence[str] | None, as_json: bool, home: Path, config: Path | None) -> None:
+    index = Index(home, settings=Settings.load(config))
+    status = index.status(groups)
+    if as_json:
+        print(status.model_dump_json())
+        return
+    if not status.sources:
+        show(out, line(f"Nothing is indexed in {index.home}{'' if groups is None else ' for this caller'}."))
+        return
+    for source in status.sources:
+        access = f"groups {', '.join(source.groups)}" if source.groups else "public"
+        held = f"{count(source.documents, 'document')}, {count(source.passages, 'passage')}"
+        stale = f", {source.stale:,} stale" if source.stale else ""
+        show(out, line((source.name, "bold"), f": {held}{stale}; {access}  ", (source.location, "dim")))
+        for name, cause in source.failed.items():
+            show(out, line(("  failed ", "yellow"), f"{name}: {cause}."))
+    vectors = f"vectors by {status.embedder}" if status.embedder else "keywords only"
+    if status.embedder and status.without_vectors:
+        vectors += f", {status.without_vectors:,} still to embed"
+    total = f"{count(status.documents, 'document')}, {count(status.passages, 'passage')}"
+    show(out, line((f"In all: {total}; {vectors}; stemming: {status.language}", "dim")))
+
+
+def remove_source(source: str, home: Path, config: Path | None) -> None:
+    removed = Index(home, settings=Settings.load(config)).remove(source)
+    show(out, line(f"Removed {count(removed, 'document')} from the index. The files themselves are untouched."))

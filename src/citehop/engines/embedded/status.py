@@ -1,0 +1,64 @@
+"""What an index holds, and what could not be read into it."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+
+from citehop.core.records import Record
+from citehop.engines.embedded.database import read_state
+from citehop.engines.embedded.selection import selection
+
+
+class SourceStatus(Record):
+    name: str
+    location: str
+    groups: tuple[str, ...]
+    documents: int
+    passages: int
+    stale: int
+    """Documents that are kept from before their file stopped being readable."""
+    failed: dict[str, str]
+    """The cause, by file."""
+
+
+class IndexStatus(Record):
+    documents: int = 0
+    passages: int = 0
+    without_vectors: int = 0
+    """Passages that only keywords can find."""
+    embedder: str | None = None
+    language: str | None = None
+    sources: tuple[SourceStatus, ...] = ()
+
+
+def read_status(db: sqlite3.Connection, groups: Sequence[str] | None) -> IndexStatus:
+    """With `groups`, only what a caller in them can see. That leaves out failures, whose access is not known."""
+    state, (visible, parameters) = read_state(db), ("TRUE", []) if groups is None else selection(groups)
+    counted = f"""SELECT source, count(DISTINCT id), count(slot), count(CASE WHEN slot >= ? THEN 1 END),
+            count(DISTINCT CASE WHEN (source, file) IN (SELECT source, name FROM files WHERE error NOTNULL) THEN id END)
+        FROM documents LEFT JOIN passages ON document = id WHERE {visible} GROUP BY source"""
+    counts = {row[0]: row[1:] for row in db.execute(counted, [state.embedded, *parameters])}
+    sources = []
+    for name, location, access in db.execute("SELECT name, path, groups FROM sources ORDER BY name").fetchall():
+        if groups is None or name in counts:
+            documents, passages, _, stale = counts.get(name, (0, 0, 0, 0))
+            errors = db.execute("SELECT name, error FROM files WHERE source = ? AND error NOTNULL", [name])
+            sources.append(
+                SourceStatus(
+                    name=name,
+                    location=location,
+                    groups=json.loads(access),
+                    documents=documents,
+                    passages=passages,
+                    stale=stale,
+                    failed=dict(errors.fetchall()) if groups is None else {},
+                )
+            )
+    return IndexStatus(
+        documents=sum(source.documents for source in sources),
+        passages=sum(source.passages for source in sources),
+        without_vectors=sum(row[2] for row in counts.values()),
+        embedder=state.embedder or None,
+        language=state.language,
+        sources=tuple(sources),
+    )
