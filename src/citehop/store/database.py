@@ -2,21 +2,21 @@
 
 import asyncio
 import os
+import threading
 import time
-import weakref
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, asynccontextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sql
-from filelock import FileLock
-from sqlalchemy.exc import SQLAlchemyError
 
 from citehop.core.errors import StorageError
-from citehop.store.locks import FileLocks, Locks
+from citehop.store.backend import Backend
+from citehop.store.postgres_url import PostgresUrl
+from citehop.store.settings import Place
+from citehop.store.sqlite import Sqlite
 from citehop.store.tables import FORMAT, formats, schema
 
 T = TypeVar("T")
@@ -30,23 +30,36 @@ def now() -> str:
 
 
 class Database:
-    """With no `home`, it lives in memory."""
+    """In a home folder, at a PostgreSQL URL, or with neither, in memory. It connects when it is first used."""
 
-    def __init__(self, home: Path | None) -> None:
-        self._home = home
-        self._process = 0
+    def __init__(self, place: Place) -> None:
+        self._place = PostgresUrl(place) if isinstance(place, str) else place
+        self._process, self._is_open = 0, False
+        self._starting = threading.Lock()
 
     @property
     def exists(self) -> bool:
-        return self._home is None or (self._home / "runs.db").exists() or self._process == os.getpid()
+        return self._place is None or self._is_open or self.call(lambda: self._is_open or self._backend.version() > 0)
+
+    def check(self) -> str:
+        """Where the store is. Raises StorageError if it could not be used, and writes nothing."""
+
+        def look() -> str:
+            self._refuse_newer(self._backend.version())
+            self._backend.check_writable()
+            return self._backend.where
+
+        return self.call(look)
 
     def submit(self, work: Callable[[], T]) -> Future[T]:
+        """If its connection drops before it has stored anything, the work is run again."""
         if self._process != os.getpid():  # a fork leaves the thread behind, and must not share a connection
-            self._thread = ThreadPoolExecutor(1, thread_name_prefix="citehop-store")
-            self._engine: sql.Engine | None = None
-            self.locks: Locks = FileLocks(self._home and self._home / "running")
-            self._process = os.getpid()
-        return self._thread.submit(self._guarded, work)
+            with self._starting:
+                if self._process != os.getpid():
+                    self._thread = ThreadPoolExecutor(1, thread_name_prefix="citehop-store")
+                    self._backend, self._is_open = self._new_backend(), False
+                    self._process = os.getpid()
+        return self._thread.submit(self._backend.run, work)
 
     def call(self, work: Callable[[], T]) -> T:
         return self.submit(work).result()
@@ -65,7 +78,7 @@ class Database:
         return self.call(read) if self.exists else []
 
     def is_held(self, name: str) -> bool:
-        return self.call(lambda: self.locks.is_held(name))
+        return self.call(lambda: self._backend.locks.is_held(name))
 
     @asynccontextmanager
     async def holding(self, name: str, patience: float) -> AsyncIterator[bool]:
@@ -73,55 +86,44 @@ class Database:
         owner, deadline = object(), time.monotonic() + patience
 
         def acquire() -> bool:
-            self._open()
-            return self.locks.acquire(name, owner)
+            return self._open().locks.acquire(name, owner)
 
         try:
             while not (held := await self.acall(acquire)) and time.monotonic() < deadline:  # noqa: ASYNC110
                 await asyncio.sleep(_POLL_SECONDS)
             yield held
         finally:
-            await self.acall(lambda: self.locks.release(name, owner))
+            await self.acall(lambda: self._backend.locks.release(name, owner))
 
-    @contextmanager
-    def transaction(self, durable: bool = False) -> Iterator[sql.Connection]:
+    def transaction(self, durable: bool = False) -> AbstractContextManager[sql.Connection]:
         """Only within submitted work. Any commit survives a kill; a `durable` one also survives a power cut."""
-        with self._open().begin() as db:
-            if durable != db.info.get("durable", False):
-                db.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-                db.info["durable"] = durable
-            yield db
+        return self._open().transaction(durable)
 
-    def _guarded(self, work: Callable[[], T]) -> T:
-        try:
-            return work()
-        except (SQLAlchemyError, OSError) as error:
-            cause = getattr(error, "orig", error)  # without SQLAlchemy's copy of the statement and its values
-            raise StorageError(f"Cannot use the run store in {self._home}: {cause}.") from None
+    def _new_backend(self) -> Backend:
+        if not isinstance(self._place, PostgresUrl):
+            return Sqlite(self._place)
+        from citehop.store.postgres import Postgres
 
-    def _open(self) -> sql.Engine:
-        if self._engine is None:
-            url = sql.URL.create("sqlite", database=str(self._home / "runs.db") if self._home else None)
-            options = {"check_same_thread": False, "timeout": 30}
-            engine = sql.create_engine(url, poolclass=sql.StaticPool, connect_args=options)
-            weakref.finalize(self, engine.dispose)
-            if self._home is not None:
-                (self._home / "running").mkdir(parents=True, exist_ok=True)
-            with FileLock(self._home / "runs.lock") if self._home else nullcontext(), engine.begin() as db:
-                db.exec_driver_sql("PRAGMA journal_mode = WAL")
-                db.exec_driver_sql("PRAGMA synchronous = NORMAL")
+        return Postgres(self._place)
+
+    def _open(self) -> Backend:
+        if not self._is_open:
+            with self._backend.creating() as db:
                 self._migrate(db)
-            self._engine = engine
-        return self._engine
+            self._is_open = True
+        return self._backend
 
     def _migrate(self, db: sql.Connection) -> None:
         formats.create(db, checkfirst=True)
         version = db.scalar(sql.select(formats.c.version)) or 0
-        if version > FORMAT:
-            raise StorageError(
-                f"The runs in {self._home} have format {version}, from a newer citehop. Upgrade citehop."
-            )
+        self._refuse_newer(version)
         if version < FORMAT:
             schema.create_all(db)
             db.execute(formats.delete())
             db.execute(formats.insert(), {"version": FORMAT})
+
+    def _refuse_newer(self, version: int) -> None:
+        if version > FORMAT:
+            raise StorageError(
+                f"The runs in {self._backend.where} have format {version}, from a newer citehop. Upgrade citehop."
+            )

@@ -93,8 +93,11 @@ class Ledger:
             last = Entry.model_validate_json(body) if body else None
             if last and last.state == "done" and _targets(db, last.releases):
                 last = _change(db, last, {"state": "released", "note": "What it undid has been done again."})
-            if last and last.state in ("unknown", "done"):
+            if last and last.state == "done":
                 return last, False
+            if last and last.state == "unknown":
+                # A sender that lost its lock may still be at work. Its refusal must not free the key of this try.
+                return _change(db, last, {}), False
             fresh = {**dict(intent), "first_sent": datetime.fromisoformat(now())}
             if last and last.keeps_key:
                 return _change(db, last, fresh | {"state": "unknown", "keeps_key": False, "note": ""}), True
@@ -106,6 +109,13 @@ class Ledger:
 
     def _settle(self, entry: Entry, changes: dict[str, Any]) -> Entry:
         with self._database.transaction(durable=True) as db:
+            if changes.get("state") == "done":  # a receipt is a fact, whoever has touched the entry meanwhile
+                stored = Entry.model_validate_json(
+                    db.scalars(sql.select(writes.c.body).where(writes.c.key == entry.key).with_for_update()).one()
+                )
+                if stored.state in ("done", "released"):
+                    return stored
+                entry = entry.model_copy(update={"revision": stored.revision})
             entry = _change(db, entry, changes)
             for target in _targets(db, entry.releases) if entry.state == "done" else ():
                 _change(db, target, {"state": "released", "note": f"Released by {entry.tool} {entry.key}."})

@@ -1,0 +1,119 @@
+"""A PostgreSQL URL, as libpq and hosting services write it. No message quotes it, since it may hold a password."""
+
+import getpass
+import os
+import re
+import socket
+import ssl
+from contextlib import suppress
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy.exc import ArgumentError
+
+from citehop.core.errors import ConfigError, did_you_mean
+
+_SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
+_FROM_ENVIRONMENT = ("password", "sslmode", "sslrootcert", "sslcert", "sslkey")
+_PARAMETERS = (
+    *("host", "port", "user", "dbname", "schema", "connect_timeout", "application_name", "options", "channel_binding"),
+    *_FROM_ENVIRONMENT,
+)
+_SILENCE_SECONDS = 30
+_MALFORMED = (
+    "The store's URL should look like postgresql://user:password@host:5432/database, "
+    "with signs such as @ in the password percent-encoded."
+)
+
+
+class PostgresUrl:
+    def __init__(self, text: str) -> None:
+        given = self._given = _parameters(text)
+        self.host, self.schema = given.get("host", "localhost"), given.get("schema", "citehop")
+        self.user = given.get("user") or getpass.getuser()
+        self.database = given.get("dbname", self.user)
+        self._port, self._patience = int(given.get("port", 5432)), int(given.get("connect_timeout", 10)) or None
+        if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", self.schema):
+            raise ConfigError("The schema in the store's URL should be lower-case letters, digits and underscores.")
+        self._tls = False if self.host.startswith("/") else _tls(given)
+
+    def __str__(self) -> str:
+        return f"PostgreSQL at {self.host}:{self._port}/{self.database}"
+
+    def connect(self) -> Any:
+        """A driver's connection. Raises OSError or the driver's errors."""
+        import pg8000  # type: ignore[import-untyped]
+
+        class Connection(pg8000.Connection):  # type: ignore[misc]
+            def close(self) -> None:
+                with suppress(pg8000.Error, OSError):  # it is closed all the same, and SQLAlchemy would log this
+                    super().close()
+
+        line, given = self._socket(), self._given
+        try:
+            return Connection(
+                self.user,
+                host=self.host,
+                database=self.database,
+                password=given.get("password"),
+                ssl_context=self._tls,
+                application_name=given.get("application_name", "citehop"),
+                startup_params={"client_encoding": "UTF8", "options": given.get("options")},
+                sock=line,
+            )
+        except BaseException:
+            line.close()
+            raise
+
+    def _socket(self) -> socket.socket:
+        if self.host.startswith("/"):
+            line = socket.socket(socket.AF_UNIX)
+            if code := line.connect_ex(f"{self.host}/.s.PGSQL.{self._port}"):
+                line.close()
+                raise OSError(code, os.strerror(code))
+        else:
+            line = socket.create_connection((self.host, self._port), self._patience)
+            line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        line.settimeout(_SILENCE_SECONDS)
+        return line
+
+
+def _parameters(text: str) -> dict[str, str]:
+    try:
+        url = sql.make_url(text.strip())
+    except (ArgumentError, ValueError):
+        raise ConfigError(_MALFORMED) from None
+    query = {name: value if isinstance(value, str) else value[-1] for name, value in url.query.items()}
+    # An unescaped @ in the password would spill the rest of it into the host, which messages do name.
+    spills = text.split(":", 2)[-1].count("@") > 1
+    if url.drivername.partition("+")[0] not in ("postgres", "postgresql") or spills:
+        raise ConfigError(_MALFORMED)
+    if unknown := next((name for name in query if name not in _PARAMETERS), None):
+        raise ConfigError(f"The store's URL cannot have '{unknown}'.{did_you_mean(unknown, _PARAMETERS)}")
+    parts = {"host": url.host, "port": url.port, "user": url.username, "password": url.password, "dbname": url.database}
+    layers: list[dict[str, Any]] = [{n: os.environ.get(f"PG{n.upper()}") for n in _FROM_ENVIRONMENT}, parts, query]
+    given = {name: str(value) for layer in layers for name, value in layer.items() if value}
+    numbers = [given[name] for name in ("port", "connect_timeout") if name in given]
+    if not all(re.fullmatch(r"\d{1,5}", number) and int(number) < 65536 for number in numbers):
+        raise ConfigError(_MALFORMED)
+    return given
+
+
+def _tls(given: dict[str, str]) -> ssl.SSLContext | bool | None:
+    """In the driver's terms: None takes TLS if the server offers it."""
+    authority = given.get("sslrootcert")
+    mode = given.get("sslmode", "verify-full" if authority == "system" else "prefer")
+    if mode not in _SSL_MODES:
+        raise ConfigError(f"The sslmode in the store's URL should be one of {', '.join(_SSL_MODES)}.")
+    if mode == "disable" or (mode in ("allow", "prefer") and "sslcert" not in given):
+        return False if mode == "disable" else None
+    try:
+        context = ssl.create_default_context(cafile=None if authority == "system" else authority)
+        if "sslcert" in given:
+            context.load_cert_chain(given["sslcert"], given.get("sslkey"))
+    except OSError as error:
+        raise ConfigError(f"Cannot use the certificates that the store's URL names: {error.strerror}.") from None
+    context.check_hostname = mode == "verify-full"
+    if not (mode.startswith("verify") or authority):
+        context.verify_mode = ssl.CERT_NONE
+    return context

@@ -1,0 +1,141 @@
+"""PostgreSQL's own ways to go wrong: addresses, TLS, rights and dropped connections."""
+
+import asyncio
+import socket
+import traceback
+from pathlib import Path
+
+import pytest
+from real_servers import Relay, changed, hang_up_on, needs_postgres, postgres_schema, private_tls, run_sql, unique_name
+from test_store_contract import intent, record, started
+
+from citehop import ConfigError
+from citehop.core.errors import StorageError
+from citehop.store.database import Database
+from citehop.store.postgres_url import PostgresUrl
+from citehop.store.runs import RunStore
+from citehop.store.settings import StoreSettings
+
+
+@pytest.fixture
+def url():
+    with postgres_schema() as address:
+        yield address
+
+
+@pytest.mark.parametrize("scheme", ["postgres", "postgresql", "postgresql+psycopg"])
+def test_urls_as_services_give_them(scheme):
+    parsed = PostgresUrl(f"{scheme}://app:p%40ss@127.0.0.1/shop?sslmode=require&channel_binding=require")
+    assert (str(parsed), parsed.user, parsed.schema) == ("PostgreSQL at 127.0.0.1:5432/shop", "app", "citehop")
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "mysql://app:hunter2@127.0.0.1/db",
+        "host=127.0.0.1 password=hunter2",
+        "postgres://app:p@hunter2@127.0.0.1/db",
+        "postgres://app:p@x/hunter2@127.0.0.1/db",
+        "postgres://app:p@x?hunter2@127.0.0.1/db",
+        "postgres://app:hunter2/db",
+        "postgres://app:hunter2@127.0.0.1:99999/db",
+        "postgres://app:hunter2@127.0.0.1/db?sslmode=yes",
+        "postgres://app:hunter2@127.0.0.1/db?ssl_mode=require",
+        "postgres://app:hunter2@127.0.0.1/db?schema=a%22b",
+        "postgres://app:hunter2@127.0.0.1/db?sslmode=verify-ca&sslrootcert=missing.pem",
+    ],
+)
+def test_a_bad_url_is_refused_without_being_quoted(address):
+    with pytest.raises(ConfigError) as raised:
+        Database(address)
+    assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_the_settings_name_the_place(monkeypatch):
+    address, home = "postgres://app:hunter2@127.0.0.1/db", Path("home")
+    with pytest.raises(ConfigError, match="RUNS_URL, which is not set"):
+        StoreSettings(url_env="RUNS_URL").place(home)
+    monkeypatch.setenv("RUNS_URL", address)
+    kinds = [StoreSettings(), StoreSettings(url=address), StoreSettings(url_env="RUNS_URL")]
+    assert [settings.place(home) for settings in kinds] == [home, address, address]
+    assert "hunter2" not in repr(kinds[1]) + kinds[1].model_dump_json()
+
+
+def test_a_server_that_is_down_is_named():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        store = RunStore(f"postgres://app:hunter2@127.0.0.1:{unheard.getsockname()[1]}/db")
+        with pytest.raises(StorageError, match=r"PostgreSQL at 127.0.0.1:\d+/db: ") as raised:
+            store.recent()
+    assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+
+
+@needs_postgres
+def test_a_user_needs_only_a_schema_and_is_told_so(url):
+    user, schema = unique_name(), PostgresUrl(url).schema
+    run_sql(f"CREATE USER {user} PASSWORD 'p@ss/word'")
+    try:
+        theirs = changed(url, username=user, password="p@ss/word")
+        with pytest.raises(StorageError, match="cannot write to the schema"):
+            Database(theirs).check()
+        run_sql(f"CREATE SCHEMA {schema} AUTHORIZATION {user}")
+        assert Database(theirs).check().startswith("PostgreSQL")
+        asyncio.run(record(RunStore(theirs), started("r")))
+        assert Database(theirs).check()
+    finally:
+        run_sql(f"DROP OWNED BY {user}")
+        run_sql(f"DROP USER {user}")
+
+
+@needs_postgres
+def test_tls_is_checked_as_sslmode_says(url, tmp_path):
+    context, authority = private_tls(tmp_path)
+    with Relay(url, context) as relay:
+        for query in ({}, {"sslmode": "require"}, {"sslmode": "verify-full", "sslrootcert": authority}):
+            assert Database(changed(relay.url, query)).check()
+        assert Database(
+            changed(relay.url, {"sslmode": "verify-ca", "sslrootcert": authority}, host="localhost")
+        ).check()
+        for host, query in (("127.0.0.1", {}), ("localhost", {"sslrootcert": authority})):
+            with pytest.raises(StorageError, match="certificate is not trusted"):
+                Database(changed(relay.url, {"sslmode": "verify-full", **query}, host=host)).check()
+
+
+@needs_postgres
+def test_a_run_outlives_its_connection_and_keeps_its_lock(url, caplog):
+    store = RunStore(url)
+
+    async def run():
+        async with store.working_on("r") as (_, journal):
+            hang_up_on(url)
+            journal.append(started("r"))
+            await journal.flush()
+            status = RunStore(url).find("r").status
+            hang_up_on(url)
+        return status
+
+    assert asyncio.run(run()) == "running"
+    assert (store.find("r").status, len(store.events("r")), caplog.records) == ("interrupted", 1, [])
+
+
+@needs_postgres
+@pytest.mark.parametrize("arrives", [True, False])
+def test_a_commit_that_is_cut_off_counts_once(url, arrives):
+    with Relay(url) as relay:
+        store, relay.delivers_commit = RunStore(relay.url), arrives
+
+        async def write():
+            async with store.ledger.sending("a" * 64, 0):
+                relay.marker = b"INSERT INTO writes"
+                entry, is_new = await store.ledger.begin(intent())
+                async with RunStore(url).ledger.sending("a" * 64, 0) as rival:
+                    assert (is_new, rival, relay.marker) == (True, False, None)
+                relay.marker = b"UPDATE writes"
+                await store.ledger.settle(entry, state="failed")
+            relay.marker = b"INSERT INTO events"
+            await record(store, started("r"))
+
+        asyncio.run(write())
+        assert len(relay.upstreams) == 4
+        assert [(entry.state, entry.revision) for entry in store.ledger.entries()] == [("failed", 1)]
+        assert len(store.events("r")) == 1
