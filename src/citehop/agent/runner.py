@@ -37,6 +37,8 @@ class Request(TypedDict, total=False):
 
     caller: Caller
     history: Sequence[Message | Mapping[str, str]]
+    conversation: str | None
+    """The application's id for the conversation. Its runs are listed together, and get the same variant."""
     filters: Sequence[Filter]
     """They hold for every search and lookup of the run."""
     id: str | int | None

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Unpack
 
 from citehop.cli.render_result import print_result
 from citehop.cli.render_steps import print_event
@@ -9,16 +10,20 @@ from citehop.cli.terminal import err, line, out, shorten, show
 from citehop.core.events import Planned, RunFinished
 from citehop.store.ledger import Entry
 from citehop.store.runs import RunStore
+from citehop.store.summaries import RunFilter
 from citehop.store.tables import FORMAT
 
 _STYLES = {"answered": "green", "searched": "green", "partial": "yellow", "interrupted": "red"}
 _STYLES |= {"needs_approval": "yellow", "done": "green", "unknown": "red"}
 
 
-def print_list(home: Path, limit: int, status: str | None, as_json: bool) -> None:
-    runs = RunStore(home).recent(limit, status)
+def print_list(
+    home: Path, limit: int, offset: int, status: str | None, as_json: bool, **filters: Unpack[RunFilter]
+) -> None:
+    runs = RunStore(home).recent(limit, status, offset=offset, **filters)
     if not runs:
-        show(err, line(f"There are no {f'{status} ' if status else ''}runs in {home} yet."))
+        kind = f"{status} " if status else "such " * bool(offset or any(filters.values()))
+        show(err, line(f"There are no {kind}runs in {home} yet."))
     for run in runs:
         if as_json:
             print(run.model_dump_json())

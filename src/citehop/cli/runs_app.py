@@ -16,6 +16,12 @@ PendingId = Annotated[str, typer.Argument(metavar="ID", help="The id that the wa
 def list_runs(
     limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many to show.")] = 20,
     status: Annotated[str | None, typer.Option(help="Only these, such as needs_approval or interrupted.")] = None,
+    user: Annotated[str | None, typer.Option(metavar="ID", help="Only this user's.")] = None,
+    conversation: Annotated[str | None, typer.Option(metavar="ID", help="Only this conversation's.")] = None,
+    stop_reason: Annotated[str | None, typer.Option(metavar="REASON", help="Only those that ended so.")] = None,
+    variant: Annotated[str | None, typer.Option(metavar="NAME", help="Only this variant's.")] = None,
+    text: Annotated[str | None, typer.Option(metavar="WORDS", help="Only questions that hold this.")] = None,
+    offset: Annotated[int, typer.Option(min=0, max=10**9, help="How many to skip.")] = 0,
     as_json: Json = False,
     home: Home = DEFAULT_HOME,
     config: Config = None,
@@ -23,7 +29,18 @@ def list_runs(
     """List runs, newest first."""
     from citehop.cli.runs import print_list
 
-    print_list(home, limit, status, as_json)
+    print_list(
+        home,
+        limit,
+        offset,
+        status,
+        as_json,
+        user=user,
+        conversation=conversation,
+        stop_reason=stop_reason,
+        variant=variant,
+        text=text,
+    )
 
 
 @runs.command("show")

@@ -1,10 +1,12 @@
 """A run's trajectory: typed, append-only events. Everything else about a run is derived from them."""
 
+import hashlib
 from datetime import date, datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from citehop.core.calibration import Calibration
 from citehop.core.engine import Filter
 from citehop.core.limits import Limits
 from citehop.core.moves import Move, Need, ToolCall
@@ -36,6 +38,7 @@ class RunStarted(_Event):
     mode: Mode
     question: str
     history: tuple[Message, ...] = ()
+    conversation: str | None = Field(default=None, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")
     caller: Caller = Caller()
     filters: tuple[Filter, ...] = ()
     """Bound by the application: they hold for every search and lookup."""
@@ -49,6 +52,17 @@ class RunStarted(_Event):
     write_tools: tuple[str, ...] = ()
     guarded_sources: tuple[str, ...] = ()
     versions: dict[str, str] = {}
+    variant: str | None = None
+    evaluation: str | None = None
+    """The evaluation that asked it. Such a run is not live traffic."""
+    calibration: Calibration | None = None
+
+    @property
+    def thread(self) -> str:
+        """Equal for the turns of one conversation. With no id, its user and its opening question stand for it."""
+        opening = next((turn.content for turn in self.history if turn.role == "user"), self.question)
+        key = self.conversation or (self.caller.user, opening.split())
+        return hashlib.sha256(ascii(key).encode()).hexdigest()[:16]
 
 
 class Planned(_Event):

@@ -75,6 +75,8 @@ class Review(Record):
     confidence: Confidence = Confidence()
     short_answer_problem: str | None = None
     remark: str = ""
+    signals: dict[str, float] = {}
+    """What `confidence` rests on, before any calibration."""
     spend: Spend = Spend()
 
     @property

@@ -1,0 +1,26 @@
+"""Confidence, refitted on a user's own outcomes. A run carries the fit that it used."""
+
+import math
+from collections.abc import Mapping
+
+from citehop.core.records import Record
+
+
+def logit(probability: float) -> float:
+    bounded = min(max(probability, 0.002), 0.998)
+    return math.log(bounded / (1 - bounded))
+
+
+class Calibration(Record):
+    version: str = ""
+    bias: float = 0
+    weights: dict[str, float] = {"logit": 1}
+    """Of a review's `signals`. `logit` is that of the shipped estimate."""
+    thresholds: dict[str, float] = {}
+    """By source: the shipped estimate at which the judge takes a need as covered."""
+    floors: dict[str, float] = {}
+    """By source: the reranker's score under which a passage is not worth reading."""
+
+    def probability(self, signals: Mapping[str, float]) -> float:
+        total = self.bias + sum(weight * signals.get(name, 0) for name, weight in self.weights.items())
+        return 1 / (1 + math.exp(-max(total, -50)))

@@ -1,0 +1,192 @@
+"""Finding and listing runs, without reading their events."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, Literal, TypedDict
+
+import sqlalchemy as sql
+from sqlalchemy.exc import IntegrityError
+
+from citehop.core.decoding import storable
+from citehop.core.errors import InputError
+from citehop.core.records import Record
+from citehop.core.results import Grade
+from citehop.store.database import Database
+from citehop.store.folding import outcome_row, read_events
+from citehop.store.tables import outcomes, runs
+
+Judgement = Literal["right", "wrong"]
+
+JOINED = runs.outerjoin(outcomes, runs.c.run_id == outcomes.c.run_id)
+_CAUGHT_UP_AT_ONCE = 200
+
+
+class RunSummary(Record):
+    run_id: str
+    started: datetime
+    mode: str
+    question: str
+    user: str | None
+    planner: str
+    status: str
+    """An answer's status, or: searched, cancelled, running, or interrupted (its process died)."""
+    stop_reason: str | None
+    seconds: float | None
+    conversation: str | None = None
+    variant: str | None = None
+    evaluation: str | None = None
+    version: str | None = None
+    """Equal for runs that the same settings, prompts, models, weights and index produced."""
+    grade: Grade | None = None
+    probability: float | None = None
+    supported: bool | None = None
+    searches: int | None = None
+    tokens: int | None = None
+    cost: float | None = None
+    need: str | None = None
+    """What it left open, if it failed."""
+    fault: str | None = None
+    """The tool whose failure it did not make up for."""
+    verdict: Judgement | None = None
+    """By feedback."""
+
+
+class Conversation(Record):
+    id: str
+    user: str | None
+    question: str
+    """Its first."""
+    turns: int
+    started: datetime
+    updated: datetime
+
+
+class RunFilter(TypedDict, total=False):
+    """None is no condition."""
+
+    user: str | None
+    conversation: str | None
+    stop_reason: str | None
+    variant: str | None
+    evaluation: str | None
+    mode: str | None
+    grade: str | None
+    verdict: str | None
+    text: str | None
+    """Part of the question, in any case."""
+    since: datetime | None
+    live: bool | None
+    """True leaves out the runs of evaluations."""
+
+
+_COLUMNS = {column.name: column for column in (*outcomes.c, *runs.c)}
+SUMMARY = sql.select(*(_COLUMNS[name] for name in RunSummary.model_fields)).select_from(JOINED)
+
+
+def as_stored(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="microseconds")
+
+
+def bindable(text: str) -> str:
+    """Text that no stored value can hold must find nothing, and not fail."""
+    return storable(text).replace("\0", "\ufffd")
+
+
+def conditions(filters: RunFilter) -> list[sql.ColumnElement[bool]]:
+    if unknown := sorted(filters.keys() - RunFilter.__annotations__.keys()):
+        raise TypeError(f"'{unknown[0]}' is not one of {', '.join(RunFilter.__annotations__)}")
+    equal = {name: value for name, value in filters.items() if name in _COLUMNS and value is not None}
+    found = [_COLUMNS[name] == bindable(str(value)) for name, value in equal.items()]
+    if text := filters.get("text"):
+        found.append(runs.c.question.icontains(bindable(text), autoescape=True))
+    if since := filters.get("since"):
+        found.append(runs.c.started >= as_stored(since))
+    if (live := filters.get("live")) is not None:
+        found.append(outcomes.c.evaluation.is_(None) if live else outcomes.c.evaluation.is_not(None))
+    return found
+
+
+class Summaries:
+    def __init__(self, database: Database) -> None:
+        self._database, self._caught_up = database, False
+
+    def recent(self, limit: int | None, status: str | None, offset: int, filters: RunFilter) -> list[RunSummary]:
+        query = SUMMARY.where(*conditions(filters)).order_by(runs.c.started.desc(), runs.c.run_id)
+        if status in ("running", "interrupted"):
+            unfinished = self.read(query.where(runs.c.status == "running"))
+            return [run for run in unfinished if run.status == status][offset:][:limit]
+        query = query if status is None else query.where(runs.c.status == bindable(status))
+        return self.read(query.limit(limit).offset(offset))
+
+    def count(self, status: str | None, filters: RunFilter) -> int:
+        if status in ("running", "interrupted"):
+            return len(self.recent(None, status, 0, filters))
+        query = sql.select(sql.func.count().label("runs")).select_from(JOINED).where(*conditions(filters))
+        rows = self.rows(query if status is None else query.where(runs.c.status == bindable(status)))
+        return sum(row["runs"] for row in rows)
+
+    def find(self, prefix: str) -> RunSummary:
+        found = self.recent(1, None, 0, {}) if prefix == "last" else []
+        if prefix not in ("", "last"):
+            matching = SUMMARY.where(runs.c.run_id.startswith(bindable(prefix), autoescape=True)).limit(2)
+            found = self.read(SUMMARY.where(runs.c.run_id == bindable(prefix))) or self.read(matching)
+        if len(found) != 1:
+            many = f"Several runs start with '{prefix}'. Give more of the id."
+            raise InputError(many if found else f"There is no run '{prefix}'. See `citehop runs list`.")
+        return found[0]
+
+    def conversations(self, limit: int, offset: int, filters: RunFilter) -> list[Conversation]:
+        first, last = sql.func.min(runs.c.started).label("started"), sql.func.max(runs.c.started).label("updated")
+        grouped = (
+            sql.select(outcomes.c.conversation.label("id"), runs.c.user, sql.func.count().label("turns"), first, last)
+            .select_from(JOINED)
+            .where(outcomes.c.conversation.is_not(None), *conditions(filters))
+            .group_by(outcomes.c.conversation, runs.c.user)
+            .order_by(last.desc())
+            .limit(limit)
+            .offset(offset)
+            .subquery()
+        )
+        opening = (runs.c.started == grouped.c.started) & (outcomes.c.conversation == grouped.c.id)
+        query = sql.select(grouped, runs.c.question).select_from(JOINED.join(grouped, opening))
+        return [Conversation.model_validate(dict(row)) for row in self.rows(query.order_by(grouped.c.updated.desc()))]
+
+    def columns(self, names: Sequence[str], filters: RunFilter, troubled: bool = False) -> list[sql.RowMapping]:
+        """A few columns of many runs. The `troubled` left a need open, or were called wrong."""
+        query = sql.select(*(_COLUMNS[name] for name in names)).select_from(JOINED).where(*conditions(filters))
+        trouble = outcomes.c.need.is_not(None) | (outcomes.c.verdict == "wrong")
+        return self.rows(query.where(trouble) if troubled else query)
+
+    def groups(self) -> set[str]:
+        """Every group that some caller has had."""
+        rows = self.rows(sql.select(outcomes.c.caller_groups).distinct())
+        return {group for row in rows for group in json.loads(row["caller_groups"] or "[]")}
+
+    def read(self, query: sql.Select[Any]) -> list[RunSummary]:
+        rows = [dict(row) for row in self.rows(query)]
+        for row in rows:
+            if row["status"] == "running" and not self._database.is_held(row["run_id"]):
+                row["status"] = "interrupted"
+        return [RunSummary.model_validate(row) for row in rows]
+
+    def rows(self, query: sql.Select[Any]) -> list[sql.RowMapping]:
+        if not self._caught_up and self._database.exists:
+            while self._database.call(self._catch_up):
+                pass
+            self._caught_up = True
+        return self._database.rows(query)
+
+    def _catch_up(self) -> bool:
+        """Runs from before format 3 get their outcomes here, from their events. Whether there were any."""
+        lacking = sql.select(runs.c.run_id).select_from(JOINED).where(outcomes.c.run_id.is_(None))
+        run_ids: Sequence[str] = ()
+        with suppress(IntegrityError), self._database.transaction() as db:  # another process may be doing the same
+            for run_id in (run_ids := db.scalars(lacking.limit(_CAUGHT_UP_AT_ONCE)).all()):
+                try:
+                    row = outcome_row(read_events(db, run_id))
+                except (ValueError, IndexError, AssertionError):  # one damaged run must not hide the others
+                    row = {"run_id": run_id}
+                db.execute(outcomes.insert(), row)
+        return bool(run_ids)
