@@ -10,7 +10,12 @@ GGUF := .bench/smollm2-1.7b-q8.gguf
 
 demo: $(READY)
 	$(BIN)/citehop ask --docs examples/reservo/docs --home examples/reservo/.citehop \
-		"What is the cancellation window for pro members?"
+		--config examples/reservo/citehop.toml \
+		"What is the cancellation window for pro members, and what does Focus cost for three hours on pro?"
+
+# example-lock-out, example-reservo, example-films and example-support-desk
+example-%: $(READY)
+	$(BIN)/python examples/$*/run.py
 
 test: $(READY)
 	$(BIN)/pytest

@@ -54,7 +54,7 @@ def test_search_goes_three_passages_deep(encyclopedia):
 def test_hops_work_over_an_engine_that_can_only_search(encyclopedia):
     class Plain(StubEngine):
         async def search(self, query, caller):
-            hits = await encyclopedia._indexes[0].search(query, caller)
+            hits = await encyclopedia.runner.sources[0].search(query, caller)
             return [hit.model_copy(update={"scores": {}}) for hit in hits]
 
     result = Agent([Plain()]).search("Where was the author of Paper Harbour born?")

@@ -1,6 +1,5 @@
 """The builtin planner with read-only tools, on the real encoders."""
 
-import asyncio
 import runpy
 from datetime import date, timedelta
 from typing import Annotated, Literal
@@ -10,8 +9,7 @@ from conftest import RESERVO
 from pydantic import Field
 
 from citehop import Agent
-from citehop.core.events import Planned, Resumed, RunFinished
-from citehop.harness.loop import Run
+from citehop.core.events import Planned
 from citehop.tools.function import FunctionTool
 
 EXAMPLE = runpy.run_path(str(RESERVO.parent / "tools.py"))
@@ -38,14 +36,6 @@ def turns(agent, result):
 
 def used(agent, result):
     return [c.arguments for calls in turns(agent, result) for c in calls if "query" not in c.arguments]
-
-
-def reply(agent, result, text):
-    request, *events = agent.runs.events(result.run_id)
-    run = Run(request, agent._parts.planner, agent._parts.dispatcher, agent._parts.judge, [])
-    for event in [*(e for e in events if not isinstance(e, RunFinished)), Resumed(decision="replied", text=text)]:
-        run.state.apply(event)
-    return asyncio.run(run.execute())
 
 
 @pytest.mark.parametrize(
@@ -113,7 +103,7 @@ def test_an_argument_may_come_from_the_documents(agent):
 def test_what_is_missing_is_asked_for_and_the_reply_is_used(agent, question, asked, said):
     result = agent.ask(question)
     assert (result.status, result.text) == ("needs_clarification", asked)
-    result = reply(agent, result, said)
+    result = agent.reply(result, said)
     assert (result.status, [c.quote for c in result.citations]) == ("answered", ["6000"])
 
 

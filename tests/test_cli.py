@@ -6,6 +6,8 @@ import sys
 import pytest
 from conftest import RESERVO
 
+from citehop.store.tables import FORMAT
+
 WINDOW = "What is the cancellation window for pro members?"
 
 
@@ -19,7 +21,7 @@ def test_ask_answers_from_a_folder_and_the_run_can_be_read_back(cli):
     run_id = cli("runs", "list").stdout.split()[0]
     assert "Step 1" in cli("runs", "show", run_id[:6]).stdout
     exported = json.loads(cli("runs", "export").stdout)
-    assert (exported["format"], exported["run_id"], exported["status"]) == (1, run_id, "answered")
+    assert (exported["format"], exported["run_id"], exported["status"]) == (FORMAT, run_id, "answered")
     assert [event["type"] for event in exported["events"]] == [
         *("run_started", "planned", "tool_finished", "judged", "planned", "reviewed", "run_finished"),
     ]

@@ -285,7 +285,10 @@ BOOKING = "Book Studio for Ana, two hours", call("book_room", room="Studio", tie
 )
 def test_claims_about_a_confirmed_write(asked, claim, status):
     question, write = asked
-    result, _ = play([write, answer(claim, "e1")], [Writer("refund_order"), Writer("book_room")], question=question)
+    agent = Agent(
+        tools=[Writer("refund_order"), Writer("book_room")], planner=ScriptedPlanner([write, answer(claim, "e1")])
+    )
+    result = agent.approve(agent.ask(question))
     assert result.status == status, (result.claims, result.gaps)
 
 

@@ -154,8 +154,7 @@ def test_a_rate_limit_is_waited_out(model, provider):
     ],
     ids=["overloaded", "long wait", "spend limit", "key echoed", "hangs", "wrong server"],
 )
-def test_a_model_that_is_down_falls_back_and_says_so(model, provider, failure, requests, message, monkeypatch):
-    monkeypatch.setattr("citehop.llm.client._FIRST_BACKOFF", 0)
+def test_a_model_that_is_down_falls_back_and_says_so(model, provider, failure, requests, message, quick_retries):
     if provider == "chat" and KEY in getattr(failure, "message", ""):
         failure = Failure(400)  # it was never sent one
     engine, question = StubEngine(results={"*": ["p2"]}), "How many letters does a password have?"

@@ -110,7 +110,7 @@ def test_the_harness_decides_on_clarification(model):
     result = ask(model, "chat", question, SEARCH, question)
     assert "search first" in told(model, 1)
     assert (result.status, result.stop_reason, result.escalate) == ("needs_clarification", "waiting", False)
-    assert result.pending == {"type": "question", "question": "Which account do you mean?"}
+    assert result.pending == {"type": "question", "id": f"{result.run_id}.1", "question": "Which account do you mean?"}
 
 
 def test_stated_needs_add_to_the_judges_own(model):

@@ -1,6 +1,5 @@
 """Evidence that the source does not hold: a film catalogue with no age ratings."""
 
-import asyncio
 import json
 import re
 import runpy
@@ -11,10 +10,6 @@ from model_server import Turn
 from stubs import answer, search
 
 from citehop import Agent, Index, ScriptedPlanner, Settings
-from citehop.core.events import RunStarted
-from citehop.harness.dispatch import Dispatcher
-from citehop.harness.loop import Run
-from citehop.tools.search import SearchTool
 
 EXAMPLE = Path(__file__).parent.parent / "examples/films"
 REQUEST = "a family movie about food"
@@ -96,22 +91,17 @@ def test_a_ratings_index_closes_the_gap(films, ratings):
 
 
 @pytest.mark.parametrize(("wording", "named"), [(REQUEST, True), ("Find me a thriller movie about a shark", False)])
-def test_a_guarded_source_is_named_only_for_an_open_need(films, ratings, wording, named):
-    parts = Agent([films, ratings])._parts
-    both, catalogue = (SearchTool(sources, parts.encoders.reranker) for sources in ([films, ratings], [films]))
-
-    class Guarded:
-        spec = both.spec.model_copy(update={"guarded_sources": ("ratings",)})
-
-        async def run(self, arguments, state):
-            return await (both if "source" in arguments else catalogue).run(arguments, state)
-
-    request = RunStarted(run_id="r", mode="ask", question=wording, planner="builtin", guarded_sources=("ratings",))
-    run = Run(request, parts.planner, Dispatcher([Guarded()]), parts.judge, [])
-    result = asyncio.run(run.execute())
-    assert (result.status, "ratings.jsonl" in sources_cited(result)) == ("answered", named)
-    assert run.state.untried_sources == ([] if named else ["ratings"])
-    assert all(status.state != "no_source" for status in run.state.steps[0].verdict.needs)
+def test_a_guarded_source_is_asked_for_only_with_an_open_need(films, ratings, wording, named):
+    agent = Agent([films, ratings], approvals={"ratings": "always"})
+    result = agent.ask(wording)
+    assert (result.status, "ratings.jsonl" in {item.source for item in result.evidence}) == (
+        "needs_approval" if named else "answered",
+        False,
+    )
+    if named:
+        assert agent.deny(agent.ask(wording)).status == "partial"
+        result = agent.approve(result)
+        assert (result.status, sources_cited(result)) == ("answered", {"films.jsonl", "ratings.jsonl"})
 
 
 def test_an_unrelated_tool_leaves_the_gap(films):

@@ -23,6 +23,5 @@ with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         agent = Agent([index], planner=ScriptedPlanner(moves) if moves else None, limits=Limits(searches=searches))
         result = agent.ask("How long am I locked out?")
         guess = f" Unconfirmed guess: {result.candidate}" if result.candidate else ""
-        print(
-            f"# {title}\n{result.text}{guess}\n  {result.status} · {result.stop_reason} · searches: {result.usage.searches}\n"
-        )
+        print(f"# {title}\n{result.text}{guess}")
+        print(f"  {result.status} · {result.stop_reason} · searches: {result.usage.searches}\n")

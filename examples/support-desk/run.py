@@ -41,7 +41,7 @@ def main(home: str, service: OrderService) -> None:
         return agent, report(agent.ask(f"Please refund order {order_id}.", caller=CUSTOMER), service)
 
     print("# A policy and a live record together (builtin planner)")
-    question = "What is the status of order A-1002, and how long does express delivery take?"
+    question = "What is the status of order A-1002, and how much does express delivery cost?"
     report(Agent([index], settings=settings).ask(question, caller=CUSTOMER), service)
     scripted("A $25 refund, which the rule lets through", "A-1002", 2500, "arrived broken")
     scripted("The same refund again, in other words", "A-1002", 2500, "it was damaged")
