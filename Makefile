@@ -6,7 +6,7 @@ DATA ?= ../shared/data
 LLAMA_SERVER ?= .bench/llama/bin/llama-server
 GGUF := .bench/smollm2-1.7b-q8.gguf
 
-.PHONY: demo test check lock real-model
+.PHONY: demo test test-services check lock real-model
 
 demo: $(READY)
 	$(BIN)/citehop ask --docs examples/reservo/docs --home examples/reservo/.citehop \
@@ -19,6 +19,10 @@ example-%: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest
+
+# The engine and store contracts, against real OpenSearch and PostgreSQL servers.
+test-services: $(READY)
+	$(BIN)/python scripts/with_services.py $(BIN)/pytest $(shell grep -l real_servers tests/test_*.py)
 
 check: $(READY)
 	$(BIN)/ruff check .

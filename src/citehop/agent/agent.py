@@ -66,7 +66,9 @@ class Agent:
             index or on_escalate or settings.escalation.webhook or any(t.spec.is_write for t in connected)
         ):
             home = index.home if index else default_home()
-        self.runs = RunStore(expanded(home).absolute() if home else None)
+        self.runs = RunStore(
+            None if home is False else settings.store.place(expanded(home).absolute() if home else None)
+        )
         parts = assemble(self.settings, sources, connected, approvals or {}, self.runs.ledger, planner, judge)
         escalation = Escalation(self.settings.escalation, on_escalate, self.runs.handoffs)
         self.runner = Runner(self.settings, sources, parts, self.runs, escalation, identify)

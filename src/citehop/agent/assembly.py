@@ -49,7 +49,7 @@ def assemble(
     )
     configured = {name: source.approval for name, source in settings.sources.items() if source.approval}
     policy = PolicyEvidence(encoders.reranker, settings.confidence.threshold)
-    toolbox = Toolbox(sources, tools, {**configured, **approvals}, encoders, policy, ledger)
+    toolbox = Toolbox(sources, tools, {**configured, **approvals}, encoders, policy, ledger, settings.sources)
     clients = []
     if planner is None and (model := settings.model):
         clients.append(client_for(model))

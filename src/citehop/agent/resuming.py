@@ -68,7 +68,9 @@ async def _as_now(then: Caller, identify: Identify | None) -> Caller | None:
 async def _sees_the_evidence(caller: Caller, state: RunState, sources: Sequence[Engine]) -> bool:
     documents = {item.document for item in state.evidence.values() if item.doc_id is not None}
     own = {document for document in documents if document[0] not in state.request.other_tools}
-    lookups = [(engine, doc_id) for doc_id in {doc_id for _, doc_id in own} for engine in sources]
+    if caller.groups == state.request.caller.groups:  # what an engine cannot look up, the same groups still see
+        own -= {d for d in own for engine in sources if engine.name == d[0] and not engine.capabilities.lookup}
+    lookups = [(e, doc_id) for doc_id in {doc_id for _, doc_id in own} for e in sources if e.capabilities.lookup]
     found = await asyncio.gather(*(engine.lookup(doc_id, caller) for engine, doc_id in lookups))
     seen = {(hit.source or e.name, doc_id) for (e, doc_id), hits in zip(lookups, found, strict=True) for hit in hits}
     return own <= seen

@@ -16,6 +16,7 @@ from citehop.core.limits import Limits
 from citehop.core.sections import Duration, Section, parse_section
 from citehop.language.terms import LANGUAGES
 from citehop.llm.settings import ModelSettings
+from citehop.store.settings import StoreSettings
 from citehop.tools.options import Endpoint, McpSettings, OpenApiSettings, ToolSettings
 
 PathLike = str | os.PathLike[str]
@@ -67,6 +68,7 @@ class Settings(Section):
     openapi: dict[str, OpenApiSettings] = {}
     mcp: dict[str, McpSettings] = {}
     sources: dict[str, SourceSettings] = {}
+    store: StoreSettings = StoreSettings()
     escalation: EscalationSettings = EscalationSettings()
 
     @classmethod

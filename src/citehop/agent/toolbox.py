@@ -1,25 +1,34 @@
 """All of an agent's tools, and those of them that one run is offered."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
+from citehop.agent.source_settings import SourceSettings
 from citehop.core.approval import Guard
-from citehop.core.engine import Engine
+from citehop.core.engine import Engine, Facet, Filter
 from citehop.core.errors import ConfigError, did_you_mean
 from citehop.core.events import RunStarted
 from citehop.core.protocols import Tool
 from citehop.core.sections import parse_section
 from citehop.encoders.suite import Encoders
+from citehop.engines.scoped import Scope, ScopedEngine
 from citehop.harness.dispatch import Dispatcher
 from citehop.harness.gate import Gate, PolicyCheck
+from citehop.net.retries import within
+from citehop.planners.builtin import BuiltinPlanner
 from citehop.store.ledger import Ledger
 from citehop.tools.adapter import Adapter
 from citehop.tools.control import AskUser, StateNeeds
 from citehop.tools.follow import FollowTool
+from citehop.tools.lookup import LookupTool
 from citehop.tools.options import Approval, Guarded
 from citehop.tools.rules import rule_for
 from citehop.tools.search import SearchTool
 from citehop.tools.writes import LedgeredWrite
+
+_FACET_SECONDS = 5
 
 
 class Toolbox:
@@ -31,8 +40,12 @@ class Toolbox:
         encoders: Encoders,
         policy: PolicyCheck,
         ledger: Ledger,
+        scopes: Mapping[str, SourceSettings] = {},
     ) -> None:
         """`approvals`, by the name of a tool or source, take the place of their own."""
+        names = [source.name for source in sources]
+        if stray := next((name for name in scopes if name not in names), None):  # its filters would silently not apply
+            raise ConfigError(f"The settings name a source '{stray}', and there is none.{did_you_mean(stray, names)}")
         guards = {tool.spec.name: _guard_of(tool) for tool in tools}
         source_guards: dict[str, Guard] = {}
         for name, given in approvals.items():
@@ -40,15 +53,16 @@ class Toolbox:
             if tool := next((tool for tool in tools if tool.spec.name == name), None):
                 rule = rule_for(approval, name, tool.spec.parameters.get("properties", {}))
                 guards[name] = replace(guards[name], rule=rule)
-            elif name not in (names := [source.name for source in sources]):
+            elif name not in names:
                 raise ConfigError(f"There is no tool or source '{name}'.{did_you_mean(name, [*guards, *names])}")
             elif rule := rule_for(approval, name, ["query"]):
                 source_guards[name] = Guard(rule)
         self._gate, self.guarded_sources = Gate(guards, source_guards, policy), tuple(source_guards)
-        searching: list[Tool] = [
-            SearchTool(sources, encoders.reranker, self.guarded_sources),
-            FollowTool(sources, encoders),
-        ]
+        self._sources = [ScopedEngine(source, _scope(scopes.get(source.name))) for source in sources]
+        self._search_tool = partial(SearchTool, self._sources, encoders.reranker, self.guarded_sources)
+        searching: list[Tool] = [self._search_tool(), FollowTool(self._sources, encoders)]
+        if any(source.capabilities.lookup for source in sources) and "lookup" not in guards:
+            searching.append(LookupTool(self._sources, self.guarded_sources))
         self._tools: list[Tool] = [
             *(searching if sources else ()),
             *(LedgeredWrite(t, ledger) if isinstance(t, Adapter) and t.spec.is_write else t for t in tools),
@@ -65,7 +79,28 @@ class Toolbox:
 
     async def offered(self, request: RunStarted) -> Dispatcher:
         admitted = [t for t in self._tools if self._gate.tools.get(t.spec.name, Guard()).admits(request.caller)]
+        if request.planner != BuiltinPlanner.name and (facets := await self._facets(request)):  # it sets no filters
+            admitted = [self._search_tool(facets) if isinstance(tool, SearchTool) else tool for tool in admitted]
         return Dispatcher([tool for tool in admitted if not (request.advisory and tool.spec.is_write)], self._gate)
+
+    async def _facets(self, request: RunStarted) -> list[Facet]:
+        """A guarded source shows nothing without permission, and one that is down is reported when it is searched."""
+        asked = (s.facets(request.caller, request.filters) for s in self._sources if s.name not in self.guarded_sources)
+        results = await asyncio.gather(*(within(_FACET_SECONDS, work) for work in asked), return_exceptions=True)
+        return [facet for result in results if isinstance(result, list) for facet in result]
+
+
+def _scope(settings: SourceSettings | None) -> Scope:
+    if settings is None:
+        return Scope()
+    filters = [
+        Filter(field=name, op="in" if isinstance(v, list) else "eq", value=v) for name, v in settings.filters.items()
+    ]
+    facets = [
+        Facet(field=name, type="choice", values=tuple(kind)) if isinstance(kind, list) else Facet(field=name, type=kind)
+        for name, kind in getattr(settings, "facets", {}).items()
+    ]
+    return Scope(settings.description, settings.max_age, filters, settings.bind, facets)
 
 
 def _guard_of(tool: Tool) -> Guard:

@@ -37,9 +37,11 @@ def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
     text.highlight_regex(r"\[\d+\]", "cyan")
     show(out, text)
     show(out, line())
+    stale = {item.handle for item in answer.evidence if item.stale}
     used = {number for claim in answer.claims if not claim.withheld for number in claim.citations}
     for citation in (citation for citation in answer.citations if citation.number in used):
-        show(out, line((f"[{citation.number}] ", "cyan"), _place(citation, roots)))
+        outdated = ("  stale: its file can no longer be read" * (citation.evidence in stale), "yellow")
+        show(out, line((f"[{citation.number}] ", "cyan"), _place(citation, roots), outdated))
         quote = line((f"“{shorten(readable(citation.quote), 300)}”", "dim"))
         quote.highlight_words([answer.short_answer] if answer.short_answer else [], "not dim bold")
         show(out, quote, indent=4)

@@ -1,11 +1,13 @@
-"""Filters applied to a passage in hand. They mean the same as they do inside an engine."""
+"""Filters and sorting applied to passages in hand. They mean the same as they do inside an engine."""
 
 import operator
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
 
-from citehop.core.engine import Filter
+from citehop.core.engine import Filter, Sort
 from citehop.core.records import Passage
+
+P = TypeVar("P", bound=Passage)
 
 _OPERATORS = {
     "eq": operator.eq,
@@ -26,6 +28,25 @@ def passes(passage: Passage, filters: Sequence[Filter]) -> bool:
         )
         for condition in filters
     )
+
+
+def in_order(passages: Sequence[P], sort: Sort) -> list[P]:
+    """Those that lack the field come last."""
+    valued = [(values[0], p) for p in passages if (values := _comparable(p.fields.get(sort.field)))]
+    valued.sort(key=lambda pair: (isinstance(pair[0], str) != sort.descending, pair[0]), reverse=sort.descending)
+    return [p for _, p in valued] + [p for p in passages if not _comparable(p.fields.get(sort.field))]
+
+
+def with_places_kept(passages: Sequence[P], place: Callable[[P], tuple[Hashable, float] | None]) -> list[P]:
+    """Passages with a `place` in one list swap positions until they are in that list's order. The rest stay put."""
+    lists: dict[Hashable, list[tuple[float, int]]] = {}
+    for position, passage in enumerate(passages):
+        if found := place(passage):
+            lists.setdefault(found[0], []).append((found[1], position))
+    moved = {
+        to: origin for members in lists.values() for (_, to), (_, origin) in zip(members, sorted(members), strict=True)
+    }
+    return [passages[moved.get(position, position)] for position in range(len(passages))]
 
 
 def _comparable(value: Any) -> list[Any]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from citehop.core.events import Event, Judged, Paused, Planned, Resumed, Reviewed, RunStarted, Stopping, ToolFinished
+from citehop.core.filtering import with_places_kept
 from citehop.core.moves import Move, Need, Spend, ToolCall
 from citehop.core.records import Evidence
 from citehop.core.results import StopReason, Usage
@@ -185,7 +186,16 @@ class RunState:
         )
 
     def ranked_evidence(self) -> list[Evidence]:
-        """In the judge's order and with its scores, followed by anything that it has not seen."""
+        """In the judge's order and with its scores, followed by anything that it has not seen.
+
+        Within one search, an order that an engine or a sort has fixed comes before the judge's.
+        """
+        places: dict[str, tuple[tuple[str, str], float]] = {}
+        for result in self.results:
+            for item in (item for item in result.evidence if "place" in item.scores):
+                source = "" if "sort" in result.call.arguments else item.source
+                places.setdefault(item.handle, ((result.call.id, source), item.scores["place"]))
         relevance = self.verdict.relevance
         judged = [self.evidence[handle].model_copy(update={"score": score}) for handle, score in relevance.items()]
-        return judged + [item for handle, item in self.evidence.items() if handle not in relevance]
+        unjudged = [item for handle, item in self.evidence.items() if handle not in relevance]
+        return with_places_kept(judged + unjudged, lambda item: places.get(item.handle))

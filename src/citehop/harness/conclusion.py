@@ -12,6 +12,7 @@ from citehop.core.verdicts import Review
 from citehop.harness.stop_rules import stop_reason
 
 NO_ANSWER = "The sources do not settle this question."
+DEGRADED = "Not every source could be searched, so this may be incomplete."
 
 
 def conclude(state: RunState) -> SearchResult:
@@ -43,6 +44,7 @@ def conclude(state: RunState) -> SearchResult:
     said = _waiting_text(state.pause) if state.pause else _text(standing) if asserted else greeting
     cited = {c.evidence for c in review.citations for claim in standing if c.number in claim.citations}
     reports = _write_reports(state, cited if asserted and not state.pause else set())
+    degraded = not state.pause and any(search.error and not search.limit for search in state.searches)
     return Answer(
         **common,
         status=status,
@@ -50,7 +52,7 @@ def conclude(state: RunState) -> SearchResult:
         escalate=status in ("partial", "unanswered") and not greeting,
         pending=_pending(state.pause) if state.pause else None,
         writes=tuple(result.write for result in state.results if result.write),
-        text="\n".join(filter(None, [said, *reports])) or NO_ANSWER,
+        text="\n".join(filter(None, [said or ("" if reports else NO_ANSWER), *reports, DEGRADED if degraded else ""])),
         short_answer=review.short_answer if asserted else None,
         candidate=(review.short_answer or _text(standing)) if standing and not asserted else None,
         claims=tuple(

@@ -21,8 +21,8 @@ from citehop.ranking.fitted import Features, predict
 from citehop.ranking.links import link_features, own_features, shared_names
 from citehop.ranking.pool import gather
 from citehop.ranking.profiles import profile, question_profile, roots
-from citehop.tools.search import scored
-from citehop.tools.sources import Sources
+from citehop.tools.cutting import best_parts
+from citehop.tools.sources import Sources, scored
 
 MOST_BRIDGES = 3
 _BRIDGES_READ = 2
@@ -87,7 +87,7 @@ class FollowTool:
         handles = list(dict.fromkeys(arguments["evidence"]))
         if unknown := [handle for handle in handles if handle not in state.evidence]:
             raise ToolError(f"'{unknown[0]}' is not a handle in this run.")
-        sources = Sources(self._engines, state.request)
+        sources = Sources(self._engines, state)
         bridges = await asyncio.to_thread(self._bridges, arguments["query"], handles, state)
         prospects = [p for found in await asyncio.gather(*(_fan_out(b, sources) for b in bridges)) for p in found]
         ranked, considered = await asyncio.to_thread(self._rank, prospects)
@@ -158,7 +158,8 @@ def _hyperlinks(bridge: Bridge) -> list[str]:
 
 
 async def _linked(doc_id: str, bridge: Bridge, sources: Sources) -> list[Passage]:
-    passages = [passage for passage in await sources.lookup(doc_id) if passage.source == bridge.item.source]
+    hits = [hit for hit in await sources.lookup(doc_id) if hit.source == bridge.item.source]
+    passages = [part for hit in hits for part in best_parts(hit, bridge.question)]
     return sorted(passages, key=lambda passage: -share_found(bridge.question, searchable(passage)))[:1]
 
 

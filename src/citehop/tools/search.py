@@ -3,17 +3,20 @@
 import asyncio
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from citehop.core.engine import Engine, Query
+from citehop.core.engine import Engine, Facet, Query
+from citehop.core.errors import ToolError
+from citehop.core.filtering import in_order, with_places_kept
 from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Passage
 from citehop.core.state import RunState
 from citehop.encoders.reranker import Reranker
 from citehop.language.markup import searchable
 from citehop.language.names import mention_keys, title_key
-from citehop.tools.sources import Sources
+from citehop.tools.filters import Filters
+from citehop.tools.sources import Sources, scored
 
 _FETCHED = 50
 _RERANKED = 20
@@ -21,53 +24,77 @@ _RERANKED_PER_DOCUMENT = 4
 _ENGINE_WEIGHT = 1.0
 _NAMED = 4
 _DEFAULT_K = 5
+_RELEVANT_MARGIN = 7.0
 
 
-def scored(passage: Passage, **scores: float) -> Passage:
-    return passage.model_copy(update={"scores": passage.scores | {k: round(v, 4) for k, v in scores.items()}})
+def source_argument(engines: Sequence[Engine], guarded: Sequence[str]) -> dict[str, Any]:
+    default = f"Default: all{' but ' * bool(guarded)}{', '.join(guarded)}"
+    schema = {"enum": [engine.name for engine in engines], "description": default}
+    return {"source": schema} if len(engines) > 1 or guarded else {}
 
 
 class SearchTool:
-    def __init__(self, engines: Sequence[Engine], reranker: Reranker, guarded: Sequence[str] = ()) -> None:
-        self._engines, self._reranker = engines, reranker
+    def __init__(
+        self, engines: Sequence[Engine], reranker: Reranker, guarded: Sequence[str] = (), facets: Iterable[Facet] = ()
+    ) -> None:
+        self._engines, self._reranker, self._filters = engines, reranker, Filters(facets)
+        wanted = "One thing to find" + ". Leave it out to list what meets the filters" * bool(self._filters)
         properties: dict[str, Any] = {
-            "query": {"type": "string", "pattern": r"\S", "maxLength": 8000, "description": "One thing to find"},
+            "query": {"type": "string", "pattern": r"\S", "maxLength": 8000, "description": wanted},
             "k": {"type": "integer", "minimum": 1, "maximum": _RERANKED, "default": _DEFAULT_K},
+            **source_argument(engines, guarded),
+            **self._filters.properties,
         }
-        if len(engines) > 1 or guarded:
-            default = f"Default: all{' but ' * bool(guarded)}{', '.join(guarded)}"
-            properties["source"] = {"enum": [engine.name for engine in engines], "description": default}
         self.spec = ToolSpec(
             name="search_docs",
             description="Search for passages that state facts, rules or policies. "
             + " ".join(f"{e.name}: {e.description}" for e in engines),
-            parameters=object_schema(["query"], **properties),
+            parameters=object_schema([] if self._filters else ["query"], **properties),
             is_search=True,
             sources={engine.name: engine.description for engine in engines} if "source" in properties else {},
             guarded_sources=tuple(guarded),
         )
 
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
-        query, k = arguments["query"], int(arguments.get("k", _DEFAULT_K))
-        sources = Sources(self._engines, state.request, arguments.get("source"))
-        hits, titled = await asyncio.gather(
-            sources.search(Query(text=query, k=_FETCHED)), sources.search(Query(text=query, k=20, mentions=True))
-        )
+        filters, sort = self._filters.read(arguments)
+        query = Query(text=arguments.get("query", ""), k=_FETCHED, filters=filters, sort=sort)
+        k, sources = int(arguments.get("k", _DEFAULT_K)), Sources(self._engines, state, arguments.get("source"))
+        if not (query.text or filters or sort):
+            raise ToolError("give a query, a filter or a sort.")
+        return await (self._listed if sort or not query.text else self._ranked)(query, k, sources)
+
+    async def _ranked(self, query: Query, k: int, sources: Sources) -> ToolOutput:
+        by_title = query.model_copy(update={"k": 20, "mentions": True})
+        hits, titled = await asyncio.gather(sources.search(query), sources.search(by_title))
         hits = [scored(hit, rank=rank) for rank, hit in enumerate(hits, 1)]
         chosen, rest = _for_reranking(hits, min(_RERANKED, 4 * k))
-        named = _named(query, titled, hits)
+        named = _named(query.text, titled, hits)
         chosen += [hit for hit in named if hit not in chosen]
         rest = [hit for hit in rest if hit not in named]
-        logits = await asyncio.to_thread(self._reranker.score, [(query, searchable(hit)) for hit in chosen])
-        # On text unlike its training data the reranker alone does harm, so the engine's order keeps a say.
-        reranked = [
-            scored(hit, rerank=logit, blend=logit - _ENGINE_WEIGHT * math.log(hit.scores["rank"]))
-            for hit, logit in zip(chosen, logits, strict=True)
-        ]
-        ranked = sorted(reranked, key=lambda hit: -hit.scores["blend"]) + rest
+        ranked = sorted(await self._reranked(query.text, chosen), key=lambda hit: -hit.scores["blend"]) + rest
+        ranked = with_places_kept(ranked, lambda h: (h.source, h.scores["place"]) if "place" in h.scores else None)
         best = top(ranked, k)
         keys = {hit.key for hit in named}
         return sources.output(best + [hit for hit in ranked if hit.key in keys and hit not in best], ranked)
+
+    async def _listed(self, query: Query, k: int, sources: Sources) -> ToolOutput:
+        """In the order of a field. A vector search matches everything a little, so what is far off is left out."""
+        hits = candidates = await sources.search(query)
+        if query.text and hits:
+            candidates = await self._reranked(query.text, [scored(hit, rank=1) for hit in hits])
+            floor = max(hit.scores["rerank"] for hit in candidates) - _RELEVANT_MARGIN
+            hits = [hit for hit in candidates if hit.scores["rerank"] >= floor or "place" in hit.scores]
+        hits = top(in_order(hits, query.sort) if query.sort else hits, k)
+        return sources.output([scored(hit, place=place) for place, hit in enumerate(hits, 1)], candidates)
+
+    async def _reranked(self, query: str, hits: list[Passage]) -> list[Passage]:
+        """The judge needs these scores even where they do not decide the order."""
+        logits = await asyncio.to_thread(self._reranker.score, [(query, searchable(hit)) for hit in hits])
+        # On text unlike its training data the reranker alone does harm, so the engine's order keeps a say.
+        return [
+            scored(hit, rerank=logit, blend=logit - _ENGINE_WEIGHT * math.log(hit.scores["rank"]))
+            for hit, logit in zip(hits, logits, strict=True)
+        ]
 
 
 def _named(query: str, titled: list[Passage], hits: list[Passage]) -> list[Passage]:

@@ -4,61 +4,78 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import zip_longest
 
-from citehop.core.engine import Engine, Query
+from citehop.core.engine import Engine, PartialResults, Query
 from citehop.core.errors import SourceError
-from citehop.core.events import RunStarted
 from citehop.core.filtering import passes
 from citehop.core.protocols import ToolOutput
 from citehop.core.records import Passage
+from citehop.core.state import RunState
+from citehop.net.retries import within
+from citehop.tools.cutting import best_parts, is_long
+
+_PATIENCE = 20
+"""Seconds for one of several engines: less than the call has, so that one that hangs does not cost the others' hits."""
 
 
 class Sources:
-    """Counts the queries, and carries on while any engine works."""
+    """Counts the queries, and carries on while any engine works. Every engine here can filter and sort."""
 
-    def __init__(self, engines: Sequence[Engine], request: RunStarted, named: str | None = None) -> None:
+    def __init__(self, engines: Sequence[Engine], state: RunState, named: str | None = None) -> None:
         """With no source `named`, all are asked but those that may need permission."""
+        request = state.request
         self.engines = [e for e in engines if (e.name == named if named else e.name not in request.guarded_sources)]
         self._caller, self._bound = request.caller, request.filters
-        self._queries = 0
+        self._patience = min(_PATIENCE, state.seconds_left / 2) if len(self.engines) > 1 else None
+        self._queries = self._answers = 0
         self._failures: list[str] = []
 
     async def search(self, query: Query) -> list[Passage]:
+        """A hit from an engine whose order is to be kept has its `place` in that order among its scores."""
+        query = query.model_copy(update={"filters": (*self._bound, *query.filters)})
         able = [engine for engine in self.engines if engine.capabilities.mentions or not query.mentions]
-        filters = (*self._bound, *query.filters)
 
-        async def search(engine: Engine) -> list[Passage]:
-            if engine.capabilities.filters:
-                return await engine.search(query.model_copy(update={"filters": filters}), self._caller)
-            hits = await engine.search(query.model_copy(update={"filters": ()}), self._caller)
-            return [hit for hit in hits if passes(hit, filters)]
+        async def hits_of(engine: Engine) -> list[Passage]:
+            hits = await self._ask(engine, lambda: engine.search(query, self._caller))
+            if any(map(is_long, hits)):
+                whole = hits
+                hits = await asyncio.to_thread(lambda: [part for hit in whole for part in best_parts(hit, query.text)])
+            if engine.capabilities.ranked and not query.mentions:
+                return [scored(hit, place=place) for place, hit in enumerate(hits, 1)]
+            return hits
 
-        return await self._ask(able, search)
+        results = await asyncio.gather(*map(hits_of, able))
+        # By turns, since engines' scores cannot be compared.
+        return [hit for tier in zip_longest(*results) for hit in tier if hit is not None]
 
     async def lookup(self, doc_id: str) -> list[Passage]:
-        found = await self._ask(self.engines, lambda engine: engine.lookup(doc_id, self._caller))
-        return [passage for passage in found if passes(passage, self._bound)]
+        async def document_of(engine: Engine) -> list[Passage]:
+            return await self._ask(engine, lambda: engine.lookup(doc_id, self._caller))
+
+        found = await asyncio.gather(*(document_of(engine) for engine in self.engines if engine.capabilities.lookup))
+        return [passage for passages in found for passage in passages if passes(passage, self._bound)]
 
     def output(
         self, found: Sequence[Passage], candidates: Sequence[Passage], followed: Sequence[str] = ()
     ) -> ToolOutput:
         failures = "; ".join(dict.fromkeys(self._failures))
-        if failures and len(self._failures) == self._queries:
+        if failures and not self._answers and not found:
             raise SourceError(failures)
         warning = f"Results may be incomplete: {failures}" if failures else None
         return ToolOutput(found, candidates, self._queries, warning, followed)
 
-    async def _ask(self, engines: Sequence[Engine], ask: Callable[[Engine], Awaitable[list[Passage]]]) -> list[Passage]:
-        """The engines' results by turns, since their scores cannot be compared."""
+    async def _ask(self, engine: Engine, ask: Callable[[], Awaitable[list[Passage]]]) -> list[Passage]:
+        self._queries += 1
+        try:
+            hits = await (ask() if self._patience is None else within(self._patience, ask()))
+            self._answers += 1
+        except PartialResults as partial:
+            self._failures.append(f"the source '{engine.name}' answered only in part ({partial})")
+            hits = partial.hits
+        except Exception as error:  # a user's engine may raise anything
+            self._failures.append(f"the source '{engine.name}' failed ({str(error) or type(error).__name__})")
+            hits = []
+        return [hit if hit.source else hit.model_copy(update={"source": engine.name}) for hit in hits]
 
-        async def one(engine: Engine) -> list[Passage]:
-            self._queries += 1
-            try:
-                return [
-                    hit if hit.source else hit.model_copy(update={"source": engine.name}) for hit in await ask(engine)
-                ]
-            except Exception as error:  # a user's engine may raise anything
-                self._failures.append(f"the source '{engine.name}' failed ({str(error) or type(error).__name__})")
-                return []
 
-        results = await asyncio.gather(*map(one, engines))
-        return [hit for tier in zip_longest(*results) for hit in tier if hit is not None]
+def scored(passage: Passage, **scores: float) -> Passage:
+    return passage.model_copy(update={"scores": passage.scores | {k: round(v, 4) for k, v in scores.items()}})

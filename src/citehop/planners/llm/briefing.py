@@ -93,7 +93,9 @@ class Briefing:
                 break
             share = max(room // min(len(items) - position, 3), min(room, _LEAST_SHOWN))
             label = item.label or item.doc_id or item.source
-            lines.append(f"[{item.handle}] {label[:150]}\n{self._body(item, min(share, _MOST_SHOWN))}")
+            dated = f" (updated {item.date[:10]})" if item.date and not self._compact else ""
+            dated += " (may be out of date)" * item.stale
+            lines.append(f"[{item.handle}] {label[:150]}{dated}\n{self._body(item, min(share, _MOST_SHOWN))}")
             room -= len(lines[-1])
             self._shown.add(item.handle)
             self.shown.append(item.handle)

@@ -36,7 +36,7 @@ class LlmPlanner:
 
     async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
         if self._json:  # the fewer choices a small model has, the better it chooses
-            tools = [tool for tool in tools if not tool.is_control and tool.name != "follow_evidence"]
+            tools = [tool for tool in tools if not tool.is_control and tool.name not in ("follow_evidence", "lookup")]
         mine = [step for step in state.steps if step.move.planner == self.name]
         system = system_prompt(self._instructions, state.request.today, tools if self._json else None)
         history = [message for step in mine for message in step.move.transcript]
