@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from citehop.agent.source_settings import SourceSettings
+from citehop.agent.variants import Variants
 from citehop.core.decoding import decode
 from citehop.core.errors import ConfigError, InputError
 from citehop.core.limits import Limits
@@ -70,6 +71,7 @@ class Settings(Section):
     sources: dict[str, SourceSettings] = {}
     store: StoreSettings = StoreSettings()
     escalation: EscalationSettings = EscalationSettings()
+    variants: Variants = {}
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> "Settings":

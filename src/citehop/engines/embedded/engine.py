@@ -54,6 +54,13 @@ class EmbeddedEngine:
         with self._reading() as db:
             return read_status(db, groups) if db else IndexStatus()
 
+    def groups(self) -> list[str]:
+        """Every group that a source or a document names. A caller in all of them sees everything."""
+        lists = "SELECT groups FROM sources UNION SELECT groups FROM documents"
+        named = f"SELECT DISTINCT value FROM ({lists}), json_each(groups)"
+        with self._reading() as db:
+            return [name for (name,) in db.execute(named)] if db else []
+
     def remove(self, source: str | os.PathLike[str]) -> int:
         """Take a source out, by its name, path or address. The number of documents that went with it."""
         from citehop.engines.embedded.writer import open_writer
