@@ -1,19 +1,18 @@
 """The embedded index, as users hold it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from citehop.agent.settings import PathLike, Settings, default_home, expanded
 from citehop.core.errors import InputError
 from citehop.encoders.suite import shared_embedder
 from citehop.engines.embedded.engine import EmbeddedEngine
 from citehop.engines.embedded.writer import open_writer
-from citehop.ingest.readers import READERS
-from citehop.ingest.sync import Progress, Sync, SyncReport
-from citehop.ingest.walk import list_files
+from citehop.ingest.sync import Progress, SyncReport, nothing_to_index, open_source, sync_into
 
 
 class Index(EmbeddedEngine):
-    """Folders and files, searchable by keyword and by meaning. Nothing is written until the first `sync`."""
+    """Folders, files and sites, searchable by keyword and by meaning. Nothing is written until the first `sync`."""
 
     def __init__(
         self,
@@ -36,20 +35,22 @@ class Index(EmbeddedEngine):
         *,
         embed: bool = True,
     ) -> SyncReport:
-        """Follow what was added, changed or deleted under `path`. It keeps its groups unless `groups` is given.
+        """Follow what was added, changed or deleted in a folder, a file or a site (a sitemap, a list or a page).
 
+        It keeps its groups unless `groups` is given.
         Without `embed`, keywords find the new passages at once, and the next sync gives them their vectors.
         """
         embedder = self._embedder if embed else None
-        root = expanded(path)
-        listing = list_files(root, skip=self.home)
-        if not listing.files and root.resolve() not in self.source_paths().values():
-            cause = next(iter(listing.unreadable.values()), f"the supported kinds are {', '.join(READERS)}")
-            raise InputError(f"There are no files to index in {root}: {cause}.")
-        if listing.files and embedder:
+        source = open_source(path, skip=self.home)
+        if not source.listing.files and not self._has_source(source.root):
+            raise nothing_to_index(source)
+        if source.listing.files and embedder:
             embedder.model.prepare()  # a failed download should come before any change
         with open_writer(self._folder, embedder, self.settings.index.language) as writer:
-            return Sync(writer, root, listing, [groups] if isinstance(groups, str) else groups).run(progress)
+            return sync_into(writer, source, groups, progress)
+
+    def _has_source(self, root: Path | str) -> bool:
+        return (root.resolve() if isinstance(root, Path) else Path(root)) in map(Path, self.source_paths().values())
 
     def require_contents(self) -> int:
         """The version of the contents. Raises if there are none, since every answer would then be "not found"."""

@@ -1,6 +1,7 @@
 """`citehop index`, and the same step for `--docs`."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -11,13 +12,17 @@ from citehop.agent.index import Index
 from citehop.agent.settings import Settings
 from citehop.cli.terminal import count, err, line, out, progress, show
 from citehop.core.errors import InputError
-from citehop.ingest.sync import SyncReport
+from citehop.ingest.sync import Location, SyncReport, web_address
+
+_NOTES_SHOWN = 20
 
 
-def index_paths(paths: list[Path], groups: Sequence[str] | None, as_json: bool, home: Path, config: Path | None) -> int:
+def index_paths(
+    paths: Sequence[Location], groups: Sequence[str] | None, as_json: bool, home: Path, config: Path | None
+) -> int:
     """The exit code."""
     index = Index(home, settings=Settings.load(config))
-    if missing := next((path for path in paths if not path.exists()), None):
+    if missing := next((path for path in paths if not web_address(path) and not Path(path).exists()), None):
         raise InputError(f"There is no file or folder at {missing}.")
     failed = False
     for path in paths:
@@ -27,12 +32,27 @@ def index_paths(paths: list[Path], groups: Sequence[str] | None, as_json: bool, 
     return int(failed)
 
 
-def sync(index: Index, path: Path, groups: Sequence[str] | None = None) -> SyncReport:
-    with progress(f"Indexing {path}") as update:
+def sync(index: Index, path: Location, groups: Sequence[str] | None = None) -> SyncReport:
+    with progress(f"Indexing {web_address(path) or path}") as update:
         report = index.sync(path, groups, update)
-    for name, cause in report.failed.items():
-        show(err, line(("Not indexed: ", "yellow"), f"{path / name if path.is_dir() else path}: {cause}."))
+    show_problems(report, path)
     return report
+
+
+def show_problems(report: SyncReport, path: Location) -> None:
+    def place(name: str) -> str:
+        if address := web_address(path):
+            return address if name == "." else f"{'/'.join(address.split('/')[:3])}/{name}"
+        whole = name in (".", Path(path).name)
+        return str(Path(path, name)) if Path(path).is_dir() else str(path) if whole else name
+
+    notes = [(name, note) for name, found in report.notes.items() for note in found]
+    for name, note in notes[:_NOTES_SHOWN]:
+        show(err, line((f"Note: {place(name)}: {note}.", "dim")))
+    if len(notes) > _NOTES_SHOWN:
+        show(err, line((f"{count(len(notes) - _NOTES_SHOWN, 'more note')} like these not shown.", "dim")))
+    for name, cause in report.failed.items():
+        show(err, line(("Not indexed: ", "yellow"), f"{place(name)}: {cause}."))
 
 
 def summary(report: SyncReport) -> Text:
@@ -43,4 +63,9 @@ def summary(report: SyncReport) -> Text:
     if report.unsupported:
         kinds = sorted({Path(name).suffix.lower() or "no extension" for name in report.unsupported})
         parts.append(f"{count(len(report.unsupported), 'file')} of other kinds skipped ({', '.join(kinds[:6])})")
+    if report.skipped:
+        reasons = ", ".join(
+            f"{reason}: {number:,}" for reason, number in Counter(report.skipped.values()).most_common(6)
+        )
+        parts.append(f"{len(report.skipped):,} left out ({reasons})")
     return line((report.source, "bold"), f": {', '.join(parts)}")

@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from citehop.core.errors import InputError
@@ -17,13 +18,14 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_CODE_PAGES = [f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 1257, 874, 932, 936, 949, 950)]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def decode(data: bytes) -> str:
-    """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    encoding = next((name for bom, name in _BOMS if data.startswith(bom)), None) or _unmarked_encoding(data)
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or a Windows code page."""
+    encoding = encoding or encoding_of(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -33,16 +35,30 @@ def decode(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _unmarked_encoding(data: bytes) -> str:
+def encoding_of(data: bytes, declared: str | None = None) -> str:
+    """What a file declares counts only if it is not Unicode, since editors convert files and leave the declaration."""
+    if marked := next((name for bom, name in _BOMS if data.startswith(bom)), None):
+        return marked
     head = data[:4096]
     for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
         if high_bytes.count(0) > 0.6 * len(high_bytes):
             return encoding
     lenient = data.decode("utf-8", "replace")
     invalid = lenient.count("\ufffd") - data.count("\ufffd".encode())
-    valid = len(lenient) - len(lenient.encode("ascii", "ignore")) - invalid
-    # Western text has few accents. Anything else is another code page, and guessing would garble it silently.
-    return "cp1252" if valid < invalid < max(0.2 * len(data), 8) else "utf-8"
+    if invalid <= (len(lenient) - len(lenient.encode("ascii", "ignore"))) // 3 or b"\0" in head:
+        return "utf-8"  # if it is damaged, the error names the byte
+    return _code_page(data, declared)
+
+
+def _code_page(data: bytes, declared: str | None) -> str:
+    from charset_normalizer import from_bytes
+
+    with suppress(LookupError, ValueError):
+        if declared and not (name := codecs.lookup(declared).name).startswith("utf"):
+            data.decode(name := "cp1252" if name in ("iso8859-1", "ascii") else name)
+            return name
+    best = from_bytes(data, cp_isolation=_CODE_PAGES, preemptive_behaviour=False).best()
+    return best.encoding if best else "utf-8"
 
 
 def storable(text: str) -> str:

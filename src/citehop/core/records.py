@@ -37,6 +37,8 @@ class Document(Record):
     groups: tuple[str, ...] | None = None
     date: str | None = None
     """When it was last changed, in ISO 8601."""
+    form: Literal["markdown", "rst", "code", "converted", "paged"] = "markdown"
+    """How `text` is written. `converted` is a reader's Markdown, and `paged` is that with a form feed between pages."""
 
 
 class Lead(Record):
@@ -64,6 +66,7 @@ class Passage(Record):
     end: int | None = None
     line: int | None = None
     page: int | None = None
+    """The page that it starts on. Where its last sentence runs over, `text` has a form feed at the break."""
     url: str | None = None
     """With the anchor of its heading, where the source gives one."""
     date: str | None = None
@@ -80,6 +83,10 @@ class Passage(Record):
     def _null_is_absent(cls, data: Any) -> Any:
         """Real engines return null for a title or for metadata."""
         return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+    def page_at(self, offset: int) -> int | None:
+        """The page of the character at this offset into `text`."""
+        return None if self.page is None else self.page + self.text.count("\f", 0, offset)
 
     @property
     def key(self) -> tuple[str, str | None, int | None, str, str]:

@@ -4,112 +4,101 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
-
-from markdown_it import MarkdownIt
+from itertools import groupby, pairwise
 
 from citehop.core.records import Document, Passage
+from citehop.ingest.blocks import (
+    LONGEST_HEADING,
+    PASSAGE_SIZE,
+    Block,
+    code_blocks,
+    converted_blocks,
+    markdown_blocks,
+)
+from citehop.ingest.front_matter import front_matter
+from citehop.ingest.rst import rst_blocks
 from citehop.language.markup import plain
 from citehop.language.sentences import Span, sentence_spans, trim
 
-PASSAGE_SIZE = 1200
-"""Characters without markup: about what the default embedder reads."""
-
-_LONGEST_HEADING = 200
-_parser = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "html_block"])
 _NEWLINE = re.compile(r"\r\n?|\n")
-_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(?=[\w-]+:)(.{0,5000}?)\r?\n---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
-_FRONT_TITLE = re.compile(r"^title:[ \t]*(.+)$", re.MULTILINE)
-_HEADING_ID = re.compile(r"\s*\{#[\w-]+\}$")
 
-
-@dataclass(frozen=True)
-class _Block:
-    start: int
-    heading_level: int = 0
-    heading: str = ""
-    table_header: str = ""
-    is_code: bool = False
+_Body = list[tuple[Block, Span]]
 
 
 def split(document: Document) -> list[Passage]:
-    text = document.text
+    text, paged = document.text, document.form == "paged"
     line_starts = [0, *(match.end() for match in _NEWLINE.finditer(text))]
-    front = _FRONT_MATTER.match(text)
-    blocks = _blocks(text, line_starts, front.end() if front else 0)
-    title = document.title or _title(front, blocks)
+    page_breaks = [match.start() for match in re.finditer("\f", text)] if paged else []
+    stated_title, blocks = _structure(document, line_starts)
+    title = document.title or stated_title or next((one.heading for one in blocks[:3] if one.heading_level == 1), "")
     found = [
-        (heading, header, start, end)
-        for heading, pieces in _sections(text, blocks, title)
-        for header, start, end in _pack(text, pieces)
+        (path, header, start, end)
+        for path, body in _sections(text, blocks)
+        for on_page in (_by_page(text, body, page_breaks) if paged else [body])
+        for header, start, end in _pack(text, on_page)
     ]
     if not found and (text.strip() or title or document.fields):
-        found = [("", "", *trim(text, 0, min(len(text), PASSAGE_SIZE)))]
+        found = [([], "", *trim(text, 0, min(len(text), PASSAGE_SIZE)))]
     return [
         Passage(
             doc_id=document.doc_id,
             title=title,
-            heading=heading,
+            heading=" > ".join(above.heading for above in path if above.heading not in ("", title)),
             table_header=header,
             text=text[start:end],
             start=start,
             end=end,
-            line=bisect_right(line_starts, start),
-            url=document.url,
+            line=None if document.form in ("converted", "paged") else bisect_right(line_starts, start),
+            page=bisect_right(page_breaks, start) + 1 if paged else None,
+            url=_anchored(document.url, path),
+            date=document.date,
             fields=document.fields,
         )
-        for heading, header, start, end in found
+        for path, header, start, end in found
     ]
 
 
-def _title(front: re.Match[str] | None, blocks: list[_Block]) -> str:
-    if front and (stated := _FRONT_TITLE.search(front[1])):
-        return stated[1].strip().strip("\"'")[:_LONGEST_HEADING]
-    return next((block.heading for block in blocks[:3] if block.heading_level == 1), "")
+def _structure(document: Document, line_starts: list[int]) -> tuple[str, list[Block]]:
+    """The title in its front matter, and its blocks."""
+    if document.form == "markdown":
+        stated, body_start = front_matter(document.text)
+        return stated.get("title", "")[:LONGEST_HEADING], markdown_blocks(document.text, line_starts, body_start)
+    return "", {"rst": rst_blocks, "code": code_blocks}.get(document.form, converted_blocks)(document.text)
 
 
-def _blocks(text: str, line_starts: list[int], body_start: int) -> list[_Block]:
-    """The places where a passage may start. Each block runs up to the next, so no text can fall between them."""
-    first_line = bisect_right(line_starts, body_start) - 1
-    blocks, header = {body_start: _Block(body_start)}, ""
-    tokens = _parser.parse(text[body_start:])
-    for at, token in enumerate(tokens):
-        if token.map is None or first_line + token.map[0] >= len(line_starts):
-            continue
-        start = max(line_starts[first_line + token.map[0]], body_start)
-        if token.type == "heading_open" and token.level == 0 and len(tokens[at + 1].content) < 4 * _LONGEST_HEADING:
-            heading = _HEADING_ID.sub("", " ".join(plain(tokens[at + 1].content).split()))
-            blocks[start] = _Block(start, int(token.tag[1]), heading[:_LONGEST_HEADING])
-        elif token.type == "table_open":
-            header = text[start : line_starts[first_line + token.map[0] + 1]].strip()[:PASSAGE_SIZE]
-            blocks[start] = _Block(start)
-        elif token.type == "tr_open":
-            blocks.setdefault(start, _Block(start, table_header=header))
-        elif token.type in ("paragraph_open", "list_item_open", "fence", "code_block", "hr"):
-            blocks[start] = _Block(start, is_code=token.type == "fence")
-    return [blocks[start] for start in sorted(blocks)]
+def _anchored(url: str | None, path: list[Block]) -> str | None:
+    anchor = next((above.anchor for above in reversed(path) if above.anchor), None)
+    return f"{url}#{anchor}" if url and anchor and "#" not in url else url
 
 
-def _sections(text: str, blocks: list[_Block], title: str) -> Iterator[tuple[str, list[tuple[_Block, Span]]]]:
+def _by_page(text: str, body: _Body, page_breaks: list[int]) -> list[_Body]:
+    """A sentence that runs over a break stays whole, with the page that it starts on."""
+    pieces: _Body = []
+    for block, (start, end) in body:
+        spans = sentence_spans.__wrapped__(text[start:end]) if "\f" in text[start:end] else [(0, end - start)]
+        pieces += [(block, (start + first, start + last)) for first, last in spans]
+    return [list(group) for _, group in groupby(pieces, lambda piece: bisect_right(page_breaks, piece[1][0]))]
+
+
+def _sections(text: str, blocks: list[Block]) -> Iterator[tuple[list[Block], _Body]]:
     """Each section's heading path and body. A heading with nothing at all beneath it is its own body."""
-    path: list[_Block] = []
-    body: list[tuple[_Block, Span]] = []
-    bare_heading: list[tuple[_Block, Span]] = []
-    for block, following in pairwise([*blocks, _Block(len(text), heading_level=1), _Block(len(text))]):
+    path: list[Block] = []
+    body: _Body = []
+    bare_heading: _Body = []
+    for block, following in pairwise([*blocks, Block(len(text), heading_level=1), Block(len(text))]):
         span = trim(text, block.start, following.start)
         if not block.heading_level:
             body += [(block, span)] if span[0] < span[1] else []
             continue
         if body or (path and block.heading_level <= path[-1].heading_level):
-            yield " > ".join(above.heading for above in path if above.heading not in ("", title)), body or bare_heading
+            yield path, body or bare_heading
         path = [*(above for above in path if above.heading_level < block.heading_level), block]
         body, bare_heading = [], [(block, span)]
         if not block.heading:
             bare_heading = []
 
 
-def _pack(text: str, body: list[tuple[_Block, Span]]) -> Iterator[tuple[str, int, int]]:
+def _pack(text: str, body: _Body) -> Iterator[tuple[str, int, int]]:
     """Join a section's pieces into passages of even size, so that no scrap is left at the end."""
     pieces = [
         (block.table_header, start, end, len(plain(text[start:end])))

@@ -1,23 +1,28 @@
-"""Bring the index in line with one folder or file."""
+"""Bring an index in line with one folder, file or site."""
 
 import hashlib
-import time
+import os
+import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from citehop.core.errors import InputError
 from citehop.core.records import Document
-from citehop.engines.embedded.writer import IndexWriter
 from citehop.ingest.chunking import split
-from citehop.ingest.readers import READERS
-from citehop.ingest.walk import Listing
+from citehop.ingest.destination import Destination
+from citehop.ingest.folder import Folder
+from citehop.ingest.readers.formats import SUPPORTED
+from citehop.ingest.readers.isolation import Parser
+from citehop.ingest.readers.reading import Skipped
+from citehop.ingest.source import Fetched, Gone, Source
+from citehop.ingest.web.sitemaps import lists_pages
 
-LARGEST_FILE = 1 << 30
-_CLOCK_GRAIN_NS = 2_000_000_000
-
+Location = str | os.PathLike[str]
 Progress = Callable[[float, float], None]
-"""Told how many bytes are done, and of how many."""
+"""Told how much is done, and of how much."""
 
 
 @dataclass
@@ -32,89 +37,139 @@ class SyncReport:
     failed: dict[str, str] = field(default_factory=dict)
     """The cause, by file. A file that failed keeps the version that was last indexed."""
     unsupported: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Files left out on purpose, with the reason."""
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    """What was left out or guessed in the files that this sync read."""
 
 
-class Sync:
-    def __init__(self, writer: IndexWriter, root: Path, listing: Listing, groups: Sequence[str] | None) -> None:
-        self._writer, self._listing = writer, listing
-        self._source = writer.register_source(root, groups)
-        self._stamps = writer.file_stamps(self._source)
-        self._known = writer.documents(self._source)
+def web_address(location: Location) -> str | None:
+    """None for a path. An address that has been through a Path has lost one of its two slashes."""
+    match = re.fullmatch(r"(?is)(https?):[/\\]{1,2}(.*)", os.fspath(location).strip())
+    return f"{match[1].lower()}://{match[2]}" if match else None
+
+
+def open_source(location: Location, skip: Path | None = None) -> Source:
+    """List a folder, a file, a site, or the pages that a sitemap or a file of addresses names."""
+    root = web_address(location) or Path(os.path.expanduser(location))  # noqa: PTH111  Path's raises for ~$lock.docx
+    if isinstance(root, str) or lists_pages(root):
+        from citehop.ingest.web.site import Site
+
+        return Site(root)
+    return Folder(root, skip)
+
+
+def nothing_to_index(source: Source) -> InputError:
+    reasons = (f"all are left out ({reason})" for reason in source.listing.skipped.values())
+    cause = source.listing.unreadable.get(".") or next(reasons, f"the supported kinds are {SUPPORTED}")
+    return InputError(f"There are no files to index in {source.root}: {cause}.")
+
+
+def sync_into(
+    destination: Destination,
+    source: Source | Location,
+    groups: Sequence[str] | None = None,
+    progress: Progress | None = None,
+    skip: Path | None = None,
+) -> SyncReport:
+    """Follow what was added, changed or deleted in `source`, and commit. `skip` is a folder to leave out."""
+    opened = open_source(source, skip) if isinstance(source, str | os.PathLike) else source
+    with closing(Parser()) as parser:
+        return _Sync(destination, opened, parser, [groups] if isinstance(groups, str) else groups).run(progress)
+
+
+class _Sync:
+    def __init__(self, destination: Destination, source: Source, parser: Parser, groups: Sequence[str] | None) -> None:
+        self._destination, self._source, self._parser, self._listing = destination, source, parser, source.listing
+        self._name = destination.register_source(source.root, groups)
+        self._stamps = destination.file_stamps(self._name)
+        self._known = destination.documents(self._name)
+        self._held: dict[str, list[str]] = defaultdict(list)
+        """The documents that each file had."""
+        for doc_id, (file, _) in self._known.items():
+            self._held[file].append(doc_id)
         self._seen: dict[str, str] = {}
         """The file that each document is now known to stand in."""
-        self.report = SyncReport(self._source, failed=dict(listing.unreadable), unsupported=listing.unsupported)
+        self._gone: set[str] = set()
+        self._report = SyncReport(self._name, failed=dict(self._listing.unreadable), skipped=self._listing.skipped)
+        self._report.unsupported = self._listing.unsupported
 
     def run(self, progress: Progress | None) -> SyncReport:
-        changed = self._changed_files()
-        self._keep(lambda file: file in self._listing.files and file not in changed)
-        self.report.unchanged = len(self._seen)
-        done, total = 0.0, sum(size for size, _ in changed.values())
-        for name, (size, stamp) in changed.items():
-            try:
-                documents = self._read(name, size)
-            except (InputError, OSError) as error:
-                self._fail(name, error)
-                done += size
-                continue
-            for document in documents:
-                self._store(name, document)
-                done += size / len(documents)
-                if progress:
-                    progress(done, total)
-            self._writer.stamp_file(self._source, name, stamp)
+        if not self._listing.files and not self._known and not self._stamps:
+            raise nothing_to_index(self._source)
+        changed = self._source.to_fetch(self._stamps)
+        for name in self._listing.files.keys() - changed.keys():
+            self._report.unchanged += self._keep(name)
+        done, total = 0, sum(changed.values())
+        for name, size in changed.items():
+            self._update(name, (lambda share: progress(done + share * size, total)) if progress else None)  # noqa: B023
+            done += size
         self._remove_missing()
-        self._writer.commit()
-        return self.report
+        self._destination.commit()
+        return self._report
 
-    def _changed_files(self) -> dict[str, tuple[int, str]]:
-        changed = {}
-        for name, path in self._listing.files.items():
-            try:
-                status = path.stat()
-            except OSError as error:
-                self._fail(name, error)
-                continue
-            stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-            if self._stamps.get(name) != stamp:
-                # A file this fresh could change again within the clock's grain and keep its stamp.
-                settled = abs(time.time_ns() - status.st_mtime_ns) > _CLOCK_GRAIN_NS
-                changed[name] = status.st_size, stamp if settled else ""
-        return changed
+    def _update(self, name: str, progress: Callable[[float], None] | None) -> None:
+        fetched = None
+        try:
+            if (fetched := self._source.fetch(name, self._stamps.get(name, ""))) is None:
+                self._report.unchanged += self._keep(name)
+                return
+            documents = self._parser.read(fetched.format, fetched.file)
+            if clash := next((document.doc_id for document in documents if document.doc_id in self._seen), None):
+                raise InputError(f"the id '{clash}' is also used in {self._seen[clash]}")
+        except (InputError, OSError) as error:
+            self._gone |= {name} if isinstance(error, Gone) or (isinstance(error, Skipped) and not fetched) else set()
+            if isinstance(error, Skipped):
+                self._report.skipped[name] = str(error)
+                self._destination.stamp_file(self._name, name, "")
+            else:
+                self._report.failed[name] = getattr(error, "strerror", None) or str(error)
+                self._destination.stamp_file(self._name, name, "", self._report.failed[name])
+            return
+        for count, document in enumerate(documents, 1):
+            self._store(document, fetched)
+            if progress:
+                progress(count / len(documents))
+        if fetched.file.notes:
+            self._report.notes[name] = fetched.file.notes
+        self._destination.stamp_file(self._name, name, fetched.stamp)
 
-    def _read(self, name: str, size: int) -> list[Document]:
-        path = self._listing.files[name]
-        if size > LARGEST_FILE:
-            raise InputError(f"it is larger than the limit of {LARGEST_FILE >> 30} GiB")
-        documents = READERS[path.suffix.lower()](name, path.read_bytes())
-        if clash := next((document.doc_id for document in documents if document.doc_id in self._seen), None):
-            raise InputError(f"the id '{clash}' is also used in {self._seen[clash]}")
-        return documents
-
-    def _store(self, file: str, document: Document) -> None:
-        digest = hashlib.sha256(document.model_dump_json().encode()).hexdigest()[:32]
-        known = self._known.get(document.doc_id)
+    def _store(self, document: Document, fetched: Fetched) -> None:
+        file, known = fetched.file.name, self._known.get(document.doc_id)
+        # A record keeps the date of its own last change: one line added to a file does not renew the rest.
+        day = (fetched.date or "")[:10] if document.doc_id == file and not document.date else ""
+        content = f"{fetched.format.version}{day}{document.model_dump_json()}"
+        digest = hashlib.sha256(content.encode()).hexdigest()[:32]
         self._seen[document.doc_id] = file
         if known == (file, digest):
-            self.report.unchanged += 1
+            self._report.unchanged += 1
             return
-        self._writer.put(self._source, file, digest, document, split(document))
-        self.report.added += known is None
-        self.report.updated += known is not None
+        document = document if document.date else document.model_copy(update={"date": fetched.date})
+        self._destination.put(self._name, file, digest, document, split(document))
+        self._report.added += known is None
+        self._report.updated += known is not None
 
-    def _fail(self, name: str, error: Exception) -> None:
-        self.report.failed[name] = getattr(error, "strerror", None) or str(error)
-        self._writer.stamp_file(self._source, name, "", self.report.failed[name])
-
-    def _keep(self, holds: Callable[[str], bool]) -> None:
-        self._seen |= {doc_id: file for doc_id, (file, _) in self._known.items() if holds(file)}
+    def _keep(self, file: str) -> int:
+        held = self._held.get(file, [])
+        self._seen |= dict.fromkeys(held, file)
+        return len(held)
 
     def _remove_missing(self) -> None:
-        if self._known and not self._listing.files:
-            self.report.failed.setdefault(".", "it has no readable files now (unmounted?), so nothing was removed")
-            return
-        unknown_folders = tuple(f"{folder}/" for folder in self._listing.unreadable)
-        self._keep(lambda file: file in self.report.failed or file.startswith(unknown_folders))
+        failed, listed = self._report.failed, self._listing.files
+        if not listed and self._known:
+            failed.setdefault(".", "it has no readable files now (unmounted?), so nothing was removed")
+        missing = (self._held.keys() | self._stamps.keys()) - listed.keys()
+        unknown = self._listing.unreadable | self._source.out_of_reach(missing & self._held.keys(), self._stamps)
+        failed |= {} if "." in failed else unknown
+        # A site that has lost most of its pages is more likely broken than emptied.
+        is_broken = 2 * len(self._gone & self._held.keys()) > len(self._held)
+        if is_broken:
+            failed.setdefault(".", "most of its pages are gone or cannot be read, so none of them was removed")
+        folders = tuple(f"{folder}/" for folder in unknown)
+        hidden = {name for name in missing if not listed or "." in unknown or f"{name}/".startswith(folders)}
+        for file in hidden | (self._gone if is_broken else set()) | (failed.keys() - self._gone):
+            self._keep(file)
         for doc_id in self._known.keys() - self._seen.keys():
-            self._writer.delete(self._source, doc_id)
-            self.report.removed += 1
-        self._writer.forget_files(self._source, self._stamps.keys() - self._listing.files.keys())
+            self._destination.delete(self._name, doc_id)
+            self._report.removed += 1
+        self._destination.forget_files(self._name, missing - (hidden & self._held.keys()))

@@ -1,56 +1,73 @@
 """Which files under a path are to be read."""
 
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from citehop.core.decoding import storable
 from citehop.core.errors import InputError
-from citehop.ingest.readers import READERS
-
-_IGNORED = (".", "~$", "node_modules", "__pycache__")
-
-
-@dataclass
-class Listing:
-    files: dict[str, Path] = field(default_factory=dict)
-    """By name relative to the root."""
-    unreadable: dict[str, str] = field(default_factory=dict)
-    """Folders whose contents are unknown, with the cause."""
-    unsupported: list[str] = field(default_factory=list)
+from citehop.ingest.ignoring import IGNORE_FILES, TOOL_FOLDER_MARKS, UNSEEN, Rules, left_out
+from citehop.ingest.readers.formats import SUPPORTED, format_of
+from citehop.ingest.source import Listing
 
 
-def list_files(root: Path, skip: Path) -> Listing:
-    if not root.exists():
+def list_files(root: Path, skip: Path | None) -> Listing:
+    """A file that is asked for by name is read, whatever would ignore it. `skip` is citehop's own folder."""
+    if not os.path.exists(root):  # noqa: PTH110  Path.exists raises where a parent cannot be read
         raise InputError(f"There is no file or folder at {root}.")
     if not root.is_dir():
-        if root.suffix.lower() not in READERS or not root.is_file():
-            raise InputError(f"Cannot read {root}: the supported kinds of file are {', '.join(READERS)}.")
-        return Listing({storable(root.name): root})
-    listing, visited = Listing(), {skip.resolve()} - {root.resolve()}
-
-    def name_of(path: Path) -> str:
-        return storable(path.relative_to(root).as_posix())
-
-    def note(error: OSError) -> None:
-        listing.unreadable[name_of(Path(error.filename))] = error.strerror or str(error)
-
-    inside = root.resolve()
-    for folder, subfolders, files in os.walk(root, onerror=note, followlinks=True):
-        real = Path(folder).resolve()
-        alias = (
-            Path(folder) != root
-            and Path(folder).is_symlink()
-            and (real.is_relative_to(inside) or inside.is_relative_to(real))
-        )
-        if alias or real in visited:
-            subfolders.clear()
+        if not format_of(root.name) or not root.is_file():
+            raise InputError(f"Cannot read {root}: the supported kinds of file are {SUPPORTED}.")
+        return Listing({storable(root.name): str(root)})
+    listing, inside = Listing(), root.resolve()
+    visited = {skip.resolve()} - {inside} if skip else set()
+    waiting = [(root, "", Rules.above(inside))]
+    while waiting:
+        folder, prefix, rules = waiting.pop()
+        real = folder.resolve()
+        is_alias = prefix and folder.is_symlink() and (real.is_relative_to(inside) or inside.is_relative_to(real))
+        if is_alias or real in visited:
             continue
         visited.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith(_IGNORED))
-        for path in (Path(folder, name) for name in sorted(files) if not name.startswith(_IGNORED)):
-            if path.suffix.lower() not in READERS:
-                listing.unsupported.append(name_of(path))
-            elif path.is_file():
-                listing.files[name_of(path)] = path
+        try:
+            waiting += reversed(_list_folder(folder, prefix, rules, listing))
+        except (OSError, InputError) as error:
+            listing.unreadable[prefix[:-1] or "."] = getattr(error, "strerror", None) or str(error)
     return listing
+
+
+def _list_folder(folder: Path, prefix: str, rules: Rules, listing: Listing) -> list[tuple[Path, str, Rules]]:
+    """Adds its files, and gives its subfolders."""
+    with os.scandir(folder) as found:
+        entries = {entry.name: entry for entry in found}
+    if prefix and TOOL_FOLDER_MARKS & entries.keys():
+        listing.skipped[prefix] = "generated"
+        return []
+    for name in (name for name in IGNORE_FILES if name in entries and _kind(entries[name]) == "file"):
+        try:
+            rules = rules.plus(folder / name, prefix)
+        except (OSError, InputError):  # it may name files that must not be indexed
+            raise InputError(f"its {name} cannot be read") from None
+    subfolders = []
+    for base, entry in sorted(entries.items()):
+        if base.startswith(UNSEEN) or not (kind := _kind(entry)):
+            continue
+        name = prefix + storable(base) + "/" * (kind == "folder")
+        if rules.ignore(name):
+            listing.skipped[name] = "ignored"
+        elif kind == "folder":
+            subfolders.append((Path(entry.path), name, rules))
+        elif not format_of(base):
+            listing.unsupported.append(name)
+        elif reason := left_out(base):
+            listing.skipped[name] = reason
+        else:
+            listing.files[name] = entry.path
+    return subfolders
+
+
+def _kind(entry: os.DirEntry[str]) -> str | None:
+    """None for a pipe, a device, and a link that leads nowhere."""
+    try:
+        return "folder" if entry.is_dir() else "file" if entry.is_file() else None
+    except OSError:
+        return None

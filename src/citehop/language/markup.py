@@ -74,6 +74,6 @@ def readable(source: str) -> str:
     """Source text fit to stand in an answer: no markup or wrapping, but lists, tables and code keep their lines."""
     if "```" in source:
         return "```".join(part if at % 2 else plain(part) for at, part in enumerate(source.split("```"))).strip()
-    text = _WRAP.sub(" ", plain(source).strip())
+    text = _WRAP.sub(" ", plain(source).strip().replace("\f", " "))
     lines = [" ".join(line.split()) for line in text.splitlines() if line.strip()]
     return _BULLET.sub("", lines[0]) if len(lines) == 1 else "\n".join(lines)

@@ -1,0 +1,95 @@
+"""The places where a passage may start. Each block runs up to the next, so no text can fall between them."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+
+from citehop.language.markup import plain
+
+PASSAGE_SIZE = 1200
+"""Characters without markup: about what the default embedder reads."""
+LONGEST_HEADING = 200
+
+_parser = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "html_block"])
+_HEADING_ID = re.compile(r" ?\{#([\w%.:~-]+)\}$")
+_NAMED_ANCHOR = re.compile(r"<a (?:name|id)=[\"']([\w%.:~-]+)[\"']")
+_CONVERTED = re.compile(
+    r"^(?:(?P<fence>`{3,})(?s:.*?)(?:^(?P=fence)$|\Z)|(?P<level>#{1,6}) (?P<heading>.*)|(?P<row>\|.*)|.+)", re.MULTILINE
+)
+_TOP_LEVEL = re.compile(r"\n[ \t]*\n(?=[^\s})\]])")
+_AFTER_BLANK = re.compile(r"\n[ \t]*\n(?=[ \t]*+\S)")
+_DEFINITION = re.compile(
+    r"^(?:[a-z]+ ){0,3}(?:class|def|enum|fn|func|function|impl|interface|module|struct|trait|type) "
+    r"(?:\([^()\n]{0,80}\) )?(\w{1,80})",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Block:
+    start: int
+    heading_level: int = 0
+    heading: str = ""
+    anchor: str = ""
+    table_header: str = ""
+    is_code: bool = False
+
+
+def markdown_blocks(text: str, line_starts: list[int], body_start: int) -> list[Block]:
+    first_line = bisect_right(line_starts, body_start) - 1
+    blocks, header = {body_start: Block(body_start)}, ""
+    tokens = _parser.parse(text[body_start:])
+    for at, token in enumerate(tokens):
+        if token.map is None or first_line + token.map[0] >= len(line_starts):
+            continue
+        start = max(line_starts[first_line + token.map[0]], body_start)
+        if token.type == "heading_open" and token.level == 0 and len(tokens[at + 1].content) < 4 * LONGEST_HEADING:
+            blocks[start] = _heading(start, int(token.tag[1]), tokens[at + 1].content)
+        elif token.type == "table_open":
+            header = text[start : line_starts[first_line + token.map[0] + 1]].strip()[:PASSAGE_SIZE]
+            blocks[start] = Block(start)
+        elif token.type == "tr_open":
+            blocks.setdefault(start, Block(start, table_header=header))
+        elif token.type in ("paragraph_open", "list_item_open", "fence", "code_block", "hr"):
+            blocks[start] = Block(start, is_code=token.type == "fence")
+    return [blocks[start] for start in sorted(blocks)]
+
+
+def converted_blocks(text: str) -> list[Block]:
+    """A reader writes one block a line, so a sheet of a million cells needs no Markdown parser."""
+    blocks, header, row_end = [], "", -2
+    for match in _CONVERTED.finditer(text):
+        if match["level"]:
+            blocks.append(_heading(match.start(), len(match["level"]), match["heading"]))
+        elif not match["row"]:
+            blocks.append(Block(match.start(), is_code=bool(match["fence"])))
+        elif match.start() > row_end + 1:
+            header = match["row"][:PASSAGE_SIZE]
+            blocks.append(Block(match.start()))
+        elif not match["row"].startswith("|-"):
+            blocks.append(Block(match.start(), table_header=header))
+        row_end = match.end() if match["row"] else -2
+    return blocks
+
+
+def code_blocks(text: str) -> list[Block]:
+    """Short definitions stay whole. A long one is cut at its blank lines, under its name."""
+    blocks, in_long = [], False
+    for start, end in pairwise([0, *(match.end() for match in _TOP_LEVEL.finditer(text)), len(text)]):
+        is_long = end - start > PASSAGE_SIZE
+        if is_long or in_long:
+            named = _DEFINITION.search(text, start, end) if is_long else None
+            blocks.append(Block(start, heading_level=2, heading=named[1] if named else ""))
+        inner = [match.end() for match in _AFTER_BLANK.finditer(text, start, end)] if is_long else []
+        blocks += [Block(at, is_code=True) for at in (start, *inner)]
+        in_long = is_long
+    return blocks
+
+
+def _heading(start: int, level: int, source: str) -> Block:
+    words = " ".join(plain(source).split())
+    anchor = _HEADING_ID.search(words) or _NAMED_ANCHOR.search(source)
+    return Block(start, level, _HEADING_ID.sub("", words)[:LONGEST_HEADING], anchor[1] if anchor else "")

@@ -1,0 +1,31 @@
+"""What one file may cost. Each limit is well above ordinary files; docs/documents.md states them."""
+
+from citehop.core.errors import InputError
+
+MIB = 1 << 20
+
+LARGEST_RECORDS = 1024 * MIB
+LARGEST_BINARY = 512 * MIB
+LARGEST_TEXT = 64 * MIB
+"""Also the most text that may come out of a binary file."""
+LARGEST_CODE = 4 * MIB
+LARGEST_DOWNLOAD = 64 * MIB
+
+MOST_UNPACKED = 1024 * MIB
+MOST_EXPANSION = 200
+FREE_EXPANSION = 32 * MIB
+"""An archive that unpacks to less than this may have any ratio."""
+MOST_PARTS = 20_000
+MOST_CELLS = 10_000_000
+DEEPEST_MARKUP = 250
+
+PARSE_SECONDS = 180
+PARSE_MEMORY = 4096 * MIB
+
+MOST_PAGES = 50_000
+MOST_SITEMAPS = 500
+
+
+def check_size(size: int, limit: int, subject: str = "it is") -> None:
+    if size > limit:
+        raise InputError(f"{subject} larger than the limit of {limit // MIB:,} MiB")

@@ -1,0 +1,111 @@
+"""The types of a catalogue's cells. A whole column decides, and where it cannot, its cells stay text."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import date
+from typing import Any
+from unicodedata import normalize
+
+from citehop.ingest.readers.dates import iso_date
+
+_MISSING = frozenset({"", "-", "–", "—", "n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!"})
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+_NOT_AMOUNT = re.compile(r"(?:^|[\W_])(?:id|sku|zip|postcode|code|phone|isbn|ean|version)$", re.IGNORECASE)
+_LISTED = re.compile(r"(?:^|[\W_])(?:tags|genres|categories|labels|keywords|topics|cast|authors)$", re.IGNORECASE)
+_DECORATION = re.compile(r"[$€£¥₹%]|\b(?:USD|EUR|GBP|CHF)\b")
+_SLASHED = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})")
+_AMOUNTS = {
+    point: re.compile(
+        rf"[+-]?(?:0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}}){{1,4}})(?:[{point}]\d+)?(?:E[+-]\d\d?)?"
+    )
+    for point, group in (".,", ",.")
+}
+
+
+class Typed(str):
+    """A cell as it is shown, with the value that its workbook holds."""
+
+    value: Any
+
+
+def typed(shown: str, value: Any) -> Typed:
+    cell = Typed(shown)
+    cell.value = value
+    return cell
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def is_figure(cell: str) -> bool:
+    return isinstance(cell, Typed) or (len(cell) < 40 and bool(re.fullmatch(r"\W{0,3}\d[\d\W]*", cell)))
+
+
+def typed_columns(columns: Mapping[str, Sequence[str]], point: str | None, notes: list[str]) -> dict[str, list[Any]]:
+    """None where a cell is empty. `point` is the decimal mark to assume if no column shows it."""
+    amounts = {name: _amounts(cells) for name, cells in columns.items() if not _NOT_AMOUNT.search(name)}
+    shown = {next(iter(readings)) for readings in amounts.values() if len(readings) == 1}
+    if len(shown) == 1:
+        point = shown.pop()
+    result = {}
+    for name, cells in columns.items():
+        readings = amounts.get(name) or _days(cells)
+        choices = list(readings.values())
+        if choices and choices[0] != choices[-1] and point not in readings:
+            doubtful = next(cell for cell, one, other in zip(cells, *choices, strict=True) if one != other)
+            notes.append(f"the column '{name}' was kept as text, since '{doubtful}' can be read in two ways")
+            choices = []
+        values = readings.get(point or "", choices[0]) if choices else _words(name, cells)
+        result[name] = [
+            cell.value if isinstance(cell, Typed) else value if value is not None or is_missing(cell) else cell
+            for cell, value in zip(cells, values, strict=True)
+        ]
+    return result
+
+
+def _best(cells: Sequence[str], readings: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """The readings that fit most cells. A stray "on request" does not stop a column being one of prices."""
+    counts = {name: sum(value is not None for value in values) for name, values in readings.items()}
+    needed = max(*counts.values(), sum(not is_missing(cell) for cell in cells) * 0.6, 1)
+    return {name: values for name, values in readings.items() if counts[name] >= needed}
+
+
+def _amounts(cells: Sequence[str]) -> dict[str, list[Any]]:
+    return _best(cells, {point: [_amount(cell, point) for cell in cells] for point in _AMOUNTS})
+
+
+def _amount(cell: str, point: str) -> float | None:
+    if isinstance(cell, Typed):
+        return cell.value if type(cell.value) in (int, float) else None
+    if len(cell) > 40:
+        return None
+    text = _DECORATION.sub("", normalize("NFKC", cell)).strip().replace("−", "-").upper()
+    if re.fullmatch(r"\(.+\)|.+-", text):
+        text = f"-{text.strip('()-')}"
+    if not _AMOUNTS[point].fullmatch(text):
+        return None
+    number = float(re.sub(rf"[^\dE+{point}-]", "", text).replace(",", "."))
+    return None if math.isinf(number) else int(number) if number.is_integer() else number
+
+
+def _days(cells: Sequence[str]) -> dict[str, list[Any]]:
+    return _best(cells, {order: [_day(cell, order) for cell in cells] for order in ("day first", "month first")})
+
+
+def _day(cell: str, order: str) -> str | None:
+    if slashed := _SLASHED.fullmatch(cell):
+        first, second, year = map(int, slashed.groups())
+        with suppress(ValueError):
+            return (date(year, second, first) if order == "day first" else date(year, first, second)).isoformat()
+    return iso_date(cell)
+
+
+def _words(name: str, cells: Sequence[str]) -> list[Any]:
+    if all(cell.lower() in _TRUTHS or is_missing(cell) for cell in cells):
+        return [_TRUTHS.get(cell.lower()) for cell in cells]
+    if _LISTED.search(name):
+        return [[part.strip() for part in re.split(r"[,;|]", cell) if part.strip()] or None for cell in cells]
+    return [cell if any(map(str.isalnum, cell)) and cell.lower() != "n/a" else None for cell in cells]

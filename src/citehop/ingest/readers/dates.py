@@ -1,0 +1,38 @@
+"""When a document says that it was last changed."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+_KEYS = "updated updatedat lastupdated lastupdate modified modifiedat lastmodified lastmodifiedat lastmod date"
+_RANKS = {key: rank for rank, key in enumerate(_KEYS.split())}
+_DAY_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%B %d, %Y", "%b %d, %Y")
+
+
+def iso_date(value: object) -> str | None:
+    """A day, or a moment in UTC. None for anything else, and for 01/02/2024, which is two different days."""
+    if isinstance(value, str) and re.search(r"\d{4}", value := value.strip()) and 8 <= len(value) <= 40:
+        if ":" not in value:
+            return _day(value)
+        for parse in (datetime.fromisoformat, parsedate_to_datetime):
+            with suppress(ValueError, OverflowError):
+                return iso_date(parse(value))
+    if isinstance(value, datetime):
+        return (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)).isoformat(timespec="seconds")
+    return None
+
+
+def _day(value: str) -> str | None:
+    for form in _DAY_FORMATS:
+        with suppress(ValueError):
+            return datetime.strptime(value, form).date().isoformat()
+    return None
+
+
+def stated_date(values: Mapping[str, object]) -> str | None:
+    """From front matter or a record's fields."""
+    named = ((_RANKS.get(re.sub(r"[\s_-]", "", key.lower())), key) for key in values)
+    ordered = sorted((rank, key) for rank, key in named if rank is not None)
+    return next((date for _, key in ordered if (date := iso_date(values[key]))), None)

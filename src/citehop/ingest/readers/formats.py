@@ -1,0 +1,67 @@
+"""Which reader takes which file."""
+
+from dataclasses import dataclass
+from importlib import import_module
+
+from citehop.core.errors import InputError
+from citehop.core.records import Document
+from citehop.ingest import limits
+from citehop.ingest.readers.reading import File
+
+SUPPORTED = "PDF, DOCX, PPTX, XLSX, CSV, TSV, HTML, Markdown, reStructuredText, text, source code, JSON and JSONL"
+
+
+@dataclass(frozen=True)
+class Format:
+    reader: str
+    """`module.function`, in this package."""
+    largest: int
+    isolated: bool = False
+    """Its parser is native code, or can take any time, so it runs in a process that can be killed."""
+    version: int = 1
+    """Raise this when the reader's output or its chunking changes, and its files are read again."""
+
+    def read(self, file: File) -> list[Document]:
+        module, _, function = self.reader.partition(".")
+        try:
+            documents: list[Document] = getattr(import_module(f"{__package__}.{module}"), function)(file)
+        except InputError:
+            raise
+        except RecursionError:
+            raise InputError("it is nested too deeply") from None
+        except MemoryError:
+            raise InputError("reading it takes more memory than the limit") from None
+        except Exception as error:  # parsers raise anything at all on damaged files, and that must not stop the rest
+            raise InputError(f"it is damaged ({type(error).__name__}: {str(error)[:120].rstrip('.')})") from None
+        return documents
+
+
+CODE = Format("code.read_code", limits.LARGEST_CODE)
+JSON = Format("records.read_json", limits.LARGEST_RECORDS)
+TEXT = Format("text.read_markdown", limits.LARGEST_TEXT)
+HTML = Format("html.read_html", limits.LARGEST_TEXT, isolated=True)
+
+_SUFFIXES = {
+    TEXT: "md markdown mdown txt text",
+    Format("text.read_mdx", limits.LARGEST_TEXT): "mdx",
+    Format("text.read_rst", limits.LARGEST_TEXT): "rst rest",
+    Format("records.read_json_lines", limits.LARGEST_RECORDS): "jsonl ndjson",
+    JSON: "json",
+    Format("delimited.read_delimited", limits.LARGEST_TEXT): "csv tsv tab",
+    HTML: "html htm xhtml",
+    Format("pdf.read_pdf", limits.LARGEST_BINARY, isolated=True): "pdf",
+    Format("word.read_word", limits.LARGEST_BINARY, isolated=True): "docx",
+    Format("slides.read_slides", limits.LARGEST_BINARY, isolated=True): "pptx pptm",
+    Format("workbook.read_workbook", limits.LARGEST_BINARY, isolated=True): "xlsx xlsm",
+    CODE: "adoc asciidoc bash bat c cc cfg cjs clj cmake cpp cs css cxx dart el erl ex exs fs go gradle graphql groovy "
+    "h hcl hpp hs ini java jl js jsonc jsx kt kts lua m mjs ml org php pl properties proto ps1 py pyi r rb rs scala "
+    "scss sh sql svelte swift tex tf toml ts tsx vb vue xml yaml yml zig zsh",
+}
+_BY_SUFFIX = {suffix: form for form, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_BY_NAME = dict.fromkeys(("authors", "changelog", "changes", "copying", "licence", "license", "notice", "readme"), TEXT)
+_BY_NAME |= dict.fromkeys(("dockerfile", "gemfile", "jenkinsfile", "justfile", "makefile", "rakefile"), CODE)
+
+
+def format_of(name: str) -> Format | None:
+    stem, dot, suffix = name.rpartition("/")[2].lower().rpartition(".")
+    return _BY_SUFFIX.get(suffix) if stem and dot else _BY_NAME.get(suffix)

@@ -1,0 +1,122 @@
+"""Find the tables, titles and notes in a sheet of cells."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from citehop.ingest.readers import writing
+from citehop.ingest.readers.cells import is_figure, is_missing
+
+Cells = list[str]
+
+
+@dataclass
+class Table:
+    above: list[str]
+    """The title rows, as lines of text."""
+    header: Cells
+    rows: list[Cells]
+
+    def blocks(self, level: int) -> list[str]:
+        """The first title is a heading, so that every passage of the table carries it."""
+        if not self.header:
+            return [writing.paragraph(line) for line in self.above]
+        titles = [writing.heading(level, line) for line in self.above[:1]]
+        return [*titles, *map(writing.paragraph, self.above[1:]), writing.table([self.header, *self.rows])]
+
+
+def find_tables(rows: list[Cells]) -> list[Table]:
+    return [table for side in _sides(rows) for table in _stacked(side)]
+
+
+def _filled(row: Cells) -> list[int]:
+    return [at for at, cell in enumerate(row) if cell]
+
+
+def _sides(rows: list[Cells]) -> list[list[Cells]]:
+    """Tables that stand side by side: an empty column parts them, and they start on different rows."""
+    used = sorted({at for row in rows for at in _filled(row)})
+    gaps = [right for left, right in pairwise(used) if right > left + 1]
+    cuts, previous = [0], None
+    for start, end in pairwise([0, *gaps, used[-1] + 1] if gaps else []):
+        top = next((number for number, row in enumerate(rows) if len(_filled(row[start:end])) > 1), None)
+        if None not in (top, previous) and top != previous and len(gaps) < 4:
+            cuts.append(start)
+        previous = top
+    return [[row[start:end] for row in rows] for start, end in pairwise([*cuts, None])] if cuts[1:] else [rows]
+
+
+def _stacked(rows: list[Cells]) -> Iterator[Table]:
+    table = Table([], [], [])
+    lines: list[str] = []
+    runs = [list(run) for has_cells, run in groupby(rows, any) if has_cells]
+    widths = Counter(len(_filled(row)) for run in runs for row in run)
+    widest = max(widths, default=0)
+    for run in runs:
+        usual = Counter(len(_filled(row)) for row in reversed(run)).most_common(1)[0][0]
+        if not table.header and len(run) < 4 and run is not runs[-1] and not any(map(is_figure, run[-1][2:])):
+            usual = max(usual, widths.most_common(1)[0][0])  # a few lines about the export, above the real table
+        top = next((at for at, row in enumerate(run) if not _is_title(row, usual, widest)), len(run))
+        lines += [" ".join(filter(None, row)) for row in run[:top]]
+        if top == len(run):
+            continue
+        if table.header and not _starts_table(run[top], table, titled=bool(lines)):
+            table.rows += [[line] for line in lines] + run[top:]
+        else:
+            if table.header:
+                yield table
+            depth = 2 if _has_second_header(run[top:]) else 1
+            table = Table(lines, _header(run[top : top + depth]), run[top + depth :])
+        lines = []
+    if table.header:
+        yield table
+    if lines:
+        yield Table(lines, [], [])
+
+
+def _is_title(row: Cells, usual: int, widest: int) -> bool:
+    filled = _filled(row)
+    if len(filled) == 1:
+        return widest > 1 and (usual != 2 or filled[0] == 0)
+    return filled == [0, 1] and (usual > 3 or (usual == 3 and row[0].endswith(":")))
+
+
+def _figure_columns(rows: list[Cells]) -> set[int]:
+    sample = rows[:20]
+    counts = Counter(at for row in sample for at in _filled(row) if is_figure(row[at]))
+    return {at for at, count in counts.items() if 2 * count > len(sample)}
+
+
+def _is_worded(row: Cells, columns: set[int]) -> bool:
+    """It has words where the rows of its table have figures."""
+    cells = [row[at] for at in columns if at < len(row) and not is_missing(row[at])]
+    return bool(cells) and not any(map(is_figure, cells))
+
+
+def _starts_table(row: Cells, table: Table, titled: bool) -> bool:
+    """After an empty row. Otherwise the gap is just a gap, and the header above still holds."""
+    if not table.rows and not titled and len(_filled(row)) <= len(table.header):
+        return False
+    figures = _figure_columns(table.rows)
+    outside = set(_filled(row)) - {at for known in (table.header, *table.rows[:20]) for at in _filled(known)}
+    repeated = row[:1] == table.header[:1] and row[0] != ""
+    return bool(outside) or repeated or _is_worded(row, figures) or (titled and not any(map(is_figure, row)))
+
+
+def _has_second_header(rows: list[Cells]) -> bool:
+    """Units beneath the names, or names beneath a row of groups."""
+    if len(rows) < 3:
+        return False
+    first, second = rows[:2]
+    gapped = len(set(filter(None, first))) < len(_filled(second)) or not second[0]
+    return gapped and not any(map(is_figure, second)) and _is_worded(second, _figure_columns(rows[2:]))
+
+
+def _header(rows: list[Cells]) -> Cells:
+    if len(rows) == 1:
+        return rows[0]
+    groups, names = [*rows[0], *[""] * (len(rows[1]) - len(rows[0]))], rows[1]
+    for at in range(1, len(names)):
+        groups[at] = groups[at] or (groups[at - 1] if names[at] and names[at - 1] else "")
+    return writing.one_header([groups, names])

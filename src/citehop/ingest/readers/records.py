@@ -1,0 +1,182 @@
+"""JSON and JSONL: records with typed fields, or else one document."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from citehop.core.decoding import json_lines, parse_json
+from citehop.core.errors import InputError
+from citehop.core.records import Document
+from citehop.ingest import limits
+from citehop.ingest.readers.code import code_document
+from citehop.ingest.readers.dates import stated_date
+from citehop.ingest.readers.reading import File
+
+_RESERVED = frozenset({"_id", "title", "text", "groups", "url"})
+_ID = re.compile(r"(?:\w+[ _-])?(?:id|sku)|isbn|slug|key|code")
+_TITLE = re.compile(r"(?:\w+[ _-])?title|(?:(?:product|item|full|display)[ _-]?)?name|product|question|subject")
+_PROSE = re.compile(r"(?:\w+[ _-])?(?:text|description|plot|summary|synopsis|overview|abstract|body|content|answer)")
+_COMMENT_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)|,(?=\s*+[\]}])')
+
+Row = dict[str, Any]
+
+
+def read_json_lines(file: File) -> list[Document]:
+    """All of a file or none of it: a skipped line would read as a deleted record."""
+    text = file.text()
+    if text.lstrip().startswith("["):
+        with suppress(ValueError):
+            if _are_rows(rows := parse_json(text)):
+                return records(enumerate(rows, 1), "record")
+    return records(json_lines(text), "line")
+
+
+def read_json(file: File) -> list[Document]:
+    text = file.text()
+    try:
+        value = _lenient_json(text)
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data" and isinstance(next(json_lines(text))[1], dict):
+            return records(json_lines(text), "line")
+        raise InputError(f"line {error.lineno} is not valid JSON ({error.msg}, column {error.colno})") from None
+    except ValueError:
+        raise InputError("it is nested too deeply or holds a number that is too long") from None
+    if isinstance(value, dict) and (keys := _keys([value])) & {"_id", "text"} and keys & _RESERVED - {"text"}:
+        return [_whole_record(file, value)]
+    rows, rest = _unwrapped(value)
+    if rows and "_id" in _keys(rows):
+        documents = records(enumerate(rows, 1), "record")
+    elif rows and (key := key_of(rows)) and (title_of(rows[0]) or prose_of(rows[0]) or "groups" in _keys(rows)):
+        documents = records(enumerate((_entry(file, row, key) for row in rows), 1), "record")
+    elif "groups" in _keys(rows) and any(map(prose_of, rows)):
+        raise InputError('its records have "groups", so each needs an "_id"')
+    else:
+        limits.check_size(len(text), limits.LARGEST_CODE, "it holds no records with ids, and is")
+        spread = text.count("\n") > 1
+        return [code_document(file, text if spread else json.dumps(value, indent=2, ensure_ascii=False))]
+    if any(isinstance(item, str | dict | list) for item in rest.values()) and not any(one.groups for one in documents):
+        documents.append(code_document(file, json.dumps(rest, indent=2, ensure_ascii=False)))
+    return documents
+
+
+def records(rows: Iterable[tuple[int, Row | InputError]], unit: str) -> list[Document]:
+    documents: list[Document] = []
+    places: dict[str, int] = {}
+    for number, row in rows:
+        if isinstance(row, InputError):
+            raise row
+        try:
+            documents.append(_record(row))
+        except InputError as error:
+            raise InputError(f"{unit} {number} {error}") from None
+        if (first := places.setdefault(documents[-1].doc_id, number)) != number:
+            raise InputError(f"{unit} {number} repeats the id '{documents[-1].doc_id}' of {unit} {first}")
+    return documents
+
+
+def key_of(rows: Sequence[Mapping[str, Any]]) -> str | None:
+    """The field that tells the rows apart: an id if there is one, or else a title."""
+    for key in (key for pattern in (_ID, _TITLE) for key in rows[0] if pattern.fullmatch(key.strip().lower())):
+        if len({str(row[key]) for row in rows if isinstance(row.get(key), str | int) and row[key] != ""}) == len(rows):
+            return key
+    return None
+
+
+def title_of(keys: Iterable[str]) -> str | None:
+    return _named(keys, _TITLE, "title")
+
+
+def prose_of(keys: Iterable[str]) -> str | None:
+    return _named(keys, _PROSE, "text")
+
+
+def _named(keys: Iterable[str], pattern: re.Pattern[str], best: str) -> str | None:
+    matching = (key for key in keys if pattern.fullmatch(key.strip().lower()))
+    return min(matching, key=lambda key: key.strip().lower() != best, default=None)
+
+
+def is_field(key: str) -> bool:
+    return key.strip().lower() not in _RESERVED
+
+
+def _lenient_json(text: str) -> Any:
+    """Settings files have comments and trailing commas."""
+    try:
+        return parse_json(text)
+    except json.JSONDecodeError:
+        return parse_json(_COMMENT_OR_LAST_COMMA.sub(lambda match: match[1] or re.sub(".", " ", match[0]), text))
+
+
+def _are_rows(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _keys(rows: Iterable[Row]) -> set[str]:
+    return {key.strip().lower() for row in rows for key in row}
+
+
+def _unwrapped(value: Any) -> tuple[list[Row], Row]:
+    """The records of `[...]` or of an export such as `{"count": 2, "products": [...]}`, and what surrounds them."""
+    if isinstance(value, list):
+        rows = [item for item in value if isinstance(item, dict)]
+        if len(rows) < len(value) and _keys(rows) & {"_id", "groups"}:
+            raise InputError("one of its records is not a JSON object")
+        return rows if len(rows) == len(value) else [], {}
+    lists = [key for key, item in value.items() if _are_rows(item)] if isinstance(value, dict) else []
+    marked = [key for key in lists if "_id" in _keys(value[key])]
+    if not marked and (len(lists) != 1 or len(value) > 6):
+        return [], {}
+    chosen = marked or lists
+    return [row for key in chosen for row in value[key]], {key: value[key] for key in value if key not in chosen}
+
+
+def _whole_record(file: File, row: Row) -> Document:
+    return records([(1, row if "_id" in _keys([row]) else {**row, "_id": file.name})], "record")[0]
+
+
+def _entry(file: File, row: Row, key: str) -> Row:
+    """A record whose id is unique only in its file. Its values stand in its text too, where they can be quoted."""
+    title, prose = (name if isinstance(row.get(name or ""), str) else None for name in (title_of(row), prose_of(row)))
+    rest = {name: value for name, value in row.items() if name not in (title, prose)}
+    facts = "\n".join(f"- {name}: {_spelled(value)}" for name, value in rest.items() if is_field(name))
+    text = f"{row[prose] if prose else ''}\n\n{facts}".strip()
+    return rest | {"_id": f"{file.name}#{row[key]}", "title": row[title] if title else "", "text": text}
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ", ".join(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _record(row: Row) -> Document:
+    row = {known if (known := key.strip().lower()) in _RESERVED else key: value for key, value in row.items()}
+    id_key = "_id" if "_id" in row else "id"
+    doc_id, groups = row.get(id_key), row.get("groups")
+    if isinstance(doc_id, bool) or not isinstance(doc_id, str | int) or doc_id == "":
+        raise InputError('needs an "_id" that is a string or a whole number')
+    for key in ("title", "text", "url"):
+        if isinstance(row.get(key), dict | list):
+            raise InputError(f'has a "{key}" that is not a string')
+    if isinstance(groups, str):
+        groups = groups.split(",")
+    if groups is not None and not (isinstance(groups, list) and all(isinstance(g, str) and g.strip() for g in groups)):
+        raise InputError('has "groups" that are not a list of names')
+    fields = {key: value for key, value in row.items() if key not in _RESERVED and key != id_key}
+    text = row.get("text")
+    if text is None:  # a catalogue entry: its longest field is its prose
+        worded = [key for key, value in fields.items() if isinstance(value, str)]
+        if not worded and not row.get("title"):
+            raise InputError('has no "text"')
+        text = fields.pop(max(worded, key=lambda key: len(fields[key]))) if worded else ""
+    return Document(
+        doc_id=str(doc_id),
+        title=str(row.get("title") or ""),
+        text=str(text),
+        url=str(row["url"]) if row.get("url") else None,
+        fields=fields,
+        date=stated_date(fields),
+        groups=tuple(sorted({group.strip() for group in groups})) if groups else None,
+    )

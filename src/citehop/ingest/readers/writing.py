@@ -1,0 +1,89 @@
+"""The Markdown that readers write: one block a line, and words that cannot be taken for structure."""
+
+import re
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+from citehop.ingest.blocks import LONGEST_HEADING
+
+_UNSEEN = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff]")
+_STRUCTURE = re.compile(r"#{1,6} |\||```")
+_HEADING_MARKS = re.compile(r"^#{1,6} | \{#\S+\}$")
+_RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
+
+
+def words(text: str) -> str:
+    return " ".join(_UNSEEN.sub("", text).split())
+
+
+def paragraph(text: str) -> str:
+    text = words(text)
+    return f"\\{text}" if _STRUCTURE.match(text) else text
+
+
+def heading(level: int, text: str, anchor: str | None = None) -> str:
+    if not (text := words(text)) or len(text) > LONGEST_HEADING:
+        return paragraph(text)
+    return f"{'#' * min(level, 6)} {text}" + (f" {{#{quote(anchor, safe=':')}}}" if anchor else "")
+
+
+def item(text: str, depth: int = 0, marker: str = "-") -> str:
+    return f"{'  ' * depth}{marker} {text}" if (text := words(text)) else ""
+
+
+def code(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return "\n".join((fence, text.strip("\n").rstrip(), fence)) if text.strip() else ""
+
+
+def table(rows: Iterable[Sequence[str]]) -> str:
+    """The first row is the header. Empty rows and columns are left out."""
+    cells = [cleaned for row in rows if any(cleaned := [words(cell) for cell in row])]
+    used = sorted({at for row in cells for at, cell in enumerate(row) if cell})
+    lines = [
+        "| " + " | ".join(row[at].replace("|", "\\|") if at < len(row) else "" for at in used) + " |" for row in cells
+    ]
+    return "\n".join([lines[0], "|---" * len(used) + "|", *lines[1:]]) if lines else ""
+
+
+def one_header(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Stacked header rows as one: "2024" above "Q1" is "2024 Q1"."""
+    columns = range(max(map(len, rows)))
+    return [" ".join(dict.fromkeys(row[at] for row in rows if at < len(row) and row[at])) for at in columns]
+
+
+def joined(blocks: Iterable[str]) -> str:
+    return "\n\n".join(block for block in blocks if block)
+
+
+def paged(pages: Iterable[str]) -> str:
+    return "\n\n\f\n\n".join(pages)
+
+
+def numbers(found: Sequence[int]) -> str:
+    """For a note, such as "2, 3 and 9"."""
+    shown = [str(number) for number in found[:8]] + ([f"{len(found) - 8} more"] if len(found) > 8 else [])
+    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
+
+
+def raised(text: str) -> str:
+    """A superscript figure must not run into the one before it: 10³ is not 103."""
+    return text.translate(_RAISED) if re.fullmatch(r"[\d\s+−-]+", text) else text
+
+
+def in_cell(blocks: Iterable[str]) -> str:
+    """Blocks, even a nested table, as the words of one cell."""
+    lines = (line for block in blocks for line in block.split("\n") if line and not line.startswith(("|-", "```")))
+    return " ".join(
+        f"{line[2:-2].replace(' | ', ', ')};" if line[0] == "|" else _HEADING_MARKS.sub("", line) for line in lines
+    )
+
+
+def titled_table(rows: list[list[str]], header_rows: int) -> list[str]:
+    """For a table whose merged cells are repeated. A top row that is all one cell is its title, and not its header."""
+    titles = []
+    while len(rows) > 1 and len(set(rows[0])) == 1 and len(rows[0]) >= len(rows[1]) > 1:
+        titles.append(paragraph(rows[0][0]))
+        rows, header_rows = rows[1:], header_rows - 1
+    stacked = 1 < header_rows < min(len(rows), 5)
+    return [*titles, table([one_header(rows[:header_rows]), *rows[header_rows:]] if stacked else rows)]
