@@ -53,7 +53,7 @@ def _root(
 
 @app.command()
 def index(
-    paths: Annotated[list[Path], typer.Argument(help="Folders, files, or JSONL records.", show_default=False)],
+    paths: Annotated[list[str], typer.Argument(help="Folders, files, sitemaps or web addresses.", show_default=False)],
     groups: Annotated[
         str | None, typer.Option(metavar="A,B", help='Who may see these documents. "" makes them public.')
     ] = None,
@@ -61,7 +61,7 @@ def index(
     home: Home = DEFAULT_HOME,
     config: Config = None,
 ) -> None:
-    """Index folders and files, or bring them up to date."""
+    """Index folders, files and sites, or bring them up to date."""
     from citehop.cli.indexing import index_paths
 
     raise typer.Exit(index_paths(paths, split_groups(groups), as_json, home, config))

@@ -37,7 +37,7 @@ def cite(number: int, item: Evidence, span: Span, field: str | None = None) -> C
         start=None if item.start is None else item.start + start,
         end=None if item.start is None else item.start + end,
         line=None if item.line is None else item.line + item.text.count("\n", 0, start),
-        page=item.page,
+        page=item.page_at(start),
         url=item.url,
         field=field,
     )

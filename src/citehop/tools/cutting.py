@@ -15,8 +15,8 @@ _KEPT = 2
 
 
 def is_long(hit: Passage) -> bool:
-    """A hit with a line number was cut when it was indexed."""
-    return hit.line is None and len(hit.text) > _LONG
+    """A hit that knows where it ends was cut when it was indexed."""
+    return hit.end is None and len(hit.text) > _LONG
 
 
 def best_parts(hit: Passage, query: str) -> list[Passage]:
