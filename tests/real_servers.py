@@ -10,6 +10,7 @@ import threading
 import uuid
 from contextlib import closing, contextmanager, suppress
 
+import httpx2
 import pytest
 import sqlalchemy as sql
 
@@ -49,6 +50,23 @@ def hang_up_on(url):
     name = sql.make_url(url).query["application_name"]
     ended = run_sql(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = '{name}'")
     assert ended
+
+
+def ask_opensearch(method, path, body=None):
+    reply = httpx2.request(method, f"{OPENSEARCH}/{path}", json=body, timeout=60, trust_env=False)
+    assert reply.is_success, reply.text
+    return reply.json()
+
+
+@contextmanager
+def opensearch_index():
+    """The name of an index that is not there yet. Indexes that start with it are deleted too."""
+    name = unique_name()
+    try:
+        yield name
+    finally:
+        for index in ask_opensearch("GET", f"{name}*/_alias"):
+            ask_opensearch("DELETE", index)
 
 
 def private_tls(folder):

@@ -50,11 +50,19 @@ class Response:
     text: str
     """Without secrets."""
     secrets: Secrets
+    charset: str | None = None
 
     def json(self) -> Any:
         """None for an empty body."""
+        return self.secrets.struck(self._parsed(self.text))
+
+    def json_with_secrets(self) -> Any:
+        """For ids and names that must come back exactly as they were stored. Strike whatever is shown of it."""
+        return self._parsed(_decoded(self.body, self.charset))
+
+    def _parsed(self, text: str) -> Any:
         try:
-            return self.secrets.struck(parse_json(self.text.lstrip("\ufeff"))) if self.text.strip() else None
+            return parse_json(text.lstrip("\ufeff")) if text.strip() else None
         except ValueError:
             kind = "an HTML page" if self.text.lstrip().startswith("<") else "something else"
             raise CallError(f"the service sent {kind} where JSON was expected", may_have_run=True) from None
@@ -155,13 +163,15 @@ class HttpClient:
             raise CallError(
                 f"the connection broke ({type(error).__name__})", may_have_run=True, transient=True
             ) from None
-        try:
-            text = data.decode(reply.charset_encoding or "utf-8", "replace")
-        except LookupError:
-            text = data.decode("utf-8", "replace")
-        return Response(
-            url, reply.status_code, reply.headers, reply.links, data, self.secrets.struck(text), self.secrets
-        )
+        text = self.secrets.struck(_decoded(data, charset := reply.charset_encoding))
+        return Response(url, reply.status_code, reply.headers, reply.links, data, text, self.secrets, charset)
+
+
+def _decoded(data: bytes, charset: str | None) -> str:
+    try:
+        return data.decode(charset or "utf-8", "replace")
+    except LookupError:
+        return data.decode("utf-8", "replace")
 
 
 def joined(url: str, reference: str) -> str:

@@ -1,0 +1,142 @@
+"""One harmless call to each thing that the settings name, and what to fix where it fails. Nothing here writes."""
+
+import asyncio
+import re
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from citehop.agent.index import Index
+from citehop.agent.settings import Settings
+from citehop.agent.sources import configured_source
+from citehop.agent.tool_checks import check_tools, reach
+from citehop.core.engine import Engine, Faceted, Query
+from citehop.core.errors import CallError, CitehopError, ConfigError, ModelError, SourceError
+from citehop.core.protocols import ToolSpec, object_schema
+from citehop.core.records import Caller, Record
+from citehop.core.threads import in_daemon
+from citehop.engines.opensearch.engine import OpenSearchEngine
+from citehop.llm.client import NO_TOOLS_HINT
+from citehop.llm.exchange import Prompt
+from citehop.llm.providers import client_for
+from citehop.llm.settings import ModelSettings
+from citehop.store.database import Database
+
+_READY = ToolSpec(name="report_ready", description="Report that you are ready.", parameters=object_schema([]))
+
+
+class Check(Record):
+    kind: Literal["store", "source", "tool", "model", "webhook"]
+    name: str
+    ok: bool
+    detail: str
+    fix: str | None = None
+    """Where the detail does not already say."""
+    seconds: float
+
+
+async def check_all(settings: Settings, home: Path, caller: Caller, query: str) -> list[Check]:
+    """Each part is built apart from the others, so that one fault hides none of the rest."""
+    own = settings.sources.get("docs")
+    has_others = any(s.kind for s in settings.sources.values()) or settings.tools or settings.openapi or settings.mcp
+    wants_index = not (own and own.kind) and (own or not has_others or (home / "index").exists())
+    names = dict.fromkeys(["docs"] * bool(wants_index) + list(settings.sources))
+    checks = [_timed("store", "runs", "store", partial(_store, settings, home))]
+    checks += [
+        _timed("source", name, f"sources.{name}", partial(_source, settings, name, home, caller, query))
+        for name in names
+    ]
+    for role, model in (("model", settings.model), ("judge", settings.judge)):
+        if model:
+            checks.append(_timed("model", model.name, role, partial(_model, model, role == "model")))
+    for name, table, work in await check_tools(settings, caller):
+        checks.append(_timed("tool", name, table, work))
+    if settings.escalation.webhook:
+        checks.append(_timed("webhook", "escalation", "escalation", partial(_webhook, settings)))
+    return list(await asyncio.gather(*checks))
+
+
+async def _timed(kind: Any, name: str, table: str, work: Callable[[], Awaitable[str]]) -> Check:
+    began, fix = time.monotonic(), None
+    try:
+        detail, ok = await work(), True
+    except CitehopError as error:
+        detail, ok, fix = str(error), False, _fix(error, table)
+    detail = f"{detail[:1].upper()}{detail[1:].rstrip('.')}" + ("" if detail.endswith("?") else ".")
+    return Check(kind=kind, name=name, ok=ok, detail=detail, fix=fix, seconds=round(time.monotonic() - began, 3))
+
+
+def _fix(error: CitehopError, table: str) -> str | None:
+    status, said = getattr(error, "status", None), str(error)
+    if "certificate is not trusted" in said and isinstance(error, CallError):
+        return f"Set ca_file under [{table}] to the certificate of the authority that signed the server's."
+    if status in (401, 403) or "no access token" in said:
+        return f"Check auth under [{table}], the variables that it names, and what that account may do."
+    if "no such index" in said or "no index matches" in said:
+        return f"Check index under [{table}], or make it with `citehop index PATH --into {table.partition('.')[2]}`."
+    if unset := re.search(r"gave no '(\w+)'", said):
+        return f"Run the check with {'--user ID' if unset[1] == 'user' else f'--value {unset[1]}=VALUE'}."
+    if getattr(error, "timed_out", False) or "timed out" in said or "no reply within" in said:
+        return f"Look at the server's load, or check the address and timeout under [{table}]."
+    if re.search("could not be reached|connection broke|refused|not known|resolution", said) and not status:
+        return f"Check that the server is running, and its address under [{table}]."
+    if "shards failed" in said or (status or 0) >= 500:
+        return "The fault is on the server's side: see its health and its log."
+    return f"Check the request that [{table}] describes." if isinstance(error, CallError) else None
+
+
+async def _store(settings: Settings, home: Path) -> str:
+    where = await in_daemon(Database(settings.store.place(home)).check, "citehop-check")
+    return f"runs can be kept in {where}"
+
+
+async def _source(settings: Settings, name: str, home: Path, caller: Caller, text: str) -> str:
+    given = settings.sources.get(name)
+    if not (given and given.kind) and name != "docs":
+        raise ConfigError(f"[sources.{name}] has no url, python or home, so only an agent made in Python can use it.")
+    build = (
+        partial(configured_source, settings, name) if given and given.kind else partial(Index, home, settings=settings)
+    )
+    engine: Engine = await in_daemon(build, "citehop-check")
+    if given and given.approval not in (None, "never") and not isinstance(engine, Index):
+        return "not searched, since it needs approval"
+    if isinstance(engine, Index):
+        await in_daemon(engine.require_contents, "citehop-check")
+    hits = await engine.search(Query(text=text, k=3), caller)
+    found = [f"{len(hits) or 'no'} hit{'s' * (len(hits) != 1)} for '{text}'"]
+    if not hits and isinstance(engine, Index | OpenSearchEngine):
+        if not (hits := await engine.search(Query(text="", k=3), caller)):
+            return "it answers, but this caller sees no document in it; if they have groups, check with --groups"
+        found.append("but it has documents, and they can be read")
+    for field in (*given.filters, *given.bind) if given and hits and not isinstance(engine, Index) else ():
+        if all(field not in hit.fields for hit in hits) and not engine.capabilities.filters:
+            raise SourceError(f"its hits have no '{field}', so the filter on it would drop them all")
+        if isinstance(engine, OpenSearchEngine) and not await engine.can_filter(field):
+            raise SourceError(f"the index has no keyword, number, boolean or date field '{field}' to filter on")
+    facets = await engine.facets(caller, ()) if isinstance(engine, Faceted) else []
+    return ", ".join(found) + (f"; filters: {', '.join(facet.field for facet in facets[:8])}" if facets else "")
+
+
+async def _model(model: ModelSettings, plans: bool) -> str:
+    """Some servers drop tools without a word, so a planner is asked to call one."""
+    client = client_for(model)
+    await in_daemon(client.prepare, "citehop-check")
+    tools = [_READY] if plans and model.tool_mode == "native" else []
+    request = f"Call the tool {_READY.name} now." if tools else "Say that you are ready, in one word."
+    schema = None if model.tool_mode == "native" else object_schema(["ready"], ready={"type": "boolean"})
+    prompt = Prompt("This is a connection test.", client.user_turn([], request), tools, schema=schema)
+    reply = await client.complete(prompt, model.timeout)
+    if tools and not reply.calls:
+        hint = NO_TOOLS_HINT if model.provider == "chat" else "Choose a model that can use tools."
+        raise ModelError(f"It replied, but did not call the tool that it was asked to. {hint}")
+    if not reply.calls and not reply.text.strip():
+        raise ModelError(f"Its reply was empty ({reply.ending.replace('_', ' ')}). Check its name and output_tokens.")
+    return "it replied, and called a tool" if tools else "it replied"
+
+
+async def _webhook(settings: Settings) -> str:
+    given = settings.escalation
+    await reach(str(given.webhook), "The escalation webhook", given, given.timeout)
+    return "its server answers; no hand-off was sent"

@@ -1,0 +1,138 @@
+"""From an outside engine's hits, in whatever shape they come, to passages."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from citehop.core.engine import PartialResults
+from citehop.core.errors import SourceError
+from citehop.core.records import Caller, Passage
+from citehop.engines.settings import EngineSettings, FieldMap
+from citehop.net.credentials import Secrets
+
+USUAL_NAMES = {
+    "id": ("doc_id", "id", "_id"),
+    "text": ("text", "content", "body", "page_content", "snippet"),
+    "title": ("title",),
+    "url": ("url",),
+    "date": ("date",),
+    "groups": ("groups",),
+}
+_HOLDERS = ("metadata", "fields")
+_LATEST_SECOND = 1e11
+_LONGEST_FIELD = 200
+
+
+def values_at(data: Any, path: str) -> list[Any]:
+    """Every value at a dotted path, which may run through lists and through keys that hold dots."""
+    if isinstance(data, list):
+        return [value for item in data for value in values_at(item, path)] if data or path else [None]
+    if not path or data is None:
+        return [data]
+    if not isinstance(data, dict):
+        return []
+    keys = [key for key in data if f"{path}.".startswith(f"{key}.")]
+    return [value for key in keys for value in values_at(data[key], path[len(key) + 1 :])]
+
+
+def paths_of(mapping: FieldMap, role: str) -> tuple[str, ...]:
+    """Where to look, in order."""
+    given: str | tuple[str, ...] | None = getattr(mapping, role)
+    if given is None or given == ():
+        return tuple(f"{holder}{name}" for holder in ("", "metadata.", "fields.") for name in USUAL_NAMES[role])
+    return (given,) if isinstance(given, str) and given else tuple(given)
+
+
+def may_see(hit: Any, mapping: FieldMap, caller: Caller) -> bool:
+    groups = [value for path in paths_of(mapping, "groups") for value in values_at(hit, path) if value is not None]
+    return not groups or any(str(group) in caller.groups for group in groups)
+
+
+def iso_date(value: Any) -> str | None:
+    """From ISO 8601, an HTTP date, or seconds or milliseconds since 1970."""
+    with suppress(ValueError, TypeError):
+        moment = datetime.fromisoformat(value)
+        return moment.date().isoformat() if len(value) <= len("2000-01-01") else moment.isoformat()
+    with suppress(ValueError, TypeError, OverflowError, OSError):
+        if (number := float(value)) > 1e8:
+            return datetime.fromtimestamp(number / (1000 if number > _LATEST_SECOND else 1), UTC).isoformat()
+    with suppress(ValueError, TypeError, AttributeError):
+        return parsedate_to_datetime(value).isoformat()
+    return None
+
+
+def engine_score(value: Any) -> dict[str, float]:
+    return {"engine": round(value, 4)} if isinstance(value, int | float) and math.isfinite(value) else {}
+
+
+def to_passage(
+    hit: dict[str, Any], mapping: FieldMap, fields: Sequence[str] | None, secrets: Secrets | None
+) -> Passage:
+    """With no `fields`, it has every short value that the mapping leaves over."""
+
+    def first(role: str) -> str | None:
+        return next(filter(None, (_words(hit, path, ", ") for path in paths_of(mapping, role))), None)
+
+    text = "\n\n".join(filter(None, (_words(hit, path, "\n") for path in mapping.text))) if mapping.text else None
+    read: dict[str, Any] = {role: first(role) for role in ("title", "url")}
+    read |= {"text": text if mapping.text else first("text"), "fields": _fields(hit, mapping, fields)}
+    read = secrets.struck(read) if secrets else read
+    doc_id = first("id") or _made_id(read["url"], read["title"], read["text"])
+    return Passage(**read, doc_id=doc_id, date=iso_date(first("date")), scores=engine_score(hit.get("score")))
+
+
+def readable(passages: list[Passage], mapping: FieldMap) -> list[Passage]:
+    """Those with something to read. A title alone is enough."""
+    found = [passage for passage in passages if passage.text or passage.title]
+    if passages and not found:
+        tried = " or ".join(mapping.text or USUAL_NAMES["text"])
+        raise SourceError(f"its hits have no text in {tried}; set mapping.text to the field that holds it")
+    return [passage if passage.text else passage.model_copy(update={"text": passage.title}) for passage in found]
+
+
+def passages_for(
+    caller: Caller, hits: Sequence[Any], settings: EngineSettings, most: int | None, secrets: Secrets | None = None
+) -> list[Passage]:
+    """For engines with no schema to check the mapping against, where a hit without its groups is in doubt."""
+    mapping, found, doubtful = settings.mapping, [], False
+    for given in hits:
+        hit = {"text": given} if isinstance(given, str) else given
+        if isinstance(hit, Passage):
+            if may_see({"fields": hit.fields}, FieldMap(groups=mapping.groups and f"fields.{mapping.groups}"), caller):
+                found.append(hit.model_copy(update={"doc_id": hit.doc_id or _made_id(hit.url, hit.title, hit.text)}))
+        elif not isinstance(hit, dict):
+            raise SourceError(f"its hits should be strings or objects, and one is {type(hit).__name__}")
+        elif mapping.groups and not values_at(hit, mapping.groups):
+            doubtful = True
+        elif may_see(hit, mapping, caller):
+            found.append(to_passage(hit, mapping, settings.fields or None, secrets))
+    passages = readable(found, mapping)[:most]
+    if doubtful:
+        raise PartialResults(f"hits without '{mapping.groups}' were withheld; a public one has null or []", passages)
+    return passages
+
+
+def _words(hit: dict[str, Any], path: str, joiner: str) -> str:
+    return joiner.join(str(value) for value in values_at(hit, path) if isinstance(value, str | int | float))
+
+
+def _made_id(url: str | None, title: str | None, text: str | None) -> str:
+    """Evidence with no id would be taken for an API record."""
+    return url or hashlib.sha256(ascii((title, text)).encode()).hexdigest()[:12]
+
+
+def _fields(hit: dict[str, Any], mapping: FieldMap, names: Sequence[str] | None) -> dict[str, Any]:
+    places = {"": hit} | {f"{name}.": hit[name] for name in _HOLDERS if isinstance(hit.get(name), dict)}
+    mapped = {"score", *(path for role in USUAL_NAMES for path in paths_of(mapping, role))}
+    left_over = [name for prefix, held in places.items() for name in held if f"{prefix}{name}" not in mapped]
+    fields = {}
+    for name in left_over if names is None else names:
+        holder = next((place for place in places.values() if values_at(place, name)), {})
+        values = [value for value in values_at(holder, name) if isinstance(value, str | int | float)]
+        if values and (names is not None or len(str(values)) <= _LONGEST_FIELD):
+            fields[name] = values if len(values) > 1 or isinstance(holder.get(name), list) else values[0]
+    return fields

@@ -1,0 +1,107 @@
+"""Any HTTP search API as a source."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, unquote
+
+from citehop.core.engine import Capabilities, PartialResults, Query
+from citehop.core.errors import CallError, ConfigError, SourceError
+from citehop.core.paths import value_at
+from citehop.core.records import Caller, Passage
+from citehop.engines.calling import Function, embedded
+from citehop.engines.hits import passages_for
+from citehop.engines.placeholders import (
+    PLACEHOLDER,
+    as_text,
+    check_placeholders,
+    filled,
+    named_in,
+    value_of,
+    values_for,
+)
+from citehop.engines.settings import HttpSettings
+from citehop.net.client import HttpClient, origin_of
+from citehop.net.retries import retrying
+
+_ENVELOPES = ("results", "hits", "items", "data", "documents", "matches", "records", "hits.hits", "response.docs")
+
+
+class HttpSource:
+    def __init__(self, name: str, settings: HttpSettings, embed: Function | None = None) -> None:
+        user = f"The source {name}"
+        self.name, self.description = name, settings.description or ""
+        self.capabilities = Capabilities(lookup=bool(settings.lookup_url), ranked=not settings.rerank)
+        self._settings, self._embed = settings, embed
+        self._client = HttpClient(settings.url, user, settings.auth, settings.ca_file)
+        self._method = settings.method or ("GET" if settings.body is None else "POST")
+        check_placeholders([self._client.url, settings.body], embed is not None, user)
+        self._lookup_url = settings.lookup_url and HttpClient(settings.lookup_url, user).url
+        if self._lookup_url and (
+            "id" not in named_in(self._lookup_url) or origin_of(self._lookup_url) != self._client.origin
+        ):
+            raise ConfigError(f"{user} needs a lookup_url with {{id}} in it, on the same host as its url.")
+
+    async def search(self, query: Query, caller: Caller) -> list[Passage]:
+        settings, values = self._settings, values_for(caller, query=query.text, k=query.k)
+        if self._embed:
+            values["vector"] = await embedded(self._embed, query.text, settings.timeout)
+        body = None if settings.body is None else json.dumps(filled(settings.body, values)).encode()
+        data = await self._fetch(self._method, _address(self._client.url, values), body)
+        passages = passages_for(caller, self._items(data), settings, query.k, self._client.secrets)
+        if settings.partial and value_at(data, settings.partial):
+            raise PartialResults(f"its reply is marked '{settings.partial}'", passages)
+        return passages
+
+    async def lookup(self, doc_id: str, caller: Caller) -> list[Passage]:
+        if not self._lookup_url or not all(map(_is_plain, re.split(r"[/\\]", unquote(unquote(doc_id))))):
+            return []
+        try:
+            data = await self._fetch("GET", _address(self._lookup_url, values_for(caller, id=doc_id)), None)
+        except CallError as error:
+            if error.status in (403, 404, 410):  # hidden and missing must look alike
+                return []
+            raise
+        hits = data if isinstance(data, list) else [] if data is None else [data]
+        found = passages_for(caller, hits, self._settings, None, self._client.secrets)
+        return [passage.model_copy(update={"doc_id": doc_id}) for passage in found]
+
+    async def _fetch(self, method: str, url: str, body: bytes | None) -> Any:
+        settings = self._settings
+        headers = ({} if body is None else {"Content-Type": "application/json"}) | settings.headers
+        reply = await retrying(
+            lambda: self._client.request(method, url, body, headers, settings.max_bytes), settings.timeout
+        )
+        return reply.json_with_secrets()
+
+    def _items(self, data: Any) -> list[Any]:
+        """A reply of another shape is a fault, and not an empty result."""
+        paths = (self._settings.items,) if self._settings.items else ("", *_ENVELOPES)
+        for items in (value_at(data, path) for path in paths):
+            if isinstance(items, list):
+                return [item for item in items if item is not None]
+        keys = self._client.secrets.struck(", ".join(list(data)[:8])) if isinstance(data, dict) else ""
+        where = f" at '{self._settings.items}'" if self._settings.items else ""
+        raise SourceError(f"its reply has no list of hits{where}, only {keys or 'a value'}; set items to its path")
+
+
+def _is_plain(segment: str) -> bool:
+    return not re.fullmatch(r"\.+", segment.partition(";")[0].strip())
+
+
+def _address(template: str, values: Mapping[str, Any]) -> str:
+    """Escaping alone is not enough in a path, as many servers unescape it before they route it."""
+    path, mark, query = template.partition("?")
+
+    def in_query(slot: re.Match[str]) -> str:
+        return quote(as_text(value_of(slot[0], values)), safe="", errors="replace")
+
+    def in_path(slot: re.Match[str]) -> str:
+        text, name = as_text(value_of(slot[0], values)), slot[0].strip("{}")
+        text = re.sub(r"[/\\%]", " ", text) if name == "query" else text
+        if name != "id" and (re.search(r"[/\\%]", text) or not _is_plain(text) or not text):
+            raise SourceError(f"this {name} cannot go in the path of an address")
+        return quote(text, safe="", errors="replace")
+
+    return PLACEHOLDER.sub(in_path, path) + mark + PLACEHOLDER.sub(in_query, query)

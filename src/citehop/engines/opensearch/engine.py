@@ -1,0 +1,111 @@
+"""Searching an OpenSearch or Elasticsearch index as one caller."""
+
+import time
+from collections.abc import Sequence
+
+from citehop.core.engine import Capabilities, Facet, Filter, PartialResults, Query
+from citehop.core.errors import ConfigError, SourceError
+from citehop.core.filtering import in_order
+from citehop.core.records import Caller, Passage
+from citehop.engines.calling import Function
+from citehop.engines.hits import may_see, readable
+from citehop.engines.opensearch.cluster import Cluster, Json
+from citehop.engines.opensearch.fields import aggregations, conditions, facets_from, ordering
+from citehop.engines.opensearch.layout import Layout, read_layout
+from citehop.engines.opensearch.own_query import OwnQuery
+from citehop.engines.opensearch.restriction import restricted
+from citehop.engines.settings import OpenSearchSettings
+from citehop.language.markup import plain
+from citehop.language.names import mention_keys, title_key
+
+_LAYOUT_SECONDS = 10
+_MOST_HITS = 10_000
+
+
+class OpenSearchEngine:
+    def __init__(self, name: str, settings: OpenSearchSettings, embed: Function | None = None) -> None:
+        self.name, self.description = name, settings.description or ""
+        self.checked_fields: Sequence[str] = ()
+        """Hits carry these too, for the application's filters to be checked against."""
+        self._cluster = Cluster(name, settings)
+        has_own = settings.body is not None or bool(settings.body_file or settings.template)
+        if embed and not has_own:
+            raise ConfigError(f"The source {name} has an embed function, but no body or template to use its vector.")
+        self._own = OwnQuery(name, self._cluster, embed) if has_own else None
+        # With a query of the user's own, hops go through it too.
+        self.capabilities = Capabilities(filters=True, sort=True, mentions=not has_own, ranked=not settings.rerank)
+        self._known: tuple[Layout, float] | None = None
+
+    async def search(self, query: Query, caller: Caller) -> list[Passage]:
+        layout, k = await self._layout(), min(query.k, _MOST_HITS)
+        filters = layout.visible(caller.groups) + conditions(layout, query.filters)
+        filters += layout.since(query.since) if query.since else []
+        body: Json
+        if query.mentions:
+            keys = mention_keys(text := plain(query.text))
+            titled, size = layout.titled(text, list(keys), k)
+            body, filters = {"query": titled, "sort": ["_score", *layout.order]}, filters + layout.openings
+        elif query.text.strip():
+            body = await self._own.body(query.text, k, caller) if self._own else {"query": layout.matching(query.text)}
+        else:
+            body, filters = {"sort": ordering(layout, query.sort)}, filters + layout.openings
+        if query.mentions or not query.text.strip():
+            filters += await self._rules(caller)
+        request = restricted(body, filters) | {"size": size if query.mentions else k}
+        also = [part.field for part in (*query.filters, query.sort) if part]
+        found, shortfall = await self._hits(layout, request, caller, also)
+        if query.mentions:
+            found = _longest_titles_first([hit for hit in found if title_key(hit.title) in keys])[:k]
+        elif query.sort and query.text.strip():  # left to the engine, a sort would lead with whatever shares one word
+            found = in_order(found, query.sort)
+        if shortfall:
+            raise PartialResults(shortfall, found)
+        return found
+
+    async def lookup(self, doc_id: str, caller: Caller) -> list[Passage]:
+        if not doc_id:
+            return []
+        layout = await self._layout()
+        filters = [layout.document(doc_id), *layout.visible(caller.groups), *await self._rules(caller)]
+        request = {"query": {"bool": {"filter": filters}}, "sort": layout.order, "size": _MOST_HITS}
+        found, shortfall = await self._hits(layout, request, caller, [])
+        if shortfall:
+            raise PartialResults(shortfall, found)
+        return found
+
+    async def facets(self, caller: Caller, filters: Sequence[Filter]) -> list[Facet]:
+        layout = await self._layout()
+        if not (asked := aggregations(layout)):
+            return []
+        among = [*layout.visible(caller.groups), *conditions(layout, filters), *layout.openings]
+        query = {"bool": {"filter": among + await self._rules(caller)}}
+        reply = await self._cluster.whole_search({"size": 0, "query": query, "aggs": asked})
+        return facets_from(layout, reply.get("aggregations") or {})
+
+    async def can_filter(self, field: str) -> bool:
+        return bool((await self._layout()).columns(field))
+
+    async def _layout(self) -> Layout:
+        if (known := self._known) is None or time.monotonic() > known[1]:
+            known = self._known = await read_layout(self._cluster), time.monotonic() + _LAYOUT_SECONDS
+        return known[0]
+
+    async def _rules(self, caller: Caller) -> list[Json]:
+        return await self._own.rules(caller) if self._own else []
+
+    async def _hits(
+        self, layout: Layout, request: Json, caller: Caller, also: list[str]
+    ) -> tuple[list[Passage], str | None]:
+        also = [*also, *self.checked_fields]
+        reply, shortfall = await self._cluster.search(request | {"_source": layout.fetched + also})
+        hits = reply["hits"]["hits"]
+        if not all(isinstance(hit.get("_source"), dict) for hit in hits):
+            raise SourceError("its hits have no _source, which is where their text is read from")
+        # Groups are checked again, since a normaliser or a search pipeline can let more through than was asked for.
+        seen = [layout.passage(hit, also) for hit in hits if may_see(hit["_source"], layout.mapping, caller)]
+        return readable(seen, layout.mapping), shortfall
+
+
+def _longest_titles_first(hits: list[Passage]) -> list[Passage]:
+    openings = {hit.document: hit.model_copy(update={"scores": {}}) for hit in reversed(hits)}
+    return sorted(openings.values(), key=lambda hit: (-len(title_key(hit.title)), hit.doc_id))

@@ -1,0 +1,14 @@
+"""The settings that every outside service shares."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from citehop.core.sections import LocalPath, Section
+from citehop.net.credentials import Auth, HeaderName
+
+
+class Endpoint(Section):
+    auth: Auth | None = None
+    headers: dict[HeaderName, Annotated[str, Field(pattern=r"^[ -~]*$")]] = {}
+    ca_file: LocalPath | None = None
