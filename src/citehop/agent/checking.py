@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from citehop.agent.index import Index
 from citehop.agent.settings import Settings
-from citehop.agent.sources import configured_source
+from citehop.agent.sources import DEFAULT_NAME, configured_source, default_index
 from citehop.agent.tool_checks import check_tools, reach
 from citehop.core.engine import Engine, Faceted, Query
 from citehop.core.errors import CallError, CitehopError, ConfigError, ModelError, SourceError
@@ -39,10 +39,11 @@ class Check(Record):
 
 async def check_all(settings: Settings, home: Path, caller: Caller, query: str) -> list[Check]:
     """Each part is built apart from the others, so that one fault hides none of the rest."""
-    own = settings.sources.get("docs")
-    has_others = any(s.kind for s in settings.sources.values()) or settings.tools or settings.openapi or settings.mcp
-    wants_index = not (own and own.kind) and (own or not has_others or (home / "index").exists())
-    names = dict.fromkeys(["docs"] * bool(wants_index) + list(settings.sources))
+    try:
+        has_index = await in_daemon(partial(default_index, settings, home), "citehop-check") is not None
+    except CitehopError:
+        has_index = True  # its own check will say why
+    names = dict.fromkeys([DEFAULT_NAME] * has_index + list(settings.sources))
     checks = [_timed("store", "runs", "store", partial(_store, settings, home))]
     checks += [
         _timed("source", name, f"sources.{name}", partial(_source, settings, name, home, caller, query))
@@ -94,7 +95,7 @@ async def _store(settings: Settings, home: Path) -> str:
 
 async def _source(settings: Settings, name: str, home: Path, caller: Caller, text: str) -> str:
     given = settings.sources.get(name)
-    if not (given and given.kind) and name != "docs":
+    if not (given and given.kind) and name != DEFAULT_NAME:
         raise ConfigError(f"[sources.{name}] has no url, python or home, so only an agent made in Python can use it.")
     build = (
         partial(configured_source, settings, name) if given and given.kind else partial(Index, home, settings=settings)

@@ -1,6 +1,7 @@
 """Sources other than the default index: from the settings, or made in Python with the same options."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from citehop.agent.index import Index
@@ -16,6 +17,8 @@ from citehop.engines.http import HttpSource
 from citehop.engines.settings import EngineSettings, HttpSettings, OpenSearchSettings
 
 S = TypeVar("S", bound=EngineSettings)
+
+DEFAULT_NAME = "docs"
 
 
 def configured_sources(settings: Settings) -> list[Engine]:
@@ -47,8 +50,20 @@ def _carrying(options: S, fields: tuple[str, ...]) -> S:
     return options.model_copy(update={"fields": options.fields and tuple(dict.fromkeys(options.fields + fields))})
 
 
-def writable_source(settings: Settings, name: str) -> Index | OpenSearch:
+def default_index(settings: Settings, home: Path) -> Index | None:
+    """The index in `home`, unless the settings put `docs` elsewhere, or it is empty and there is more to ask."""
+    if (own := settings.sources.get(DEFAULT_NAME)) and own.kind:
+        return None
+    index = Index(home, settings=settings)
+    others = any(s.kind for s in settings.sources.values()) or settings.tools or settings.openapi or settings.mcp
+    return None if others and not own and index.version() is None else index
+
+
+def writable_source(settings: Settings, name: str | None, home: Path) -> Index | OpenSearch:
     """The source that `--into NAME` means."""
+    name = DEFAULT_NAME if name is None else name
+    if name == DEFAULT_NAME and not (name in settings.sources and settings.sources[name].kind):
+        return Index(home, settings=settings)
     able = [key for key, given in settings.sources.items() if given.engine or given.home]
     if name not in able or not isinstance(found := configured_source(settings, name), Index | OpenSearch):
         hint = did_you_mean(name, able) or f" Add [sources.{name}] with an engine or a home."

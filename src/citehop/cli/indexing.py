@@ -4,12 +4,15 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from rich.text import Text
 
 from citehop.agent.index import Index
+from citehop.agent.opensearch import OpenSearch
 from citehop.agent.settings import Settings
+from citehop.agent.sources import writable_source
 from citehop.cli.terminal import count, err, line, out, progress, show
 from citehop.core.errors import InputError
 from citehop.ingest.sync import Location, SyncReport, web_address
@@ -18,23 +21,34 @@ _NOTES_SHOWN = 20
 
 
 def index_paths(
-    paths: Sequence[Location], groups: Sequence[str] | None, as_json: bool, home: Path, config: Path | None
+    paths: Sequence[Location],
+    groups: Sequence[str] | None,
+    as_json: bool,
+    home: Path,
+    config: Path | None,
+    into: str | None = None,
+    name: str | None = None,
 ) -> int:
     """The exit code."""
-    index = Index(home, settings=Settings.load(config))
+    index = writable_source(Settings.load(config), into, home)
+    if name is not None and (len(paths) > 1 or not isinstance(index, OpenSearch)):
+        raise InputError("--as names one path that goes --into OpenSearch or Elasticsearch.")
     if missing := next((path for path in paths if not web_address(path) and not Path(path).exists()), None):
         raise InputError(f"There is no file or folder at {missing}.")
     failed = False
     for path in paths:
-        report = sync(index, path, groups)
+        report = sync(index, path, groups, name)
         print(json.dumps(asdict(report))) if as_json else show(out, summary(report))
         failed = failed or bool(report.failed)
     return int(failed)
 
 
-def sync(index: Index, path: Location, groups: Sequence[str] | None = None) -> SyncReport:
+def sync(
+    index: Index | OpenSearch, path: Location, groups: Sequence[str] | None = None, name: str | None = None
+) -> SyncReport:
     with progress(f"Indexing {web_address(path) or path}") as update:
-        report = index.sync(path, groups, update)
+        follow = partial(index.sync, name=name) if isinstance(index, OpenSearch) else index.sync
+        report = follow(path, groups, update)
     show_problems(report, path)
     return report
 

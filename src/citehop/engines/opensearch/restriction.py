@@ -43,7 +43,8 @@ def standing_rules(body: Json) -> list[Json]:
     """The conditions that every hit of `body` must meet and that do not depend on the question."""
 
     def within(query: Json) -> list[Json]:
-        kind, inner = next(iter(query.items()), ("", {}))
+        kind = next(iter(query), "")
+        inner: Json = query.get(kind, {})
         if kind in _WRAPPERS:
             return within(inner.get(_WRAPPERS[kind]) or {})
         if kind == "hybrid":
