@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from citehop.core.code_pages import code_page
 from citehop.core.errors import InputError
 
 DEEPEST_JSON = 64
@@ -18,7 +19,6 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
-_CODE_PAGES = [f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 1257, 874, 932, 936, 949, 950)]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
@@ -47,18 +47,11 @@ def encoding_of(data: bytes, declared: str | None = None) -> str:
     invalid = lenient.count("\ufffd") - data.count("\ufffd".encode())
     if invalid <= (len(lenient) - len(lenient.encode("ascii", "ignore"))) // 3 or b"\0" in head:
         return "utf-8"  # if it is damaged, the error names the byte
-    return _code_page(data, declared)
-
-
-def _code_page(data: bytes, declared: str | None) -> str:
-    from charset_normalizer import from_bytes
-
     with suppress(LookupError, ValueError):
         if declared and not (name := codecs.lookup(declared).name).startswith("utf"):
             data.decode(name := "cp1252" if name in ("iso8859-1", "ascii") else name)
             return name
-    best = from_bytes(data, cp_isolation=_CODE_PAGES, preemptive_behaviour=False).best()
-    return best.encoding if best else "utf-8"
+    return code_page(data) or "utf-8"
 
 
 def storable(text: str) -> str:

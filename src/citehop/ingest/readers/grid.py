@@ -57,7 +57,8 @@ def _stacked(rows: list[Cells]) -> Iterator[Table]:
         usual = Counter(len(_filled(row)) for row in reversed(run)).most_common(1)[0][0]
         if not table.header and len(run) < 4 and run is not runs[-1] and not any(map(is_figure, run[-1][2:])):
             usual = max(usual, widths.most_common(1)[0][0])  # a few lines about the export, above the real table
-        top = next((at for at, row in enumerate(run) if not _is_title(row, usual, widest)), len(run))
+        left = min(_filled(row)[0] for row in run)
+        top = next((at for at, row in enumerate(run) if not _is_title(row, usual, widest, left)), len(run))
         lines += [" ".join(filter(None, row)) for row in run[:top]]
         if top == len(run):
             continue
@@ -75,11 +76,11 @@ def _stacked(rows: list[Cells]) -> Iterator[Table]:
         yield Table(lines, [], [])
 
 
-def _is_title(row: Cells, usual: int, widest: int) -> bool:
+def _is_title(row: Cells, usual: int, widest: int, left: int) -> bool:
     filled = _filled(row)
     if len(filled) == 1:
-        return widest > 1 and (usual != 2 or filled[0] == 0)
-    return filled == [0, 1] and (usual > 3 or (usual == 3 and row[0].endswith(":")))
+        return widest > 1 and (usual != 2 or filled[0] == left)
+    return filled == [left, left + 1] and (usual > 3 or (usual == 3 and row[left].endswith(":")))
 
 
 def _figure_columns(rows: list[Cells]) -> set[int]:

@@ -11,7 +11,7 @@ _AROUND = frozenset({"header", "footer", "aside"})
 _ROLES = frozenset({"navigation", "banner", "contentinfo", "search", "menu", "menubar", "dialog", "toolbar"})
 _NAMES = re.compile(
     r"(?:(?:site|main|top|side|sub|global|page|docs?)[-_]?)?(?:nav|navbar|navigation|sidebar|breadcrumbs?|toc)"
-    r"|(?:site|global)[-_]?(?:header|footer|menu)|navbox|pagination|table-of-contents|skip-(?:link|to-content|nav)"
+    r"|(?:site|global)[-_]?(?:header|footer|menu)|.*dropdown-(?:menu|content)|navbox|catlinks|pagination|table-of-contents|skip-(?:link|to-content|nav)"
     r"|cookies?[-_](?:banner|consent|notice|bar)|headerlink|hash-link|mw-editsection|noprint|sr-only|visually-hidden"
 )
 _OUTER_NAMES = frozenset({"header", "footer", "menu"})

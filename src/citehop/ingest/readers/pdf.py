@@ -1,6 +1,7 @@
 """PDF: each page's lines and where they stand, from PDFium."""
 
 import ctypes
+import math
 import re
 from contextlib import closing
 from typing import Any
@@ -13,7 +14,7 @@ from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest.readers import writing
 from citehop.ingest.readers.dates import iso_date
-from citehop.ingest.readers.pdf_layout import Cell, Line, laid_out
+from citehop.ingest.readers.pdf_layout import CELL_GAP, Cell, Line, laid_out
 from citehop.ingest.readers.reading import File
 
 _LINE = re.compile("[^\r\n\ufffe\x02]+[\ufffe\x02]?")
@@ -22,8 +23,7 @@ _LIGATURES = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]+")
 _DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)(\d\d)")
 _NO_TITLE = re.compile(r"(?i)^(?:untitled|microsoft |powerpoint |slide \d|document\d*$)|\.\w{2,4}$|^\W*$")
 _UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
-_CELL_GAP = 0.9
-"""In heights of the line. A space is about a quarter."""
+_WORD = re.compile(r"\S+")
 
 
 def read_pdf(file: File) -> list[Document]:
@@ -83,26 +83,47 @@ def _lines(page: Any) -> list[Line]:
             codes = (raw.FPDFText_GetUnicode(handle, at) for at in range(count))
             text = "".join(chr(code) if code < 0x110000 else "\ufffd" for code in codes)
 
-        def edges(at: int) -> tuple[float, float, float, float]:
+        def edges(at: int) -> tuple[float, float]:
             raw.FPDFText_GetLooseCharBox(handle, at, box)
-            return box.left, box.right, box.bottom, box.top - box.bottom
+            return box.left, box.right
 
         lines = []
         for match in _LINE.finditer(text):
-            if not (spans := [word.span() for word in re.compile(r"\S+").finditer(text, *match.span())]):
+            if not (spans := [word.span() for word in _WORD.finditer(text, *match.span())]):
                 continue
-            firsts = [edges(start) for start, _ in spans]
-            _, _, bottom, size = sorted(firsts, key=lambda first: first[3])[len(firsts) // 2]
+            samples = (spans[0][0], spans[len(spans) // 2][0], spans[-1][0])
+            size, bottom = sorted(_size_and_baseline(handle, at) for at in samples)[1]
             cells: list[Cell] = []
-            for (start, end), (left, *_) in zip(spans, firsts, strict=True):
-                word, right = _letters(text[start:end]), edges(end - 1)[1]
-                if cells and left - cells[-1].right < _CELL_GAP * size:
+            for start, end in spans:
+                word, left, right = (
+                    _letters(_with_exponent(handle, text, start, end)),
+                    edges(start)[0],
+                    edges(end - 1)[1],
+                )
+                if cells and left - cells[-1].right < CELL_GAP * size:
                     cells[-1] = Cell(f"{cells[-1].text} {word}", cells[-1].left, right)
                 else:
                     cells.append(Cell(word, left, right))
-            is_bold = all(_is_bold(handle, at) for at in (spans[0][0], spans[len(spans) // 2][0], spans[-1][0]))
-            lines.append(Line(cells, bottom, size, is_bold))
+            lines.append(Line(cells, bottom, size, all(_is_bold(handle, at) for at in samples)))
     return lines
+
+
+def _size_and_baseline(handle: Any, at: int) -> tuple[float, float]:
+    """Many programs set every font at one point, and scale it."""
+    matrix, x, y = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
+    raw.FPDFText_GetMatrix(handle, at, matrix)
+    raw.FPDFText_GetCharOrigin(handle, at, x, y)
+    return abs(raw.FPDFText_GetFontSize(handle, at)) * math.hypot(matrix.c, matrix.d), y.value
+
+
+def _with_exponent(handle: Any, text: str, start: int, end: int) -> str:
+    """A power or a footnote mark must not lengthen the figure that it follows."""
+    if end - start < 2 or not text[end - 1].isdigit():
+        return text[start:end]
+    (size, baseline), cut = _size_and_baseline(handle, start), end
+    while cut > start + 1 and _size_and_baseline(handle, cut - 1)[1] > baseline + 0.2 * size:
+        cut -= 1
+    return text[start:cut] + writing.raised(text[cut:end])
 
 
 def _letters(word: str) -> str:

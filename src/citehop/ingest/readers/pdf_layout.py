@@ -20,7 +20,9 @@ _PAGE_NUMBER = re.compile(
 _ENDED = re.compile(r"[.!?:;。！？][\"'”’)\]]*$")
 _BROKEN_WORD = re.compile("(\\w{1,40})\ufffe ?(\\w{0,40})")
 _UNSPACED = re.compile("(?<=[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef])\n(?=[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef])")
-_LARGER = 1.15
+_LARGER = 1.12
+CELL_GAP = 0.95
+"""In font sizes. A space is about a quarter of one, and 0.6 in a typewriter font."""
 
 
 class Cell(NamedTuple):
@@ -129,31 +131,34 @@ def _rejoined(lines: list[Line]) -> list[Line]:
             whole.append(line)
             continue
         cells = [*last.cells, *line.cells]
-        if gap < 0.9 * last.size:
+        if gap < CELL_GAP * last.size:
             left, right = last.cells[-1], line.cells[0]
-            space = " " if gap > 0.15 * last.size or (left.text[-1] + right.text[0]).isdigit() else ""
-            cells = [*last.cells[:-1], Cell(left.text + space + right.text, left.left, right.right), *line.cells[1:]]
+            added = writing.raised(right.text) if line.bottom > last.bottom + 0.2 * last.size else right.text
+            space = " " if gap > 0.15 * last.size or (left.text[-1] + added[0]).isdecimal() else ""
+            cells = [*last.cells[:-1], Cell(left.text + space + added, left.left, right.right), *line.cells[1:]]
         whole[-1] = Line(cells, last.bottom, last.size, last.is_bold and line.is_bold)
     return whole
 
 
 def _table(lines: list[Line]) -> list[list[str]] | None:
     """Lines whose cells stand in columns. Neither a list with hanging markers nor two columns of prose is one."""
-    cells = sorted((cell for line in lines for cell in line.cells), key=lambda cell: cell.left)
+    cells = [cell for line in lines for cell in line.cells]
     is_list = all(len(line.cells) == 2 and _MARKER.fullmatch(line.cells[0].text) for line in lines)
     if len(lines) < 3 or is_list or median(len(cell.text) for cell in cells) > 35:
         return None
-    starts, reach = [], float("-inf")
-    for cell in cells:
-        starts += [cell.left] if cell.left > reach else []
-        reach = max(reach, cell.right)
-    if len(starts) < max(2, median(len(line.cells) for line in lines)):
+    most = max(len(line.cells) for line in lines)
+    fullest = zip(*(line.cells for line in lines if len(line.cells) == most), strict=True)
+    columns = [(min(cell.left for cell in column), max(cell.right for cell in column)) for column in fullest]
+    if any(one[1] > other[0] for one, other in pairwise(columns)):
         return None
-    bounds = list(pairwise([*starts, float("inf")]))
-    return [
-        [" ".join(cell.text for cell in line.cells if start <= cell.left < end) for start, end in bounds]
-        for line in lines
-    ]
+    rows = [[""] * most for _ in lines]
+    for row, line in zip(rows, lines, strict=True):
+        for cell in line.cells:
+            overlaps = [min(cell.right, right) - max(cell.left, left) for left, right in columns]
+            if row[at := overlaps.index(max(overlaps))]:
+                return None
+            row[at] = cell.text
+    return rows
 
 
 def _paragraphs(lines: list[Line], leading: float) -> Iterator[_Block]:
@@ -174,10 +179,10 @@ def _breaks(block: list[Line], line: Line, leading: float) -> bool:
         return False
     step = last.bottom - line.bottom
     restyled = last.is_bold != line.is_bold or not 1 / _LARGER < (line.size or 1) / (last.size or 1) < _LARGER
-    apart = step < 0 or step > max(1.3 * leading, 1.3 * last.size) or step > 2.6 * last.size
+    apart = step < 0 or step > max(1.3 * leading, 1.5 * last.size) or step > 3 * last.size
     right = max(one.cells[-1].right for one in (*block[-3:], line))
     first_word = len(line.text.partition(" ")[0][:20]) + 2
-    cut_short = right - last.cells[-1].right > first_word * 0.6 * last.size and line.size < leading * 1.2
+    cut_short = right - last.cells[-1].right > first_word * 0.6 * last.size
     return restyled or apart or cut_short or bool(_BULLET.match(line.text) or (ended and _NUMBERED.match(line.text)))
 
 

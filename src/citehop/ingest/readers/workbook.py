@@ -79,7 +79,8 @@ def _number(value: float, number_format: str) -> str:
     if not (digits := _DIGITS.search(bare)) or "E" in bare.upper() or "/" in bare or abs(exact) > 1e15:
         return f"{exact:f}"
     places = len(digits[1] or "")
-    if exact != round(exact, places + 2):  # the result of a division, which nobody reads to fifteen places
+    if len(exact.as_tuple().digits) > 12 and abs(exact) >= 0.1 and exact != round(exact, places + 2):
+        # The result of a division, which nobody reads to fifteen places.
         exact = exact.quantize(Decimal(1).scaleb(-places - (0 if places else 2)), ROUND_HALF_UP)
     places = max(places, -int(exact.normalize().as_tuple().exponent))
     padded = len(digits[0]) if set(digits[0]) == {"0"} else 1
