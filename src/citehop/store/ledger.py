@@ -22,6 +22,8 @@ class Target(Record):
 
     tool: str
     values: dict[str, JsonValue]
+    bound: dict[str, JsonValue] = {}
+    """Whose entries are meant. Two callers may give the same arguments, but are never sent the same receipt."""
 
 
 class Intent(Record):
@@ -147,7 +149,12 @@ def _targets(db: sql.Connection, target: Target | None) -> list[Entry]:
     for value in (value for value in target.values.values() if isinstance(value, str)):
         query = query.where(writes.c.body.contains(json.dumps(value, ensure_ascii=False)[1:-1], autoescape=True))
     entries = [Entry.model_validate_json(body) for body in db.scalars(query)]
-    return [entry for entry in entries if _has(entry, target.values)]
+    return [entry for entry in entries if _has(entry, target.values) and _is_theirs(entry, target)]
+
+
+def _is_theirs(entry: Entry, target: Target) -> bool:
+    by_receipt = not target.values.keys() <= entry.arguments.keys()
+    return by_receipt or all(entry.arguments.get(name, value) == value for name, value in target.bound.items())
 
 
 def _has(entry: Entry, values: dict[str, JsonValue]) -> bool:
