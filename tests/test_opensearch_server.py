@@ -217,6 +217,7 @@ def test_the_commands_work_with_no_local_index(cli, name, write):
     assert cli("index", folder, "--into", "help").stdout == "docs: 1 document added\n"
     assert cli("check").returncode == 0
     answer = json.loads(cli("ask", "How long is the account locked for?", "--json").stdout)
-    assert (answer["short_answer"], answer["citations"][0]["doc_id"]) == ("fifteen minutes", "lock.md")
+    assert "fifteen minutes" in answer["text"]
+    assert (answer["citations"][0]["doc_id"], answer["citations"][0]["line"]) == ("lock.md", 1)
     assert "Removed 1 document" in cli("remove", "docs", "--from", "help").stdout
     assert not Path(".citehop/index").exists()
