@@ -88,6 +88,22 @@ class Spend(Record):
         return Spend.model_validate({name: None if None in pair else sum(pair) for name, pair in pairs.items()})
 
 
+class ModelCall(Record):
+    """One call to a chat model, its retries included. It holds none of what was said."""
+
+    model: str
+    """As in the settings: PROVIDER:MODEL."""
+    seconds: float
+    response_id: str | None = None
+    response_model: str | None = None
+    finish_reason: str | None = None
+    """In the provider's own word."""
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    error: str | None = None
+    """An HTTP status, or the kind of failure."""
+
+
 class Failure(Record):
     reason: Literal["model_error", "refused", "token_limit"]
     message: str
@@ -104,6 +120,7 @@ class Move(Record):
     """Who made it, where a run has more than one planner."""
     head_start: bool = False
     spend: Spend = Spend()
+    model_call: ModelCall | None = None
     estimated_tokens: int = 0
     """Held against the token limit where the provider reports none."""
     failure: Failure | None = None

@@ -7,17 +7,19 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from citehop.core.decoding import parse_json
 from citehop.core.errors import ConfigError, ModelError
-from citehop.core.moves import Spend
+from citehop.core.moves import ModelCall, Spend
 from citehop.core.threads import on_shared_loop
-from citehop.llm.exchange import Json, Prompt, Reply, Tokens, ToolReply
+from citehop.llm.exchange import Json, NoReply, Prompt, Reply, Tokens, ToolReply
 from citehop.llm.settings import ModelSettings
 from citehop.net.retries import backoff, retry_after
 
 _TRIES = 3
+_LONGEST_LABEL = 200
 _PERMANENT = re.compile(r"enforced_spend_limit_reached|insufficient_quota")
 _CONTEXT_FULL = re.compile(r"n_ctx|context[ _](?:length|size|window)|prompt is too long|maximum context", re.I)
 _NO_TOOLS = re.compile(r"--jinja|does not support tools|enable-auto-tool-choice")
@@ -59,8 +61,9 @@ class ChatClient(ABC):
             self._sdk = self._sdk or self._connect()
 
     async def complete(self, prompt: Prompt, seconds: float) -> Reply:
-        """A reply within `seconds`, or ModelError."""
-        deadline = time.monotonic() + seconds
+        """A reply within `seconds`, or NoReply."""
+        began = time.monotonic()
+        deadline = began + seconds
         self.prepare()
         for attempt in range(1, _TRIES + 1):
             patience = min(self.settings.timeout, deadline - time.monotonic())
@@ -70,13 +73,14 @@ class ChatClient(ABC):
             except Exception as error:  # each SDK has its own tree of errors, of the same shape
                 status, body = getattr(error, "status_code", None), _body(error)
                 if status in (400, 413) and (status == 413 or _CONTEXT_FULL.search(body)):
-                    return Reply(ending="context_full", tokens=Tokens(0, 0))
+                    return Reply(ending="context_full", tokens=Tokens(0, 0), call=self._call(began, error=str(status)))
                 pause = _pause(error, attempt)
                 if pause is None or attempt == _TRIES or time.monotonic() + pause >= deadline:
-                    raise ModelError(self._explain(error, patience), isinstance(error, TimeoutError)) from None
+                    call = self._call(began, error=str(status or type(error).__name__))
+                    raise NoReply(self._explain(error, patience), call, isinstance(error, TimeoutError)) from None
                 await asyncio.sleep(pause)
             else:
-                return self._read(response.http_response.text, prompt)
+                return self._read(response.http_response.text, prompt, began)
         raise AssertionError("unreachable")
 
     def spend(self, tokens: Tokens) -> Spend:
@@ -91,16 +95,28 @@ class ChatClient(ABC):
         """A call that timed out may have been charged for, so its usage is unknown."""
         return self.spend(Tokens() if error.may_have_run else Tokens(0, 0))
 
-    def _read(self, text: str, prompt: Prompt) -> Reply:
+    def _call(self, began: float, **details: Any) -> ModelCall:
+        return ModelCall(model=self.settings.name, seconds=round(time.monotonic() - began, 4), **details)
+
+    def _read(self, text: str, prompt: Prompt, began: float) -> Reply:
         try:
             body = parse_json(self._scrubbed(text))
             if body.get("error"):
                 raise ModelError(f"{self.settings.name} failed: {_message(body)}")
-            return self._parse(body, prompt)
+            reply = self._parse(body, prompt)
+        except ModelError as error:
+            raise NoReply(str(error), self._call(began, error="failed")) from None
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise ModelError(
-                f"{self.settings.name} sent something that is not a model's reply. Check base_url."
-            ) from None
+            message = f"{self.settings.name} sent something that is not a model's reply. Check base_url."
+            raise NoReply(message, self._call(began, error="malformed")) from None
+        said = {
+            "response_id": body.get("id"),
+            "response_model": body.get("model"),
+            "finish_reason": reply.finish_reason,
+        }
+        labels = {name: value[:_LONGEST_LABEL] for name, value in said.items() if isinstance(value, str)}
+        cached = {"cache_read_tokens": reply.tokens.cache_read, "cache_write_tokens": reply.tokens.cache_write}
+        return replace(reply, call=self._call(began, **labels, **cached))
 
     def _explain(self, error: Exception, patience: float) -> str:
         name, status = self.settings.name, getattr(error, "status_code", None)

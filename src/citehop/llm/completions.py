@@ -75,6 +75,7 @@ class CompletionsClient(ChatClient):
             calls=calls,
             turn=[{"role": "assistant", "content": "", **message}],
             ending="refused" if message.get("refusal") else _ENDINGS.get(choice.get("finish_reason"), "complete"),
+            finish_reason=choice.get("finish_reason"),
             detail=message.get("refusal", ""),
             tokens=Tokens(count(usage, "prompt_tokens"), count(usage, "completion_tokens"), cached),
         )

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from citehop.core.decoding import parse_json
-from citehop.core.moves import ToolCall, claim_id
+from citehop.core.errors import ModelError
+from citehop.core.moves import ModelCall, ToolCall, claim_id
 from citehop.core.protocols import ToolSpec
 
 Json = dict[str, Any]
@@ -50,6 +51,15 @@ class Reply:
     ending: Ending = "complete"
     detail: str = ""
     tokens: Tokens = field(default_factory=Tokens)
+    finish_reason: object = None
+    """What the provider said, of which `ending` is the meaning."""
+    call: ModelCall | None = None
+
+
+class NoReply(ModelError):
+    def __init__(self, message: str, call: ModelCall, may_have_run: bool = False) -> None:
+        super().__init__(message, may_have_run)
+        self.call = call
 
 
 def count(usage: Any, *path: str) -> int | None:

@@ -67,6 +67,7 @@ class MessagesClient(ChatClient):
             calls=calls,
             turn=[{"role": "assistant", "content": blocks}] if blocks else [],
             ending=_ENDINGS.get(body.get("stop_reason") or "", "complete"),
+            finish_reason=body.get("stop_reason"),
             detail=(body.get("stop_details") or {}).get("explanation") or "",
             tokens=Tokens(
                 None if fresh is None else fresh + read + written, count(usage, "output_tokens"), read, written

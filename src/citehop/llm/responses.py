@@ -52,7 +52,7 @@ class ResponsesClient(ChatClient):
             items.pop()
         parts = [part for item in items if item["type"] == "message" for part in item["content"]]
         refusal = " ".join(part["refusal"] for part in parts if part["type"] == "refusal")
-        filtered = (body.get("incomplete_details") or {}).get("reason") == "content_filter"
+        why_incomplete = (body.get("incomplete_details") or {}).get("reason")
         ending: Ending = "cut_off" if body.get("status") == "incomplete" else "complete"
         usage = body.get("usage")
         cached = (count(usage, "input_tokens_details", name) or 0 for name in ("cached_tokens", "cache_write_tokens"))
@@ -60,7 +60,8 @@ class ResponsesClient(ChatClient):
             text="\n".join(part["text"] for part in parts if part["type"] == "output_text"),
             calls=calls,
             turn=items,
-            ending="refused" if refusal or filtered else ending,
+            ending="refused" if refusal or why_incomplete == "content_filter" else ending,
+            finish_reason=why_incomplete or body.get("status"),
             detail=refusal,
             tokens=Tokens(count(usage, "input_tokens"), count(usage, "output_tokens"), *cached),
         )

@@ -4,14 +4,13 @@ import json
 from collections.abc import Sequence
 from itertools import takewhile
 
-from citehop.core.errors import ModelError
-from citehop.core.moves import Draft, Failure, Move, Spend
+from citehop.core.moves import Draft, Failure, Move
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState, Step
 from citehop.language.inquiry import decompose
 from citehop.language.markers import parse_answer
 from citehop.llm.client import NO_TOOLS_HINT, ChatClient
-from citehop.llm.exchange import Json, Prompt, Reply
+from citehop.llm.exchange import Json, NoReply, Prompt, Reply
 from citehop.planners.llm.briefing import Briefing
 from citehop.planners.llm.json_moves import read_json_move
 from citehop.planners.llm.prompts import move_schema, system_prompt
@@ -46,7 +45,9 @@ class LlmPlanner:
         briefing = Briefing(state, int(0.7 * (room - len(state.request.question))), compact=self._json)
         added = self._news(mine, briefing, state)
         if room < _LEAST_ROOM or _tokens(added) * _CHARACTERS_A_TOKEN > room:
-            return self._failed(Failure(reason="token_limit", message="The model's context is full."), Spend())
+            return Move(
+                planner=self.name, failure=Failure(reason="token_limit", message="The model's context is full.")
+            )
         shown = [*(handle for step in mine for handle in step.move.shown), *briefing.shown]
         prompt = Prompt(
             system=system,
@@ -60,13 +61,15 @@ class LlmPlanner:
         )
         try:
             reply = await self.client.complete(prompt, state.seconds_left * (1 - _TIME_KEPT_FOR_FALLBACK))
-        except ModelError as error:
-            return self._failed(Failure(reason="model_error", message=str(error)), self.client.spend_on(error))
+        except NoReply as error:
+            failure = Failure(reason="model_error", message=str(error))
+            return Move(planner=self.name, failure=failure, spend=self.client.spend_on(error), model_call=error.call)
         move = self._move(reply, prompt, state)
         return move.model_copy(
             update={
                 "planner": self.name,
                 "spend": self.client.spend(reply.tokens),
+                "model_call": reply.call,
                 "estimated_tokens": fixed + _tokens([*prompt.history, *reply.turn]),
                 "transcript": (*added, *(() if move.redo else reply.turn)),
                 "shown": tuple(briefing.shown),
@@ -110,9 +113,6 @@ class LlmPlanner:
         if not calls and draft is None:
             return Move(continues=True, note=reply.text) if reply.ending == "paused" else Move(redo=_TRY_AGAIN["empty"])
         return Move(calls=tuple(calls), draft=draft, note=reply.text[:300] if draft is None and not self._json else "")
-
-    def _failed(self, failure: Failure, spend: Spend) -> Move:
-        return Move(planner=self.name, failure=failure, spend=spend)
 
     def _tools_were_dropped(self, prompt: Prompt, reply: Reply, move: Move, state: RunState) -> bool:
         """The model has never called a tool, and the server counted too few tokens for it to have seen any."""
