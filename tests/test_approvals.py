@@ -10,7 +10,7 @@ from model_server import Turn
 from services import Reply
 from stubs import StubEngine, answer, call, results_of, scripted, search
 
-from citehop import Agent, Caller, Index, InputError, Limits, ScriptedPlanner, Settings, tool
+from citehop import Agent, Caller, Index, InputError, Limits, ScriptedPlanner, Settings, http_tool, tool
 from citehop.core.events import Resumed
 
 
@@ -228,3 +228,30 @@ def test_a_handoff_is_stored_first_and_delivered_with_retries(service, quick_ret
     sent = server.seen[-1].json
     assert (sent["run_id"], sent["question"]) == (result.run_id, "How long am I locked out?")
     assert (len(sent["evidence"]), len(sent["gaps"])) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "looked_up", "paid_for", "allowed"),
+    [("id", 7, 7, True), ("id", 8, 7, False), ("ref", "I-7", "I-7", True), ("ref", "I-82", "I-7", False)],
+)
+def test_a_rule_never_rests_on_the_record_of_something_else(service, name, looked_up, paid_for, allowed):
+    url, rule = service({"total": 99}).url, {"allow": "cents <= evidence.get_invoice.total"}
+    tools = [
+        http_tool("get_invoice", url=url, parameters={name: {}}),
+        http_tool(
+            "credit",
+            url=url,
+            method="POST",
+            parameters={"invoiceId": {}, "cents": {}},
+            approval=rule,
+            requires_evidence=False,
+        ),
+    ]
+    moves = [call("get_invoice", **{name: looked_up}), call("credit", invoiceId=paid_for, cents=8)]
+    assert bool(scripted(moves, tools).ask("Credit it.").writes) == allowed
+
+
+def test_rules_and_people_see_the_defaults(payer):
+    moves = [call("pay", order="A")]
+    assert scripted(moves, [payer(approval={"deny": "cents > 0"})]).ask("Pay.").stop_reason == "denied"
+    assert "(by default, cents=1)" in scripted(moves, [payer()]).ask("Pay.").pending["calls"][0]["reason"]

@@ -249,3 +249,60 @@ def test_a_wrong_tool_is_named_at_the_start(settings, message):
 def test_a_misspelt_tool_setting_is_named():
     with pytest.raises(ConfigError, match=r"'tools.t.feilds' is not a setting. Did you mean 'tools.t.fields'"):
         Settings.parse({"tools": {"t": {"url": "http://127.0.0.1", "feilds": []}}})
+
+
+@pytest.mark.parametrize(
+    ("path", "settings"),
+    [
+        ("/things?apikey=${GIVEN}", {}),
+        ("/bot${BOT_TOKEN}/things", {}),
+        ("/things", {"headers": {"X-Api-Key": "${GIVEN}"}}),
+        ("/things", {"auth": {"user_env": "BOT_TOKEN", "password_env": "REGION"}}),
+    ],
+)
+def test_a_credential_outside_auth_is_sent_but_never_kept(service, monkeypatch, tmp_path, caplog, path, settings):
+    for name, value in {"GIVEN": "sk-4f9a1c", "BOT_TOKEN": "sk-4f9a1c", "REGION": "west"}.items():
+        monkeypatch.setenv(name, value)
+    caplog.set_level(logging.DEBUG)
+
+    def heard(seen):
+        basic = base64.b64decode(seen.headers.get("Authorization", "")[6:]).decode()
+        return f"{seen.target} {seen.headers['X-Api-Key']} {basic}"
+
+    server = service(lambda seen: {"heard": heard(seen)})
+    result = use(reader(server, path, method="POST", approval="never", requires_evidence=False, **settings))
+    stored = "".join(file.read_bytes().decode("latin-1") for file in (tmp_path / "home").glob("runs.db*"))
+    assert "sk-4f9a1c" in heard(server.seen[0])
+    assert "[secret]" in data(result)["heard"]
+    assert "sk-4f9a1c" not in stored + caplog.text
+
+
+def test_other_variables_and_arguments_stay_plain(service, monkeypatch):
+    monkeypatch.setenv("REGION", "west")
+    monkeypatch.setenv("API_KEY", "sk-4f9a1c")
+    parameters = {"n": {"type": "integer"}, "q": TEXT}
+    read = reader(service(lambda seen: seen.target), "/{n}?in=${REGION}&k=${API_KEY}", parameters=parameters)
+    assert data(use(read, n=5.0, q="$(API_KEY)")) == "/5?in=west&k=[secret]&q=%24%28API_KEY%29"
+
+
+def test_what_a_function_raises_loses_the_environments_secrets(monkeypatch):
+    monkeypatch.setenv("MAPS_API_KEY", SECRET)
+
+    def route() -> None:
+        raise RuntimeError(f"403 for /route?key={SECRET}")
+
+    assert "403 for /route?key=[secret]" in use(tool(route)).error
+
+
+@pytest.mark.parametrize(
+    ("envelope", "paging", "total"),
+    [
+        ({"has_more": True}, {}, None),
+        ({"next_cursor": "c2"}, {}, None),
+        ({"total": "500"}, {}, 500),
+        ({"has_more": False, "last": "c2"}, {"cursor": "after", "next": "last"}, 3),
+    ],
+)
+def test_a_listing_is_called_whole_only_if_it_is(service, envelope, paging, total):
+    shown = data(use(reader(service({"data": ROWS[:3], **envelope}), fields=["id"], paging=paging)))
+    assert (shown["total_found"], "truncated" in shown) == (total, total != 3)

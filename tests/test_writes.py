@@ -178,3 +178,23 @@ def test_a_search_is_offered_no_write(service):
     agent = scripted([call("pay", order="A", cents=5)], [payer(server)])
     assert results_of(agent, agent.search("Pay.", caller=Caller()))[0].outcome == "invalid"
     assert not server.seen
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ({"ok": False}, "unknown"),
+        ({"error": "no such account"}, "unknown"),
+        ({"errors": [{"message": "denied"}], "data": None}, "unknown"),
+        ({"success": True, "error": None, "errors": []}, "done"),
+    ],
+)
+def test_a_failure_inside_a_success_confirms_nothing(service, reply, outcome):
+    assert pay(payer(service(reply))) == outcome
+
+
+def test_writes_that_lack_their_key_are_not_taken_for_one(service):
+    server = service(PAID)
+    result = use(payer(server, key=["reason"], match=[]), order="A", cents=5)
+    assert (result.write.outcome, server.seen) == ("failed", [])
+    assert "it needs reason" in result.error

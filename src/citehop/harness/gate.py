@@ -2,6 +2,8 @@
 
 import asyncio
 import inspect
+import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import cast, get_args
@@ -14,6 +16,8 @@ from citehop.core.moves import ToolCall
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
 from citehop.core.threads import in_daemon
+from citehop.language.requests import spaced
+from citehop.language.terms import term_set
 from citehop.net.retries import within
 
 PolicyCheck = Callable[[ToolSpec, ToolCall, RunState], str | None]
@@ -34,7 +38,9 @@ class Gate:
         guarded = source in spec.guarded_sources
         guard = self.sources[source] if guarded else self.tools.get(call.name, Guard())
         subject = f"the source '{source}'" if guarded else call.name
-        ruling, trouble = await _consult(guard.rule, call, state) if guard.rule else ("allow", "")
+        defaults = {} if guarded else _defaults(call, spec)
+        whole = call.model_copy(update={"arguments": defaults | call.arguments})
+        ruling, trouble = await _consult(guard.rule, whole, state) if guard.rule else ("allow", "")
         if ruling == "deny":
             return "deny", f"The rules do not allow this use of {subject}. Do not try it another way."
         if call.id in state.decisions:
@@ -42,10 +48,17 @@ class Gate:
         if ruling == "ask":
             if state.request.advisory:
                 return "deny", f"A person must approve {subject}, and this run cannot wait for one."
-            return "ask", trouble or f"{subject} needs approval"
+            implied = ", ".join(f"{name}={json.dumps(value)}" for name, value in defaults.items() if value)
+            return "ask", (trouble or f"{subject} needs approval") + (f" (by default, {implied})" if implied else "")
         if guard.requires_evidence and (lacking := await asyncio.to_thread(self.policy, spec, call, state)):
             return "deny", f"{call.name} was not run: {lacking}."
         return "allow", ""
+
+
+def _defaults(call: ToolCall, spec: ToolSpec) -> dict[str, JsonValue]:
+    """What the call leaves out is sent all the same, so rules and people have to see it."""
+    left_out = {k: v for k, v in spec.parameters.get("properties", {}).items() if k not in call.arguments}
+    return {name: one["default"] for name, one in left_out.items() if isinstance(one, dict) and "default" in one}
 
 
 async def _consult(rule: Rule, call: ToolCall, state: RunState) -> tuple[Ruling, str]:
@@ -71,7 +84,28 @@ def _records(call: ToolCall, state: RunState) -> dict[str, JsonValue]:
     return {
         result.call.name: item.data
         for result in state.results
-        if all(call.arguments.get(name, value) == value for name, value in result.call.arguments.items())
+        if _agree(result.call, call)
         for item in result.evidence
         if item.doc_id is None
     }
+
+
+def _agree(earlier: ToolCall, call: ToolCall) -> bool:
+    """Whether no argument shows the two to be about different things. `get_order(id)` means the `order_id`."""
+    for name, value in earlier.arguments.items():
+        meaning = term_set(spaced(f"{earlier.name} {name}"))
+        alike = [
+            other
+            for other_name, other in call.arguments.items()
+            if frozenset() < term_set(spaced(name)) <= term_set(spaced(other_name)) <= meaning
+            or _same_form(value, other)
+        ]
+        if value not in ([call.arguments[name]] if name in call.arguments else alike or [value]):
+            return False
+    return True
+
+
+def _same_form(first: JsonValue, second: JsonValue) -> bool:
+    """As "A-1001" and "A-207" have."""
+    forms = [re.sub(r"\d+", "0", value) for value in (first, second) if isinstance(value, str)]
+    return len(forms) == 2 and forms[0] == forms[1] and "0" in forms[0]

@@ -75,7 +75,10 @@ class Adapter:
         values = {"user": caller.user, **caller.values}
         if unset := [value for value in self.options.bind.values() if values.get(value) in (None, "")]:
             raise ToolError(f"the application gave no '{unset[0]}' for this caller, so it cannot be used in this run.")
-        return defaults | arguments | {argument: values[value] for argument, value in self.options.bind.items()}
+        counts = {k for k, v in self._properties.items() if isinstance(v, dict) and v.get("type") == "integer"}
+        # JSON Schema takes 5.0 for an integer, but a service may not.
+        given = {k: int(v) if k in counts and isinstance(v, float) else v for k, v in arguments.items()}
+        return defaults | given | {argument: values[value] for argument, value in self.options.bind.items()}
 
     def _check(self, name: str, schema: dict[str, Any]) -> None:
         from jsonschema import Draft202012Validator, SchemaError

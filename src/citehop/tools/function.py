@@ -15,6 +15,7 @@ from citehop.core.sections import parse_section
 from citehop.core.threads import in_daemon
 from citehop.tools.adapter import Adapter
 from citehop.tools.options import ToolOptions
+from citehop.tools.variables import without_secrets
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -69,10 +70,11 @@ class _FunctionService:
         except CallError:
             raise
         except ToolError as error:  # the function's own word that it did nothing
-            raise CallError(str(error)) from None
+            raise CallError(without_secrets(str(error))) from None
         except Exception as error:
             passing = isinstance(error, TimeoutError | ConnectionError)
-            raise CallError(f"{type(error).__name__}: {error}", may_have_run=True, transient=passing) from None
+            cause = without_secrets(f"{type(error).__name__}: {error}")
+            raise CallError(cause, may_have_run=True, transient=passing) from None
 
     def _typed(self, arguments: dict[str, Any], key: str | None) -> dict[str, Any]:
         try:

@@ -12,10 +12,11 @@ from pydantic import JsonValue
 from citehop.core.errors import CallError, ConfigError, ToolError
 from citehop.core.protocols import object_schema
 from citehop.core.sections import parse_section
-from citehop.net.client import HttpClient, Response
+from citehop.net.client import Response
 from citehop.tools.adapter import Adapter
 from citehop.tools.options import Paging, ToolOptions, ToolSettings
 from citehop.tools.paging import read_pages
+from citehop.tools.variables import Connection
 
 Place = Literal["query", "header", "body", "whole_body"]
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
@@ -28,15 +29,14 @@ class Operation:
     """With `{name}` for the arguments that go in it."""
     places: Mapping[str, Place] = field(default_factory=dict)
     """An argument with no place goes in the body, or in the query of a GET or DELETE."""
-    headers: Mapping[str, str] = field(default_factory=dict)
     encoding: str = "json"
     paging: Paging = field(default_factory=Paging)
 
 
 class HttpService:
-    def __init__(self, client: HttpClient, operation: Operation, options: ToolOptions) -> None:
-        self.origin = client.origin
-        self._client, self._operation, self._options = client, operation, options
+    def __init__(self, connection: Connection, operation: Operation, options: ToolOptions) -> None:
+        self.origin = connection.client.origin
+        self._connection, self._operation, self._options = connection, operation, options
         self._key_header = options.idempotency.header if options.idempotency else None
         if options.idempotency and options.idempotency.argument:
             raise ConfigError("An HTTP tool sends its key by idempotency.header, not by an argument.")
@@ -61,16 +61,16 @@ class HttpService:
         return {"method": operation.method, "url": url, "headers": headers, "body": body}
 
     async def send(self, request: Any, key: str | None) -> Any:
-        headers = {**request["headers"], **self._operation.headers}
+        address, headers = self._connection.revealed(request["url"]), request["headers"] | self._connection.headers
         headers |= {self._key_header: key} if key and self._key_header else {}
         body = None if request["body"] is None else request["body"].encode()
 
         async def fetch(url: str, most_bytes: int) -> Response:
-            return await self._client.request(request["method"], url, body, headers, most_bytes)
+            return await self._connection.client.request(request["method"], url, body, headers, most_bytes)
 
         if self._options.read_only or (self._options.read_only is None and self._is_plain_get):
-            return await read_pages(fetch, request["url"], self._options, self._operation.paging)
-        response = await fetch(request["url"], self._options.max_bytes)
+            return await read_pages(fetch, address, self._options, self._operation.paging)
+        response = await fetch(address, self._options.max_bytes)
         try:
             return response.json()
         except CallError:
@@ -89,8 +89,8 @@ def http_tool(name: str, **settings: Any) -> Adapter:
 
 
 def from_settings(name: str, settings: ToolSettings) -> Adapter:
-    client = HttpClient(settings.url or "", f"The tool {name}", settings.auth, settings.ca_file)
-    in_url = PLACEHOLDER.findall(client.url)
+    connection = Connection(settings.url or "", f"The tool {name}", settings)
+    in_url = PLACEHOLDER.findall(connection.url)
     if unknown := [slot for slot in in_url if slot not in (*settings.parameters, *settings.bind)]:
         raise ConfigError(f"The url of {name} has {{{unknown[0]}}}, which is not one of its parameters.")
     properties, required, places = {}, [], {}
@@ -103,8 +103,8 @@ def from_settings(name: str, settings: ToolSettings) -> Adapter:
         own = ("in", "required") if isinstance(given.get("required"), bool) else ("in",)
         properties[parameter] = {key: value for key, value in given.items() if key not in own}
         required += [] if optional else [parameter]
-    operation = Operation(settings.method, client.url, places, settings.headers, settings.encoding, settings.paging)
-    service, schema = HttpService(client, operation, settings), object_schema(required, **properties)
+    operation = Operation(settings.method, connection.url, places, settings.encoding, settings.paging)
+    service, schema = HttpService(connection, operation, settings), object_schema(required, **properties)
     return Adapter(name, "", schema, service, settings, writes=settings.method != "GET")
 
 

@@ -14,11 +14,12 @@ from citehop.core.decoding import parse_json
 from citehop.core.errors import CallError, ConfigError, did_you_mean
 from citehop.core.sections import parse_section, required_variable
 from citehop.core.threads import on_shared_loop, start_on_shared_loop
-from citehop.net.client import HttpClient, trust
+from citehop.net.client import trust
 from citehop.net.credentials import Secrets
 from citehop.net.retries import within
 from citehop.tools.adapter import Adapter, tool_name
 from citehop.tools.options import McpSettings, ToolOptions
+from citehop.tools.variables import Connection
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -53,7 +54,9 @@ class _Server:
 
     def __init__(self, name: str, settings: McpSettings) -> None:
         user, self._settings = f"The MCP server {name}", settings
-        self._http = HttpClient(settings.url, user, settings.auth, settings.ca_file) if settings.url else None
+        connection = Connection(settings.url, user, settings) if settings.url else None
+        self._http = connection.client if connection else None
+        self._headers = connection.headers if connection else {}
         self.secrets = self._http.secrets if self._http else Secrets()
         self.origin = self._http.origin if self._http else f"mcp:{name}"
         self._env = {variable: self.secrets.add(required_variable(variable, user)) for variable in settings.env}
@@ -162,7 +165,7 @@ class _Server:
         client = httpx2.AsyncClient(
             verify=trust(settings.ca_file),
             timeout=httpx2.Timeout(None, connect=settings.startup_timeout),
-            headers={**settings.headers, "Accept-Encoding": "identity"},
+            headers={**self._headers, "Accept-Encoding": "identity"},
             event_hooks={"request": [authorise], "response": [bound]},
         )
         return streamable_http_client(http.url, http_client=await stack.enter_async_context(client))

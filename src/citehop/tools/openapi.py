@@ -9,10 +9,10 @@ from citehop.core.decoding import decode, parse_json
 from citehop.core.errors import ConfigError, InputError, did_you_mean
 from citehop.core.protocols import object_schema
 from citehop.core.sections import parse_section
-from citehop.net.client import HttpClient
 from citehop.tools.adapter import Adapter, tool_name
 from citehop.tools.http import HttpService, Operation, Place
 from citehop.tools.options import OpenApiSettings, OperationOptions
+from citehop.tools.variables import Connection
 
 _METHODS = ("get", "post", "put", "patch", "delete")
 _LARGEST_FILE = 50 << 20
@@ -27,9 +27,9 @@ def openapi_tools(file: str | Path, **settings: Any) -> list[Adapter]:
 
 def from_settings(settings: OpenApiSettings) -> list[Adapter]:
     description = _Description(Path(settings.file))
-    client = HttpClient(settings.base_url, f"The API in {settings.file}", settings.auth, settings.ca_file)
+    api = Connection(settings.base_url, f"The API in {settings.file}", settings)
     try:
-        return [description.tool(name, options, client, settings) for name, options in settings.operations.items()]
+        return [description.tool(name, options, api, settings) for name, options in settings.operations.items()]
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ConfigError(f"{settings.file} is not a valid OpenAPI file ({type(error).__name__}: {error}).") from None
 
@@ -38,7 +38,7 @@ class _Description:
     def __init__(self, file: Path) -> None:
         self._file, self._root, self._nodes = file, _read(file), 0
 
-    def tool(self, name: str, options: OperationOptions, client: HttpClient, settings: OpenApiSettings) -> Adapter:
+    def tool(self, name: str, options: OperationOptions, api: Connection, settings: OpenApiSettings) -> Adapter:
         path, method, shared, described = self._find(name)
         self._nodes = 0
         properties: dict[str, Any] = {}
@@ -60,11 +60,11 @@ class _Description:
             places |= dict.fromkeys(body["properties"], "body")
         elif body:
             properties["body"], places["body"], required = body, "whole_body", [*required, "body"]
-        url = client.url.rstrip("/") + path
-        operation = Operation(method.upper(), url, places, settings.headers, encoding, options.paging)
+        url = api.url.rstrip("/") + path
+        operation = Operation(method.upper(), url, places, encoding, options.paging)
         about_it = ". ".join(dict.fromkeys(str(described.get(k, "")).strip(" .\n") for k in ("summary", "description")))
         schema = object_schema([key for key in dict.fromkeys(required) if key in properties], **properties)
-        service = HttpService(client, operation, options)
+        service = HttpService(api, operation, options)
         return Adapter(
             options.name or tool_name(name), about_it.strip(". ")[:600], schema, service, options, method != "get"
         )

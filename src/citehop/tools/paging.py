@@ -8,7 +8,7 @@ from citehop.core.errors import CallError
 from citehop.core.paths import value_at
 from citehop.net.client import Response, joined
 from citehop.tools.options import Paging, ToolOptions
-from citehop.tools.shaping import HANDFUL, Listing, as_listing
+from citehop.tools.shaping import HANDFUL, Listing, as_count, as_listing, says_more
 
 Fetch = Callable[[str, int], Awaitable[Response]]
 
@@ -28,9 +28,9 @@ async def read_pages(fetch: Fetch, url: str, options: ToolOptions, paging: Pagin
         if page is None or (page.items and page.items == previous):
             raise CallError("the service's pages loop" if page else "a later page holds no list", may_have_run=True)
         whole.items, previous = whole.items + page.items, page.items
-        whole.total = int(counted) if counted.isdecimal() and len(counted) < 15 else page.total or whole.total
-        following = _next_page(response, data, paging, page)
-        whole.more = bool(following) if whole.total is None else whole.total > len(whole.items)
+        whole.total = as_count(counted) or page.total or whole.total
+        following = None if says_more(data) is False else _next_page(response, data, paging, page)
+        whole.more = bool(following) or page.more if whole.total is None else whole.total > len(whole.items)
         enough = whole.total is not None and len(whole.items) >= (options.max_items or HANDFUL)
         if not following or not whole.more or enough or bytes_left < len(response.body):
             break

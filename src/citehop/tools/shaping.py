@@ -14,6 +14,8 @@ HANDFUL = 5
 _SHOWN_WHOLE = 12
 _TOTALS = ("total_found", "total", "total_count", "totalCount", "meta.total", "count")
 _ENVELOPES = ("items", "data", "results", "records")
+_MORE = ("has_more", "hasMore", "has_next", "meta.has_more", "pageInfo.hasNextPage")
+_NEXT = ("next", "next_cursor", "next_page", "nextPageToken", "links.next", "meta.next")
 _NARROW = "Narrow the query to see others."
 
 
@@ -46,8 +48,18 @@ def as_listing(data: Any, options: ToolOptions, paged: bool = False) -> Listing 
     elif not isinstance(items := data, list):
         return None
     totals = (value_at(data, path) for path in ([options.total] if options.total else _TOTALS[: -1 if paged else None]))
-    total = next((total for total in totals if type(total) is int and total >= len(items)), None)
-    return Listing(items, total, total is not None and total > len(items))
+    total = next((total for total in map(as_count, totals) if total is not None and total >= len(items)), None)
+    return Listing(items, total, bool(says_more(data)) if total is None else total > len(items))
+
+
+def as_count(value: Any) -> int | None:
+    return int(value) if type(value) in (int, str) and str(value).isdecimal() and len(str(value)) < 15 else None
+
+
+def says_more(data: Any) -> bool | None:
+    """Whether a reply says that more items follow. None if it does not say."""
+    flag = next((flag for path in _MORE if isinstance(flag := value_at(data, path), bool)), None)
+    return flag if flag is not None else any(value_at(data, path) for path in _NEXT) or None
 
 
 def shape(data: Any, options: ToolOptions) -> tuple[Any, list[str]]:

@@ -66,7 +66,7 @@ class _Attempt:
             return self._unknown("An earlier try was never confirmed, and it is not safe to send again.")
         try:
             sent = await retrying(
-                lambda: self._adapter.service.send(entry.request, entry.key if self._honours_keys else None),
+                lambda: self._send(entry),
                 self._adapter.options.timeout,
                 self._state.seconds_left,
                 may_repeat=self._note_failure,
@@ -76,6 +76,12 @@ class _Attempt:
         self._output = self._confirmed("done", result := self._shaped(sent))
         await self._ledger.settle(entry, state="done", result=result)
         return self._output
+
+    async def _send(self, entry: Entry) -> Any:
+        sent = await self._adapter.service.send(entry.request, entry.key if self._honours_keys else None)
+        if trouble := _trouble(sent):
+            raise CallError(f"its reply reports a failure ({trouble})", may_have_run=True)
+        return sent
 
     @property
     def _honours_keys(self) -> bool:
@@ -113,6 +119,8 @@ class _Attempt:
         arguments = adapter.completed(self._shown, self._state.request.caller)
         settled = {name: _canonical(value) for name, value in arguments.items()}
         fields = tuple(settled) if self._keys.key is None else self._keys.key
+        if self._keys.key and all(settled.get(name) in (None, "") for name in fields):
+            raise ToolError(f"it needs {' or '.join(fields)}, which tells this write from others.")
         identity = [self._name, adapter.service.origin, {name: settled.get(name) for name in (*fields, *options.bind)}]
         releases = None
         if options.releases:
@@ -157,6 +165,15 @@ class _Attempt:
     def _write(self, outcome: str, result: Any = None) -> Write:
         known = {"tool": self._name, "arguments": self._shown, "key": self._entry and self._entry.key}
         return Write.model_validate({**known, "outcome": outcome, "result": result})
+
+
+def _trouble(reply: Any) -> str:
+    """Many services report a failure inside a 200, and many functions return one. Some of it may have been done."""
+    if not isinstance(reply, dict):
+        return ""
+    failed = [name for name in ("ok", "success") if reply.get(name) is False]
+    failed += [name for name in ("error", "errors") if reply.get(name)]
+    return ", ".join(f"{name}: {json.dumps(reply[name], ensure_ascii=False)[:160]}" for name in failed)
 
 
 def _canonical(value: Any) -> Any:
