@@ -1,0 +1,103 @@
+// The steps of a run: what was planned, what came back, and what the judge made of it.
+
+import { callCards } from "./calls.js";
+import { h, icon } from "./dom.js";
+import { STOP_REASONS, count, dotted, duration, words } from "./format.js";
+import { problemsOf } from "./trajectory.js";
+
+const NEED_SIGNS = {
+  covered: ["good", "check"],
+  open: ["warn", "open"],
+  conflict: ["bad", "warning"],
+  no_source: ["bad", "cross"],
+};
+const DECISIONS = {
+  approved: "Approved",
+  denied: "Denied",
+  expired: "The approval had expired",
+  replied: "Replied",
+  restarted: "Restarted after an interruption",
+  revoked: "The requester's access had changed",
+};
+
+export class Steps {
+  element = h("ol.steps");
+  #drawn = [];
+
+  constructor(panel) {
+    this.panel = panel;
+  }
+
+  /** Only the rows that changed are drawn again, so that focus and opened lists stay as they are. */
+  update(run) {
+    run.rows.forEach((row, position) => {
+      const unsettled = row.move && row.results.size < row.move.calls.length;
+      const state = [row.type, row.results?.size, row.held?.size, row.move && !!row.verdict, unsettled && run.live];
+      if (this.#drawn[position] === String(state)) return;
+      this.#drawn[position] = String(state);
+      const [label, headline, ...body] = ROWS[row.type](row, run, this.panel);
+      const header = h("header", h("b", label), h("span", headline), h("span.at", duration(row.at)));
+      const [drawn, before] = [h(`li.step.${row.type}`, header, body), this.element.children[position]];
+      if (before) before.replaceWith(drawn);
+      else this.element.append(drawn);
+    });
+    this.#drawn.length = run.rows.length;
+    while (this.element.children.length > run.rows.length) this.element.lastChild.remove();
+  }
+}
+
+const ROWS = {
+  planned(step, run, panel) {
+    const { calls, draft, failure, warning, redo, note, planner, head_start: headStart } = step.move;
+    const writes = calls.filter((call) => run.request.write_tools.includes(call.name));
+    const together = calls.length > 1 && writes.length < 2 ? " in parallel" : "";
+    const made = [calls.length && count(calls.length, "call") + together, draft && "an answer to check"];
+    const said = made.filter(Boolean).join(", and ") || (failure || redo ? "no usable move" : "nothing more to try");
+    const by = headStart ? "head start" : planner !== run.request.planner && `${planner} planner`;
+    return [
+      draft && !calls.length ? "Draft" : "Plan",
+      dotted(said, by),
+      note && h("p.muted", { dir: "auto" }, note),
+      [failure?.message, warning, redo].map((trouble) => trouble && h("p.bad", trouble)),
+      calls.length > 0 && callCards(step, run, panel),
+    ];
+  },
+
+  judged({ verdict }, run, panel) {
+    const covered = verdict.needs.filter((status) => status.state === "covered").length;
+    const total = verdict.needs.length;
+    const needs = h("ul.marks", verdict.needs.map((status) => need(status, run, panel)));
+    return total ? ["Judge", `${covered} of ${count(total, "need")} covered`, needs] : ["Judge", "no needs to track"];
+  },
+
+  reviewed({ review }) {
+    const supported = review.claims.filter((claim) => claim.supported).length;
+    const total = review.claims.length;
+    const problems = problemsOf(review).map((problem) => h("li", h("span.bad", icon("cross")), h("p", problem)));
+    const headline = total ? `${supported} of ${count(total, "claim")} supported` : "the draft makes no claim";
+    return ["Check", headline, problems.length > 0 && h("ul.marks", problems)];
+  },
+
+  stopping: ({ rule }) => ["Stop", [h("code", rule), " ", STOP_REASONS[rule]]],
+  paused: ({ question }) => ["Wait", question ? "for a reply" : "for approval"],
+
+  resumed({ decision, by, text }) {
+    return ["Resume", `${DECISIONS[decision] ?? words(decision)}${by ? ` by ${by}` : ""}${text ? `: “${text}”` : ""}`];
+  },
+};
+
+function need({ need, state, reason, finding }, run, panel) {
+  const [tone, sign] = NEED_SIGNS[state] ?? NEED_SIGNS.open;
+  const settled = state === "covered" || state === "conflict";
+  const excerpts = (settled && finding?.excerpts) || [];
+  const link = ({ evidence, start, end }) => [
+    " ",
+    panel.link("handle", run, { handle: evidence, span: [start, end] }, evidence),
+  ];
+  const detail = state === "covered" ? finding?.short_answer : reason;
+  return h(
+    "li",
+    h(`span.${tone}`, { role: "img", "aria-label": words(state), title: words(state) }, icon(sign)),
+    h("p", { dir: "auto" }, need.text, detail && h("span.muted", ` — ${detail}`), excerpts.map(link)),
+  );
+}

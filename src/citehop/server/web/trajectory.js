@@ -1,0 +1,90 @@
+// A run's state, as a fold of its events. The live view and the replay are both this.
+
+const PHASES = {
+  run_started: "Question",
+  planned: "Plan",
+  tool_finished: "Act",
+  judged: "Judge",
+  reviewed: "Check",
+  stopping: "Stop",
+  paused: "Wait",
+  resumed: "Resume",
+  run_finished: "Result",
+};
+
+/** Each phase's name, and how many events have happened by its end. Calls that ran together are one phase. */
+export function phases(events) {
+  const found = [];
+  events.forEach((event, position) => {
+    const drafts = event.type === "planned" && event.move.draft && !event.move.calls.length;
+    const endsAPause = event.type === "run_finished" && event.result.pending;
+    const together = event.type === "tool_finished" && events[position - 1].type === "tool_finished";
+    if (together || endsAPause || !PHASES[event.type]) found.at(-1).end = position + 1;
+    else found.push({ name: drafts ? "Draft" : PHASES[event.type], end: position + 1 });
+  });
+  return found;
+}
+
+/** `rows` are the events that the steps show. A `planned` row gathers the results of its calls. */
+export function fold(events) {
+  const run = { request: events[0], rows: [], evidence: new Map(), foundBy: new Map(), verdict: null, result: null };
+  const used = (run.used = { steps: 0, searches: 0, retries: 0, tokens: 0, cost: 0, seconds: 0 });
+  let step;
+  for (const event of events) {
+    used.seconds = event.at;
+    spend(used, (event.move ?? event.verdict ?? event.review)?.spend);
+    switch (event.type) {
+      case "planned":
+        if (step?.failed) used.retries += 1;
+        step = { ...event, number: ++used.steps, results: new Map(), held: new Set(), failed: !!event.move.redo };
+        run.rows.push(step);
+        break;
+      case "tool_finished":
+        step.results.set(event.call.id, event);
+        if (event.is_search && ran(event)) used.searches += 1;
+        for (const item of event.evidence.filter((item) => !run.evidence.has(item.handle))) {
+          run.evidence.set(item.handle, item);
+          run.foundBy.set(item.handle, event.call);
+        }
+        break;
+      case "judged":
+        run.verdict = step.verdict = event.verdict;
+        run.rows.push(event);
+        break;
+      case "reviewed":
+        step.failed ||= problemsOf(event.review).length > 0;
+        run.rows.push(event);
+        break;
+      case "paused":
+        step.held = new Set(event.held.map((held) => held.call.id));
+        run.rows.push(event);
+        break;
+      case "resumed":
+        run.result = null;
+        step?.held.clear();
+        run.rows.push(event);
+        break;
+      case "stopping":
+        run.rows.push(event);
+        break;
+      case "run_finished":
+        run.result = event.result;
+        for (const item of event.result.evidence) run.evidence.set(item.handle, item);
+    }
+  }
+  return run;
+}
+
+export const ran = (result) => !["invalid", "refused"].includes(result.outcome);
+
+export function problemsOf(review) {
+  return [...review.claims.flatMap((claim) => claim.problems), review.short_answer_problem].filter(Boolean);
+}
+
+/** A figure that is unknown once makes its sum unknown. */
+function spend(used, spent) {
+  if (!spent) return;
+  const sum = (...parts) => (parts.includes(null) ? null : parts.reduce((a, b) => a + b));
+  used.tokens = sum(used.tokens, spent.input_tokens, spent.output_tokens);
+  used.cost = sum(used.cost, spent.cost);
+}
