@@ -52,6 +52,7 @@ def show_log_messages() -> None:
     logger = logging.getLogger("citehop")
     logger.handlers, logger.propagate = [Handler()], False
     logger.setLevel(logging.INFO)
+    logging.getLogger("citehop.runs").setLevel(logging.CRITICAL)  # a command prints its runs itself
 
 
 @contextmanager
