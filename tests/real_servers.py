@@ -94,6 +94,19 @@ def private_tls(folder):
     return context, str(folder / "ca.pem")
 
 
+def behind_tls(server, folder):
+    """Make a scripted service speak HTTPS. The file of the authority to trust."""
+    context, authority = private_tls(folder)
+    accept = server.get_request
+
+    def get_request():
+        line, address = accept()
+        return context.wrap_socket(line, server_side=True), address
+
+    server.get_request, server.url = get_request, server.url.replace("http:", "https:")
+    return authority
+
+
 class Relay(socketserver.ThreadingTCPServer):
     """Stands before PostgreSQL, and can cut the line at the commit of the next transaction that holds `marker`.
 
