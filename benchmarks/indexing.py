@@ -48,9 +48,8 @@ def main() -> None:
         embed(encoder, texts)
         bare, whole = time.perf_counter() - commanded, indexed - started
     print(f"{len(corpus):,} files, {len(texts):,} passages embedded: {whole:.1f} s; the bare encoder {bare:.1f} s")
-    print(
-        f"{bare / whole:.0%} of its rate. Unchanged: {synced - indexed:.2f} s, or {commanded - synced:.2f} s as a command"
-    )
+    print(f"Indexing runs at {bare / whole:.0%} of its rate.")
+    print(f"Unchanged: {synced - indexed:.2f} s, or {commanded - synced:.2f} s as a command")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,55 @@
+"""citehop, through its public API."""
+
+from collections.abc import Callable
+from typing import Any
+
+from shared import get_record, search_docs
+
+
+def load() -> None:
+    from citehop import Settings
+    from citehop.encoders.suite import shared_embedder
+
+    shared_embedder(Settings().encoders.embedder).model.load()
+
+
+def index(corpus: str, folder: str) -> None:
+    from citehop import Index
+
+    Index(folder).sync(corpus)
+
+
+def retriever(folder: str, one_pass: bool = False) -> Callable[[str], list[str]]:
+    from citehop import Agent, Index
+
+    built = Agent([Index(folder)])
+    return lambda query: [str(item.doc_id) for item in built.search(query, one_pass=one_pass).evidence]
+
+
+class Trusting:
+    """A judge with no encoders. Like the peers, it takes the model's answer as it comes."""
+
+    async def assess(self, state: Any) -> Any:
+        from citehop.core.verdicts import Verdict
+
+        return Verdict()
+
+    async def review(self, draft: Any, state: Any) -> Any:
+        from citehop.core.results import Claim, Confidence
+        from citehop.core.verdicts import Review
+
+        claims = [Claim(text=claim.text, quote_found=True, supported=True, withheld=False) for claim in draft.claims]
+        return Review(claims=claims, confidence=Confidence(grade="MEDIUM"))
+
+
+def agent(url: str, home: str | None = None, docs: str | None = None) -> Callable[[str], str]:
+    """With `docs`, it has its default judge and its own search. With no `home`, runs are kept in memory."""
+    from citehop import Agent, Index, Settings
+
+    settings = Settings.parse({"model": {"name": "chat:scripted", "base_url": url}})
+    if docs:
+        Index(home).sync(docs)
+        built = Agent([Index(home)], [get_record], settings=settings)
+    else:
+        built = Agent(tools=[get_record, search_docs], settings=settings, judge=Trusting(), home=home or False)
+    return lambda question: built.ask(question).text

@@ -1,0 +1,109 @@
+"""Evidence recall, query time and indexing time, against LlamaIndex and Haystack on the same data and encoders."""
+
+import argparse
+import json
+import random
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from statistics import mean
+
+from common import WORK, QuestionSet, Row, read_jsonl
+from systems import System
+
+SETS = ("hotpotqa", "2wiki", "musique", "published-2wiki", "squad2", "conversations", "aws-docs", "published-scifact")
+BY_NDCG = ("conversations", "aws-docs", "published-scifact")
+MOST_DOCUMENTS = {"aws-docs": 400, "published-scifact": 1000}
+"""Unless --whole is given, these corpora are cut to the sampled questions' sources and a random draw of the rest."""
+WAYS = {
+    "citehop": ("citehop", False),
+    "citehop --one-pass": ("citehop", True),
+    "LlamaIndex": ("llamaindex",),
+    "Haystack": ("haystack",),
+}
+
+
+class Sample:
+    def __init__(self, questions: QuestionSet, size: int, whole: bool) -> None:
+        answerable = [question for question in questions.questions if question["sources"]]
+        self.questions = random.Random(0).sample(answerable, min(size, len(answerable)))
+        self.name, self._scorer = questions.name, questions.scorer
+        self.folder = WORK / "side-by-side" / f"{self.name}-{size}{'-whole' * whole}"
+        self.corpus = self.folder / "corpus.jsonl"
+        if not self.corpus.exists():
+            rows = read_jsonl(questions.data / self.name / "corpus.jsonl")
+            if not whole and self.name in MOST_DOCUMENTS:
+                sources = {source for question in self.questions for source in question["sources"]}
+                random.Random(0).shuffle(rows)
+                rows = sorted(rows, key=lambda row: row["_id"] not in sources)[: MOST_DOCUMENTS[self.name]]
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self.corpus.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+
+    @contextmanager
+    def searching(self, way: str) -> Iterator[System]:
+        name, *options = WAYS[way]
+        with System(name) as system:
+            if not (done := self.folder / name / "done").exists():
+                shutil.rmtree(done.parent, ignore_errors=True)
+                done.parent.mkdir()
+                system("index", self.corpus, done.parent)
+                done.touch()
+            system("retriever", done.parent, *options)
+            system("call", "Who was born first, the author of the book or the director of the film?")
+            yield system
+
+    def score(self, way: str) -> str:
+        """A peer's rankings are kept, since its pinned version cannot change them."""
+        kept = self.folder / f"{way}.json"
+        if way.startswith("citehop") or not kept.exists():
+            with self.searching(way) as system:
+                kept.write_text(json.dumps([system("call", q["question"]).result for q in self.questions]))
+        results: list[Row] = [{"evidence": [{"doc_id": d} for d in found]} for found in json.loads(kept.read_text())]
+        figures = self._scorer.retrieval(list(zip(self.questions, results, strict=True)))
+        return f"{100 * figures['ndcg@10' if self.name in BY_NDCG else 'recall@5']:.1f}"
+
+    def times(self, count: int) -> list[str]:
+        """Each question goes to every system in turn, so that all meet the same machine."""
+        with ExitStack() as stack:
+            systems = [stack.enter_context(self.searching(way)) for way in WAYS]
+            rows = [[system("call", q["question"]).seconds for system in systems] for q in self.questions[:count]]
+        return [f"{mean(column):.2f} s" for column in zip(*rows, strict=True)]
+
+    def indexing_time(self, name: str) -> str:
+        with System(name) as system, tempfile.TemporaryDirectory() as folder:
+            system("load")
+            return f"{system('index', self.corpus, folder).seconds:.0f} s"
+
+
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--parts", nargs="+", default=["recall", "time", "indexing"])
+    parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--ways", nargs="+", default=WAYS, help="for recall")
+    parser.add_argument("--questions", type=int, default=100)
+    parser.add_argument("--timed", type=int, default=12, help="how many of them are timed")
+    parser.add_argument("--whole", action="store_true")
+    options = parser.parse_args()
+    samples = {name: Sample(QuestionSet(options.data, name), options.questions, options.whole) for name in options.sets}
+    if "recall" in options.parts:
+        print_row("Set", "Metric", *options.ways)
+        for name, sample in samples.items():
+            print_row(name, "ndcg@10" if name in BY_NDCG else "recall@5", *map(sample.score, options.ways))
+    if "time" in options.parts:
+        print_row("Mean query time", *WAYS)
+        for name, sample in samples.items():
+            print_row(name, *sample.times(options.timed))
+    if "indexing" in options.parts and "aws-docs" in samples:
+        for name in ("citehop", "llamaindex", "haystack"):
+            print_row("Indexing aws-docs", name, samples["aws-docs"].indexing_time(name))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""citehop and its peers, each in a process of its own. The peers run in their own environment."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from common import WORK
+
+PEERS = WORK / "peers"
+
+
+class Reply(NamedTuple):
+    result: Any
+    seconds: float
+    cpu: float
+
+
+class System:
+    def __init__(self, name: str) -> None:
+        python = sys.executable if name == "citehop" else PEERS / "bin" / "python"
+        with (WORK / f"{name}.log").open("a") as log:
+            command = [python, Path(__file__).parent / "peers" / "worker.py", name]
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True
+            )
+        self.name = name
+
+    def __call__(self, function: str, *arguments: Any) -> Reply:
+        """`call` calls what the last function returned."""
+        print(json.dumps([function, *arguments], default=str), file=self._process.stdin, flush=True)
+        if not (line := self._process.stdout.readline()):
+            raise ChildProcessError(f"{self.name} failed in {function}. See {WORK / self.name}.log")
+        return Reply(**json.loads(line))
+
+    def __enter__(self) -> "System":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.communicate()
