@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from citehop.agent.agent import Agent as Agent
     from citehop.agent.index import Index as Index
+    from citehop.agent.opensearch import Elasticsearch as Elasticsearch
+    from citehop.agent.opensearch import OpenSearch as OpenSearch
     from citehop.agent.settings import Settings as Settings
+    from citehop.agent.sources import http_source as http_source
+    from citehop.agent.sources import source as source
     from citehop.agent.verification import verify as verify
     from citehop.core.approval import Proposal as Proposal
     from citehop.core.engine import Capabilities as Capabilities
@@ -36,7 +40,9 @@ __version__ = "0.1.0"
 _MODULES = {
     "agent.agent": ["Agent"],
     "agent.index": ["Index"],
+    "agent.opensearch": ["Elasticsearch", "OpenSearch"],
     "agent.settings": ["Settings"],
+    "agent.sources": ["http_source", "source"],
     "agent.verification": ["verify"],
     "core.approval": ["Proposal"],
     "core.engine": ["Capabilities", "Engine", "Filter", "Query", "Sort"],

@@ -14,6 +14,7 @@ from citehop.agent.loading import configured_tools
 from citehop.agent.resuming import Identify
 from citehop.agent.runner import Listener, Request, Runner, checked_question
 from citehop.agent.settings import PathLike, Settings, default_home, expanded
+from citehop.agent.sources import as_engine, configured_sources
 from citehop.core.decoding import storable
 from citehop.core.engine import Engine, Filter
 from citehop.core.errors import ConfigError
@@ -40,7 +41,7 @@ class Agent:
 
     def __init__(
         self,
-        sources: Sequence[Engine] = (),
+        sources: Sequence[Engine | Callable[..., Any]] = (),
         tools: Sequence[Tool | Callable[..., Any]] = (),
         *,
         model: str | None = None,
@@ -53,13 +54,13 @@ class Agent:
         identify: Identify | None = None,
         on_escalate: Receiver | None = None,
     ) -> None:
-        if wrong := [source for source in sources if not isinstance(source, Engine)]:
-            raise ConfigError(f"{wrong[0]!r} is not a source. For a folder, make an Index and sync it.")
-        if len({source.name for source in sources}) < len(sources):
-            raise ConfigError("Two sources have the same name. Give each its own, as in Index(name=...).")
         index = next((source for source in sources if isinstance(source, Index)), None)
         settings = settings or (index.settings if index else Settings())
         self.settings = settings.with_model(model).model_copy(update={"limits": limits or settings.limits})
+        engines = [*map(as_engine, sources), *configured_sources(self.settings)]
+        names = [engine.name for engine in engines]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise ConfigError(f"Two sources have the same name, '{repeated}'. Give each its own.")
         connected = [tool if isinstance(tool, Tool) else FunctionTool(tool) for tool in tools]
         connected += configured_tools(self.settings)
         if home is None and (
@@ -69,9 +70,9 @@ class Agent:
         self.runs = RunStore(
             None if home is False else settings.store.place(expanded(home).absolute() if home else None)
         )
-        parts = assemble(self.settings, sources, connected, approvals or {}, self.runs.ledger, planner, judge)
+        parts = assemble(self.settings, engines, connected, approvals or {}, self.runs.ledger, planner, judge)
         escalation = Escalation(self.settings.escalation, on_escalate, self.runs.handoffs)
-        self.runner = Runner(self.settings, sources, parts, self.runs, escalation, identify)
+        self.runner = Runner(self.settings, engines, parts, self.runs, escalation, identify)
 
     def ask(self, question: str, **request: Unpack[Request]) -> Answer:
         return blocking.wait_for(lambda: self.aask(question, **request))

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from citehop.agent.server_settings import ServerSettings
 from citehop.agent.source_settings import SourceSettings
 from citehop.agent.variants import Variants
 from citehop.core.decoding import decode
@@ -17,8 +18,9 @@ from citehop.core.limits import Limits
 from citehop.core.sections import Duration, Section, parse_section
 from citehop.language.terms import LANGUAGES
 from citehop.llm.settings import ModelSettings
+from citehop.net.endpoint import Endpoint
 from citehop.store.settings import StoreSettings
-from citehop.tools.options import Endpoint, McpSettings, OpenApiSettings, ToolSettings
+from citehop.tools.options import McpSettings, OpenApiSettings, ToolSettings
 
 PathLike = str | os.PathLike[str]
 
@@ -72,6 +74,7 @@ class Settings(Section):
     store: StoreSettings = StoreSettings()
     escalation: EscalationSettings = EscalationSettings()
     variants: Variants = {}
+    server: ServerSettings = ServerSettings()
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> "Settings":
@@ -107,9 +110,9 @@ class Settings(Section):
 
     @property
     def version(self) -> str:
-        return hashlib.sha256(
-            self.model_dump_json(fallback=lambda rule: getattr(rule, "__qualname__", "rule")).encode()
-        ).hexdigest()[:12]
+        """Of what can change an answer, which a new API key cannot."""
+        text = self.model_dump_json(exclude={"server"}, fallback=lambda rule: getattr(rule, "__qualname__", "rule"))
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def expanded(path: PathLike) -> Path:

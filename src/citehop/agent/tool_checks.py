@@ -11,9 +11,9 @@ from citehop.core.errors import CallError, CitehopError, ToolError
 from citehop.core.records import Caller, Passage
 from citehop.core.threads import in_daemon
 from citehop.net.client import HttpClient
+from citehop.net.endpoint import Endpoint
 from citehop.net.retries import within
 from citehop.tools.adapter import Adapter
-from citehop.tools.options import Endpoint
 from citehop.tools.shaping import shape
 
 Work = Callable[[], Awaitable[str]]

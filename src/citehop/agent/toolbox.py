@@ -58,11 +58,12 @@ class Toolbox:
             elif rule := rule_for(approval, name, ["query"]):
                 source_guards[name] = Guard(rule)
         self._gate, self.guarded_sources = Gate(guards, source_guards, policy), tuple(source_guards)
-        self._sources = [ScopedEngine(source, _scope(scopes.get(source.name))) for source in sources]
-        self._search_tool = partial(SearchTool, self._sources, encoders.reranker, self.guarded_sources)
-        searching: list[Tool] = [self._search_tool(), FollowTool(self._sources, encoders)]
+        self.sources = [ScopedEngine(source, _scope(scopes.get(source.name))) for source in sources]
+        self.open_sources = [source for source in self.sources if source.name not in self.guarded_sources]
+        self._search_tool = partial(SearchTool, self.sources, encoders.reranker, self.guarded_sources)
+        searching: list[Tool] = [self._search_tool(), FollowTool(self.sources, encoders)]
         if any(source.capabilities.lookup for source in sources) and "lookup" not in guards:
-            searching.append(LookupTool(self._sources, self.guarded_sources))
+            searching.append(LookupTool(self.sources, self.guarded_sources))
         self._tools: list[Tool] = [
             *(searching if sources else ()),
             *(LedgeredWrite(t, ledger) if isinstance(t, Adapter) and t.spec.is_write else t for t in tools),
@@ -85,7 +86,7 @@ class Toolbox:
 
     async def _facets(self, request: RunStarted) -> list[Facet]:
         """A guarded source shows nothing without permission, and one that is down is reported when it is searched."""
-        asked = (s.facets(request.caller, request.filters) for s in self._sources if s.name not in self.guarded_sources)
+        asked = (s.facets(request.caller, request.filters) for s in self.open_sources)
         results = await asyncio.gather(*(within(_FACET_SECONDS, work) for work in asked), return_exceptions=True)
         return [facet for result in results if isinstance(result, list) for facet in result]
 
@@ -98,7 +99,7 @@ def _scope(settings: SourceSettings | None) -> Scope:
     ]
     facets = [
         Facet(field=name, type="choice", values=tuple(kind)) if isinstance(kind, list) else Facet(field=name, type=kind)
-        for name, kind in getattr(settings, "facets", {}).items()
+        for name, kind in settings.facets.items()
     ]
     return Scope(settings.description, settings.max_age, filters, settings.bind, facets)
 

@@ -57,6 +57,10 @@ def index(
     groups: Annotated[
         str | None, typer.Option(metavar="A,B", help='Who may see these documents. "" makes them public.')
     ] = None,
+    into: Annotated[str | None, typer.Option(metavar="NAME", help="Write into this source of the settings.")] = None,
+    name: Annotated[
+        str | None, typer.Option("--as", metavar="NAME", help="What PATH is called in an index that machines share.")
+    ] = None,
     as_json: Json = False,
     home: Home = DEFAULT_HOME,
     config: Config = None,
@@ -64,7 +68,7 @@ def index(
     """Index folders, files and sites, or bring them up to date."""
     from citehop.cli.indexing import index_paths
 
-    raise typer.Exit(index_paths(paths, split_groups(groups), as_json, home, config))
+    raise typer.Exit(index_paths(paths, split_groups(groups), as_json, home, config, into, name))
 
 
 @app.command()
@@ -83,13 +87,37 @@ def status(
 @app.command()
 def remove(
     source: Annotated[str, typer.Argument(help="Its name in `status`, its path or its address.", show_default=False)],
+    index: Annotated[
+        str | None, typer.Option("--from", metavar="NAME", help="Take it out of this source of the settings.")
+    ] = None,
     home: Home = DEFAULT_HOME,
     config: Config = None,
 ) -> None:
     """Take a source out of the index."""
     from citehop.cli.contents import remove_source
 
-    remove_source(source, home, config)
+    remove_source(source, home, config, index)
+
+
+@app.command()
+def check(
+    query: Annotated[str, typer.Option(metavar="TEXT", help="What to search each source for.")] = "help",
+    model: Model = None,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
+    groups: CallerGroups = None,
+    user: User = None,
+    values: Values = None,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Try each source, tool and model and the store, without writing, and say what to fix."""
+    from citehop.agent.settings import Settings
+    from citehop.cli.asking import caller_from
+    from citehop.cli.checking import run_checks
+
+    settings = Settings.load(config).with_model(model, base_url)
+    raise typer.Exit(run_checks(settings, home, caller_from(user, groups, values), query, as_json))
 
 
 @app.command()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from citehop.agent.index import Index
 from citehop.agent.settings import Settings
+from citehop.agent.sources import writable_source
 from citehop.cli.terminal import count, line, out, show
 
 
@@ -31,6 +32,6 @@ def show_status(groups: Sequence[str] | None, as_json: bool, home: Path, config:
     show(out, line((f"In all: {total}; {vectors}; stemming: {status.language}", "dim")))
 
 
-def remove_source(source: str, home: Path, config: Path | None) -> None:
-    removed = Index(home, settings=Settings.load(config)).remove(source)
+def remove_source(source: str, home: Path, config: Path | None, index: str | None = None) -> None:
+    removed = writable_source(Settings.load(config), index, home).remove(source)
     show(out, line(f"Removed {count(removed, 'document')} from the index. The files themselves are untouched."))

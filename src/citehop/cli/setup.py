@@ -7,6 +7,7 @@ from pathlib import Path
 from citehop.agent.agent import Agent
 from citehop.agent.index import Index
 from citehop.agent.settings import Settings
+from citehop.agent.sources import default_index
 from citehop.cli.indexing import summary, sync
 from citehop.cli.options import DEFAULT_HOME
 from citehop.cli.terminal import err, show
@@ -21,10 +22,10 @@ class Setup:
     docs: Path | None = None
 
     def open(self) -> tuple[Agent, Index]:
-        """Wrong settings are named before any indexing. With tools, an agent needs no documents."""
+        """Wrong settings are named before any indexing. With tools or other sources, an agent needs no documents."""
         settings = Settings.load(self.config).with_model(self.model, self.base_url)
         index = Index(self.home, settings=settings)
-        alone = (settings.tools or settings.openapi or settings.mcp) and not self.docs and index.version() is None
+        alone = not self.docs and default_index(settings, self.home) is None
         agent = Agent([] if alone else [index], settings=settings, home=self.home)
         if self.docs and ((report := sync(index, self.docs)).added or report.updated or report.removed):
             show(err, summary(report))

@@ -118,7 +118,10 @@ class RunState:
             if not (later.write and later.write.confirmed and later.call.name == earlier.call.name):
                 return False
             if earlier.write:
-                return earlier.write.key == later.write.key or earlier.write.outcome == "failed"
+                # A corrected amount or a reworded reason makes up for a refusal. Another order's refund does not.
+                names = {k: v for k, v in earlier.call.arguments.items() if isinstance(v, str) and " " not in v}
+                same_thing = all(later.call.arguments.get(name) == value for name, value in names.items())
+                return earlier.write.key == later.write.key or (earlier.write.outcome == "failed" and same_thing)
             return earlier.outcome == "invalid" or earlier.call.arguments == later.call.arguments
 
         return [

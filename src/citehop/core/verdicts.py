@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from citehop.core.moves import Gap, Need, Spend
+from citehop.core.moves import Gap, ModelCall, Need, Spend
 from citehop.core.records import Evidence, Record
 from citehop.core.results import Citation, Claim, Confidence, Match
 
@@ -47,6 +47,7 @@ class Verdict(Record):
     finding: Finding | None = None
     """For a request to find records, where no one need holds the answer."""
     spend: Spend = Spend()
+    model_call: ModelCall | None = None
 
     @property
     def leads(self) -> tuple[str, ...]:
@@ -78,6 +79,7 @@ class Review(Record):
     signals: dict[str, float] = {}
     """What `confidence` rests on, before any calibration."""
     spend: Spend = Spend()
+    model_call: ModelCall | None = None
 
     @property
     def problems(self) -> tuple[str, ...]:

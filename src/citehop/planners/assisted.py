@@ -22,7 +22,8 @@ class AssistedPlanner:
         move = await self._model.plan(state, tools)
         if self._fallback and move.failure and move.failure.reason == "model_error":
             message = f"{move.failure.message} The builtin planner took over."
-            taken_over = {"failure": move.failure.model_copy(update={"message": message}), "spend": move.spend}
+            failure = move.failure.model_copy(update={"message": message})
+            taken_over = {"failure": failure, "spend": move.spend, "model_call": move.model_call}
             return (await self._builtin.plan(state, tools)).model_copy(update=taken_over)
         return move
 

@@ -1,6 +1,6 @@
 """The settings of a tool, the same in `citehop.toml` and in Python."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -8,7 +8,8 @@ from pydantic.json_schema import SkipJsonSchema
 from citehop.core.approval import Rule
 from citehop.core.sections import Duration, LocalPath, Section, VariableName
 from citehop.net.client import MOST_BYTES
-from citehop.net.credentials import Auth, HeaderName
+from citehop.net.credentials import HeaderName
+from citehop.net.endpoint import Endpoint
 
 
 class Conditions(Section):
@@ -104,12 +105,6 @@ class Paging(Section):
         if sum(map(bool, (self.next, self.offset, self.page))) > 1 or (self.cursor and not self.next):
             raise ValueError("should have one of: next; cursor and next; offset; page")
         return self
-
-
-class Endpoint(Section):
-    auth: Auth | None = None
-    headers: dict[HeaderName, Annotated[str, Field(pattern=r"^[ -~]*$")]] = {}
-    ca_file: LocalPath | None = None
 
 
 class OperationOptions(ToolOptions):

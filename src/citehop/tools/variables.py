@@ -7,7 +7,7 @@ from citehop.core.errors import ConfigError
 from citehop.core.sections import with_variables
 from citehop.net.client import HttpClient
 from citehop.net.credentials import Secrets
-from citehop.tools.options import Endpoint
+from citehop.net.endpoint import Endpoint
 
 _SECRET_NAME = re.compile(r"(?:key|token|secret|password|authorization|signature|appid)$", re.IGNORECASE)
 _VARIABLE = re.compile(r"(?P<label>(?<=[?&])[\w.-]+=)?(?P<whole>\$\{(?P<name>\w+)(?::-[^}]*)?\})")

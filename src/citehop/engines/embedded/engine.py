@@ -70,6 +70,19 @@ class EmbeddedEngine:
         with open_writer(self._folder, None) as writer:
             return writer.remove_source(name)
 
+    def embed_some(self, most: int) -> bool:
+        """Give vectors to some passages that lack them, and let other writers have a turn. Whether more are left."""
+        from citehop.engines.embedded.writer import open_writer
+
+        with open_writer(self._folder, self._embedder, tidy=False) as writer:
+            return writer.catch_up(most)
+
+    def file_of(self, source: str, doc_id: str) -> str | None:
+        """The name, within its source, of the file that holds a document. It is `doc_id` unless that is a record."""
+        with self._reading() as db:
+            row = db and db.execute("SELECT file FROM documents WHERE source = ? AND doc_id = ?", (source, doc_id))
+            return next((str(file) for (file,) in row or ()), None)
+
     def version(self) -> int | None:
         """A number that rises whenever the contents change, or None while there is nothing to search."""
         with self._reading() as db:

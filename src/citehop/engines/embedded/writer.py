@@ -37,7 +37,9 @@ _LEAST_LIVE = 0.8
 
 
 @contextmanager
-def open_writer(folder: Path, embedder: Embedder | None, language: str | None = None) -> Iterator["IndexWriter"]:
+def open_writer(
+    folder: Path, embedder: Embedder | None, language: str | None = None, *, tidy: bool = True
+) -> Iterator["IndexWriter"]:
     """The one writer of an index. A second waits for the first. What is not committed on leaving is dropped.
 
     With no `embedder`, new passages get their vectors from the next writer that has one. With no `language`, the
@@ -56,7 +58,8 @@ def open_writer(folder: Path, embedder: Embedder | None, language: str | None = 
             assert db is not None
             with closing(db), closing(IndexWriter(folder, db, embedder, language)) as writer:
                 yield writer
-                writer.tidy()
+                if tidy:
+                    writer.tidy()
         finally:
             lock.release()
 
@@ -154,8 +157,8 @@ class IndexWriter:
     def tidy(self) -> None:
         """Clear out what deleted passages left behind. It comes last, so that moved text keeps its vectors."""
         self.commit()
-        while self._embedder and self._state.embedded < self._state.next_slot:
-            self._catch_up()
+        while self.catch_up():
+            pass
         if dead := [slot for (slot,) in self._db.execute("SELECT slot FROM dead_slots")]:
             self._keyword_writer().delete(dead)
             self._keyword_writer().commit()
@@ -194,15 +197,18 @@ class IndexWriter:
             self._db.execute("UPDATE state SET dimensions = ?, embedder = ?, fingerprint = ?", made_by)
             self._to_embed = {}
 
-    def _catch_up(self) -> None:
-        """Embed the next of the passages that were written without an embedder."""
-        start, end = self._state.embedded, min(self._state.embedded + _COMMIT_EVERY, self._state.next_slot)
+    def catch_up(self, most: int = _COMMIT_EVERY) -> bool:
+        """Embed the next of the passages that were written without an embedder. Whether more are left."""
+        start, end = self._state.embedded, min(self._state.embedded + most, self._state.next_slot)
+        if not self._embedder or start == end:
+            return False
         for row in self._db.execute(f"{SELECT_PASSAGES} WHERE slot >= ? AND slot < ?", (start, end)).fetchall():
             self._want_vector(row["digest"], searchable(to_passage(row)))
         self._embed()
         self._write_vectors(start, end)
         self._changed = True
         self.commit()
+        return end < self._state.next_slot
 
     def _write_vectors(self, start: int, end: int) -> None:
         """From SQLite to the files. A dead slot gets zeros."""
