@@ -1,0 +1,83 @@
+"""`citehop serve` and `citehop keys`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from citehop.cli.options import (
+    DEFAULT_HOME,
+    BaseUrl,
+    CallerGroups,
+    Config,
+    Docs,
+    Home,
+    Json,
+    Model,
+    User,
+    Values,
+)
+
+serving = typer.Typer()
+keys = typer.Typer(help="API keys for the server.", no_args_is_help=True, rich_markup_mode=None)
+serving.add_typer(keys, name="keys")
+
+
+@serving.command()
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any that is free.")] = 8000,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback needs authentication.")] = "127.0.0.1",
+    docs: Docs = None,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    groups: CallerGroups = None,
+    user: User = None,
+    values: Values = None,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Serve the web page, the HTTP API and OpenAI-compatible chat."""
+    from citehop.agent.settings import Settings
+    from citehop.cli.asking import caller_from
+    from citehop.cli.setup import Setup
+    from citehop.cli.terminal import err, line, show
+    from citehop.server.app import create_app
+    from citehop.server.listening import check_address, listen
+
+    settings = Settings.load(config).server
+    check_address(host, settings)
+    agent, _ = Setup(home, config, model, base_url, docs).open()
+    app = create_app(agent, settings, local=caller_from(user, groups, values))
+    agent.runner.get_ready("ask")
+    agent.runs.count()  # so that a store which cannot be reached is named now
+    access = "a key or a token is needed" if settings.authenticates else "no authentication, so this machine only"
+    listen(
+        app, settings, host, port, lambda url: show(err, line("Serving on ", (url, "cyan"), (f" ({access})", "dim")))
+    )
+
+
+@keys.command("new")
+def new(
+    name: Annotated[str, typer.Argument(help="Of the key, and by default of its user.", show_default=False)],
+    groups: CallerGroups = None,
+    roles: Annotated[
+        list[str] | None, typer.Option("--role", metavar="ROLE", help="approver or operator. Repeatable.")
+    ] = None,
+    user: User = None,
+    values: Values = None,
+    trusted: Annotated[bool, typer.Option("--trusted", help="For a backend that names its own users.")] = False,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Make a key. It is printed once, and its hash is added to the settings."""
+    import json
+
+    from citehop.cli.asking import caller_from
+    from citehop.cli.terminal import err, line, show
+    from citehop.server.key_file import add_key
+
+    file, caller = config or Path("citehop.toml"), caller_from(user, groups, values)
+    key = add_key(file, name, {**caller.model_dump(mode="json"), "roles": roles, "trusted": trusted})
+    show(err, line(f"Its hash is now in {file}. The key is shown only once, and holds from the server's next start:"))
+    print(json.dumps({"name": name, "key": key}) if as_json else key)

@@ -1,0 +1,74 @@
+"""The ASGI app."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
+
+from citehop import __version__
+from citehop.agent.agent import Agent
+from citehop.agent.escalation import finish_deliveries
+from citehop.agent.server_settings import ServerSettings
+from citehop.core.records import Caller
+from citehop.server.authentication import Authenticate, Authenticator
+from citehop.server.errors import ErrorReply, Refusal, explained
+from citehop.server.gatekeeper import Gatekeeper
+from citehop.server.jobs import Jobs
+from citehop.server.routes import about, asking, chat, operating, public, runs
+from citehop.server.service import Service, off_loop
+
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ErrorReply, "description": "The request was refused. A 429 has Retry-After."},
+    "5XX": {"model": ErrorReply, "description": "The server failed, or is shutting down."},
+}
+
+
+def create_app(
+    agent: Agent,
+    settings: ServerSettings | None = None,
+    *,
+    authenticate: Authenticate | None = None,
+    local: Caller | None = None,
+) -> FastAPI:
+    """To serve as it is, or to mount in another app. `settings` are by default the agent's `[server]`.
+
+    `authenticate` is the application's own sign-in. `local` is who asks when there is no authentication at all.
+    """
+    settings = settings or agent.settings.server
+    # Middleware is built at the first request, which is too late to hear of a wrong setting.
+    service = Service(agent, settings, Jobs(settings), Authenticator(settings, authenticate, local).required)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        await service.jobs.close()
+        await off_loop(finish_deliveries)
+
+    app = FastAPI(
+        title="citehop",
+        summary="Answers with checked citations.",
+        version=__version__,
+        docs_url=None,  # both pages load their scripts from a CDN
+        redoc_url=None,
+        lifespan=lifespan,
+        exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+    )
+    app.state.service = service
+    app.add_middleware(Gatekeeper, settings, authenticate=authenticate, local=local, public=public.is_public)
+    app.include_router(public.router)
+    described = [Depends(HTTPBearer(auto_error=False, description="An API key, or a JWT."))] * service.authenticates
+    for routes in (asking, runs, chat, operating, about):
+        app.include_router(routes.router, responses=_ERRORS, dependencies=described)
+    return app
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = Refusal(422, explained(error.errors()[0]))
+    return Refusal.of(error).response()

@@ -1,0 +1,73 @@
+"""From a request's credentials to an identity."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+
+from pydantic import ValidationError
+from starlette.requests import HTTPConnection
+
+from citehop.agent.server_settings import ServerSettings
+from citehop.core.decoding import parse_json
+from citehop.core.errors import ConfigError
+from citehop.core.records import Caller
+from citehop.core.threads import in_daemon
+from citehop.server.errors import Refusal, explained
+from citehop.server.identity import Identity, OnBehalf, hash_of
+
+Authenticate = Callable[[HTTPConnection], Identity | Awaitable[Identity | None] | None]
+"""An application's own sign-in. None leaves the request to the keys and the JWT settings."""
+
+CALLER_HEADER = "X-Citehop-Caller"
+
+
+class Authenticator:
+    def __init__(self, settings: ServerSettings, own: Authenticate | None, local: Caller | None) -> None:
+        self.required = settings.authenticates or own is not None
+        if self.required and local not in (None, Caller()):
+            raise ConfigError("With authentication, keys and tokens say who asks. Drop --user, --groups and --value.")
+        self._own, self._local = own, Identity(local or Caller(), ("approver", "operator"))
+        self._keys = {
+            key.hash: Identity(
+                Caller(user=key.user or name, groups=key.groups, values=key.values), key.roles, key.trusted
+            )
+            for name, key in settings.keys.items()
+        }
+        self._tokens = None
+        if settings.jwt:
+            from citehop.server.tokens import TokenVerifier
+
+            self._tokens = TokenVerifier(settings.jwt)
+
+    async def identify(self, request: HTTPConnection) -> Identity:
+        if not self.required:
+            return self._local
+        if self._own and (identity := await _consult(self._own, request)):
+            return identity
+        scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not (credential := credential.strip()):
+            raise Refusal(401, "Sign in: send a key or a token as `Authorization: Bearer ...`.")
+        if identity := self._keys.get(hash_of(credential)):  # the time that this takes can only tell of the hash
+            return identity
+        if self._tokens and credential.count(".") == 2:
+            return await self._tokens.identify(credential)
+        raise Refusal(401, "The key is not known.")
+
+
+def named_caller(request: HTTPConnection) -> OnBehalf | None:
+    """For requests that have no body to name one in."""
+    if not (given := request.headers.getlist(CALLER_HEADER)):
+        return None
+    try:
+        return OnBehalf.model_validate(parse_json(",".join(given).encode("latin-1").decode()))
+    except ValidationError as error:
+        raise Refusal(422, f"{CALLER_HEADER}: {explained(error.errors()[0])}") from None
+    except ValueError:
+        raise Refusal(422, f"{CALLER_HEADER} should be one JSON object.") from None
+
+
+async def _consult(own: Authenticate, request: HTTPConnection) -> Identity | None:
+    found = own(request) if inspect.iscoroutinefunction(own) else await in_daemon(lambda: own(request), "citehop-auth")
+    identity = await found if inspect.isawaitable(found) else found
+    if identity is not None and not identity.caller.user:  # it would be taken for the local person
+        raise Refusal(401, "The application's sign-in gave no user.")
+    return identity

@@ -1,0 +1,105 @@
+"""What of a run's events leaves the server: no text that has not been checked, and no evidence above its reader."""
+
+from collections.abc import Collection, Sequence
+
+from citehop.core.events import (
+    Event,
+    Judged,
+    Paused,
+    Planned,
+    Resumed,
+    Reviewed,
+    RunFinished,
+    RunStarted,
+    Stopping,
+    ToolFinished,
+)
+from citehop.core.moves import Draft, ToolCall
+from citehop.core.records import Evidence
+from citehop.core.results import Answer, SearchResult
+from citehop.core.verdicts import Finding
+from citehop.planners.builtin import BuiltinPlanner
+from citehop.server.clearance import Clearance
+
+WITHHELD = "This run used sources that your groups do not allow, so its content is withheld."
+
+
+class Screen:
+    """For one reader and one run. With no `clearance`, the run is being made under the reader's own identity."""
+
+    def __init__(self, tools: Collection[str], clearance: Clearance | None = None) -> None:
+        self._tools, self._clearance = tools, clearance
+        self._opening: RunStarted | None = None
+        self.withheld = False
+
+    async def consider(self, past: Sequence[Event]) -> None:
+        """Queries, needs and answers all derive from evidence, so one hidden document withholds them all."""
+        self._opening = next((event for event in past if isinstance(event, RunStarted)), self._opening)
+        evidence = [item for event in past for item in _evidence_in(event)]
+        if self._clearance and self._opening and evidence and not self.withheld:
+            self.withheld = not await self._clearance.allows(self._opening, evidence)
+
+    async def shown(self, event: Event) -> Event | None:
+        await self.consider([event])
+        if self.withheld:
+            return _outline(self._checked(event))
+        if self._clearance and isinstance(event, ToolFinished):
+            candidates = await self._clearance.among(event.candidates, event.evidence)
+            event = event.model_copy(update={"candidates": candidates})
+        return self._checked(event)
+
+    def _checked(self, event: Event) -> Event:
+        match event:
+            case RunStarted():  # earlier answers came from other runs' evidence
+                return event.model_copy(update={"history": tuple(m for m in event.history if m.role == "user")})
+            case Planned(move=move):
+                note = move.note if move.planner == BuiltinPlanner.name else ""  # a model may answer in its notes
+                calls = tuple(map(self._call, move.calls))
+                changes = {"calls": calls, "draft": move.draft and Draft(), "transcript": (), "note": note}
+                return event.model_copy(update={"move": move.model_copy(update=changes)})
+            case ToolFinished():
+                return event.model_copy(update={"call": self._call(event.call)})
+            case Judged(verdict=verdict):
+                needs = tuple(s.model_copy(update={"finding": _located(s.finding)}) for s in verdict.needs)
+                verdict = verdict.model_copy(update={"needs": needs, "finding": _located(verdict.finding)})
+                return event.model_copy(update={"verdict": verdict})
+            case Reviewed(review=review):
+                low = review.confidence.grade == "LOW"
+                claims = tuple(c.model_copy(update={"withheld": low or not c.supported}) for c in review.claims)
+                review = review.model_copy(update={"claims": claims, "short_answer": None, "remark": ""})
+                return event.model_copy(update={"review": review})
+        return event
+
+    def _call(self, call: ToolCall) -> ToolCall:
+        """A model may put its answer in a call to a tool that it has made up."""
+        return call if call.name in self._tools else call.model_copy(update={"arguments": {}})
+
+
+def _evidence_in(event: Event) -> Sequence[Evidence]:
+    if isinstance(event, RunFinished):
+        return event.result.evidence
+    return event.evidence if isinstance(event, ToolFinished) else ()
+
+
+def _located(finding: Finding | None) -> Finding | None:
+    """Where the judge read an answer, but not its guess."""
+    return finding and finding.model_copy(update={"short_answer": None})
+
+
+def _outline(event: Event) -> Event | None:
+    """What became of the run. The calls that wait or were made stay, since someone has to answer for them."""
+    if isinstance(event, RunFinished):
+        return event.model_copy(update={"result": _emptied(event.result)})
+    if isinstance(event, Paused) and event.question:
+        return event.model_copy(update={"question": WITHHELD})
+    return event if isinstance(event, RunStarted | Paused | Resumed | Stopping) else None
+
+
+def _emptied(result: SearchResult) -> SearchResult:
+    kept = {name: getattr(result, name) for name in ("id", "run_id", "stop_reason", "usage")}
+    if not isinstance(result, Answer):
+        return SearchResult(**kept, errors=(WITHHELD,))
+    kept |= {name: getattr(result, name) for name in ("status", "supported", "escalate", "confidence")}
+    pending = result.pending and {name: WITHHELD if name == "question" else v for name, v in result.pending.items()}
+    writes = tuple(write.model_copy(update={"result": None}) for write in result.writes)
+    return Answer(**kept, text=WITHHELD, pending=pending, writes=writes)

@@ -1,0 +1,81 @@
+"""The runs that this process has under way."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+
+from citehop.agent.runner import Listener
+from citehop.agent.server_settings import ServerSettings
+from citehop.core.events import Event, Planned, RunFinished, RunStarted, ToolFinished
+from citehop.core.results import SearchResult
+from citehop.server.errors import Refusal
+
+Work = Callable[[Listener], Awaitable[SearchResult]]
+
+_BUSY_SECONDS = 2
+
+
+class Job:
+    """One run, or one resumption. Its events wait in `events`, which None ends."""
+
+    def __init__(self, work: Work, opening: RunStarted | None, cancellable: bool) -> None:
+        self.opening, self._cancellable = opening, cancellable
+        self.events: asyncio.Queue[Event | None] = asyncio.Queue()
+        self._writing: set[str] = set()
+        self._abandoned = False
+        self.task = asyncio.ensure_future(work(self._hear))
+        self.task.add_done_callback(lambda _: self.events.put_nowait(None))
+
+    def abandon(self) -> None:
+        """Its client has left. A write that is under way is first seen through, so that its outcome is known."""
+        self._abandoned = True
+        if self._cancellable and not self._writing:
+            self.cancel()
+
+    def cancel(self) -> None:
+        if not self.task.cancelling():  # a second time would cut short its tidying up
+            self.task.cancel()
+
+    def _hear(self, event: Event) -> None:
+        match event:
+            case RunStarted():
+                self.opening = event
+            case Planned() if self.opening:
+                self._writing = {call.id for call in event.move.calls if call.name in self.opening.write_tools}
+            case ToolFinished():
+                self._writing.discard(event.call.id)
+            case RunFinished():
+                self._cancellable = False  # all that is left is to store it and to hand it off
+        self.events.put_nowait(event)
+        if self._abandoned:
+            self.abandon()
+
+
+class Jobs:
+    def __init__(self, settings: ServerSettings) -> None:
+        self._settings = settings
+        self._live: set[Job] = set()
+        self._by_user: Counter[str | None] = Counter()
+
+    def start(self, user: str | None, work: Work, opening: RunStarted | None = None, cancellable: bool = True) -> Job:
+        """`opening` is that of a run which is being resumed."""
+        if len(self._live) >= (most := self._settings.runs):
+            raise Refusal(429, f"The server is at its limit of {most:,} runs at once.", retry_after=_BUSY_SECONDS)
+        if self._by_user[user] >= (most := self._settings.runs_per_user):
+            raise Refusal(429, f"You are at your limit of {most:,} runs at once.", retry_after=_BUSY_SECONDS)
+        self._live.add(job := Job(work, opening, cancellable))
+        self._by_user[user] += 1
+        job.task.add_done_callback(lambda _: self._forget(job, user))
+        return job
+
+    async def close(self) -> None:
+        """Cancel what is left, and wait until each has stored how it ended."""
+        for job in self._live:
+            job.cancel()
+        await asyncio.gather(*(job.task for job in self._live), return_exceptions=True)
+
+    def _forget(self, job: Job, user: str | None) -> None:
+        self._live.remove(job)
+        self._by_user[user] -= 1
+        if not self._by_user[user]:
+            del self._by_user[user]

@@ -1,0 +1,59 @@
+"""The server and its caller."""
+
+from citehop import __version__
+from citehop.agent.index import Index
+from citehop.agent.runner import LONGEST_QUESTION
+from citehop.agent.server_settings import Role
+from citehop.core.engine import Engine
+from citehop.core.records import Record
+from citehop.server.routes.common import new_router
+from citehop.server.service import AnyVisit, off_loop
+
+router = new_router("about")
+
+
+class Source(Record):
+    name: str
+    description: str
+    documents: int | None
+    """Those that the caller may see, where the source can say."""
+
+
+class RequestLimits(Record):
+    question_length: int
+    body_bytes: int
+
+
+class Me(Record):
+    user: str | None
+    groups: tuple[str, ...]
+    roles: tuple[Role, ...]
+    authenticated: bool
+    planner: str
+    model: str | None
+    version: str
+    sources: list[Source]
+    limits: RequestLimits
+
+
+@router.get("/me")
+async def me(visit: AnyVisit) -> Me:
+    """Who you are to the server, and what answers you."""
+    agent, caller = visit.agent, visit.identity.caller
+
+    def described(source: Engine) -> Source:
+        scoped = source.name in agent.settings.sources  # a count would tell of what its filters hide
+        documents = source.status(caller.groups).documents if isinstance(source, Index) and not scoped else None
+        return Source(name=source.name, description=source.description, documents=documents)
+
+    return Me(
+        user=caller.user,
+        groups=caller.groups,
+        roles=visit.identity.roles,
+        authenticated=visit.service.authenticates,
+        planner=agent.runner.parts.planner.name,
+        model=agent.settings.model.name if agent.settings.model else None,
+        version=__version__,
+        sources=[await off_loop(described, source) for source in agent.runner.sources],
+        limits=RequestLimits(question_length=LONGEST_QUESTION, body_bytes=visit.service.settings.body_bytes),
+    )

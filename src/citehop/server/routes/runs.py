@@ -1,0 +1,188 @@
+"""Reading stored runs, and giving feedback on them."""
+
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import BaseModel, Field, JsonValue, StrictBool
+
+from citehop.core.events import Event, Judged, ToolFinished
+from citehop.core.moves import Need
+from citehop.core.records import Evidence, Passage, Record
+from citehop.core.results import Answer, SearchResult
+from citehop.language.terms import share_found
+from citehop.server.disclosure import WITHHELD
+from citehop.server.errors import Refusal
+from citehop.server.routes.common import Body, Limit, Moment, Offset, new_router
+from citehop.server.service import AnyVisit, off_loop
+from citehop.store.feedback import Feedback
+from citehop.store.summaries import Conversation, RunSummary
+
+router = new_router("runs")
+
+_NEIGHBOURS = 2
+_Word = Annotated[str | None, Field(max_length=400)]
+
+
+class RunQuery(BaseModel):
+    status: _Word = None
+    stop_reason: _Word = None
+    grade: _Word = None
+    verdict: _Word = None
+    text: _Word = None
+    user: _Word = None
+    mode: _Word = None
+    variant: _Word = None
+    conversation: _Word = None
+    evaluation: _Word = None
+    since: Moment | None = None
+    live: bool | None = None
+    limit: int = Field(default=20, ge=1, le=200)
+    offset: int = Field(default=0, ge=0, le=10**9)
+
+
+class Runs(Record):
+    runs: list[RunSummary]
+    total: int
+
+
+class Turn(Record):
+    run: RunSummary
+    result: Answer | SearchResult | None
+    withheld: bool
+    """The reader's groups do not allow some of its evidence."""
+
+
+class RunDetail(Turn):
+    events: list[Event]
+    feedback: list[Feedback]
+    needs: list[Need]
+
+
+class InContext(Record):
+    evidence: Evidence
+    passages: list[Passage]
+    """The part of its document that it came from, as that is now."""
+
+
+class Approval(Record):
+    run: RunSummary
+    pending: dict[str, JsonValue]
+
+
+class Approvals(Record):
+    approvals: list[Approval]
+    total: int
+
+
+class Conversations(Record):
+    conversations: list[Conversation]
+
+
+class Turns(Record):
+    id: str
+    turns: list[Turn]
+    total: int
+
+
+class FeedbackBody(Body):
+    right: StrictBool | None = None
+    answer: str = ""
+    answerable: StrictBool | None = None
+    sources: list[str] = []
+    needs: dict[str, StrictBool] = {}
+    note: str = ""
+
+
+@router.get("/runs")
+async def list_runs(query: Annotated[RunQuery, Query()], visit: AnyVisit) -> Runs:
+    """Your own, newest first. An operator sees everyone's, and an approver those that wait for approval."""
+    roles, status = visit.identity.roles, query.status or None
+    filters = {k: v for k, v in query.model_dump(exclude={"status", "limit", "offset"}).items() if v not in ("", None)}
+    everyones = "operator" in roles or ("approver" in roles and status == "needs_approval")
+    if not everyones and filters.setdefault("user", visit.user) != visit.user:
+        raise Refusal(403, "Listing another user's runs needs the role 'operator'.")
+    runs = await off_loop(visit.runs.recent, query.limit, status, offset=query.offset, **filters)
+    return Runs(runs=list(map(visit.listed, runs)), total=await off_loop(visit.runs.count, status, **filters))
+
+
+@router.get("/runs/{run_id}")
+async def get_run(run_id: str, visit: AnyVisit) -> RunDetail:
+    """A run with its events. The first of them holds its limits."""
+    run = await visit.find(run_id)
+    events = [shown for event in run.events if (shown := await run.screen.shown(event))]
+    verdicts = [event.verdict for event in events if isinstance(event, Judged)]
+    sees_all = "operator" in visit.identity.roles and not run.screen.withheld
+    feedback = [entry for entry in await off_loop(visit.runs.feedback.of, run_id) if sees_all or entry.by == visit.user]
+    return RunDetail(
+        run=run.summary,
+        result=await run.result(),
+        withheld=run.screen.withheld,
+        events=events,
+        feedback=feedback,
+        needs=[status.need for verdict in verdicts[-1:] for status in verdict.needs],
+    )
+
+
+@router.get("/runs/{run_id}/evidence/{handle}")
+async def get_evidence(run_id: str, handle: str, visit: AnyVisit) -> InContext:
+    """One item of a run's evidence, with the text around it."""
+    run = await visit.find(run_id)
+    if run.screen.withheld:
+        raise Refusal(403, WITHHELD)
+    items = (item for event in run.events if isinstance(event, ToolFinished) for item in event.evidence)
+    if not (item := next((item for item in items if item.handle == handle), None)):
+        raise Refusal(404, "The run has no such evidence.")
+    passages = [] if item.doc_id is None else await visit.clearance.passages(item.source, item.doc_id)
+    return InContext(evidence=item, passages=await off_loop(_around, item, passages))
+
+
+@router.post("/runs/{run_id}/feedback")
+async def give_feedback(run_id: str, body: FeedbackBody, visit: AnyVisit) -> Feedback:
+    """From the user who asked, or from an operator, whose verdict settles the run's place in the review queue."""
+    visit.act_for(body.caller)
+    run = await visit.find(run_id)
+    if not visit.identity.is_user(run.summary.user):
+        visit.identity.require("operator")
+    if run.screen.withheld:
+        raise Refusal(403, WITHHELD)
+    return await off_loop(visit.runs.feedback.add, run_id, by=visit.user, **body.model_dump(exclude={"caller"}))
+
+
+@router.get("/approvals")
+async def list_approvals(visit: AnyVisit, limit: Limit = 20, offset: Offset = 0) -> Approvals:
+    """The calls that wait for a person: everyone's for an approver or an operator, and otherwise your own."""
+    user = None if visit.identity.roles else visit.user
+
+    def read() -> Approvals:
+        runs = visit.runs.recent(limit, "needs_approval", offset=offset, user=user)
+        waiting = [
+            Approval(run=visit.listed(run), pending=answer.pending or {})
+            for run in runs
+            if isinstance(answer := visit.runs.result(run.run_id), Answer) and "calls" in (answer.pending or {})
+        ]
+        return Approvals(approvals=waiting, total=visit.runs.count("needs_approval", user=user))
+
+    return await off_loop(read)
+
+
+@router.get("/conversations")
+async def list_conversations(visit: AnyVisit, limit: Limit = 20, offset: Offset = 0) -> Conversations:
+    """Your own, the latest first."""
+    found = await off_loop(visit.runs.conversations, limit, offset=offset, user=visit.user, live=True)
+    return Conversations(conversations=found)
+
+
+@router.get("/conversations/{conversation:path}")
+async def get_conversation(conversation: str, visit: AnyVisit, limit: Limit = 50, offset: Offset = 0) -> Turns:
+    """Its latest turns, oldest first."""
+    if not (total := await off_loop(visit.runs.count, user=visit.user, conversation=conversation)):
+        raise Refusal(404, "There is no such conversation.")
+    runs = await visit.turns(conversation, limit, offset)
+    turns = [Turn(run=run.summary, result=await run.result(), withheld=run.screen.withheld) for run in runs]
+    return Turns(id=conversation, turns=turns, total=total)
+
+
+def _around(item: Evidence, passages: list[Passage]) -> list[Passage]:
+    likeness = [(passage.text == item.text, share_found(item.text, passage.text)) for passage in passages]
+    at = likeness.index(max(likeness)) if likeness else 0
+    return passages[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1]

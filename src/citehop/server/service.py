@@ -1,0 +1,150 @@
+"""What the routes work with: the agent, as one caller may use it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Annotated, ParamSpec, TypeVar
+
+from fastapi import Depends, Request
+
+from citehop.agent.agent import Agent
+from citehop.agent.server_settings import ServerSettings
+from citehop.core.errors import InputError
+from citehop.core.events import Event, Resumed, RunFinished, RunStarted
+from citehop.core.records import Message
+from citehop.core.results import Answer, SearchResult
+from citehop.core.threads import in_daemon
+from citehop.server.clearance import Clearance
+from citehop.server.delivery import RunResponse, Wording
+from citehop.server.disclosure import Screen
+from citehop.server.errors import Refusal
+from citehop.server.identity import Identity, OnBehalf
+from citehop.server.jobs import Jobs, Work
+from citehop.store.summaries import RunSummary
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+REMEMBERED_TURNS = 6
+
+
+async def off_loop(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Not in the loop's pool, where it would queue behind the encoders."""
+    return await in_daemon(partial(call, *args, **kwargs), "citehop-serve")
+
+
+@dataclass(frozen=True)
+class Service:
+    agent: Agent
+    settings: ServerSettings
+    jobs: Jobs
+    authenticates: bool
+
+
+@dataclass(frozen=True)
+class OpenedRun:
+    summary: RunSummary
+    events: list[Event]
+    """As stored. They leave only through `screen`."""
+    screen: Screen
+
+    @property
+    def opening(self) -> RunStarted:
+        assert isinstance(self.events[0], RunStarted)
+        return self.events[0]
+
+    async def result(self) -> SearchResult | None:
+        last = await self.screen.shown(self.events[-1]) if isinstance(self.events[-1], RunFinished) else None
+        return last.result if isinstance(last, RunFinished) else None
+
+
+class Visit:
+    """One request."""
+
+    def __init__(self, service: Service, request: Request) -> None:
+        self.service, self.agent, self.runs, self._request = service, service.agent, service.agent.runs, request
+
+    @property
+    def identity(self) -> Identity:
+        identity: Identity = self._request.state.identity
+        return identity
+
+    @property
+    def user(self) -> str | None:
+        return self.identity.caller.user
+
+    @cached_property
+    def clearance(self) -> Clearance:
+        return Clearance(self.agent.runner.sources, self.identity.caller)
+
+    def act_for(self, other: OnBehalf | None) -> None:
+        self._request.state.identity = self.identity.acting_for(other)
+
+    def streams(self, asked: bool | None) -> bool:
+        return self._request.headers.get("accept", "").startswith("text/event-stream") if asked is None else asked
+
+    def start(self, work: Work, stream: bool, wording: Wording | None = None) -> RunResponse:
+        screen = Screen(self.agent.runner.parts.toolbox.names)
+        return RunResponse(partial(self.service.jobs.start, self.user, work), screen, stream, wording)
+
+    def resume(
+        self, run: OpenedRun, work: Work, stream: bool, wording: Wording | None = None, *, cancellable: bool = True
+    ) -> RunResponse:
+        start = partial(self.service.jobs.start, self.user, work, run.opening, cancellable)
+        return RunResponse(start, run.screen, stream, wording)
+
+    async def find(self, run_id: str) -> OpenedRun:
+        """Someone else's run is as if it did not exist, and no id is completed from its start."""
+        missing = Refusal(404, "There is no such run.")
+        try:
+            summary = await off_loop(self.runs.find, run_id)
+        except InputError:
+            raise missing from None
+        events = await off_loop(self.runs.events, run_id) if summary.run_id == run_id else []
+        if not events or not self._may_read(summary, events):
+            raise missing
+        return await self._opened(summary, events)
+
+    async def turns(self, conversation: str, limit: int, offset: int = 0) -> list[OpenedRun]:
+        """The latest of the caller's own, oldest first."""
+        recent = await off_loop(self.runs.recent, limit, offset=offset, user=self.user, conversation=conversation)
+        stored = await off_loop(lambda: [(run, self.runs.events(run.run_id)) for run in reversed(recent)])
+        return [await self._opened(run, events) for run, events in stored if events]
+
+    async def history(self, conversation: str) -> list[Message]:
+        """An answer that the caller may no longer read is left out, so that no model can repeat it."""
+        messages = []
+        for turn in await self.turns(conversation, REMEMBERED_TURNS):
+            replies = [e.text for e in turn.events if isinstance(e, Resumed) and e.decision == "replied"]
+            messages.append(Message(role="user", content=" ".join([turn.opening.question, *replies])))
+            if isinstance(result := await turn.result(), Answer) and not turn.screen.withheld:
+                messages.append(Message(role="assistant", content=result.text))
+        return messages
+
+    def listed(self, run: RunSummary) -> RunSummary:
+        """A need may name what a hop found, and a list is not checked against the sources."""
+        return run if "operator" in self.identity.roles else run.model_copy(update={"need": None})
+
+    def _may_read(self, run: RunSummary, events: list[Event]) -> bool:
+        if self.identity.is_user(run.user) or "operator" in self.identity.roles:
+            return True
+        decided = any(isinstance(event, Resumed) and event.by == self.user for event in events)
+        return "approver" in self.identity.roles and (decided or run.status == "needs_approval")
+
+    async def _opened(self, summary: RunSummary, events: list[Event]) -> OpenedRun:
+        screen = Screen(self.agent.runner.parts.toolbox.names, self.clearance)
+        await screen.consider(events)
+        return OpenedRun(summary.model_copy(update={"need": None}) if screen.withheld else summary, events, screen)
+
+
+async def _visit(request: Request) -> Visit:
+    return Visit(request.app.state.service, request)
+
+
+async def _operators_visit(visit: Annotated[Visit, Depends(_visit)]) -> Visit:
+    visit.identity.require("operator")
+    return visit
+
+
+AnyVisit = Annotated[Visit, Depends(_visit)]
+OperatorsVisit = Annotated[Visit, Depends(_operators_visit)]
