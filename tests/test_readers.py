@@ -104,6 +104,7 @@ def test_source_code_is_cut_between_definitions_and_a_comment_is_no_heading():
         ("a.py", 'API_KEY = "hunter2222"'),
         ("a.yml", "db:\n  password: hunter2222"),
         ("a.json", '{"client_secret": "hunter2222"}'),
+        ("a.json", '[{"name": "app", "db": {"password": "hunter2222"}}]'),
         ("a.toml", 'url = "postgresql://app:hunter2222@db/app"'),
         ("a.xml", "<password>hunter2222</password>"),
         ("a.go", "-----BEGIN RSA PRIVATE KEY-----\n" + "hunter2222" * 6 + "\n-----END RSA PRIVATE KEY-----"),
@@ -135,6 +136,11 @@ def test_json_records_keep_typed_fields_groups_and_dates(form):
     tent, pay = read("a.json", form.format(*map(json.dumps, rows)))
     assert (tent.doc_id, tent.fields["price"], tent.date) == ("a", 9.5, "2024-05-06T10:00:00+00:00")
     assert (pay.doc_id, pay.groups) == ("2", ("hr",))
+
+
+def test_a_record_that_lacks_its_text_keeps_its_fields():
+    bare, _ = read("a.jsonl", '{"_id": "a", "text": null, "kind": "tent"}\n{"_id": "b", "text": "A stove."}')
+    assert bare.fields == {"kind": "tent"}
 
 
 def test_a_json_catalogue_has_ids_within_its_file_and_other_json_is_one_document():

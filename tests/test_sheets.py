@@ -86,3 +86,10 @@ def test_an_id_column_makes_records_of_any_sheet_and_groups_hold():
     tent, stove = read("a.xlsx", saved(workbook(Shop=rows)))
     assert (tent.doc_id, tent.title, tent.fields, tent.groups) == ("7", "Tent", {"Price": 90.5}, None)
     assert stove.groups == ("hr", "staff")
+
+
+def test_a_catalogues_units_and_total_are_no_records():
+    header, *rows = catalogue(",", price=["4", "6"]).split("\n")
+    rest, *found = read("a.csv", "\n".join([header, ",,,EUR", *rows, "Total,,,10"]))
+    assert [(one.doc_id, one.fields["price"]) for one in found] == [("a.csv#A0", 4), ("a.csv#A1", 6)]
+    assert ("| price EUR |" in found[0].text, rest.text.endswith("| Total |  |  | 10 |")) == (True, True)

@@ -77,6 +77,13 @@ def test_a_file_that_stops_parsing_is_stale_until_it_is_mended(write):
     assert (index.stale, "| Pipe | 6 |" in index.texts["a.csv"]) == (set(), True)
 
 
+def test_a_failed_export_does_not_remove_its_records(write):
+    docs, index = write({"r.jsonl": '{"_id": "a", "text": "One."}'}), Memory()
+    sync_into(index, docs)
+    assert "empty now" in sync_into(index, write({"r.jsonl": "\ufeff\n"})).failed["r.jsonl"]
+    assert index.texts == {"a": "One."}
+
+
 def test_unchanged_files_are_not_read_until_their_reader_changes(write, monkeypatch):
     docs, index, reads = settled(write({"a.md": "One.", "b.py": "two = 2"})), Memory(), []
     sync_into(index, docs)

@@ -7,6 +7,7 @@ from documents import Memory, lines, pdf
 from services import Reply
 
 from citehop import InputError
+from citehop.ingest.readers.isolation import Parser
 from citehop.ingest.sync import sync_into
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
@@ -28,6 +29,7 @@ def moved(to):
 def site(service, monkeypatch):
     """Serves `pages` by path, honouring ETags. `listing` writes a sitemap."""
     monkeypatch.setattr("citehop.ingest.web.visitor.PAUSE", 0)
+    monkeypatch.setattr(Parser, "read", lambda self, form, file: form.read(file))  # a process for each sync is slow
 
     def answer(seen):
         reply = server.pages.get(seen.path, Reply(b"", 404))
@@ -127,7 +129,15 @@ def test_a_page_stands_for_what_the_sitemap_lists_beneath_it(site):
     del site.pages["/sitemap.xml"]
     assert "no sitemap" in sync_into(index, f"{site.url}/help").failed["."]
     assert len(index.texts) == 3
-    assert sync_into(Memory(), f"{site.url}/c").added == 1
+
+
+def test_a_single_page_is_downloaded_once_and_a_sitemap_may_have_any_address(site):
+    site.pages["/all"] = site.pages.pop("/sitemap.xml")
+    index = Memory()
+    assert [sync_into(index, f"{site.url}/help/a").unchanged for _ in range(2)] == [0, 1]
+    assert [seen.headers["If-None-Match"] for seen in site.seen if seen.path == "/help/a"] == [None, '"1"']
+    index = Memory()
+    assert [sync_into(index, f"{site.url}/all").unchanged for _ in range(2)] == [0, 3]
 
 
 def test_a_file_of_addresses_may_name_any_format(site, write):

@@ -7,7 +7,7 @@ MIB = 1 << 20
 LARGEST_RECORDS = 1024 * MIB
 LARGEST_BINARY = 512 * MIB
 LARGEST_TEXT = 64 * MIB
-"""Also the most text that may come out of a binary file."""
+LARGEST_EXTRACT = 256 * MIB
 LARGEST_CODE = 4 * MIB
 LARGEST_DOWNLOAD = 64 * MIB
 

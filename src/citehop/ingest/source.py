@@ -40,7 +40,7 @@ class Source(Protocol):
     listing: Listing
 
     def to_fetch(self, stamps: Mapping[str, str]) -> dict[str, int]:
-        """The files that may have changed, and each one's share of the work."""
+        """The files that may have changed, and each one's share of the work. The listing is complete after this."""
 
     def fetch(self, name: str, stamp: str) -> Fetched | None:
         """None if it is as it was when it was stamped. Raises InputError or OSError."""

@@ -91,13 +91,13 @@ class _Sync:
         self._seen: dict[str, str] = {}
         """The file that each document is now known to stand in."""
         self._gone: set[str] = set()
-        self._report = SyncReport(self._name, failed=dict(self._listing.unreadable), skipped=self._listing.skipped)
-        self._report.unsupported = self._listing.unsupported
+        self._report = SyncReport(self._name, unsupported=self._listing.unsupported, skipped=self._listing.skipped)
 
     def run(self, progress: Progress | None) -> SyncReport:
+        changed = self._source.to_fetch(self._stamps)
         if not self._listing.files and not self._known and not self._stamps:
             raise nothing_to_index(self._source)
-        changed = self._source.to_fetch(self._stamps)
+        self._report.failed |= self._listing.unreadable
         for name in self._listing.files.keys() - changed.keys():
             self._report.unchanged += self._keep(name)
         done, total = 0, sum(changed.values())
@@ -115,10 +115,13 @@ class _Sync:
                 self._report.unchanged += self._keep(name)
                 return
             documents = self._parser.read(fetched.format, fetched.file)
+            if len(fetched.file.data) < 8 and not any(one.text for one in documents) and self._held_records(name):
+                raise InputError("it is empty now (a failed export?); delete it to remove its records")
             if clash := next((document.doc_id for document in documents if document.doc_id in self._seen), None):
                 raise InputError(f"the id '{clash}' is also used in {self._seen[clash]}")
         except (InputError, OSError) as error:
-            self._gone |= {name} if isinstance(error, Gone) or (isinstance(error, Skipped) and not fetched) else set()
+            if isinstance(error, Gone | Skipped) and not fetched:
+                self._gone.add(name)
             if isinstance(error, Skipped):
                 self._report.skipped[name] = str(error)
                 self._destination.stamp_file(self._name, name, "")
@@ -148,6 +151,9 @@ class _Sync:
         self._destination.put(self._name, file, digest, document, split(document))
         self._report.added += known is None
         self._report.updated += known is not None
+
+    def _held_records(self, file: str) -> bool:
+        return any(doc_id != file for doc_id in self._held.get(file, []))
 
     def _keep(self, file: str) -> int:
         held = self._held.get(file, [])

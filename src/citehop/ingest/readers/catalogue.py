@@ -1,5 +1,7 @@
 """A sheet is text with tables in it, unless it is a catalogue: then each row is a record with typed fields."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 from citehop.core.errors import InputError
@@ -11,6 +13,7 @@ from citehop.ingest.readers.reading import File
 from citehop.ingest.readers.records import is_field, key_of, prose_of, records, title_of
 
 _SHORTEST_PROSE = 30
+_TOTAL = re.compile(r"(?i)(?:grand )?totals?:?|sum:?|summe|gesamt|totale|合计|合計")
 
 
 def sheet_documents(file: File, sheets: dict[str, list[Cells]], point: str | None, date: str | None) -> list[Document]:
@@ -21,10 +24,12 @@ def sheet_documents(file: File, sheets: dict[str, list[Cells]], point: str | Non
         text: list[str] = []
         for table in find_tables(rows):
             prefix = f"{file.name}#{name}/" if entries else f"{file.name}#"
-            found = _entries(table, prefix, point, file.notes)
+            totals = [row for row in table.rows[-1:] if _TOTAL.fullmatch(next(filter(None, row))) and "" in row]
+            found = _entries(replace(table, rows=table.rows[:-1]) if totals else table, prefix, point, file.notes)
+            rest = Table(table.above, table.header if totals else [], totals) if found else table
             entries += found
             if not any(entry.groups for entry in found):
-                text += (Table(table.above, [], []) if found else table).blocks(level=3)
+                text += rest.blocks(level=3)
         blocks += [writing.heading(2, name), *text] if text else []
     if len({entry.doc_id for entry in entries}) < len(entries):
         raise InputError("two of its tables use the same ids")
@@ -38,7 +43,7 @@ def sheet_documents(file: File, sheets: dict[str, list[Cells]], point: str | Non
 
 def _entries(table: Table, prefix: str, point: str | None, notes: list[str]) -> list[Document]:
     """A catalogue has an `_id` column, or a column of prose and one that names each row."""
-    names = [name or f"column {at}" for at, name in enumerate(table.header, 1)]
+    names = [name or f"column {at}" for at, name in enumerate(table.names, 1)]
     stated = next((name for name in names if name.lower() == "_id"), None)
     title, prose = title_of(names), prose_of(names)
     restricted = prose and any(name.lower() == "groups" for name in names)
@@ -53,13 +58,16 @@ def _entries(table: Table, prefix: str, point: str | None, notes: list[str]) -> 
     is_prose = sum(len(row[prose]) for row in rows) >= _SHORTEST_PROSE * len(rows) if prose else False
     if not key or not (stated or restricted or is_prose):
         return []
+    labels = dict(zip(names, table.header, strict=False))
     facts = [name for name in names if name not in (title, prose) and is_field(name)]
     values = typed_columns({name: [row[name] for row in rows] for name in facts}, point, notes)
 
     def entry(at: int, row: dict[str, str]) -> dict[str, Any]:
         shown = [name for name in names if name != prose and (is_field(name) or name == title) and row[name]]
         text = [writing.paragraph(row[prose]) if prose else ""]
-        text += [writing.table([shown, [row[name] for name in shown]])] if facts else []
+        text += (
+            [writing.table([[labels.get(name, "") for name in shown], [row[name] for name in shown]])] if facts else []
+        )
         return {
             **{name: str(row[name]) for name in names if name.lower() in ("groups", "url") and row[name]},
             **{name: values[name][at] for name in facts if values[name][at] is not None},

@@ -7,6 +7,7 @@ from citehop.core.records import Document
 from citehop.ingest.readers.reading import File, Skipped
 
 _MINIFIED_LINE = 500
+_MASKED = "what looks like a password or key in it was replaced by [secret]"
 _DECLARED = re.compile(rb"(?:coding[:=]\s*|encoding=[\"'])([\w.-]+)")
 _SETTINGS = (".cfg", ".ini", ".properties", ".yaml", ".yml", ".sh", ".bash", ".zsh", "dockerfile")
 _NAME = r"(?i:passw(?:or)?d|pwd|passphrase|secret|token|(?:api|access|account|secret|private)[_-]?key)"
@@ -37,13 +38,17 @@ def read_code(file: File) -> list[Document]:
 
 
 def code_document(file: File, text: str) -> Document:
+    return file.document(masked(file, text), title=file.name, form="code")
+
+
+def masked(file: File, text: str) -> str:
+    """Line numbers do not move."""
     bare = [_BARE] if file.name.lower().endswith(_SETTINGS) else []
-    masked = text
     for pattern in (_TOKEN, _IN_ADDRESS, _QUOTED, _ELEMENT, *bare):
-        masked = pattern.sub(lambda match: f"{match['before'] or ''}[secret]" + "\n" * match[0].count("\n"), masked)
-    if masked != text:
-        file.notes.append("what looks like a password or key in it was replaced by [secret]")
-    return file.document(masked, title=file.name, form="code")
+        text, found = pattern.subn(lambda match: f"{match['before'] or ''}[secret]" + "\n" * match[0].count("\n"), text)
+        if found and _MASKED not in file.notes:
+            file.notes.append(_MASKED)
+    return text
 
 
 def _is_script(file: File) -> bool:

@@ -43,11 +43,11 @@ HTML = Format("html.read_html", limits.LARGEST_TEXT, isolated=True)
 
 _SUFFIXES = {
     TEXT: "md markdown mdown txt text",
-    Format("text.read_mdx", limits.LARGEST_TEXT): "mdx",
+    Format("text.read_mdx", limits.LARGEST_CODE): "mdx",
     Format("text.read_rst", limits.LARGEST_TEXT): "rst rest",
     Format("records.read_json_lines", limits.LARGEST_RECORDS): "jsonl ndjson",
     JSON: "json",
-    Format("delimited.read_delimited", limits.LARGEST_TEXT): "csv tsv tab",
+    Format("delimited.read_delimited", limits.LARGEST_TEXT, isolated=True): "csv tsv tab",
     HTML: "html htm xhtml",
     Format("pdf.read_pdf", limits.LARGEST_BINARY, isolated=True): "pdf",
     Format("word.read_word", limits.LARGEST_BINARY, isolated=True): "docx",

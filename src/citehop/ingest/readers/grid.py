@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from citehop.ingest.readers import writing
@@ -17,11 +17,13 @@ class Table:
     """The title rows, as lines of text."""
     header: Cells
     rows: list[Cells]
+    names: Cells = field(default_factory=list)
+    """Each column's own name, without the group above it or the unit beneath."""
 
     def blocks(self, level: int) -> list[str]:
         """The first title is a heading, so that every passage of the table carries it."""
-        if not self.header:
-            return [writing.paragraph(line) for line in self.above]
+        if not self.rows and len(_filled(self.header)) < 2:
+            return [writing.paragraph(line) for line in (*self.above, *self.header)]
         titles = [writing.heading(level, line) for line in self.above[:1]]
         return [*titles, *map(writing.paragraph, self.above[1:]), writing.table([self.header, *self.rows])]
 
@@ -68,7 +70,9 @@ def _stacked(rows: list[Cells]) -> Iterator[Table]:
             if table.header:
                 yield table
             depth = 2 if _has_second_header(run[top:]) else 1
-            table = Table(lines, _header(run[top : top + depth]), run[top + depth :])
+            header = _header(run[top : top + depth])
+            whole = (row for row in run[top : top + depth] if len(set(filter(None, row))) == len(_filled(header)))
+            table = Table(lines, header, run[top + depth :], next(whole, header))
         lines = []
     if table.header:
         yield table

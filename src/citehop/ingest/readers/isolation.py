@@ -116,7 +116,7 @@ def _listen(stream: IO[bytes], requests: "queue.SimpleQueue[tuple[Format, File]]
 def _reply(form: Format, file: File) -> dict[str, Any]:
     try:
         documents = form.read(file)
-        limits.check_size(sum(len(document.text) for document in documents), limits.LARGEST_TEXT, "its text is")
+        limits.check_size(sum(len(document.text) for document in documents), limits.LARGEST_EXTRACT, "its text is")
     except InputError as error:
         return {"error": str(error)}
     return {"documents": [document.model_dump() for document in documents], "notes": file.notes}

@@ -10,7 +10,7 @@ from citehop.core.decoding import json_lines, parse_json
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest import limits
-from citehop.ingest.readers.code import code_document
+from citehop.ingest.readers.code import code_document, masked
 from citehop.ingest.readers.dates import stated_date
 from citehop.ingest.readers.reading import File
 
@@ -49,6 +49,7 @@ def read_json(file: File) -> list[Document]:
     if rows and "_id" in _keys(rows):
         documents = records(enumerate(rows, 1), "record")
     elif rows and (key := key_of(rows)) and (title_of(rows[0]) or prose_of(rows[0]) or "groups" in _keys(rows)):
+        rows = [_without_secrets(file, row) for row in rows]
         documents = records(enumerate((_entry(file, row, key) for row in rows), 1), "record")
     elif "groups" in _keys(rows) and any(map(prose_of, rows)):
         raise InputError('its records have "groups", so each needs an "_id"')
@@ -64,11 +65,13 @@ def read_json(file: File) -> list[Document]:
 def records(rows: Iterable[tuple[int, Row | InputError]], unit: str) -> list[Document]:
     documents: list[Document] = []
     places: dict[str, int] = {}
+    rows = list(rows)
+    has_texts = any(isinstance(row, dict) and row.get("text") for _, row in rows)
     for number, row in rows:
         if isinstance(row, InputError):
             raise row
         try:
-            documents.append(_record(row))
+            documents.append(_record(row, has_texts))
         except InputError as error:
             raise InputError(f"{unit} {number} {error}") from None
         if (first := places.setdefault(documents[-1].doc_id, number)) != number:
@@ -145,13 +148,24 @@ def _entry(file: File, row: Row, key: str) -> Row:
     return rest | {"_id": f"{file.name}#{row[key]}", "title": row[title] if title else "", "text": text}
 
 
+def _without_secrets(file: File, value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _without_secrets(file, item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_without_secrets(file, item, key) for item in value]
+    if not isinstance(value, str):
+        return value
+    named = f'{key[-40:]}="'
+    return masked(file, f'{named}{value}"')[len(named) : -1]
+
+
 def _spelled(value: Any) -> str:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(value)
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _record(row: Row) -> Document:
+def _record(row: Row, others_have_text: bool) -> Document:
     row = {known if (known := key.strip().lower()) in _RESERVED else key: value for key, value in row.items()}
     id_key = "_id" if "_id" in row else "id"
     doc_id, groups = row.get(id_key), row.get("groups")
@@ -170,7 +184,8 @@ def _record(row: Row) -> Document:
         worded = [key for key, value in fields.items() if isinstance(value, str)]
         if not worded and not row.get("title"):
             raise InputError('has no "text"')
-        text = fields.pop(max(worded, key=lambda key: len(fields[key]))) if worded else ""
+        longest = max(worded, key=lambda key: len(fields[key]), default="")
+        text = "" if not worded else fields[longest] if others_have_text else fields.pop(longest)
     return Document(
         doc_id=str(doc_id),
         title=str(row.get("title") or ""),

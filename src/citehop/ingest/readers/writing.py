@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
+from citehop.core.errors import InputError
 from citehop.ingest.blocks import LONGEST_HEADING
+from citehop.ingest.limits import MOST_CELLS
 
-_UNSEEN = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff]")
+_UNSEEN = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff]")
 _STRUCTURE = re.compile(r"#{1,6} |\||```")
 _HEADING_MARKS = re.compile(r"^#{1,6} | \{#\S+\}$")
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
@@ -40,6 +42,8 @@ def table(rows: Iterable[Sequence[str]]) -> str:
     """The first row is the header. Empty rows and columns are left out."""
     cells = [cleaned for row in rows if any(cleaned := [words(cell) for cell in row])]
     used = sorted({at for row in cells for at, cell in enumerate(row) if cell})
+    if len(used) * len(cells) > MOST_CELLS:
+        raise InputError(f"one of its tables spans more than the limit of {MOST_CELLS:,} cells")
     lines = [
         "| " + " | ".join(row[at].replace("|", "\\|") if at < len(row) else "" for at in used) + " |" for row in cells
     ]

@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from citehop.core.errors import CallError, InputError
 from citehop.ingest import limits
 from citehop.ingest.readers.dates import iso_date
-from citehop.ingest.readers.formats import HTML, Format, format_of
+from citehop.ingest.readers.formats import format_of
 from citehop.ingest.readers.reading import File, Skipped
 from citehop.ingest.source import Fetched, Gone, Listing
 from citehop.ingest.web.sitemaps import Sitemap, read_sitemap
@@ -27,7 +28,8 @@ _SUFFIXES = {
     f"{_OFFICE}.presentationml.presentation": "pptx",
     f"{_OFFICE}.spreadsheetml.sheet": "xlsx",
 }
-_SIGN_IN = re.compile(r"(?i)\b(?:log[_-]?in|sign[_-]?in|auth|sso|unauthenticated)\b")
+_SIGN_IN = re.compile(r"(?i)(?:^|/)(?:(?:wp-)?log[_-]?in|sign[_-]?in|auth|sso|unauthenticated)(?:\.\w+)?(?:/|$)")
+_LISTING = re.compile(r"(?i)\.(?:xml|gz|txt)$")
 _NO_SITEMAP = "no sitemap lists its pages now, so nothing was removed"
 
 
@@ -40,22 +42,29 @@ class Site:
         self._landed: dict[str, str] = {}
         """The page whose redirect led to each unlisted one."""
         self._has_sitemap = True
+        self._unopened = ""
+        """The root, while it is taken for a page. If its stamp agrees, it need not be downloaded to find out."""
+        self._first: dict[str, Response] = {}
         start = root.partition("#")[0] if isinstance(root, str) else ""
         self.root = start.rstrip("/") or root
         if start and not origin_of(start):
             raise InputError("The address of a site needs a host, and may hold no user name or password.")
-        try:
-            self._list(start, read_sitemap(root.read_bytes()) if isinstance(root, Path) else None)
-        except (CallError, InputError, OSError) as error:
-            self.listing.unreadable["."] = str(error)
+        with self._listing_step():
+            self._begin(start, read_sitemap(root.read_bytes()) if isinstance(root, Path) else None)
 
     def to_fetch(self, stamps: Mapping[str, str]) -> dict[str, int]:
+        if start := self._unopened:
+            self._unopened = ""
+            self.listing.files.clear()
+            with self._listing_step():
+                self._open(start, stamps.get(page_name(start), ""))
         return dict.fromkeys(self.listing.files, 1)
 
     def fetch(self, name: str, stamp: str) -> Fetched | None:
         url, listed_date = self.listing.files[name], self._dates[name]
         try:
-            response = self._visitor.get(url, conditions := _conditions(stamp, listed_date))
+            conditions = _conditions(stamp, listed_date)
+            response = self._first.pop(name, None) or self._visitor.get(url, conditions)
         except CallError as error:
             raise (Gone if error.status in (404, 410) else InputError)(_cause(error)) from None
         self._check_redirect(name, response.url)
@@ -81,44 +90,58 @@ class Site:
     def _check_redirect(self, name: str, url: str) -> None:
         if (target := page_name(url)) == name:
             return
-        if target in self.listing.files:
-            raise Skipped("redirects to another listed page")
         if _SIGN_IN.search(urlsplit(url).path) and not _SIGN_IN.search(name):
             raise InputError("it redirects to a sign-in page")
+        if target in self.listing.files:
+            raise Skipped("redirects to another listed page")
         if not self._visitor.allows(url):
             raise Skipped("robots.txt")
         if self._landed.setdefault(target, name) != name:
             raise InputError(f"it redirects to the same page as {self._landed[target]}")
 
-    def _list(self, start: str, given: Sitemap | None) -> None:
+    @contextmanager
+    def _listing_step(self) -> Iterator[None]:
+        try:
+            yield
+        except (CallError, InputError, OSError) as error:
+            self.listing.unreadable["."] = _cause(error)
+
+    def _begin(self, start: str, given: Sitemap | None) -> None:
         start = start or next(iter([*given.pages, *given.sitemaps] if given else []), "")
         if not (origin := origin_of(start)):
             raise InputError("it does not start with the address of a page")
         self._origin, self._visitor = origin, Visitor(start)
         try:
-            named = self._visitor.read_robots()
+            self._named = self._visitor.read_robots()
         except CallError as error:
             raise InputError(f"its robots.txt could not be read, as {_cause(error)}") from None
         if given:
             return self._add(given, "")
         if not self._visitor.allows(start):
             raise InputError("its robots.txt forbids reading it")
-        try:
-            first = self._visitor.get(start)
-        except CallError as error:
-            raise InputError(_cause(error)) from None
+        if _LISTING.search(urlsplit(start).path):
+            return self._open(start, "")
+        self._unopened = start
+        return self._add_page(start, None, "")
+
+    def _open(self, start: str, stamp: str) -> None:
+        if stamp:
+            return self._discover(start, json.loads(stamp)[0])
+        first = self._visitor.get(start)
         if sitemap := read_sitemap(first.body):
             return self._add(sitemap, "")
-        if re.search(r"(?i)\.(?:xml|gz)$", urlsplit(start).path):
+        suffix = _suffix(first.headers.get("content-type", ""), first.url)
+        if _LISTING.search(urlsplit(start).path) and (suffix != "txt" or not first.body.strip()):
             raise InputError("it is not a sitemap")
-        return self._discover(start, first, named)
+        self._first[page_name(start)] = first
+        return self._discover(start, suffix)
 
-    def _discover(self, start: str, first: Response, named: list[str]) -> None:
+    def _discover(self, start: str, suffix: str) -> None:
         """The page itself, and those beneath it in the site's sitemap."""
-        self._add(Sitemap({start: None}), "")
-        beneath = urlsplit(start).path.rstrip("/")
+        self._add_page(start, None, "")
+        beneath, named = urlsplit(start).path.rstrip("/"), self._named
         self._has_sitemap = False
-        if _format(first) is not HTML:
+        if suffix != "html":
             return
         guesses = [joined(start, f"{folder}/sitemap.xml") for folder in dict.fromkeys((beneath, ""))]
         for url in [url for url in named if origin_of(url) == self._origin] or guesses:
@@ -195,10 +218,6 @@ def _suffix(content_type: str, url: str) -> str:
     if format_of(path) and "." in path.rpartition("/")[2]:
         return path.rpartition(".")[2].lower()
     return {"text/plain": "txt", "": "html"}.get(kind, "")
-
-
-def _format(response: Response) -> Format | None:
-    return format_of(f"page.{_suffix(response.headers.get('content-type', ''), response.url)}")
 
 
 def _cause(error: Exception) -> str:

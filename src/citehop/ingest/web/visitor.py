@@ -34,7 +34,7 @@ class Visitor:
         try:
             self._robots = Protego.parse(self.get(joined(self._client.url, "/robots.txt")).text.lstrip("\ufeff"))
         except CallError as error:
-            if error.transient or not 400 <= (error.status or 0) < 500:
+            if error.transient or error.may_have_run:  # which a 404, or a redirect to another origin, is not
                 raise
         self._pause = max(PAUSE, min(self._robots.crawl_delay(_ROBOT) or 0, LONGEST_WAIT))
         self._next_at += self._pause - PAUSE
