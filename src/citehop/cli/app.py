@@ -24,6 +24,7 @@ from citehop.cli.options import (
     split_groups,
 )
 from citehop.cli.runs_app import runs
+from citehop.cli.serving import serving
 from citehop.core.errors import CitehopError, UsageError
 
 app = typer.Typer(
@@ -34,6 +35,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(runs, name="runs")
+app.add_typer(serving)
 
 
 def _print_version(wanted: bool) -> None:

@@ -8,22 +8,13 @@ from citehop.agent.agent import Agent
 from citehop.agent.escalation import finish_deliveries
 from citehop.agent.runner import Request, checked_question
 from citehop.cli.batch import read_rows, run_batch
-from citehop.cli.options import split_groups
+from citehop.cli.options import caller_from as caller_from
 from citehop.cli.setup import Setup
 from citehop.cli.waiting import see_through
-from citehop.core.decoding import storable
 from citehop.core.errors import InputError
 from citehop.core.events import Mode
 from citehop.core.records import Caller
 from citehop.core.results import SearchResult
-
-
-def caller_from(user: str | None, groups: str | None, values: list[str] | None) -> Caller:
-    pairs = [storable(value).partition("=") for value in values or ()]
-    if not all(name and mark for name, mark, _ in pairs):
-        raise InputError("Give each --value as NAME=VALUE.")
-    bound: dict[str, Any] = {name: value for name, _, value in pairs}
-    return Caller(user=user and storable(user), groups=split_groups(groups) or (), values=bound)
 
 
 @dataclass

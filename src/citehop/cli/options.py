@@ -1,11 +1,15 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from citehop.core.decoding import storable
+from citehop.core.errors import InputError
+
+if TYPE_CHECKING:
+    from citehop.core.records import Caller
 
 Home = Annotated[
     Path, Option("--home", envvar="CITEHOP_HOME", metavar="DIR", help="Where the index and the runs are kept.")
@@ -34,3 +38,13 @@ DEFAULT_HOME = Path(".citehop")
 
 def split_groups(given: str | None) -> tuple[str, ...] | None:
     return None if given is None else tuple(filter(None, map(str.strip, storable(given).split(","))))
+
+
+def caller_from(user: str | None, groups: str | None, values: list[str] | None) -> "Caller":
+    from citehop.core.records import Caller
+
+    pairs = [storable(value).partition("=") for value in values or ()]
+    if not all(name and mark for name, mark, _ in pairs):
+        raise InputError("Give each --value as NAME=VALUE.")
+    bound: dict[str, Any] = {name: value for name, _, value in pairs}
+    return Caller(user=user and storable(user), groups=split_groups(groups) or (), values=bound)

@@ -17,7 +17,7 @@ def print_result(result: SearchResult, roots: Mapping[str, Path]) -> None:
     if isinstance(result, Answer):
         _print_answer(result, roots)
     else:
-        _print_evidence(result.evidence[:10], roots)
+        print_evidence(result.evidence[:10], roots)
         _print_gaps(result)
     usage = result.usage
     spent = [count(usage.searches, "search")]
@@ -49,7 +49,7 @@ def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
         show(out, line())
     if answer.status == "unanswered" and answer.evidence:
         show(out, line("Closest evidence:"))
-        _print_evidence(answer.evidence[:3], roots)
+        print_evidence(answer.evidence[:3], roots)
     if answer.pending:
         return
     for claim in (claim for claim in answer.claims if not claim.supported):
@@ -72,7 +72,7 @@ def _print_gaps(result: SearchResult) -> None:
         show(out, line(("Failed: ", "red"), error))
 
 
-def _print_evidence(evidence: Sequence[Evidence], roots: Mapping[str, Path]) -> None:
+def print_evidence(evidence: Sequence[Evidence], roots: Mapping[str, Path]) -> None:
     for rank, item in enumerate(evidence, 1):
         score = "" if item.score is None else f"  {item.score:.2f}"
         show(
