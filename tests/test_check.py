@@ -100,7 +100,7 @@ def test_each_fault_is_named_with_its_fix_and_hides_no_other(service, nowhere, m
 def test_a_model_is_asked_to_call_a_tool(model, provider, turn, ok, said):
     model.script = [turn]
     (found,) = (found for found in check(model=model.settings(provider)).values() if found.kind == "model")
-    assert (found.ok, said in found.detail) == (ok, True)
+    assert (found.ok, said in found.detail, found.fix) == (ok, True, None)
 
 
 def test_the_command(cli, write):

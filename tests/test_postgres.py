@@ -3,13 +3,17 @@
 import asyncio
 import socket
 import traceback
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from real_servers import Relay, changed, hang_up_on, needs_postgres, postgres_schema, private_tls, run_sql, unique_name
+from stubs import call, scripted
 from test_store_contract import intent, record, started
 
-from citehop import ConfigError
+from citehop import ConfigError, ScriptedPlanner, Settings, http_tool
 from citehop.core.errors import StorageError
 from citehop.store.database import Database
 from citehop.store.postgres_url import PostgresUrl
@@ -139,3 +143,43 @@ def test_a_commit_that_is_cut_off_counts_once(url, arrives):
         assert len(relay.upstreams) == 4
         assert [(entry.state, entry.revision) for entry in store.ledger.entries()] == [("failed", 1)]
         assert len(store.events("r")) == 1
+
+
+def refunder(url, server, moves=(), **options):
+    parameters = {"order": {"type": "integer"}}
+    options = {"idempotency": {"key": ["order"]}, "requires_evidence": False, **options}
+    refund = http_tool("refund", method="POST", url=server.url, parameters=parameters, **options)
+    return scripted(moves, [refund], settings=Settings.parse({"store": {"url": url}}))
+
+
+@needs_postgres
+def test_a_run_that_pauses_on_one_machine_is_approved_on_another(url, service):
+    server = service({"id": "R-1"})
+    paused = refunder(url, server, [call("refund", order=1)]).ask("Refund it.")
+    elsewhere = refunder(url, server)
+    assert elsewhere.approve(paused).writes[0].outcome == "done"
+    stored = "".join(event.model_dump_json() for event in elsewhere.runs.events(paused.run_id))
+    assert (len(server.seen), "postgres" in stored, Path("home").exists()) == (1, False, False)
+
+
+@needs_postgres
+def test_no_write_is_made_twice_while_connections_drop(url, service):
+    """The service honours no key, and every connection is cut while each third request is in flight."""
+
+    def pay(seen):
+        if seen.json["order"] % 3 == 0:
+            hang_up_on(url)
+        return {"paid": True}
+
+    async def refund_all(agent):
+        for order in range(15):
+            with suppress(StorageError):  # cut again while asking about a commit
+                await agent.runner.start("ask", "Refund.", {}, planner=ScriptedPlanner([call("refund", order=order)]))
+
+    server = service(pay)
+    agents = [refunder(url, server, approval="never") for _ in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda agent: asyncio.run(refund_all(agent)), agents))
+    paid = Counter(seen.json["order"] for seen in server.seen)
+    done = {entry.arguments["order"] for entry in RunStore(url).ledger.entries("done")}
+    assert (set(paid.values()), done <= paid.keys(), len(done) >= 12) == ({1}, True, True)

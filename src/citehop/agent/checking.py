@@ -75,13 +75,15 @@ def _fix(error: CitehopError, table: str) -> str | None:
         return f"Set ca_file under [{table}] to the certificate of the authority that signed the server's."
     if status in (401, 403) or "no access token" in said:
         return f"Check auth under [{table}], the variables that it names, and what that account may do."
+    if table == "store" and "password" in said:
+        return "Check the user and password in the URL under [store], or PGPASSWORD."
     if "no such index" in said or "no index matches" in said:
         return f"Check index under [{table}], or make it with `citehop index PATH --into {table.partition('.')[2]}`."
     if unset := re.search(r"gave no '(\w+)'", said):
         return f"Run the check with {'--user ID' if unset[1] == 'user' else f'--value {unset[1]}=VALUE'}."
     if getattr(error, "timed_out", False) or "timed out" in said or "no reply within" in said:
         return f"Look at the server's load, or check the address and timeout under [{table}]."
-    if re.search("could not be reached|connection broke|refused|not known|resolution", said) and not status:
+    if re.search("could not be reached|connection broke|Connection refused|not known|name resolution", said):
         return f"Check that the server is running, and its address under [{table}]."
     if "shards failed" in said or (status or 0) >= 500:
         return "The fault is on the server's side: see its health and its log."

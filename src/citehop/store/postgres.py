@@ -27,6 +27,7 @@ from citehop.store.tables import formats, writes
 T = TypeVar("T")
 
 _FAULTS = (SQLAlchemyError, OSError, pg8000.Error)
+_REPEATS = 2
 _RECONNECT_PAUSES = (0.1, 0.4, 1.0, 2.0)
 _POLLS, _POLL_SECONDS = 100, 0.05
 # With the keepalives, the locks of a machine that has vanished are freed in about a minute.
@@ -65,13 +66,15 @@ class Postgres:
     def run(self, work: Callable[[], T]) -> T:
         self._may_repeat, self._dropped = True, False
         try:
-            try:
-                return work()
-            except _FAULTS:
-                self.is_alive()
-                if not (self._dropped and self._may_repeat):
-                    raise
-            self._connection(patient=True)
+            for _ in range(_REPEATS):
+                try:
+                    return work()
+                except _FAULTS:
+                    self.is_alive()
+                    if not (self._dropped and self._may_repeat):
+                        raise
+                self._connection(patient=True)
+                self._dropped = False
             return work()
         except _FAULTS as error:
             self.is_alive()
