@@ -62,6 +62,7 @@ def _log_as_json() -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(JsonFormatter())
     logging.getLogger().handlers = logging.getLogger("citehop").handlers = [handler]
+    logging.getLogger("citehop").propagate = False
     logging.captureWarnings(True)
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 

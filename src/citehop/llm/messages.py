@@ -31,7 +31,8 @@ class MessagesClient(ChatClient):
     def _connect(self) -> Any:
         from anthropic import AsyncAnthropic
 
-        return AsyncAnthropic(api_key=self._key, base_url=self.settings.base_url, max_retries=0)
+        # A run makes its own span for each call, and the SDK's would count the tokens a second time.
+        return AsyncAnthropic(api_key=self._key, base_url=self.settings.base_url, max_retries=0, open_telemetry=False)
 
     async def _send(self, prompt: Prompt) -> Any:
         request: Json = {}
