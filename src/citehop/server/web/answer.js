@@ -1,7 +1,7 @@
 // A run's result: the checked text with its citations, and everything that it does not claim.
 
 import { address, h, icon } from "./dom.js";
-import { count, exact, gradeMeter, place, statusTag, titleOf, words } from "./format.js";
+import { count, exact, gradeMeter, place, scriptedTag, statusTag, titleOf, words } from "./format.js";
 import { evidenceList } from "./source.js";
 
 const CLOSEST = 3;
@@ -28,11 +28,12 @@ export function answerView(run, panel) {
     h(
       "header",
       statusTag(cancelled ? "cancelled" : result.status),
+      scriptedTag(run.request.planner),
       result.escalate && !cancelled && h("span.muted", "A person should take this over"),
       result.claims.length > 0 && confidence(result.confidence),
     ),
     result.short_answer && h("p.short", { dir: "auto" }, result.short_answer),
-    h("p.text", { dir: "auto" }, saidNothing ? "Stopped before it answered." : cited(run, panel)),
+    h(".text", lines(saidNothing ? ["Stopped before it answered."] : cited(run, panel))),
     citationList(run, panel),
     part("Matches", result.matches.slice(0, 5).map((match) => matchRow(match, run, panel))),
     writesView(result),
@@ -70,7 +71,25 @@ function cited(run, panel) {
     parts.push(text.slice(position, found + claim.text.length), markers(claim, run, panel));
     position = found + written.length;
   }
-  return [parts, text.slice(position)];
+  return [...parts, text.slice(position)];
+}
+
+/** A paragraph for each line. Lists hang, and tables and code keep their columns, but all of it stays text. */
+function lines(parts) {
+  const split = [[]];
+  for (const part of parts) {
+    const [first, ...rest] = typeof part === "string" ? part.split("\n") : [part];
+    split.at(-1).push(first);
+    split.push(...rest.map((text) => [text]));
+  }
+  let fenced = false;
+  return split.map((line) => {
+    const opening = String(line[0]);
+    const fence = opening.startsWith("```");
+    const fixed = fenced || fence || opening.startsWith("|");
+    fenced = fenced !== fence;
+    return h(fixed ? "p.fixed" : /^([-*]|\d+\.) /.test(opening) ? "p.listed" : "p", { dir: "auto" }, line);
+  });
 }
 
 function markers(claim, run, panel) {
@@ -101,7 +120,8 @@ function citationList(run, panel) {
 }
 
 function withheldRow(claim, run, panel) {
-  const why = claim.problems.join(" ") || "An unconfirmed guess: confidence in it is too low.";
+  const problems = claim.problems.map((problem) => problem.replace(`"${claim.text}" is`, "It is"));
+  const why = problems.join(" ") || "An unconfirmed guess: confidence in it is too low.";
   return mark("bad", "cross", [claim.text, markers(claim, run, panel)], why);
 }
 

@@ -23,6 +23,7 @@ export function budgetView({ used, request: { limits }, result }) {
     return h(result?.stop_reason === rule ? ".meter.spent" : ".meter", h("dt", label), figure);
   };
   const reason = result?.stop_reason;
-  const stopped = reason ? [h("code", reason), " ", h("span.muted", STOP_REASONS[reason])] : "none yet";
+  const explained = STOP_REASONS[reason] && h("span.muted", ` — ${STOP_REASONS[reason]}`);
+  const stopped = reason ? [h("code", reason), explained] : "none yet";
   return [h("dl.budget", METERS.map(meter)), h("p.reason", h("span.muted", "Stop reason: "), stopped)];
 }

@@ -21,7 +21,7 @@ export function callCards(step, run, panel) {
       "li.call",
       h("header", h("code.clip", call.name), writes && h("span.tag", "write"), standing(call, result, step, run)),
       vars && h(".timing", { vars, title: "When it ran, within this step" }),
-      argumentsOf(call),
+      argumentsOf(call, run, panel),
       result && outcome(result, step, run, panel),
     );
   };
@@ -35,13 +35,14 @@ function standing(call, result, step, run) {
   return h("span.end", run.live ? [h("span.spinner"), "running"] : "not run yet");
 }
 
-function argumentsOf(call) {
-  const { query, ...others } = call.arguments;
-  const searches = typeof query === "string";
-  const listed = Object.entries(searches ? others : call.arguments);
-  if (!searches) return listed.length > 0 && facts(listed.map(([name, value]) => [name, h("code", exact(value))]));
-  const options = listed.filter(([name]) => name !== "k").map(([name, value]) => `${name}=${exact(value)}`);
-  return h("p.query", { dir: "auto" }, query, options.length > 0 && [" ", h("code.muted", options.join(" "))]);
+function argumentsOf(call, run, panel) {
+  const { query, k, ...others } = call.arguments;
+  const listing = (given) => facts(Object.entries(given).map(([name, value]) => [name, h("code", exact(value))]));
+  if (typeof query !== "string" || run.request.other_tools.includes(call.name)) return listing(call.arguments);
+  const { evidence: from, ...besides } = others;
+  const hops = Array.isArray(from) && from.length > 0 && from.every((handle) => run.evidence.has(handle));
+  const origins = hops && from.map((handle) => [" ", panel.link("handle", run, { handle }, handle)]);
+  return [h("p", { dir: "auto" }, query, hops && h("span.muted", " from", origins)), listing(hops ? besides : others)];
 }
 
 function outcome(result, step, run, panel) {

@@ -33,6 +33,7 @@ export class Composer {
     }
     const running = this.#setRunning(new AbortController());
     this.input.value = "";
+    if (matchMedia("(pointer: coarse)").matches) this.input.blur(); // or the keyboard would cover the run
     fill(this.trouble);
     try {
       await ask(question, running.signal);

@@ -17,10 +17,12 @@ export function heldCall({ tool, arguments: given, reason }) {
 
 function approval({ calls, expires }, user, resume) {
   const actions = h(".actions");
+  // The second half of a double click could land on the run's next request.
+  const approve = (click) => click.detail < 2 && resume("approve", {});
   const choose = () => {
     const deny = (may("approver") || isMine(user)) && button("", explain, "Deny…");
     const note = !may("approver") && h("span.muted", "Someone with the approver role must approve this.");
-    fill(actions, may("approver") && button("primary", () => resume("approve", {}), "Approve"), deny, note);
+    fill(actions, may("approver") && button("primary", approve, "Approve"), deny, note);
     return deny;
   };
   const explain = () => {

@@ -2,7 +2,7 @@
 
 import { get, path } from "./api.js";
 import { address, button, facts, fill, h, icon } from "./dom.js";
-import { count, dotted, percent, place, titleOf } from "./format.js";
+import { count, dotted, exact, percent, place, titleOf } from "./format.js";
 import { passageView, recordView, spanOf } from "./highlight.js";
 import { load } from "./states.js";
 
@@ -73,6 +73,7 @@ export class SourcePanel {
       url && h("p.where", address(url)),
       item.stale && h("p.warn", "Its file has changed since, and can no longer be read."),
       isRecord ? recordView(item.data, citation?.field) : passageView(item, marked),
+      item.doc_id != null && metadata(item),
       item.doc_id != null && surroundings(run, item),
       claimsOn(run, citation),
       h("h3", "How it was found"),
@@ -95,8 +96,6 @@ export class SourcePanel {
       ["Call", call && h("code", call.name)],
       ["Query", typeof query === "string" && query],
       ["Hop from", from && [from, item.lead.name && ` through “${item.lead.name}”`]],
-      ["Changed", item.date?.slice(0, 10)],
-      ...Object.entries(item.fields).map(([name, value]) => [name, [value].flat().map(shown).join(", ")]),
       ...scores,
       ["Relevance", relevance?.toFixed(2)],
     ]);
@@ -112,8 +111,9 @@ export class SourcePanel {
 
 export function evidenceList(items, run, panel, scoreOf, current) {
   const row = (item) => {
-    const label = item.doc_id == null ? h("code", item.text) : titleOf(item);
-    const content = [h("span.handle", item.handle), h("span.clip", label), h("span.score", scoreOf(item)?.toFixed(2))];
+    const label = item.doc_id == null ? h("code", gist(item, run.foundBy.get(item.handle))) : titleOf(item);
+    const score = h("span.score", { title: "Its relevance, by the judge" }, scoreOf(item)?.toFixed(2));
+    const content = [h("span.handle", item.handle), h("span.clip", label), score];
     const about = { title: place(item), "aria-current": item.handle === current || null };
     return h("li", panel.link("item", run, { handle: item.handle }, about, content));
   };
@@ -143,4 +143,15 @@ function claimsOn(run, citation) {
   return claims.length > 0 && [h("h3", "Cited for"), h("ul.marks", claims.map(row))];
 }
 
-const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+function metadata({ fields, date }) {
+  const written = (value) => (typeof value === "string" ? value : exact(value));
+  const pairs = Object.entries(fields).map(([name, value]) => [name, [value].flat().map(written).join(", ")]);
+  return facts([...pairs, ["Changed", date?.slice(0, 10)]]);
+}
+
+/** A record on one line, without the fields that only repeat its call's arguments. */
+function gist({ data, text }, call) {
+  const fields = data?.constructor === Object ? Object.entries(data) : [];
+  const news = fields.filter(([name, value]) => call?.arguments[name] !== value);
+  return news.length ? news.map(([name, value]) => `${name}: ${exact(value)}`).join(", ") : text;
+}

@@ -2,7 +2,7 @@
 
 import { callCards } from "./calls.js";
 import { h, icon } from "./dom.js";
-import { STOP_REASONS, count, dotted, duration, words } from "./format.js";
+import { STOP_REASONS, count, dotted, words } from "./format.js";
 import { problemsOf } from "./trajectory.js";
 
 const NEED_SIGNS = {
@@ -36,7 +36,7 @@ export class Steps {
       if (this.#drawn[position] === String(state)) return;
       this.#drawn[position] = String(state);
       const [label, headline, ...body] = ROWS[row.type](row, run, this.panel);
-      const header = h("header", h("b", label), h("span", headline), h("span.at", duration(row.at)));
+      const header = h("header", h("b", label), h("span", headline), h("span.at", `at ${row.at.toFixed(2)} s`));
       const [drawn, before] = [h(`li.step.${row.type}`, header, body), this.element.children[position]];
       if (before) before.replaceWith(drawn);
       else this.element.append(drawn);
@@ -75,10 +75,11 @@ const ROWS = {
     const total = review.claims.length;
     const problems = problemsOf(review).map((problem) => h("li", h("span.bad", icon("cross")), h("p", problem)));
     const headline = total ? `${supported} of ${count(total, "claim")} supported` : "the draft makes no claim";
-    return ["Check", headline, problems.length > 0 && h("ul.marks", problems)];
+    const doubted = supported > 0 && review.confidence.grade === "LOW" && "too unsure that this answers the question";
+    return ["Check", dotted(headline, doubted), problems.length > 0 && h("ul.marks", problems)];
   },
 
-  stopping: ({ rule }) => ["Stop", [h("code", rule), " ", STOP_REASONS[rule]]],
+  stopping: ({ rule }) => ["Stop", [h("code", rule), " — ", STOP_REASONS[rule]]],
   paused: ({ question }) => ["Wait", question ? "for a reply" : "for approval"],
 
   resumed({ decision, by, text }) {
@@ -94,7 +95,7 @@ function need({ need, state, reason, finding }, run, panel) {
     " ",
     panel.link("handle", run, { handle: evidence, span: [start, end] }, evidence),
   ];
-  const detail = state === "covered" ? finding?.short_answer : reason;
+  const detail = state !== "covered" && reason;
   return h(
     "li",
     h(`span.${tone}`, { role: "img", "aria-label": words(state), title: words(state) }, icon(sign)),

@@ -18,9 +18,12 @@ export class Turn {
   stored = { run: {}, events: [], feedback: [] };
   /** How many events a replay shows. Null is all of them. */
   upTo = null;
+  /** Changed in place, so that links which were drawn earlier lead to the run as it is now. */
+  run = {};
   streaming = false;
   #drawn;
   #timer;
+  #requests = 0;
   #retrying = false;
 
   constructor(panel, onchange) {
@@ -46,9 +49,10 @@ export class Turn {
   }
 
   async refresh() {
+    const asked = this.#requests;
     try {
       const stored = await get(path`runs/${this.stored.events[0].run_id}`);
-      if (this.streaming) return;
+      if (this.streaming || asked !== this.#requests) return; // what has streamed in since is newer
       const unchanged = !this.stored.outline && stored.events.length === this.stored.events.length;
       if (this.#retrying) fill(this.trouble);
       this.#retrying = false;
@@ -56,12 +60,14 @@ export class Turn {
     } catch (error) {
       this.#retrying = true;
       fill(this.trouble, failure(error, () => this.refresh()));
+      this.draw();
     }
   }
 
   /** Follow a request's events. It throws only if the run never started. */
   async follow(address, body, signal) {
     clearTimeout(this.#timer);
+    this.#requests += 1;
     this.streaming = this.outcome.inert = true;
     fill(this.trouble);
     fill(this.working, loading("Starting…"));
@@ -85,8 +91,9 @@ export class Turn {
   }
 
   draw() {
-    const run = (this.run = fold(this.stored.events.slice(0, this.upTo ?? Infinity)));
-    run.live = this.upTo == null && !run.result && (this.streaming || this.stored.run.status === "running");
+    const run = Object.assign(this.run, fold(this.stored.events.slice(0, this.upTo ?? Infinity)));
+    const goesOn = this.streaming || (this.stored.run.status === "running" && !this.#retrying);
+    run.live = this.upTo == null && !run.result && goesOn;
     this.steps.update(run);
     this.work.hidden = this.stored.withheld || (!run.rows.length && !this.stored.outline);
     fill(this.summary, h("b", "Steps"), h("span.muted", spent(run)));
@@ -112,7 +119,8 @@ export class Turn {
       const said = h("p", "Its process stopped. Go on with ", h("code", `citehop runs resume ${request.run_id}`), ".");
       fill(this.outcome, interrupted && [h("header", statusTag("interrupted")), said]);
     } else if (result.pending) {
-      fill(this.outcome, pendingView(result.pending, user, this.#resume), writesView(result));
+      const blind = this.stored.withheld && result.pending.calls && h("p.warn", result.text);
+      fill(this.outcome, pendingView(result.pending, user, this.#resume), blind, writesView(result));
     } else {
       const judges = request.mode === "ask" && result.stop_reason !== "cancelled" && (isMine(user) || may("operator"));
       const saved = (entry) => {
@@ -129,6 +137,7 @@ export class Turn {
     if (this.stored.outline) await this.refresh();
     if (this.stored.outline || this.streaming) return;
     await this.follow(path`runs/${id}/${action}`, body);
+    if (!this.element.isConnected) return;
     this.preview();
     (this.outcome.querySelector("[data-focus]") ?? this.outcome).focus();
   };

@@ -52,7 +52,7 @@ export async function askView(given) {
 
   function arrange() {
     view.classList.toggle("fresh", !turns.length);
-    const waits = turns.at(-1)?.run?.result?.pending;
+    const waits = turns.at(-1)?.run.result?.pending;
     composer.input.placeholder = waits ? "Or ask something else" : turns.length ? "Ask a follow-up" : "Ask a question";
   }
 
@@ -102,7 +102,7 @@ function sources() {
 }
 
 function conversationList(current) {
-  const list = h(".listed");
+  const list = h(".history");
   let limit = LISTED;
   const row = ({ id, question }) => {
     const about = { href: path`#/conversations/${id}`, title: question, "aria-current": id === current || null };
@@ -119,7 +119,7 @@ function conversationList(current) {
     }
   };
   const unfold = () => toggle.setAttribute("aria-expanded", element.classList.toggle("unfolded"));
-  const toggle = button("small.quiet.toggle", unfold, { "aria-expanded": false }, "Conversations");
+  const toggle = button("small.quiet.toggle", unfold, { "aria-expanded": false }, "History", icon("right"));
   const start = h("a.button.small", { href: "#/" }, icon("plus"), "New conversation");
   const element = h("nav.conversations", { "aria-label": "Conversations" }, toggle, start, list);
   refresh();

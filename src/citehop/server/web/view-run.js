@@ -28,6 +28,7 @@ export async function runView(id, options) {
   };
   const bar = new ReplayBar((wanted) => {
     goTo(wanted);
+    turn.work.open = true;
     history.replaceState(null, "", path`#/runs/${id}` + query({ ...options, phase }));
     panel.clear();
     turn.draw();
@@ -37,7 +38,7 @@ export async function runView(id, options) {
   });
   turn.stored = stored;
   goTo(Number(options.phase));
-  turn.work.open = true;
+  turn.work.open = !reviewing; // a reviewer judges the answer
   turn.show(stored);
   requestAnimationFrame(() => {
     turn.preview();

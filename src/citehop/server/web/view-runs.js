@@ -1,7 +1,7 @@
 // Stored runs, with filters. The filters are part of the address, so a listing can be shared.
 
 import { get, query } from "./api.js";
-import { field, form, h, select } from "./dom.js";
+import { button, field, form, h, icon, select } from "./dom.js";
 import { STATUSES, STOP_REASONS, words } from "./format.js";
 import { periodField, since } from "./periods.js";
 import { COLUMNS, pager, runTable } from "./run-table.js";
@@ -21,10 +21,14 @@ export async function runsView(options) {
   const { offset, ...given } = options;
   const text = (name, more) => h("input", { name, type: "search", value: given[name], autocomplete: "off", ...more });
   const choice = (label, name, choices) => field(label, select(name, any(choices), given[name]));
+  const unfold = () => toggle.setAttribute("aria-expanded", !filters.classList.toggle("folded"));
+  const narrowed = Object.keys(given).some((name) => name !== "text");
+  const toggle = button("toggle", unfold, { "aria-expanded": narrowed }, "Filters", icon("right"));
   const filters = form(
-    "filters",
+    narrowed ? "filters" : "filters.folded",
     (chosen) => controls.isConnected && show({ ...given, ...chosen }, 0),
     field("Question", text("text", { placeholder: "Contains…" })),
+    toggle,
     choice("Status", "status", Object.entries(STATUSES).map(([status, [label]]) => [status, label])),
     choice("Confidence", "grade", [["HIGH", "High"], ["MEDIUM", "Medium"], ["LOW", "Low"]]),
     choice("Stop reason", "stop_reason", Object.keys(STOP_REASONS).map((reason) => [reason, words(reason)])),
