@@ -10,7 +10,7 @@ PAGE = """<!DOCTYPE html><html><head><title>Refunds | Help</title><link rel="can
 <section id="fees"><h2>Fees<a class="headerlink" href="#fees">¶</a></h2><button>Copy</button>
 <h3><button aria-expanded="false">Cards</button></h3><div class="accordion-body" hidden>Free<sup>[1]</sup>.</div>
 </section>
-<h2 id="a b">Code</h2><pre>
+<h2>Code<a href="#a%20b">#</a></h2><pre>
 # a comment
 
 run</pre>{}<footer>Copyright</footer></body></html>"""

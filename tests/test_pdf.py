@@ -100,6 +100,15 @@ def test_a_table_keeps_its_heading_and_header_on_the_next_page():
     assert (late.table_header or late.text).startswith("| Part | Mass | Metal |")
 
 
+@pytest.mark.parametrize("turn", ["0 1 -1 0 792 0", "0 -1 1 0 -200 700"])
+def test_a_turned_page_reads_like_an_upright_one(turn):
+    page = lines("Guests sign in at the front desk and", "wear a badge all day.", top=500) + text("Doors close.", y=400)
+    assert (
+        read("a.pdf", pdf(f"{turn} cm\n{page}"))[0].text
+        == "Guests sign in at the front desk and wear a badge all day.\n\nDoors close."
+    )
+
+
 def test_a_footnote_mark_does_not_lengthen_a_figure():
     (passage,) = passages("a.pdf", pdf("BT /R 11 Tf 72 700 Td (The daily limit is 50) Tj /R 7 Tf 4 Ts (2) Tj ET"))
     assert passage.text == "The daily limit is 50²"

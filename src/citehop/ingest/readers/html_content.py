@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from urllib.parse import unquote
 
 _NEVER = frozenset(
     {"script", "style", "template", "noscript", "nav", "svg", "iframe", "canvas", "dialog", "select", "textarea"}
@@ -14,6 +15,7 @@ _NAMES = re.compile(
     r"|(?:site|global)[-_]?(?:header|footer|menu)|.*dropdown-(?:menu|content)|navbox|catlinks|pagination|table-of-contents|skip-(?:link|to-content|nav)"
     r"|cookies?[-_](?:banner|consent|notice|bar)|headerlink|hash-link|mw-editsection|noprint|sr-only|visually-hidden"
 )
+_LINK_SIGNS = ("¶", "#", "§", "🔗")
 _OUTER_NAMES = frozenset({"header", "footer", "menu"})
 _FOLDED = re.compile(r"accordion|collaps|faq|answer|panel|region|until-found|\btab", re.IGNORECASE)
 _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
@@ -23,6 +25,9 @@ def content_of(root: Any) -> Any:
     """The element that holds the content, with the rest cut out of it."""
     for element in [one for one in root.iterdescendants() if one.tag in _NEVER]:
         _drop(element, keep_title=False)
+    for link in root.xpath("(//h1 | //h2 | //h3 | //h4 | //h5 | //h6)[not(@id)]//a[starts-with(@href, '#')]"):
+        if link.text_content().strip() in ("", *_LINK_SIGNS):  # it is about to be cut out, with the heading's anchor
+            next(link.iterancestors("h1", "h2", "h3", "h4", "h5", "h6")).set("id", unquote(link.get("href")[1:]))
     mains = [one for one in root.xpath("//main | //*[@role='main']") if one.get("hidden") is None]
     content = max(mains, key=_size) if any(map(_size, mains)) else root
     _prune(content, _size(content), inside=content is not root)
@@ -68,7 +73,7 @@ def _is_hidden(element: Any) -> bool:
 def _is_control(element: Any) -> bool:
     """A button that unfolds an answer holds its question, and a tab's holds its name."""
     if element.tag == "a":
-        return bool(element.get("href", "").startswith("#") and element.text_content().strip() in ("¶", "#", "§", "🔗"))
+        return bool(element.get("href", "").startswith("#") and element.text_content().strip() in _LINK_SIGNS)
     if element.tag != "button" or element.get("aria-expanded") or element.get("role") == "tab":
         return False
     return not (_FOLDED.search(element.get("class", "")) or element.text_content().strip().endswith("?"))

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any
 
 from citehop.core.decoding import storable
@@ -52,7 +53,7 @@ class Parser:
         if self._process is None or self._process.poll() is not None:
             self.close()
             # Not the working folder, where a file being indexed could stand in for a module.
-            path = [entry for entry in sys.path if entry]
+            path = [*filter(None, sys.path), str(Path(__file__).parents[3])]
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, *path],
                 stdin=subprocess.PIPE,

@@ -91,12 +91,13 @@ def _without_margins(pages: list[list[Line]], body_size: int) -> list[list[Line]
 
     def outermost(lines: list[Line]) -> list[Line]:
         ordered = sorted(lines, key=lambda line: line.bottom)
-        pairs = ((ordered[0], ordered[1]), (ordered[-1], ordered[-2])) if len(lines) > 2 else ()
+        pairs = [(ordered[0], ordered[1]), (ordered[-1], ordered[-2])] if len(lines) > 2 else []
+        pairs = [(one, inner) for one, inner in pairs if not 1 < len(one.cells) == len(inner.cells)]  # a table's row
         return [one for one, inner in pairs if abs(one.bottom - inner.bottom) > 1.8 * one.size < 2.1 * body_size]
 
     edges = [{id(line): signature(line, page) for line in outermost(lines)} for page, lines in enumerate(pages, 1)]
     counts = Counter(mark for edge in edges for mark in {*edge.values()})
-    repeated = {mark for mark, count in counts.items() if count >= max(3, len(pages) / 3) or mark == ("", 0)}
+    repeated = {mark for mark, count in counts.items() if count >= max(3, min(len(pages) / 3, 6)) or mark == ("", 0)}
     shown: set[tuple[str, int]] = set()
     kept = []
     for lines, edge in zip(pages, edges, strict=True):
@@ -175,10 +176,12 @@ def _paragraphs(lines: list[Line], leading: float) -> Iterator[_Block]:
 def _breaks(block: list[Line], line: Line, leading: float) -> bool:
     last = block[-1]
     ended = bool(_ENDED.search(last.text))
-    if last.text.endswith("\ufffe") or (line.text[0].islower() and not ended and not _NUMBERED.match(line.text)):
+    resized = not 1 / _LARGER < (line.size or 1) / (last.size or 1) < _LARGER
+    goes_on = line.text[0].islower() and not (ended or resized or _NUMBERED.match(line.text))
+    if goes_on or last.text.endswith("\ufffe"):
         return False
     step = last.bottom - line.bottom
-    restyled = last.is_bold != line.is_bold or not 1 / _LARGER < (line.size or 1) / (last.size or 1) < _LARGER
+    restyled = resized or last.is_bold != line.is_bold
     apart = step < 0 or step > max(1.3 * leading, 1.5 * last.size) or step > 3 * last.size
     right = max(one.cells[-1].right for one in (*block[-3:], line))
     first_word = len(line.text.partition(" ")[0][:20]) + 2
@@ -191,7 +194,14 @@ def _mark_headings(pages: list[list[_Block]], body_size: int) -> None:
         first, text = block.lines[0], " ".join(line.text for line in block.lines)
         stands_out = first.size > _LARGER * body_size or (first.is_bold and first.size > 0.9 * body_size)
         short = len(block.lines) < 4 and len(text) < 120 and bool(re.search(r"[^\W\d]{2}", text))
-        return not block.rows and stands_out and short and text[-1] not in ".,;" and not _BULLET.match(text)
+        return (
+            not block.rows
+            and stands_out
+            and short
+            and text[-1] not in ".,;"
+            and not _BULLET.match(text)
+            and ". . ." not in text
+        )
 
     headings = [block for page in pages for block in page if could_head(block)]
     sizes = sorted({round(block.lines[0].size) for block in headings}, reverse=True)
