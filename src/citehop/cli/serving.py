@@ -1,10 +1,12 @@
 """`citehop serve` and `citehop keys`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from citehop.cli.observing import LogFormat, LogFormatOption, observing
 from citehop.cli.options import (
     DEFAULT_HOME,
     BaseUrl,
@@ -17,6 +19,8 @@ from citehop.cli.options import (
     User,
     Values,
 )
+
+log = logging.getLogger("citehop.server")
 
 serving = typer.Typer()
 keys = typer.Typer(help="API keys for the server.", no_args_is_help=True, rich_markup_mode=None)
@@ -33,6 +37,7 @@ def serve(
     groups: CallerGroups = None,
     user: User = None,
     values: Values = None,
+    log_format: LogFormatOption = LogFormat.text,
     home: Home = DEFAULT_HOME,
     config: Config = None,
 ) -> None:
@@ -40,20 +45,18 @@ def serve(
     from citehop.agent.settings import Settings
     from citehop.cli.asking import caller_from
     from citehop.cli.setup import Setup
-    from citehop.cli.terminal import err, line, show
     from citehop.server.app import create_app
     from citehop.server.listening import check_address, listen
 
     settings = Settings.load(config).server
     check_address(host, settings)
-    agent, _ = Setup(home, config, model, base_url, docs).open()
-    app = create_app(agent, settings, local=caller_from(user, groups, values))
-    agent.runner.get_ready("ask")
-    agent.runs.count()  # so that a store which cannot be reached is named now
     access = "a key or a token is needed" if settings.authenticates else "no authentication, so this machine only"
-    listen(
-        app, settings, host, port, lambda url: show(err, line("Serving on ", (url, "cyan"), (f" ({access})", "dim")))
-    )
+    with observing(log_format):
+        agent, _ = Setup(home, config, model, base_url, docs).open()
+        app = create_app(agent, settings, local=caller_from(user, groups, values))
+        agent.runner.get_ready("ask")
+        agent.runs.count()  # so that a store which cannot be reached is named now
+        listen(app, settings, host, port, lambda url: log.info("Serving on %s (%s)", url, access, extra={"url": url}))
 
 
 @keys.command("new")
