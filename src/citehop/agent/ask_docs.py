@@ -7,7 +7,7 @@ from citehop.agent import blocking
 from citehop.core.engine import Filter
 from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Caller, Passage
-from citehop.core.results import Answer
+from citehop.core.results import Answer, Citation
 from citehop.core.state import RunState
 from citehop.tools.adapter import record
 
@@ -42,11 +42,11 @@ class AskDocs:
     async def acall(
         self, question: str, category: str | None = None, *, caller: Caller | None = None
     ) -> dict[str, Any]:
-        return summary(await self._ask(question, caller or Caller(), _filters(category)))
+        return summary(await self._ask(question, caller or Caller(), in_category(category)))
 
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
         """The cited passages come too, so that the outer answer can cite the documents themselves."""
-        filters = (*state.request.filters, *_filters(arguments.get("category")))
+        filters = (*state.request.filters, *in_category(arguments.get("category")))
         answer = await self._ask(arguments["question"], state.request.caller, filters)
         cited = {citation.evidence for citation in answer.citations} if answer.status == "answered" else set()
         passages = [
@@ -57,16 +57,20 @@ class AskDocs:
         return ToolOutput([record(self.spec.name, arguments, summary(answer)), *passages])
 
 
-def _filters(category: str | None) -> tuple[Filter, ...]:
+def in_category(category: str | None) -> tuple[Filter, ...]:
     return (Filter(field="category", value=category),) if category else ()
 
 
-def summary(answer: Answer) -> dict[str, Any]:
+def used_citations(answer: Answer) -> list[Citation]:
     used = {number for claim in answer.claims if not claim.withheld for number in claim.citations}
+    return [citation for citation in answer.citations if citation.number in used]
+
+
+def summary(answer: Answer) -> dict[str, Any]:
     shown = {"number", "source", "doc_id", "quote", "line", "page", "url"}
     return {
         "answer": answer.text,
-        "citations": [c.model_dump(include=shown, exclude_none=True) for c in answer.citations if c.number in used],
+        "citations": [c.model_dump(include=shown, exclude_none=True) for c in used_citations(answer)],
         "confidence": answer.confidence.grade,
         "answerable": answer.status == "answered",
         "gaps": [f"{gap.need} ({gap.reason})" for gap in answer.gaps],

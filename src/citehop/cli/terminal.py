@@ -1,13 +1,21 @@
 """Results go to standard output and progress to standard error: styled in a terminal, plain in a pipe."""
 
+import io
 import logging
 import re
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import import_module
+from typing import TextIO
 
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
+
+from citehop.core.decoding import encoding_of, storable
+from citehop.core.errors import InputError
 
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
@@ -29,6 +37,48 @@ def show(console: Console, text: Text, indent: int = 0) -> None:
         print(
             "\n".join(f"{' ' * indent}{row}".rstrip() for row in text.plain.split("\n")), file=console.file, flush=True
         )
+
+
+def has_a_person() -> bool:
+    return sys.stdin.isatty() and err.is_terminal
+
+
+def read_line(prompt: str, *, remember: bool = False, afresh: bool = False) -> str | None:
+    """None at the end of input. In a terminal the line can be edited, and with `remember`, recalled later.
+
+    `afresh` drops what was typed before the prompt, which cannot be an answer to it.
+    """
+    if not has_a_person():
+        piped = _piped_input().readline()
+        return piped.strip() if piped else None
+    if afresh and sys.platform != "win32":
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    editor = None
+    with suppress(ImportError):  # Windows has none, and its console edits lines itself
+        editor = import_module("readline")
+        editor.set_auto_history(False)
+    if not sys.stdout.isatty():  # input() would put the prompt among the results
+        print(prompt, end="", file=sys.stderr, flush=True)
+        prompt = ""
+    try:
+        said = storable(input(prompt)).strip()
+    except EOFError:
+        show(err, line())
+        return None
+    except UnicodeDecodeError:
+        raise InputError("That line is not in the terminal's encoding.") from None
+    if editor and remember and said:
+        editor.add_history(said)
+    return said
+
+
+@cache
+def _piped_input() -> TextIO:
+    stream = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
+    head = stream.peek()
+    return io.TextIOWrapper(stream, encoding_of(head.rpartition(b"\n")[0] or head), errors="replace")
 
 
 def shorten(text: str, length: int) -> str:

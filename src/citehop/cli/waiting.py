@@ -2,7 +2,6 @@
 
 import getpass
 import json
-import sys
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -12,7 +11,7 @@ from citehop.agent.runner import Listener
 from citehop.cli.render_result import print_result
 from citehop.cli.render_steps import print_event
 from citehop.cli.setup import Setup
-from citehop.cli.terminal import err, line, show
+from citehop.cli.terminal import err, has_a_person, line, read_line, show
 from citehop.core.events import Event
 from citehop.core.results import Answer, SearchResult
 
@@ -26,31 +25,35 @@ def see_through(setup: Setup, as_json: bool, begin: Callable[[Agent, Listener | 
     else:
         result = with_a_person(agent, result)
         print_result(result, index.source_paths())
-        if isinstance(result, Answer) and (pending := result.pending):
-            ways = ['reply {} "..."'] if pending["type"] == "question" else ["approve {}", "deny {}"]
-            for way in ways:
-                show(err, line((f"citehop runs {way.format(pending['id'])}{setup.flags}", "cyan")))
+        show_ways_on(result, setup)
     finish_deliveries()
+
+
+def show_ways_on(result: SearchResult, setup: Setup) -> None:
+    if isinstance(result, Answer) and (pending := result.pending):
+        for way in ['reply {} "..."'] if pending["type"] == "question" else ["approve {}", "deny {}"]:
+            show(err, line((f"citehop runs {way.format(pending['id'])}{setup.flags}", "cyan")))
 
 
 def show_step(event: Event) -> None:
     print_event(err, event)
 
 
-def with_a_person(agent: Agent, result: SearchResult) -> SearchResult:
+def with_a_person(agent: Agent, result: SearchResult, on_event: Listener = show_step) -> SearchResult:
     """A blank line leaves the run waiting."""
-    while isinstance(result, Answer) and (pending := result.pending) and sys.stdin.isatty() and err.is_terminal:
+    while isinstance(result, Answer) and (pending := result.pending) and has_a_person():
         if pending["type"] == "question":
-            if not any(map(str.isalnum, said := _prompt(f"{pending['question']} "))):
+            show(err, line((str(pending["question"]), "bold yellow")))
+            if not any(map(str.isalnum, said := read_line("Reply, or Enter to leave it: ") or "")):
                 break
-            result = agent.reply(result, said, on_event=show_step)
+            result = agent.reply(result, said, on_event=on_event)
             continue
         for call in cast(list[dict[str, Any]], pending["calls"]):
             show(err, line((f"{call['tool']} ", "bold yellow"), json.dumps(call["arguments"])))
-        said = _prompt("Approve? [y]es, [n]o, or Enter to decide later: ").lower()
+        said = (read_line("Approve? [y]es, [n]o, or Enter to decide later: ", afresh=True) or "").lower()
         if said not in ("y", "yes", "n", "no"):
             break
-        result = (agent.approve if said[0] == "y" else agent.deny)(result, by=operator(), on_event=show_step)
+        result = (agent.approve if said[0] == "y" else agent.deny)(result, by=operator(), on_event=on_event)
     return result
 
 
@@ -59,8 +62,3 @@ def operator() -> str | None:
         return getpass.getuser()
     except (KeyError, OSError):
         return None
-
-
-def _prompt(text: str) -> str:
-    err.print(line((text, "bold")), end="")
-    return sys.stdin.readline().strip()

@@ -1,0 +1,1 @@
+"""citehop as an MCP server, over stdio or Streamable HTTP."""

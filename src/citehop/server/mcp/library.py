@@ -1,0 +1,175 @@
+"""The four tools, over one agent. It is slow to import, so the server loads it after it has begun to listen."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import cast
+
+from citehop.agent.agent import Agent
+from citehop.agent.ask_docs import in_category, summary, used_citations
+from citehop.agent.index import Index
+from citehop.agent.runner import Request, checked_question
+from citehop.agent.verification import verify
+from citehop.core.engine import Query
+from citehop.core.errors import CitehopError, InputError
+from citehop.core.records import Caller, Passage
+from citehop.core.results import Answer
+from citehop.core.threads import in_daemon
+from citehop.language.markup import searchable
+from citehop.server.mcp import shapes
+from citehop.server.mcp.following import EMBEDDING, SCANNING, Follower, Spawn
+from citehop.server.mcp.places import Places, last_line
+
+log = logging.getLogger(__name__)
+
+_SCAN_SECONDS = 5
+_FIRST_SCAN_SECONDS = 15
+_ENCODER_SECONDS = 3
+_VERIFIED_AGAINST = 5
+_MOST_OPENED = 40
+
+
+class Library:
+    def __init__(self, agent: Agent, index: Index, docs: Path | str | None, spawn: Spawn) -> None:
+        """`spawn` runs work in the background for as long as the server lasts."""
+        self._agent, self._index, self._spawn = agent, index, spawn
+        self._follower = Follower(index, docs, spawn) if docs else None
+        self._fetches: dict[str, asyncio.Task[None]] = {}
+        self._fetch_failures: dict[str, str] = {}
+        if self._follower:
+            self._follower.scan()
+        for role in ("reranker", "reader", "entailment"):
+            self._fetch(role)
+
+    async def gather_evidence(self, given: shapes.GatherArguments, caller: Caller) -> shapes.Gathered:
+        question = checked_question(given.question)
+        async with self._documents() as notes:
+            if wanting := await self._encoders_wanting("reranker", "reader"):
+                query = Query(text=question, k=given.limit)
+                hits = [
+                    hit for s in self._agent.runner.parts.toolbox.open_sources for hit in await s.search(query, caller)
+                ]
+                notes.append(f"{wanting} This is one plain search, with no reranking and no hops.")
+                return shapes.Gathered(
+                    passages=await self._excerpts(hits[: given.limit]), sufficient=False, notes=notes
+                )
+            found = await self._agent.asearch(question, caller=caller)
+        return shapes.Gathered(
+            passages=await self._excerpts(found.evidence[: given.limit]),
+            sufficient=found.stop_reason == "sufficient",
+            gaps=[f"{gap.need} ({gap.reason})" for gap in found.gaps],
+            notes=[*notes, *found.errors],
+            run_id=found.run_id,
+        )
+
+    async def lookup(self, given: shapes.LookupArguments, caller: Caller) -> shapes.Opened:
+        if sum(start is not None for start in (given.line, given.page, given.offset)) > 1:
+            raise InputError("Give only one of line, page and offset.")
+        async with self._documents() as notes:
+            passages = await self._document(given, caller, notes)
+        if (first := _first_wanted(passages, given)) >= len(passages):
+            raise InputError(f"The document has no such line, page or offset. It has {len(passages):,} passages.")
+        excerpts = await self._excerpts(passages[first : first + _MOST_OPENED])
+        notes = [note for note in notes if note != EMBEDDING]
+        return shapes.Opened(passages=excerpts, offset=first, total_passages=len(passages), notes=notes)
+
+    async def ask_docs(self, given: shapes.AskArguments, caller: Caller) -> shapes.Answered:
+        request = Request(caller=caller, filters=in_category(given.category))
+        async with self._documents() as notes:
+            await self._require_encoders("reranker", "reader", "entailment")
+            answer = cast(Answer, await self._agent.runner.start("ask", given.question, request, advisory=True))
+        stale = {item.handle for item in answer.evidence if item.stale}
+
+        def quotes() -> list[shapes.Quote]:
+            places = Places(self._agent.runner.sources)
+            return [places.quote(citation, citation.evidence in stale) for citation in used_citations(answer)]
+
+        details = {"citations": await asyncio.to_thread(quotes), "notes": [*notes, *answer.errors]}
+        return shapes.Answered.model_validate({**summary(answer), **details, "run_id": answer.run_id})
+
+    async def verify(self, given: shapes.VerifyArguments, caller: Caller) -> shapes.Verified:
+        await self._require_encoders("entailment")
+        texts, found, notes, run_id = given.evidence, [], [], None
+        if texts is None:
+            async with self._documents() as notes:
+                await self._require_encoders("reranker", "reader")
+                result = await self._agent.asearch(checked_question(given.claim, "claim"), caller=caller)
+            found, notes, run_id = list(result.evidence[:_VERIFIED_AGAINST]), [*notes, *result.errors], result.run_id
+            texts = [searchable(item) for item in found]
+        verdict = await in_daemon(lambda: verify(given.claim, texts, settings=self._agent.settings), "citehop-verify")
+        return shapes.Verified(**dict(verdict), passages=await self._excerpts(found), notes=notes, run_id=run_id)
+
+    @asynccontextmanager
+    async def _documents(self) -> AsyncIterator[list[str]]:
+        """With the index brought up to date. It gives the notes that the result should carry."""
+        if not self._follower:
+            yield []
+            return
+        is_empty = await asyncio.to_thread(self._index.version) is None
+        async with self._follower.serving(_FIRST_SCAN_SECONDS if is_empty else _SCAN_SECONDS) as notes:
+            if is_empty and await asyncio.to_thread(self._index.version) is None:
+                waiting = "The files are still being indexed. Try again in a few seconds."
+                raise CitehopError(waiting if SCANNING in notes else " ".join(notes) or "The files hold no text.")
+            yield notes
+
+    async def _document(self, given: shapes.LookupArguments, caller: Caller, notes: list[str]) -> list[Passage]:
+        at_path = await asyncio.to_thread(lambda: Places(self._agent.runner.sources).documents_at(given.document))
+        engines = [engine for engine in self._agent.runner.parts.toolbox.open_sources if engine.capabilities.lookup]
+        for source, doc_id in [*at_path, (given.source, given.document)]:
+            by_source: dict[str, list[Passage]] = {}
+            for engine in engines:
+                try:
+                    hits = await engine.lookup(doc_id, caller)
+                except CitehopError as error:
+                    notes.append(f"The source '{engine.name}' failed: {error}")
+                    continue
+                for hit in (hit for hit in hits if source in (None, hit.source or engine.name)):
+                    name = hit.source or engine.name
+                    by_source.setdefault(name, []).append(hit.model_copy(update={"source": name}))
+            if len(by_source) > 1:
+                raise InputError(f"Several sources have this id. Give one as `source`: {', '.join(by_source)}.")
+            if by_source:
+                return by_source.popitem()[1]
+        raise InputError(
+            " ".join(["There is no such document. Give a `doc_id` or `path` from another result.", *notes])
+        )
+
+    async def _excerpts(self, passages: Sequence[Passage]) -> list[shapes.Excerpt]:
+        return await asyncio.to_thread(lambda: list(map(Places(self._agent.runner.sources).excerpt, passages)))
+
+    def _fetch(self, role: str) -> "asyncio.Task[None]":
+        """The download of an encoder. One that failed is begun again."""
+
+        async def fetch() -> None:
+            try:
+                await in_daemon(getattr(self._agent.runner.parts.encoders, role).model.prepare, "citehop-load")
+                self._fetch_failures.pop(role, None)
+            except CitehopError as error:
+                log.warning("%s", error)
+                self._fetch_failures[role] = str(error)
+
+        if role not in self._fetches or (role in self._fetch_failures and self._fetches[role].done()):
+            self._fetches[role] = self._spawn(fetch())
+        return self._fetches[role]
+
+    async def _encoders_wanting(self, *roles: str) -> str | None:
+        """Why they cannot be used yet."""
+        _, unfinished = await asyncio.wait([self._fetch(role) for role in roles], timeout=_ENCODER_SECONDS)
+        failure = next(filter(None, map(self._fetch_failures.get, roles)), None)
+        return failure or ("The encoders are still being downloaded, which happens once." if unfinished else None)
+
+    async def _require_encoders(self, *roles: str) -> None:
+        if wanting := await self._encoders_wanting(*roles):
+            raise CitehopError(f"{wanting} Use gather_evidence and lookup meanwhile.")
+
+
+def _first_wanted(passages: Sequence[Passage], given: shapes.LookupArguments) -> int:
+    if given.line:
+        reached = (bool(p.line and last_line(p.line, p.text) >= given.line) for p in passages)
+    elif given.page:
+        reached = ((p.page or 0) >= given.page for p in passages)
+    else:
+        return given.offset or 0
+    return next((position for position, is_there in enumerate(reached) if is_there), len(passages))
