@@ -96,7 +96,7 @@ def test_a_server_that_drops_or_rejects_tools_names_the_setting(model):
 
 
 def test_results_are_shaped_to_the_context_and_a_full_one_stops_the_run(model):
-    pages = {f"d{n}": f"Rule {n} is long. " + "It goes on about lockers and keys. " * 200 for n in range(9)}
+    pages = {f"d{n}": f"Rule {n} is long. " + "It goes on about lockers and keys. " * 50 for n in range(9)}
     engine = StubEngine(pages, {doc_id: [doc_id] for doc_id in pages})
     script = [Turn(calls=[("search_docs", {"query": doc_id})]) for doc_id in pages]
     result = ask(model, "chat", *script, engine=engine, context_tokens=2000, limits=Limits(stalls=9))

@@ -30,6 +30,8 @@ def start_on_shared_loop(work: Coroutine[Any, Any, T]) -> Future[T]:
 
 async def on_shared_loop(work: Coroutine[Any, Any, T]) -> T:
     """For connection pools, which belong to one event loop while callers' loops come and go."""
+    if threading.current_thread().name == SHARED_LOOP:
+        return await work
     return await asyncio.wrap_future(start_on_shared_loop(work))
 
 

@@ -50,7 +50,7 @@ class ChatClient(ABC):
 
     @abstractmethod
     async def _send(self, prompt: Prompt) -> Any:
-        """The SDK's raw response."""
+        """The HTTP response. An error for a bad status holds it as `response`."""
 
     @abstractmethod
     def _parse(self, body: Json, prompt: Prompt) -> Reply: ...
@@ -71,7 +71,7 @@ class ChatClient(ABC):
                 async with asyncio.timeout(patience):
                     response = await on_shared_loop(self._send(prompt))
             except Exception as error:  # each SDK has its own tree of errors, of the same shape
-                status, body = getattr(error, "status_code", None), _body(error)
+                status, body = _status(error), _body(error)
                 if status in (400, 413) and (status == 413 or _CONTEXT_FULL.search(body)):
                     return Reply(ending="context_full", tokens=Tokens(0, 0), call=self._call(began, error=str(status)))
                 pause = _pause(error, attempt)
@@ -80,7 +80,7 @@ class ChatClient(ABC):
                     raise NoReply(self._explain(error, patience), call, isinstance(error, TimeoutError)) from None
                 await asyncio.sleep(pause)
             else:
-                return self._read(response.http_response.text, prompt, began)
+                return self._read(response.text, prompt, began)
         raise AssertionError("unreachable")
 
     def spend(self, tokens: Tokens) -> Spend:
@@ -119,7 +119,7 @@ class ChatClient(ABC):
         return replace(reply, call=self._call(began, **labels, **cached))
 
     def _explain(self, error: Exception, patience: float) -> str:
-        name, status = self.settings.name, getattr(error, "status_code", None)
+        name, status = self.settings.name, _status(error)
         if isinstance(error, TimeoutError):
             return f"{name} gave no reply within {max(patience, 0):.3g} s."
         if status is None:
@@ -141,6 +141,10 @@ class ChatClient(ABC):
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
 
 
+def _status(error: Exception) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
 def _body(error: Exception) -> str:
     return str(getattr(getattr(error, "response", None), "text", ""))
 
@@ -152,7 +156,7 @@ def _message(body: Any) -> str:
 
 def _pause(error: Exception, attempt: int) -> float | None:
     """How long to wait before trying again, or None if that cannot help."""
-    status = getattr(error, "status_code", None)
+    status = _status(error)
     headers = getattr(getattr(error, "response", None), "headers", {})
     transient = status is None or status in (408, 409, 429) or status >= 500
     advice = headers.get("x-should-retry")

@@ -1,5 +1,6 @@
 """Chat Completions, as Ollama, llama.cpp, vLLM and gateways speak it."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,12 +19,19 @@ class CompletionsClient(ChatClient):
         return messages + ([{"role": "user", "content": text}] if text else [])
 
     def _connect(self) -> Any:
-        from openai import AsyncOpenAI
+        """Plain HTTP: these servers are not OpenAI's, and its SDK would double the CPU time of a call."""
+        import httpx2
 
-        return AsyncOpenAI(api_key=self._key or "none", base_url=self.settings.base_url, max_retries=0)
+        self._url = httpx2.URL(f"{str(self.settings.base_url).rstrip('/')}/chat/completions")
+        headers = {"Authorization": f"Bearer {self._key or 'none'}", "Content-Type": "application/json"}
+        return httpx2.AsyncClient(headers=headers, timeout=None, limits=httpx2.Limits(), follow_redirects=True)
 
     async def _send(self, prompt: Prompt) -> Any:
-        request: Json = {}
+        request: Json = {
+            "model": self.settings.model,
+            "messages": [{"role": "system", "content": prompt.system}, *prompt.history],
+            "max_tokens": self.settings.most_output,  # Ollama knows no other name for it
+        }
         if prompt.tools:
             described = (tool.model_dump(include={"name", "description", "parameters"}) for tool in prompt.tools)
             request["tools"] = [{"type": "function", "function": function} for function in described]
@@ -34,13 +42,8 @@ class CompletionsClient(ChatClient):
                 "json_schema": {"name": "move", "schema": prompt.schema},
             }
             request["temperature"] = 0
-        return await self._sdk.chat.completions.with_raw_response.create(
-            model=self.settings.model,
-            messages=[{"role": "system", "content": prompt.system}, *prompt.history],
-            max_tokens=self.settings.most_output,  # Ollama knows no other name for it
-            timeout=self.settings.timeout + 1,
-            **request,
-        )
+        response = await self._sdk.post(self._url, content=json.dumps(request).encode())
+        return response.raise_for_status()
 
     def _parse(self, body: Json, prompt: Prompt) -> Reply:
         choice = body["choices"][0]

@@ -42,7 +42,7 @@ class MessagesClient(ChatClient):
                 for tool in prompt.tools
             ]
             request["tool_choice"] = {"type": "auto" if prompt.allow_tools else "none"}
-        return await self._sdk.messages.with_raw_response.create(
+        raw = await self._sdk.messages.with_raw_response.create(
             model=self.settings.model,
             max_tokens=self.settings.most_output,
             system=prompt.system,
@@ -51,6 +51,7 @@ class MessagesClient(ChatClient):
             timeout=self.settings.timeout + 1,
             **request,
         )
+        return raw.http_response
 
     def _parse(self, body: Json, prompt: Prompt) -> Reply:
         taken, calls, blocks = set(prompt.taken_ids), [], []

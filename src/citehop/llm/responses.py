@@ -28,7 +28,7 @@ class ResponsesClient(ChatClient):
                 for tool in prompt.tools
             ]
             request["tool_choice"] = "auto" if prompt.allow_tools else "none"
-        return await self._sdk.responses.with_raw_response.create(
+        raw = await self._sdk.responses.with_raw_response.create(
             model=self.settings.model,
             instructions=prompt.system,
             input=prompt.history,
@@ -38,6 +38,7 @@ class ResponsesClient(ChatClient):
             timeout=self.settings.timeout + 1,
             **request,
         )
+        return raw.http_response
 
     def _parse(self, body: Json, prompt: Prompt) -> Reply:
         if body.get("status") in ("failed", "cancelled"):

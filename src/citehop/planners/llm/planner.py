@@ -1,6 +1,7 @@
 """One turn of a chat model. Its history is rebuilt from the trajectory, byte for byte, so it only ever grows."""
 
 import json
+import re
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -20,6 +21,7 @@ _CHARACTERS_A_TOKEN = 3
 _MOST_CHARACTERS_A_TOKEN = 5
 _LEAST_ROOM = 300
 _TIME_KEPT_FOR_FALLBACK = 0.1
+_OPAQUE = re.compile(r'"(?:signature|encrypted_content)":"[^"]*"')
 _TRY_AGAIN = {
     "cut_off": "Your reply was cut off at the output limit, so none of it was used. Reply again, more briefly.",
     "garbled": "Your reply was not in the required form, so none of it was used. Reply again.",
@@ -39,7 +41,7 @@ class LlmPlanner:
         mine = [step for step in state.steps if step.move.planner == self.name]
         system = system_prompt(self._instructions, state.request.today, tools if self._json else None)
         history = [message for step in mine for message in step.move.transcript]
-        fixed = _tokens(system) + (0 if self._json else _tokens([tool.model_dump() for tool in tools]))
+        fixed = _tokens(system) + (0 if self._json else _tokens(_described(tools)))
         settings = self.client.settings
         room = (settings.context_tokens - settings.most_output - fixed - _tokens(history)) * _CHARACTERS_A_TOKEN
         briefing = Briefing(state, int(0.7 * (room - len(state.request.question))), compact=self._json)
@@ -121,7 +123,7 @@ class LlmPlanner:
         if move.calls or any(step.move.calls for step in state.steps if step.move.planner == self.name):
             return False
         uncited = any(not claim.cites for claim in (move.draft or Draft()).claims) or not state.evidence
-        sent = _tokens([prompt.system, *prompt.history, *(tool.model_dump() for tool in prompt.tools)])
+        sent = _tokens([prompt.system, *prompt.history, *_described(prompt.tools)])
         return uncited and reply.tokens.input * _MOST_CHARACTERS_A_TOKEN < sent * _CHARACTERS_A_TOKEN
 
 
@@ -133,13 +135,11 @@ def _calls_owed(state: RunState, tools: Sequence[ToolSpec]) -> int:
     return int(can_search and not state.searches and not state.verdict.sufficient)
 
 
+def _described(tools: Sequence[ToolSpec]) -> list[Json]:
+    return [{"name": tool.name, "description": tool.description, "parameters": tool.parameters} for tool in tools]
+
+
 def _tokens(content: object) -> int:
     """An estimate. Opaque reasoning is left out, since its length says nothing of its tokens."""
-    if isinstance(content, dict):
-        return sum(
-            1 + _tokens(value) for key, value in content.items() if key not in ("signature", "encrypted_content")
-        )
-    if isinstance(content, list | tuple):
-        return sum(map(_tokens, content))
-    text = content if isinstance(content, str) else json.dumps(content)
-    return len(text.encode()) // _CHARACTERS_A_TOKEN + 1
+    text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False, separators=(",", ":"))
+    return len(_OPAQUE.sub("", text).encode(errors="replace")) // _CHARACTERS_A_TOKEN + 1
