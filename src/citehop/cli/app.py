@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 from citehop import __version__
+from citehop.cli.chat_app import chat
+from citehop.cli.mcp_app import mcp
 from citehop.cli.options import (
     DEFAULT_HOME,
     BaseUrl,
@@ -35,6 +37,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(runs, name="runs")
+app.add_typer(chat)
+app.add_typer(mcp)
 app.add_typer(serving)
 
 
