@@ -130,6 +130,18 @@ def test_groups_hold_on_every_path(full):
     assert seen(Caller()) == seen(Caller(groups=("Staff", "*", ""))) == [False] * 6
 
 
+def test_status_counts_what_a_caller_may_see(full):
+    assert [full.status(groups).documents for groups in (None, ["staff"], [])] == [10, 10, 9]
+    assert full.status().passages == 9 + len(lookup(full, "guide.md"))
+
+
+def test_long_ids_are_not_confused(empty, write):
+    assert empty.status().sources == ()
+    rows = [{"_id": str(n), "text": "An order.", "tenant": 2**60 + n} for n in range(2)]
+    empty.sync(write({"all.jsonl": "\n".join(map(json.dumps, rows))}))
+    assert ids(empty, "order", filters=[Filter(field="tenant", value=2**60 + 1)]) == ["1"]
+
+
 def test_facets_have_types_and_follow_filters(full):
     facets = asyncio.run(full.facets(Caller(), ()))
     kinds = {"price": "number", "tags": "choice", "sale": "boolean", "due": "date"}
@@ -173,6 +185,7 @@ def test_a_file_that_stops_parsing_is_kept_as_stale_and_an_emptied_folder_remove
     (folder / "a.md").write_bytes(b"\x89PNG\0\0\x01\x02\xff\0")
     assert list(empty.sync(folder).failed) == ["a.md"]
     assert [(hit.text, hit.stale) for hit in hits(empty, "apples")] == [("Apples.", True)]
+    assert [(source.stale, list(source.failed)) for source in empty.status().sources] == [(1, ["a.md"])]
     (folder / "a.md").write_text("Apples.")
     empty.sync(folder)
     (folder / "a.md").unlink()

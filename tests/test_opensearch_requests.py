@@ -91,6 +91,7 @@ def test_filters_go_inside_every_vector_clause_and_text_query(engine, body):
         ({"query": MATCH, "sub_searches": [{"query": MATCH}]}, "sub_searches"),
         ({"retriever": {"pinned": {"ids": ["1"], "retriever": {"standard": {"query": MATCH}}}}}, "pinned"),
         ({"script_score": {"query": MATCH, "script": {"source": "'{query}'.length()"}}}, "script's params"),
+        ({"script_score": {"query": MATCH, "script": "'{query}'.length()"}}, "script's params"),
         ({"bool": {"must": MATCH, "filter": {"term": {"owner": "{user}"}}}}, "gave no 'user'"),
     ],
 )
@@ -99,6 +100,13 @@ def test_a_query_that_cannot_be_made_safe_is_not_sent(engine, body, message):
     with pytest.raises(SourceError, match=message):
         hits(source, "refund")
     assert not any("_search" in seen.path for seen in server.seen)
+
+
+def test_text_may_go_in_a_field_called_script_and_in_a_scripts_params(engine):
+    score = {"source": "params.q.length()", "params": {"q": "{query}"}}
+    source, server = engine(body={"script_score": {"query": {"match": {"script": "{query}"}}, "script": score}})
+    hits(source, "a'b")
+    assert list(nodes(server.seen[-1].json)).count("a'b") == 2
 
 
 @pytest.mark.parametrize("acl", [{"text": {"searchable": True}}, {"keyword": {}}, KEYWORD | {"unmapped": {}}])

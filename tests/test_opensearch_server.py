@@ -151,6 +151,7 @@ def test_a_refused_item_fails_its_file_alone_and_is_tried_again(ours, write):
         report = ours.sync(folder)
         assert (report.added, report.updated, list(report.failed)) == (added, 0, ["rows.jsonl"])
         assert "the engine refused" in report.failed["rows.jsonl"]
+    assert ours.status().sources[0].failed == report.failed
     assert set(ids(ours, "apples")) == {"fine", "a.md"}
 
 

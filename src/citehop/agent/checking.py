@@ -118,6 +118,8 @@ async def _source(settings: Settings, name: str, home: Path, caller: Caller, tex
             raise SourceError(f"its hits have no '{field}', so the filter on it would drop them all")
         if isinstance(engine, OpenSearchEngine) and not await engine.can_filter(field):
             raise SourceError(f"the index has no keyword, number, boolean or date field '{field}' to filter on")
+    if given and given.max_age and hits and not any(hit.date for hit in hits):
+        raise SourceError("its hits have no date, so max_age cannot apply; set mapping.date")
     facets = await engine.facets(caller, ()) if isinstance(engine, Faceted) else []
     return ", ".join(found) + (f"; filters: {', '.join(facet.field for facet in facets[:8])}" if facets else "")
 

@@ -8,7 +8,9 @@ from citehop.agent.settings import IndexSettings, PathLike
 from citehop.core.errors import InputError
 from citehop.core.sections import parse_section
 from citehop.engines.calling import Function
+from citehop.engines.embedded.status import IndexStatus
 from citehop.engines.opensearch.engine import OpenSearchEngine
+from citehop.engines.opensearch.status import read_status
 from citehop.engines.opensearch.writer import is_synced, open_writer
 from citehop.engines.settings import OpenSearchSettings
 from citehop.ingest.sync import Progress, SyncReport, nothing_to_index, open_source, sync_into
@@ -47,6 +49,10 @@ class OpenSearch(OpenSearchEngine):
         report.updated -= writer.refused_updated
         report.failed |= writer.refused
         return report
+
+    def status(self, groups: Sequence[str] | None = None) -> IndexStatus:
+        """Everything that `sync` put there, or with `groups`, what a caller in them can see."""
+        return read_status(self._cluster, groups)
 
     def remove(self, source: PathLike) -> int:
         """Take a source out, by its name, path or address. The number of documents that went with it."""

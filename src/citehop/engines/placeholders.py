@@ -49,11 +49,16 @@ def as_text(value: Any) -> str:
 
 
 def filled(template: Any, values: Mapping[str, Any], escape: Escape | None = None, keys: tuple[str, ...] = ()) -> Any:
-    """A string that is only a placeholder becomes that value, with its type."""
+    """A string that is only a placeholder becomes that value, with its type. A list is spliced into a list."""
     if isinstance(template, dict):
         return {key: filled(item, values, escape, (*keys, key)) for key, item in template.items()}
     if isinstance(template, list):
-        return [filled(item, values, escape, keys) for item in template]
+        pairs = [(given, filled(given, values, escape, keys)) for given in template]
+        return [
+            item
+            for given, new in pairs
+            for item in (new if isinstance(given, str) and isinstance(new, list) else [new])
+        ]
     if not isinstance(template, str):
         return template
     if PLACEHOLDER.fullmatch(template) and not isinstance(value := value_of(template, values), str):

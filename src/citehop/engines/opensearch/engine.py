@@ -5,18 +5,18 @@ from collections.abc import Sequence
 
 from citehop.core.engine import Capabilities, Facet, Filter, PartialResults, Query
 from citehop.core.errors import ConfigError, SourceError
-from citehop.core.filtering import in_order
+from citehop.core.filtering import in_order, passes
 from citehop.core.records import Caller, Passage
 from citehop.engines.calling import Function
 from citehop.engines.hits import may_see, readable
 from citehop.engines.opensearch.cluster import Cluster, Json
 from citehop.engines.opensearch.fields import aggregations, conditions, facets_from, ordering
-from citehop.engines.opensearch.layout import Layout, read_layout
+from citehop.engines.opensearch.layout import NOTHING, Layout, WrittenLayout, read_layout
 from citehop.engines.opensearch.own_query import OwnQuery
 from citehop.engines.opensearch.restriction import restricted
 from citehop.engines.settings import OpenSearchSettings
 from citehop.language.markup import plain
-from citehop.language.names import mention_keys, title_key
+from citehop.language.names import title_key
 
 _LAYOUT_SECONDS = 10
 _MOST_HITS = 10_000
@@ -40,24 +40,20 @@ class OpenSearchEngine:
         layout, k = await self._layout(), min(query.k, _MOST_HITS)
         filters = layout.visible(caller.groups) + conditions(layout, query.filters)
         filters += layout.since(query.since) if query.since else []
-        body: Json
+        also = [part.field for part in (*query.filters, query.sort) if part]
         if query.mentions:
-            keys = mention_keys(text := plain(query.text))
-            titled, size = layout.titled(text, list(keys), k)
-            body, filters = {"query": titled, "sort": ["_score", *layout.order]}, filters + layout.openings
+            found, shortfall = await self._mentioned(layout, plain(query.text), filters, caller, k, also)
         elif query.text.strip():
             body = await self._own.body(query.text, k, caller) if self._own else {"query": layout.matching(query.text)}
+            found, shortfall = await self._hits(layout, restricted(body, filters) | {"size": k}, caller, also)
+            # Left to the engine, a sort would lead with whatever shares one word.
+            found = in_order(found, query.sort) if query.sort else found
         else:
-            body, filters = {"sort": ordering(layout, query.sort)}, filters + layout.openings
-        if query.mentions or not query.text.strip():
-            filters += await self._rules(caller)
-        request = restricted(body, filters) | {"size": size if query.mentions else k}
-        also = [part.field for part in (*query.filters, query.sort) if part]
-        found, shortfall = await self._hits(layout, request, caller, also)
-        if query.mentions:
-            found = _longest_titles_first([hit for hit in found if title_key(hit.title) in keys])[:k]
-        elif query.sort and query.text.strip():  # left to the engine, a sort would lead with whatever shares one word
-            found = in_order(found, query.sort)
+            among = {"bool": {"filter": filters + layout.openings + await self._rules(caller)}}
+            request = {"query": among, "sort": ordering(layout, query.sort), "size": k}
+            found, shortfall = await self._hits(layout, request, caller, also)
+        if isinstance(layout, WrittenLayout):  # it holds numbers as doubles, in which long ids can be equal
+            found = [hit for hit in found if passes(hit, query.filters)]
         if shortfall:
             raise PartialResults(shortfall, found)
         return found
@@ -93,6 +89,18 @@ class OpenSearchEngine:
     async def _rules(self, caller: Caller) -> list[Json]:
         return await self._own.rules(caller) if self._own else []
 
+    async def _mentioned(
+        self, layout: Layout, text: str, filters: list[Json], caller: Caller, k: int, also: list[str]
+    ) -> tuple[list[Passage], str | None]:
+        filters = filters + layout.openings + await self._rules(caller)
+        titled, unsure = await layout.titled(text, filters)
+        if titled == NOTHING:
+            return [], unsure
+        request = restricted({"query": titled, "sort": ["_score", *layout.order]}, filters) | {"size": k}
+        hits, shortfall = await self._hits(layout, request, caller, also)
+        openings = {hit.document: hit.model_copy(update={"scores": {}}) for hit in reversed(hits)}
+        return sorted(openings.values(), key=lambda hit: (-len(title_key(hit.title)), hit.doc_id)), unsure or shortfall
+
     async def _hits(
         self, layout: Layout, request: Json, caller: Caller, also: list[str]
     ) -> tuple[list[Passage], str | None]:
@@ -104,8 +112,3 @@ class OpenSearchEngine:
         # Groups are checked again, since a normaliser or a search pipeline can let more through than was asked for.
         seen = [layout.passage(hit, also) for hit in hits if may_see(hit["_source"], layout.mapping, caller)]
         return readable(seen, layout.mapping), shortfall
-
-
-def _longest_titles_first(hits: list[Passage]) -> list[Passage]:
-    openings = {hit.document: hit.model_copy(update={"scores": {}}) for hit in reversed(hits)}
-    return sorted(openings.values(), key=lambda hit: (-len(title_key(hit.title)), hit.doc_id))

@@ -43,6 +43,9 @@ class Entries:
 
         return self.wait_for(send())
 
+    def exists(self) -> bool:
+        return self.call("POST", "/_search", {"size": 0, "track_total_hits": False}, unless=(404,)) is not None
+
     def refresh(self) -> None:
         if ((self.call("POST", "/_refresh") or {}).get("_shards") or {}).get("failed"):
             raise StorageError(f"Some shards of the index '{self.name}' could not be refreshed.")

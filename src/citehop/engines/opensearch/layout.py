@@ -9,10 +9,11 @@ from urllib.parse import unquote
 
 from citehop.core.errors import SourceError, did_you_mean
 from citehop.core.records import Passage
-from citehop.engines.hits import USUAL_NAMES, engine_score, paths_of, to_passage
+from citehop.engines.hits import USUAL_NAMES, engine_score, paths_of, to_passage, values_at
 from citehop.engines.opensearch.cluster import Cluster, Json
 from citehop.engines.opensearch.schema import FORMAT, SHOWN, TERMS, TYPED
 from citehop.engines.settings import FieldMap
+from citehop.language.names import mention_keys, title_key
 from citehop.language.terms import terms
 
 Kind = Literal["choice", "boolean", "number", "date"]
@@ -26,6 +27,7 @@ _KINDS: dict[str, Kind] = {
     "boolean": "boolean",
 }
 _MOST_CLAUSES = 900
+_MOST_TERMS = 60_000
 _TITLES_TRIED = 100
 
 
@@ -66,8 +68,8 @@ class Layout(ABC):
     def matching(self, text: str) -> Json: ...
 
     @abstractmethod
-    def titled(self, text: str, keys: list[str], k: int) -> tuple[Json, int]:
-        """A query that finds at least the documents with these title keys, and how many hits to ask for."""
+    async def titled(self, text: str, filters: list[Json]) -> tuple[Json, str | None]:
+        """A query for the documents whose titles `text` mentions, and why some may be missing."""
 
     @abstractmethod
     def document(self, doc_id: str) -> Json: ...
@@ -129,15 +131,15 @@ class WrittenLayout(Layout):
     def matching(self, text: str) -> Json:
         return {"match": {TERMS: " ".join(list(dict.fromkeys(terms(text, self.language)))[:_MOST_CLAUSES])}}
 
-    def titled(self, text: str, keys: list[str], k: int) -> tuple[Json, int]:
+    async def titled(self, text: str, filters: list[Json]) -> tuple[Json, str | None]:
         by_length: dict[int, list[str]] = {}
-        for key in keys[:60_000]:
+        for key in list(mention_keys(text))[:_MOST_TERMS]:
             by_length.setdefault(min(len(key), 200), []).append(key)
         longest_first = [
             {"constant_score": {"filter": {"terms": {"title_key": some}}, "boost": length}}
             for length, some in by_length.items()
         ]
-        return any_of(longest_first), k
+        return any_of(longest_first), None
 
     def document(self, doc_id: str) -> Json:
         return {"term": {"doc_id": doc_id}}
@@ -156,7 +158,7 @@ class MappedLayout(Layout):
     openings = []
 
     def __init__(self, cluster: Cluster, fields: Json) -> None:
-        self._fields, self._secrets, given = fields, cluster.secrets, cluster.settings.mapping
+        self._fields, self._cluster, given = fields, cluster, cluster.settings.mapping
         found = {role: [path for path in paths_of(given, role) if path in fields] for role in USUAL_NAMES}
         self._text = list(given.text) or found["text"][:1]
         # A url or a date may be stored without being indexed, so only what is searched has to be known.
@@ -198,9 +200,16 @@ class MappedLayout(Layout):
         words = " ".join(text.split()[: _MOST_CLAUSES // (2 * len(fields))])
         return {"multi_match": {"query": words, "fields": fields, "type": "cross_fields", "lenient": True}}
 
-    def titled(self, text: str, keys: list[str], k: int) -> tuple[Json, int]:
+    async def titled(self, text: str, filters: list[Json]) -> tuple[Json, str | None]:
+        """Titles alone are fetched first, as most of those that share a word are not mentioned."""
+        if not (self._title and (keys := mention_keys(text))):
+            return NOTHING, None
         words = " ".join(list(dict.fromkeys(text.split()))[: _MOST_CLAUSES // 2])
-        return {"match": {self._title: words}} if self._title else NOTHING, max(k, _TITLES_TRIED)
+        query = {"bool": {"must": {"match": {self._title: {"query": words, "lenient": True}}}, "filter": filters}}
+        reply, shortfall = await self._cluster.search({"query": query, "size": _TITLES_TRIED, "_source": [self._title]})
+        titles = ((hit["_id"], values_at(hit.get("_source"), self._title)) for hit in reply["hits"]["hits"])
+        named = [key for key, found in titles if any(title_key(str(title)) in keys for title in found if title)]
+        return {"ids": {"values": named}} if named else NOTHING, shortfall
 
     def document(self, doc_id: str) -> Json:
         if self._id is None:
@@ -214,7 +223,7 @@ class MappedLayout(Layout):
 
     def passage(self, hit: Json, also: Sequence[str]) -> Passage:
         whole = {**hit["_source"], "_id": hit.get("_id")}
-        passage = to_passage(whole, self.mapping, [*self.offered, *also], self._secrets)
+        passage = to_passage(whole, self.mapping, [*self.offered, *also], self._cluster.secrets)
         return passage.model_copy(update={"scores": engine_score(hit.get("_score"))})
 
     def _types(self, path: str) -> Json:

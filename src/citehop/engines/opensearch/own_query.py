@@ -17,6 +17,7 @@ from citehop.engines.placeholders import PLACEHOLDER, check_placeholders, filled
 _SEARCH_KEYS = {"query", "knn", "retriever"}
 _STAND_IN = "citehopslot{}x"
 _STOOD_IN = re.compile(r"citehopslot(\d+)x")
+_SCRIPT_SOURCE = re.compile(r"(?:^|[._])script\.(?:source|inline)$|(?:^|\.)(?:script|script_score|_script)\.script$")
 _SYNTAX = {
     "query_string": r'[+\-=&|!(){}\[\]^"~*?:\\/<>]|\b(?=(?:AND|OR|NOT)\b)',
     "simple_query_string": r'[+\-|()"~*\\]',
@@ -76,7 +77,7 @@ class OwnQuery:
 
 
 def _literal(text: str, keys: tuple[str, ...]) -> str:
-    if "params" not in keys and any(key.endswith("script") for key in keys[-2:]):
+    if _SCRIPT_SOURCE.search(".".join(keys)):
         raise SourceError("its query has a placeholder in a script's source; pass it in the script's params")
     if syntax := next((_SYNTAX[key] for key in reversed(keys[-3:]) if key in _SYNTAX), None):
         return re.sub(syntax, lambda match: " " if match[0] in ("<", ">") else f"\\{match[0]}", text)

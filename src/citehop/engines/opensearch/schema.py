@@ -42,11 +42,11 @@ def definition(language: str) -> Json:
         TERMS: {"type": "text", "analyzer": "whitespace", "index_options": "freqs", "meta": meta},
         TYPED: {"type": "object", "dynamic": True},
         "position": {"type": "integer"},
-        "inherits_groups": {"type": "boolean"},
+        **{name: {"type": "boolean"} for name in ("inherits_groups", "stale")},
     }
     templates = [{kind: {"path_match": f"{TYPED}.*.{kind}", "mapping": how}} for kind, how in _KINDS.items()]
     return {
-        "settings": {"index.mapping.total_fields.limit": 5000, "index.auto_expand_replicas": "0-1"},
+        "settings": {"index.mapping.total_fields.limit": 5000},
         "mappings": {
             "dynamic": False,
             "date_detection": False,

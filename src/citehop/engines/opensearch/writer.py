@@ -32,7 +32,7 @@ def open_writer(
     entries = Entries(cluster)
     if any(sign in entries.name for sign in "*,:"):
         raise ConfigError(f"'{entries.name}' is a pattern, and only one index or alias can be written to.")
-    stems = entries.wait_for(_own_layout(cluster, definition(language or "english") if create else None)).language
+    stems = entries.wait_for(own_layout(cluster, definition(language or "english") if create else None)).language
     if language not in (None, stems):
         raise ConfigError(f"The index '{entries.name}' is stemmed as {stems}. For {language}, name a new index.")
     with Lease(entries) as lease:
@@ -45,11 +45,11 @@ def open_writer(
 
 def is_synced(cluster: Cluster, root: Path | str, name: str | None) -> bool:
     entries = Entries(cluster)
-    known = entries.states("source") if entries.call("GET", "/_count", unless=(404,)) else {}
+    known = entries.states("source") if entries.exists() else {}
     return name in known or named_for(known, root) is not None
 
 
-async def _own_layout(cluster: Cluster, to_create: Json | None) -> WrittenLayout:
+async def own_layout(cluster: Cluster, to_create: Json | None) -> WrittenLayout:
     try:
         fields = await read_fields(cluster)
     except CallError as error:
@@ -59,7 +59,7 @@ async def _own_layout(cluster: Cluster, to_create: Json | None) -> WrittenLayout
         fields = await read_fields(cluster)
     if TERMS not in fields:
         name = cluster.settings.index
-        raise ConfigError(f"citehop did not make the index '{name}', so it will not change it. Name a new one.")
+        raise ConfigError(f"citehop did not make the index '{name}', so it can only search it. Name a new one.")
     return WrittenLayout(cluster, fields)
 
 
@@ -187,6 +187,8 @@ class OpenSearchWriter:
         mended = [name for name in self._stamps.keys() - set(failing) if self._files.get(name, {}).get("error")]
         if mended:
             self._entries.set_on_passages(self._source, {"terms": {"file": mended}}, "stale", False)
+        for name in self.refused.keys() & self._stamps.keys():
+            self._stamps[name] = (state := self._stamps[name]) and state | {"refused": self.refused[name]}
         self._entries.store([self._state_change("file", name, state) for name, state in self._stamps.items()])
         if failing:
             self._entries.set_on_passages(self._source, {"terms": {"file": failing}}, "stale", True)
