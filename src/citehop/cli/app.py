@@ -80,6 +80,7 @@ def index(
 @app.command()
 def status(
     groups: Annotated[str | None, typer.Option(metavar="A,B", help="Count only what these groups can see.")] = None,
+    of: Annotated[str | None, typer.Option(metavar="NAME", help="Describe this source of the settings.")] = None,
     as_json: Json = False,
     home: Home = DEFAULT_HOME,
     config: Config = None,
@@ -87,7 +88,7 @@ def status(
     """Say what is indexed, and what failed."""
     from citehop.cli.contents import show_status
 
-    show_status(split_groups(groups), as_json, home, config)
+    show_status(split_groups(groups), as_json, home, config, of)
 
 
 @app.command()

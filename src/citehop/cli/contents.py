@@ -9,14 +9,17 @@ from citehop.agent.sources import writable_source
 from citehop.cli.terminal import count, line, out, show
 
 
-def show_status(groups: Sequence[str] | None, as_json: bool, home: Path, config: Path | None) -> None:
-    index = Index(home, settings=Settings.load(config))
+def show_status(
+    groups: Sequence[str] | None, as_json: bool, home: Path, config: Path | None, name: str | None = None
+) -> None:
+    index = writable_source(Settings.load(config), name, home)
     status = index.status(groups)
     if as_json:
         print(status.model_dump_json())
         return
     if not status.sources:
-        show(out, line(f"Nothing is indexed in {index.home}{'' if groups is None else ' for this caller'}."))
+        where = index.home if isinstance(index, Index) else index.name
+        show(out, line(f"Nothing is indexed in {where}{'' if groups is None else ' for this caller'}."))
         return
     for source in status.sources:
         access = f"groups {', '.join(source.groups)}" if source.groups else "public"
