@@ -119,8 +119,11 @@ class Relay(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), None)
         self.target, self.tls, self.upstreams = sql.make_url(url), tls, []
         self.url = changed(url, {} if tls else {"sslmode": "disable"}, host="127.0.0.1", port=self.server_address[1])
-        self.marker, self.delivers_commit = None, False
+        self.marker, self.delivers_commit, self.down = None, False, False
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def verify_request(self, *_):
+        return not self.down
 
     def finish_request(self, client, _):
         self.upstreams.append(server := socket.create_connection((self.target.host, self.target.port or 5432)))

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -183,3 +184,18 @@ def test_no_write_is_made_twice_while_connections_drop(url, service):
     paid = Counter(seen.json["order"] for seen in server.seen)
     done = {entry.arguments["order"] for entry in RunStore(url).ledger.entries("done")}
     assert (set(paid.values()), done <= paid.keys(), len(done) >= 12) == ({1}, True, True)
+
+
+@needs_postgres
+def test_no_write_is_sent_while_the_server_is_down(url, service, monkeypatch):
+    monkeypatch.setattr("citehop.store.postgres._RECONNECT_PAUSES", (0.01,))
+    server = service({"id": "R-1"})
+    with Relay(url) as relay:
+        agent = refunder(relay.url, server, [call("refund", order=1)], approval="never")
+        relay.marker = b"INSERT INTO writes"
+        with pytest.raises(StorageError, match="Cannot use the run store"):
+            agent.ask("Refund it.", on_event=lambda event: setattr(relay, "down", True))
+        assert not server.seen
+        relay.down = False
+        time.sleep(0.2)  # a failure to connect is remembered for a moment
+        assert (agent.ask("Refund it.").writes[0].outcome, len(server.seen)) == ("done", 1)
