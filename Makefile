@@ -6,7 +6,7 @@ DATA ?= ../shared/data
 LLAMA_SERVER ?= .bench/llama/bin/llama-server
 GGUF := .bench/smollm2-1.7b-q8.gguf
 
-.PHONY: demo test test-services check lock real-model
+.PHONY: demo test test-services check lock bench real-model
 
 demo: $(READY)
 	$(BIN)/citehop ask --docs examples/reservo/docs --home examples/reservo/.citehop \
@@ -34,6 +34,17 @@ $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "citehop needs Python 3.11 or later: set PYTHON")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	@$(BIN)/python -m compileall -q src
+	@touch $@
+
+# Against the peers, which get an environment of their own. About an hour on two cores the first time.
+bench: $(READY) .bench/peers/.ready
+	$(BIN)/python benchmarks/overhead.py
+	$(BIN)/python benchmarks/side_by_side.py $(DATA)
+
+.bench/peers/.ready: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .bench/peers
+	.bench/peers/bin/python -m pip install --quiet --requirement $<
 	@touch $@
 
 # Serves SmolLM2-1.7B with llama.cpp, and runs a mixed question and 20 squad2 questions through it.
