@@ -119,8 +119,9 @@ def test_a_folder_that_is_out_of_reach_loses_nothing(write, monkeypatch):
         patch.setattr(os, "scandir", scan)
         report = sync_into(index, docs)
     assert (sorted(report.failed), report.removed, len(index.texts)) == (["locked", "share"], 0, 3)
+    assert index.stale == {"locked", "share"}
     (docs / "share").unlink()
-    assert sync_into(index, docs).removed == 1
+    assert (sync_into(index, docs).removed, index.stale) == (1, set())
 
 
 def test_a_bare_mount_point_loses_nothing(write):

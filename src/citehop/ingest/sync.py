@@ -178,4 +178,6 @@ class _Sync:
         for doc_id in self._known.keys() - self._seen.keys():
             self._destination.delete(self._name, doc_id)
             self._report.removed += 1
-        self._destination.forget_files(self._name, missing - (hidden & self._held.keys()))
+        self._destination.forget_files(self._name, missing - (hidden & self._held.keys()) - failed.keys())
+        for place in failed.keys() - listed.keys():  # so that `status` tells of folders and of the site too
+            self._destination.stamp_file(self._name, place, "", failed[place])

@@ -10,7 +10,7 @@ from citehop.ingest.readers.reading import File
 _MDX_CODE = re.compile(
     r"(?P<fence>^[ \t]*+(?P<mark>`{3,}+|~{3,}+)(?s:.*?)(?:^[ \t]*+(?P=mark)|\Z))"
     r"|^(?:import (?=[{*'\"]|\w+(?:,| from ))|export (?=const |default |function |let |\{)).*(?:\n.+)*"
-    r"|\{/\*(?s:.{0,2000}?)\*/\}|^[ \t]*+</?[A-Z][\w.]*+ ?/?>[ \t]*$",
+    r"|\{/\*(?s:(?!\{/\*).){0,2000}?\*/\}|^[ \t]*+</?[A-Z][\w.]*+ ?/?>[ \t]*$",
     re.MULTILINE,
 )
 
