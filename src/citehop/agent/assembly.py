@@ -28,6 +28,8 @@ class Parts:
     toolbox: Toolbox
     judge: Judge
     clients: Sequence[ChatClient]
+    settings: Settings
+    variants: Mapping[str, "Parts"]
 
 
 def assemble(
@@ -40,13 +42,11 @@ def assemble(
     judge: Judge | None,
 ) -> Parts:
     """A planner or judge that is given takes the place of the one in the settings."""
-    names = settings.encoders
-    encoders = Encoders(
-        shared_embedder(names.embedder),
-        shared_reranker(names.reranker),
-        shared_reader(names.reader),
-        shared_entailment(names.entailment),
-    )
+    variants = {
+        name: assemble(varied(settings, name), sources, tools, approvals, ledger, planner, judge)
+        for name in settings.variants
+    }
+    encoders = shared_encoders(settings)
     configured = {name: source.approval for name, source in settings.sources.items() if source.approval}
     policy = PolicyEvidence(encoders.reranker, settings.confidence.threshold)
     toolbox = Toolbox(sources, tools, {**configured, **approvals}, encoders, policy, ledger, settings.sources)
@@ -55,11 +55,40 @@ def assemble(
         clients.append(client_for(model))
         planner = AssistedPlanner(LlmPlanner(clients[-1], settings.instructions), model.head_start, model.fallback)
     if judge is None:
-        as_fitted = names == EncoderSettings(embedder=names.embedder)
-        judge = LocalJudge(encoders, settings.confidence.threshold, as_fitted)
+        judge = local_judge(settings, encoders)
         if settings.judge:
             clients.append(client_for(settings.judge))
             judge = ModelJudge(clients[-1], judge)
     if settings.limits.cost is not None and (unpriced := [c.settings.name for c in clients if not c.settings.prices]):
         raise ConfigError(f"'limits.cost' cannot hold without prices for {unpriced[0]}. Add them to its settings.")
-    return Parts(encoders, planner or BuiltinPlanner(embedder=encoders.embedder), toolbox, judge, clients)
+    planner = planner or BuiltinPlanner(embedder=encoders.embedder)
+    return Parts(encoders, planner, toolbox, judge, clients, settings.model_copy(update={"variants": {}}), variants)
+
+
+def shared_encoders(settings: Settings) -> Encoders:
+    names = settings.encoders
+    return Encoders(
+        shared_embedder(names.embedder),
+        shared_reranker(names.reranker),
+        shared_reader(names.reader),
+        shared_entailment(names.entailment),
+    )
+
+
+def local_judge(settings: Settings, encoders: Encoders) -> LocalJudge:
+    as_fitted = settings.encoders == EncoderSettings(embedder=settings.encoders.embedder)
+    return LocalJudge(encoders, settings.confidence.threshold, as_fitted)
+
+
+def varied(settings: Settings, name: str) -> Settings:
+    changes = settings.variants[name].model_dump(exclude={"share"}, exclude_none=True)
+    for table, given in changes.items():
+        if isinstance(given, dict) and (base := getattr(settings, table)):
+            kept = base.model_dump()
+            if given.get("name", kept.get("name")) != kept.get("name"):  # a key must never go to another provider
+                kept = kept | {"prices": None} if str(given["name"]).startswith(f"{base.provider}:") else {}
+            changes[table] = kept | given
+    parsed = Settings.parse(changes, f"[variants.{name}]")
+    if "encoders" in changes and parsed.encoders.embedder != settings.encoders.embedder:
+        raise ConfigError(f"[variants.{name}]: 'encoders.embedder' belongs to the index, which all variants share.")
+    return settings.model_copy(update={table: getattr(parsed, table) for table in changes} | {"variants": {}})

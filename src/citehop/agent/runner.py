@@ -8,12 +8,13 @@ from typing import Any, TypedDict
 
 from pydantic import ValidationError
 
-from citehop import __version__
 from citehop.agent.assembly import Parts
 from citehop.agent.escalation import Escalation
-from citehop.agent.index import Index
 from citehop.agent.resuming import Identify, check_resumable, settled
 from citehop.agent.settings import Settings
+from citehop.agent.variants import CONTROL, variant_for
+from citehop.agent.versions import basis_of, ready_versions
+from citehop.core.calibration import Calibration
 from citehop.core.decoding import storable
 from citehop.core.engine import Engine, Filter
 from citehop.core.errors import InputError
@@ -24,7 +25,6 @@ from citehop.core.results import Answer, SearchResult
 from citehop.core.state import RunState
 from citehop.core.threads import in_daemon
 from citehop.harness.loop import Run
-from citehop.ranking.fitted import weights_version
 from citehop.store.runs import RunStore
 
 LONGEST_QUESTION = 4000
@@ -43,6 +43,8 @@ class Request(TypedDict, total=False):
     """They hold for every search and lookup of the run."""
     id: str | int | None
     """The application's own id for the question, repeated in the result."""
+    variant: str | None
+    """One of the settings' variants, or "control", in place of the one that the conversation would get."""
     on_event: Listener | None
 
 
@@ -63,60 +65,80 @@ class Runner:
         *listeners: Listener,
         planner: Planner | None = None,
         advisory: bool = False,
+        evaluation: str | None = None,
     ) -> SearchResult:
         """An `advisory` run only informs its caller: it makes no write, waits for no one, and hands nothing off."""
-        planner = planner or self.parts.planner
-        opening = self._opening(mode, question, planner, request, advisory)
-        dispatcher = await self.parts.toolbox.offered(opening)
+        opening = self._opening(mode, question, request, advisory, evaluation)
+        parts = self.parts_of(opening.variant)
+        planner = planner or parts.planner
+        opening = opening.model_copy(update={"planner": planner.name, "limits": parts.settings.limits})
+        dispatcher = await parts.toolbox.offered(opening)
+        versions, calibration = await in_daemon(partial(self.provenance, mode, parts, planner), "citehop-load")
         others = [spec for spec in dispatcher.specs if not spec.is_search and not spec.is_control]
         known = {
-            "versions": await in_daemon(partial(self.get_ready, mode), "citehop-load"),
+            "versions": versions,
+            "calibration": calibration,
             "other_tools": tuple(spec.name for spec in others),
             "write_tools": tuple(spec.name for spec in others if spec.is_write),
-            "guarded_sources": self.parts.toolbox.guarded_sources,
+            "guarded_sources": parts.toolbox.guarded_sources,
         }
         state = RunState(opening.model_copy(update=known))
         async with self.store.working_on(opening.run_id) as (_, journal):
             told = (journal.append, *listeners, *filter(None, [request.get("on_event")]))
-            result = await Run(state, planner, dispatcher, self.parts.judge, told).execute(state.request, journal.flush)
+            result = await Run(state, planner, dispatcher, parts.judge, told).execute(state.request, journal.flush)
             return await self._ended(state, result)
 
     async def resume(self, reference: str, wanted: Resumed, on_event: Listener | None) -> SearchResult:
         prefix, _, number = reference.partition(".")
         run = await in_daemon(lambda: self.store.find(prefix), "citehop-find")
-        await in_daemon(partial(self.get_ready, "ask"), "citehop-load")
+        parts = self.parts.variants.get(run.variant or CONTROL, self.parts)
+        await in_daemon(partial(self.provenance, "ask", parts), "citehop-load")
         async with self.store.working_on(run.run_id) as (past, journal):
             state = RunState.of(past)
-            check_resumable(past, state, wanted, number, self.parts.toolbox.names)
+            check_resumable(past, state, wanted, number, parts.toolbox.names)
             opening = await settled(wanted, state, self.sources, self.identify)
             request = state.request.model_copy(update={"caller": opening.caller or state.request.caller})
-            dispatcher, told = await self.parts.toolbox.offered(request), (journal.append, *filter(None, [on_event]))
-            run_on = Run(state, self.parts.planner, dispatcher, self.parts.judge, told)
+            dispatcher, told = await parts.toolbox.offered(request), (journal.append, *filter(None, [on_event]))
+            run_on = Run(state, parts.planner, dispatcher, parts.judge, told)
             return await self._ended(state, await run_on.execute(opening, journal.flush))
 
     def get_ready(self, mode: Mode) -> dict[str, str]:
         """The versions that a run will use. Downloads happen here, outside its time limit."""
-        versions = {"citehop": __version__, "settings": self.settings.version, "weights": weights_version()}
-        for index in (source for source in self.sources if isinstance(source, Index)):
-            versions[f"index.{index.name}"] = str(index.require_contents())
-        for client in self.parts.clients:
-            client.prepare()
-        encoders = self.parts.encoders
-        needed = {"reranker": encoders.reranker.model, "reader": encoders.reader.model}
-        if mode == "ask":
-            needed["entailment"] = encoders.entailment.model
-        return versions | {role: f"{model.name}@{model.manifest['digest']}" for role, model in needed.items()}
+        for parts in self.parts.variants.values():
+            self.provenance(mode, parts)
+        return self.provenance(mode, self.parts)[0]
 
-    def _opening(self, mode: Mode, question: str, planner: Planner, request: Request, advisory: bool) -> RunStarted:
+    def provenance(
+        self, mode: Mode, parts: Parts, planner: Planner | None = None
+    ) -> tuple[dict[str, str], Calibration | None]:
+        """The calibration is read for each run, so applying or reverting one needs no restart."""
+        versions = ready_versions(mode, parts, planner or parts.planner, self.sources)
+        applied = self.store.calibrations.current() if mode == "ask" else None
+        if applied is None or applied.basis != basis_of(versions):
+            return versions, None
+        return versions | {"calibration": applied.version}, applied.calibration
+
+    def parts_of(self, variant: str | None) -> Parts:
+        known = {CONTROL: self.parts, **self.parts.variants}
+        if (name := variant or CONTROL) not in known:
+            raise InputError(f"There is no variant '{name}'. The settings have: {', '.join(known)}.")
+        return known[name]
+
+    def _opening(
+        self, mode: Mode, question: str, request: Request, advisory: bool, evaluation: str | None
+    ) -> RunStarted:
         if unknown := sorted(request.keys() - Request.__annotations__.keys()):
             raise TypeError(f"'{unknown[0]}' is not one of {', '.join(Request.__annotations__)}")
-        ours: dict[str, Any] = {"run_id": uuid.uuid4().hex[:16], "mode": mode, "limits": self.settings.limits}
-        ours |= {"question": checked_question(question), "planner": planner.name, "advisory": advisory or mode != "ask"}
+        ours: dict[str, Any] = {"run_id": uuid.uuid4().hex[:16], "mode": mode, "evaluation": evaluation, "planner": ""}
+        ours |= {"question": checked_question(question), "advisory": advisory or mode != "ask"}
         try:
-            return RunStarted.model_validate({**request, **ours})
+            opening = RunStarted.model_validate({**request, **ours})
         except ValidationError as error:
             problem = error.errors()[0]
             raise InputError(f"Bad {'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+        if opening.variant or evaluation or not self.settings.variants:
+            return opening
+        return opening.model_copy(update={"variant": variant_for(opening.thread, self.settings.variants)})
 
     async def _ended(self, state: RunState, result: SearchResult) -> SearchResult:
         if isinstance(result, Answer) and result.escalate and self.escalation.connected and not state.request.advisory:

@@ -5,6 +5,9 @@ from collections.abc import Mapping
 
 from citehop.core.records import Record
 
+KIND = "kind:"
+"""One signal is named so, after the kind of answer."""
+
 
 def logit(probability: float) -> float:
     bounded = min(max(probability, 0.002), 0.998)
@@ -14,13 +17,16 @@ def logit(probability: float) -> float:
 class Calibration(Record):
     version: str = ""
     bias: float = 0
-    weights: dict[str, float] = {"logit": 1}
+    weights: dict[str, float] = {}
     """Of a review's `signals`. `logit` is that of the shipped estimate."""
     thresholds: dict[str, float] = {}
     """By source: the shipped estimate at which the judge takes a need as covered."""
     floors: dict[str, float] = {}
     """By source: the reranker's score under which a passage is not worth reading."""
 
-    def probability(self, signals: Mapping[str, float]) -> float:
+    def probability(self, signals: Mapping[str, float]) -> float | None:
+        """None for a kind of answer that it was not fitted on."""
+        if not any(name.startswith(KIND) and name in self.weights for name in signals):
+            return None
         total = self.bias + sum(weight * signals.get(name, 0) for name, weight in self.weights.items())
         return 1 / (1 + math.exp(-max(total, -50)))

@@ -3,6 +3,7 @@
 import re
 from itertools import zip_longest
 
+from citehop.core.calibration import Calibration
 from citehop.core.moves import Need
 from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Verdict
@@ -25,6 +26,7 @@ _RELEVANT = -3.0
 class Coverage:
     def __init__(self, state: RunState, encoders: Encoders, threshold: float) -> None:
         self._state, self._encoders, self._threshold = state, encoders, threshold
+        self._tuned = state.request.calibration or Calibration()
         self._reads = state.request.mode == "ask"
 
     def verdict(self) -> Verdict:
@@ -143,7 +145,8 @@ class Coverage:
         if found.leads and self._can_go_on():
             return NeedStatus(need=need, state="open", reason="the passages lead further", leads=found.leads)
         best = found.members[0].item
-        if found.best_score < SCORE_FLOOR and share_found(need.text, f"{best.label} {best.text}") < 0.5:
+        floor = self._tuned.floors.get(best.source, SCORE_FLOOR)
+        if found.best_score < floor and share_found(need.text, f"{best.label} {best.text}") < 0.5:
             if self._exhausted(need):
                 return NeedStatus(need=need, state="no_source", reason="no connected source speaks of this")
             return NeedStatus(need=need, state="open", reason="no passage is relevant")
@@ -163,7 +166,8 @@ class Coverage:
     def _settled(self, need: Need, finding: Finding | None) -> NeedStatus:
         if finding and finding.conflict:
             return NeedStatus(need=need, state="conflict", reason=finding.conflict, finding=finding)
-        if finding and finding.probability >= self._threshold:
+        source = self._state.evidence[finding.excerpts[-1].evidence].source if finding and finding.excerpts else ""
+        if finding and finding.probability >= self._tuned.thresholds.get(source, self._threshold):
             return NeedStatus(need=need, state="covered", finding=finding)
         return NeedStatus(need=need, state="open", reason="no passage clearly states this", finding=finding)
 

@@ -44,7 +44,7 @@ def match_records(wish: Wish, found: Survey, state: RunState, encoders: Encoders
     records = {member.item.document: member.item for member in reversed(found.members)}.values()
     groups = same_things(sorted(records, key=lambda item: -found.relevance[item.handle]), state)[:_CHECKED]
     items = [group[0] for group in groups]
-    checks = {item.handle: {c: _check(wish, c, item, encoders) for c in wish.constraints} for item in items}
+    checks = {item.handle: {c: check_constraint(wish, c, item, encoders) for c in wish.constraints} for item in items}
     for topic in (constraint for constraint in wish.conditions if constraint.startswith("about ")):
         nearest = max(by[topic].strength for by in checks.values())
         for by in checks.values():
@@ -104,7 +104,7 @@ def _finding(items: Sequence[Evidence], checks: dict[str, dict[str, Check]]) -> 
 def _check_companion(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> Check:
     """Another source's word on the same thing. It always has an excerpt, since the answer must cite it."""
     if item.doc_id is not None:
-        check = _check(wish, constraint, item, encoders)
+        check = check_constraint(wish, constraint, item, encoders)
         return replace(check, excerpt=check.excerpt or closest_sentence(item, constraint))
     for leaf in leaves(item):
         text = leaf.value if isinstance(leaf.value, str) else ""
@@ -134,7 +134,7 @@ def _by_field(constraint: str, item: Evidence) -> Check | None:
     return None
 
 
-def _check(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> Check:
+def check_constraint(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> Check:
     if check := _by_field(constraint, item):
         return check
     wanted = _wanted(constraint)

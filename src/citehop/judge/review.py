@@ -11,6 +11,7 @@ from citehop.encoders.suite import Encoders
 from citehop.judge.deeds import confirmed_writes
 from citehop.judge.grounding import USER, Grounding
 from citehop.judge.short_answers import short_answer_problem, with_verdict_checked
+from citehop.judge.signals import confidence_signals
 from citehop.language.quantities import dates, quantities
 from citehop.language.questions import wanted_type
 from citehop.language.requests import action_of
@@ -20,11 +21,13 @@ from citehop.ranking.fitted import sigmoid
 HIGH = 0.8
 """Answers from here up to 1 are right about nine times in ten."""
 _UNCALIBRATED_CEILING = 0.79
+_UNADDRESSED = "the answer does not address this"
 
 
 class _Chance(NamedTuple):
     probability: float
     calibrated: bool = False
+    signals: dict[str, float] = {}
 
 
 def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: float, as_fitted: bool) -> Review:
@@ -34,18 +37,36 @@ def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: f
     from_sources = {citation.number: citation for citation in citations if citation.evidence != USER}
     standing = [claim for claim in claims if claim.supported and from_sources.keys() & claim.citations]
     quoted = [from_sources[number] for claim in standing for number in claim.citations if number in from_sources]
-    chances = [_Chance(verdict.finding.probability)] if verdict.finding else []
+
+    def refitted(chance: _Chance, need: str, finding: Finding | None) -> _Chance:
+        if not chance.probability or not standing or (finding and finding.conflict):
+            return chance
+        own = finding if _by_builtin(state) else None
+        signals = confidence_signals(chance.probability, need, own, standing, quoted, state)
+        if request.calibration and (probability := request.calibration.probability(signals)) is not None:
+            return _Chance(probability, True, signals)
+        return _Chance(chance.probability, chance.calibrated and as_fitted, signals)
+
+    found = verdict.finding
+    chances = [refitted(_Chance(found.probability), request.question, found)] if found else []
     gaps = list(draft.gaps)
     for status in verdict.needs:
         if status.need.kind == "constraint":
             gaps += _gaps(status, state) if status.state != "covered" else []
         elif not any(status.need.id in other.need.after and _subsumes(other, status) for other in verdict.needs):
-            chances.append(_chance(status, draft, standing, quoted, state, encoders))
-            gaps += _gaps(status, state) if chances[-1].probability < threshold or status.state == "conflict" else []
+            chance = _chance(status, draft, standing, quoted, state, encoders)
+            chances.append(refitted(chance, status.need.text, status.finding))
+            if chances[-1].probability < threshold or status.state == "conflict":
+                gaps += _gaps(
+                    status, state, "confidence is too low" if chance.probability >= threshold else _UNADDRESSED
+                )
     short, problem = draft.short_answer if all(claim.supported for claim in claims) else None, None
     if short and not _by_builtin(state):
         said = " ".join(claim.text for claim in standing)
         problem = short_answer_problem(short, said, request.question, encoders.entailment, request.today)
+    confidence, signals = (
+        _confidence(chances, threshold, whole=not gaps) if standing and chances else (Confidence(), {})
+    )
     return Review(
         claims=claims,
         citations=citations,
@@ -53,18 +74,19 @@ def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: f
         short_answer_problem=problem,
         remark=draft.remark,
         gaps=tuple(dict.fromkeys(gaps)),
-        confidence=_confidence(chances, threshold, as_fitted, whole=not gaps) if standing and chances else Confidence(),
+        confidence=confidence,
+        signals=signals,
     )
 
 
-def _confidence(chances: list[_Chance], threshold: float, as_fitted: bool, whole: bool) -> Confidence:
-    """That of the weakest part that is asserted. The weights were fitted on answers of one part."""
-    asserted = [chance for chance in chances if chance.probability >= threshold] or [max(chances)]
-    probability, calibrated = min(asserted).probability, as_fitted and len(asserted) == 1 and asserted[0].calibrated
+def _confidence(chances: list[_Chance], threshold: float, whole: bool) -> tuple[Confidence, dict[str, float]]:
+    """That of the weakest part that is asserted, and its signals. The weights were fitted on answers of one part."""
+    chances = sorted(chances, key=lambda chance: chance[:2])
+    weakest, *others = [chance for chance in chances if chance.probability >= threshold] or chances[-1:]
+    probability, calibrated = weakest.probability, weakest.calibrated and not others
     grade: Grade = "HIGH" if calibrated and whole and probability >= HIGH else "MEDIUM"
-    return Confidence(
-        grade="LOW" if probability < threshold else grade, probability=round(probability, 4), calibrated=calibrated
-    )
+    grade = "LOW" if probability < threshold else grade
+    return Confidence(grade=grade, probability=round(probability, 4), calibrated=calibrated), weakest.signals
 
 
 def _by_builtin(state: RunState) -> bool:
@@ -76,11 +98,11 @@ def _subsumes(later: NeedStatus, earlier: NeedStatus) -> bool:
     return earlier.need.kind == "link" or len(later.need.after) > 1
 
 
-def _gaps(status: NeedStatus, state: RunState) -> list[Gap]:
+def _gaps(status: NeedStatus, state: RunState, otherwise: str = _UNADDRESSED) -> list[Gap]:
     """The steps that the need still waits on, or else the need itself."""
     waiting = [s for s in state.verdict.needs if s.need.id in status.need.after and s.state != "covered"]
     named = [s for s in waiting if s.need.kind == "fact" and _subsumes(status, s)] or [status]
-    return [Gap(need=s.need.text, reason=s.reason or "the answer does not address this") for s in named]
+    return [Gap(need=s.need.text, reason=s.reason or otherwise) for s in named]
 
 
 def _chance(

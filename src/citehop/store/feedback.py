@@ -97,6 +97,9 @@ class FeedbackStore:
         query = sql.select(feedback.c.body).where(feedback.c.run_id == run_id).order_by(feedback.c.given)
         return [Feedback.model_validate_json(row["body"]) for row in self._database.rows(query)]
 
+    def run_ids(self) -> set[str]:
+        return {row["run_id"] for row in self._database.rows(sql.select(feedback.c.run_id))}
+
     def labels(self) -> dict[str, Feedback]:
         """Each run's feedback, merged."""
         by_run = defaultdict(list)

@@ -9,7 +9,7 @@ from typing import Unpack
 import sqlalchemy as sql
 
 from citehop.core.errors import InputError
-from citehop.core.events import Event, RunFinished
+from citehop.core.events import Event, RunFinished, RunStarted
 from citehop.core.results import SearchResult
 from citehop.store.calibrations import Calibrations
 from citehop.store.database import Database
@@ -102,6 +102,10 @@ class RunStore:
 
     def events(self, run_id: str) -> list[Event]:
         return self._database.call(lambda: self._read(run_id)) if self._database.exists else []
+
+    def request(self, run_id: str) -> RunStarted | None:
+        first = sql.select(events.c.body).where(events.c.run_id == run_id, events.c.position == 0)
+        return next((RunStarted.model_validate_json(row["body"]) for row in self._database.rows(first)), None)
 
     def result(self, run_id: str) -> SearchResult | None:
         """How the run ended or paused. None while it has done neither."""

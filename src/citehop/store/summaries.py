@@ -153,11 +153,10 @@ class Summaries:
         query = sql.select(grouped, runs.c.question).select_from(JOINED.join(grouped, opening))
         return [Conversation.model_validate(dict(row)) for row in self.rows(query.order_by(grouped.c.updated.desc()))]
 
-    def columns(self, names: Sequence[str], filters: RunFilter, troubled: bool = False) -> list[sql.RowMapping]:
-        """A few columns of many runs. The `troubled` left a need open, or were called wrong."""
+    def columns(self, names: Sequence[str], filters: RunFilter) -> list[sql.RowMapping]:
+        """A few columns of many runs."""
         query = sql.select(*(_COLUMNS[name] for name in names)).select_from(JOINED).where(*conditions(filters))
-        trouble = outcomes.c.need.is_not(None) | (outcomes.c.verdict == "wrong")
-        return self.rows(query.where(trouble) if troubled else query)
+        return self.rows(query)
 
     def groups(self) -> set[str]:
         """Every group that some caller has had."""
