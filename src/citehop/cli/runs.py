@@ -1,14 +1,21 @@
 """`citehop runs`."""
 
 import json
+import os
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Unpack
 
+from citehop.agent.settings import Settings, expanded
 from citehop.cli.render_result import print_result
 from citehop.cli.render_steps import print_event
-from citehop.cli.terminal import err, line, out, shorten, show
+from citehop.cli.reviewing import print_feedback
+from citehop.cli.terminal import count, err, line, out, shorten, show
+from citehop.core.errors import InputError
 from citehop.core.events import Planned, RunFinished
+from citehop.core.sections import seconds_in
 from citehop.store.ledger import Entry
+from citehop.store.retention import Deleted
 from citehop.store.runs import RunStore
 from citehop.store.summaries import RunFilter
 from citehop.store.tables import FORMAT
@@ -17,13 +24,29 @@ _STYLES = {"answered": "green", "searched": "green", "partial": "yellow", "inter
 _STYLES |= {"needs_approval": "yellow", "done": "green", "unknown": "red"}
 
 
+def open_store(home: Path, config: Path | None) -> RunStore:
+    return RunStore(Settings.load(config).store.place(expanded(home)))
+
+
+def moment(given: str | None) -> datetime | None:
+    """From an age such as 90d, or a date."""
+    if given is None:
+        return None
+    try:
+        if given.strip()[-1:].lower() in "smhdw":
+            return datetime.now(UTC) - timedelta(seconds=seconds_in(given))
+        return datetime.fromisoformat(given).astimezone(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise InputError(f"'{given}' should be an age such as 12h, 90d or 4w, or a date such as 2026-03-01.") from None
+
+
 def print_list(
-    home: Path, limit: int, offset: int, status: str | None, as_json: bool, **filters: Unpack[RunFilter]
+    store: RunStore, limit: int, offset: int, status: str | None, as_json: bool, **filters: Unpack[RunFilter]
 ) -> None:
-    runs = RunStore(home).recent(limit, status, offset=offset, **filters)
+    runs = store.recent(limit, status, offset=offset, **filters)
     if not runs:
         kind = f"{status} " if status else "such " * bool(offset or any(filters.values()))
-        show(err, line(f"There are no {kind}runs in {home} yet."))
+        show(err, line(f"There are no {kind}runs yet."))
     for run in runs:
         if as_json:
             print(run.model_dump_json())
@@ -34,11 +57,11 @@ def print_list(
         show(out, line((run.run_id, "cyan"), (when, "dim"), ending, (f"{run.stop_reason or '':<13}", "dim"), question))
 
 
-def print_run(home: Path, run_id: str) -> None:
-    store = RunStore(home)
+def print_run(store: RunStore, run_id: str) -> None:
     run = store.find(run_id)
     show(out, line((run.question, "bold")))
     about = [run.run_id, f"{run.started.astimezone():%Y-%m-%d %H:%M:%S}", f"{run.planner} planner", run.status]
+    about += [f"{name} {value}" for name in ("variant", "evaluation", "version") if (value := getattr(run, name))]
     show(out, line((" · ".join(about), "dim")))
     step = 0
     for event in store.events(run.run_id):
@@ -51,19 +74,57 @@ def print_run(home: Path, run_id: str) -> None:
             if not out.is_terminal:
                 show(out, line())
             print_result(event.result, {})
+    if len(needs := store.feedback.needs(run.run_id)) > 1:
+        show(out, line(("Needs: " + " · ".join(f"{need.id} {need.text}" for need in needs), "dim")))
+    for entry in store.feedback.of(run.run_id):
+        print_feedback(entry)
 
 
-def print_export(home: Path, run_ids: list[str] | None) -> None:
-    store = RunStore(home)
+def print_replay(home: Path, config: Path | None, reference: str, as_json: bool) -> bool:
+    """Whether it ended as it did then."""
+    from citehop.evaluation.replay import read_export, replay
+
+    if os.path.isfile(reference) or reference.endswith((".json", ".jsonl")):  # noqa: PTH113
+        events = read_export(Path(reference))
+    else:
+        store = open_store(home, config)
+        events = store.events(store.find(reference).run_id)
+    again = replay(events, settings=Settings.load(config))
+    if as_json:
+        print(again.model_dump_json())
+        return not again.changes
+    print_result(again.result, {})
+    for name, pair in again.changes.items():
+        then, now = (shorten(json.dumps(value, ensure_ascii=False), 200) for value in pair)
+        show(out, line((f"Changed {name}: ", "yellow"), f"{then} → {now}"))
+    if again.recorded and not again.changes:
+        show(out, line(("The same as recorded.", "green")))
+    return not again.changes
+
+
+def print_deleted(deleted: Deleted, dry_run: bool) -> None:
+    show(out, line(f"{'Would delete' if dry_run else 'Deleted'} {count(deleted.runs, 'run')}."))
+    if kept := deleted.kept:
+        named = ", ".join(kept[:10]) + ", …" * (len(kept) > 10)
+        show(out, line(f"Kept {len(kept):,}, as paused, running or not yet handed off: {named}"))
+
+
+def print_export(store: RunStore, run_ids: list[str] | None) -> None:
     for run in [store.find(run_id) for run_id in run_ids] if run_ids else reversed(store.recent(None)):
         events = [event.model_dump(mode="json") for event in store.events(run.run_id)]
-        print(json.dumps({"format": FORMAT, **run.model_dump(mode="json"), "events": events}, ensure_ascii=False))
+        feedback = [entry.model_dump(mode="json") for entry in store.feedback.of(run.run_id)]
+        print(
+            json.dumps(
+                {"format": FORMAT, **run.model_dump(mode="json"), "feedback": feedback, "events": events},
+                ensure_ascii=False,
+            )
+        )
 
 
-def print_writes(home: Path, only_unknown: bool, as_json: bool) -> None:
-    entries = RunStore(home).ledger.entries("unknown" if only_unknown else None)
+def print_writes(store: RunStore, only_unknown: bool, as_json: bool) -> None:
+    entries = store.ledger.entries("unknown" if only_unknown else None)
     if not entries:
-        show(err, line(f"There are no {'such ' * only_unknown}writes in {home}."))
+        show(err, line(f"There are no {'such ' * only_unknown}writes."))
     for entry in entries:
         print(entry.model_dump_json(exclude={"request", "revision"})) if as_json else print_write(entry)
 

@@ -27,10 +27,10 @@ def list_runs(
     config: Config = None,
 ) -> None:
     """List runs, newest first."""
-    from citehop.cli.runs import print_list
+    from citehop.cli.runs import open_store, print_list
 
     print_list(
-        home,
+        open_store(home, config),
         limit,
         offset,
         status,
@@ -51,9 +51,9 @@ def show_run(
     config: Config = None,
 ) -> None:
     """Show a run step by step."""
-    from citehop.cli.runs import print_export, print_run
+    from citehop.cli.runs import open_store, print_export, print_run
 
-    print_export(home, [run_id]) if as_json else print_run(home, run_id)
+    print_export(open_store(home, config), [run_id]) if as_json else print_run(open_store(home, config), run_id)
 
 
 @runs.command("export")
@@ -63,9 +63,39 @@ def export_runs(
     config: Config = None,
 ) -> None:
     """Print runs as JSONL, a whole trajectory on each line."""
-    from citehop.cli.runs import print_export
+    from citehop.cli.runs import open_store, print_export
 
-    print_export(home, run_ids)
+    print_export(open_store(home, config), run_ids)
+
+
+@runs.command()
+def replay(
+    run: Annotated[str, typer.Argument(metavar="ID|FILE", help="A stored run, or a file from `runs export ID`.")],
+    check: Annotated[bool, typer.Option("--check", help="Exit with 1 if it ends otherwise than it did.")] = False,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Judge a run again on its recorded tool results, with no outside call."""
+    from citehop.cli.runs import print_replay
+
+    raise typer.Exit(0 if print_replay(home, config, run, as_json) or not check else 1)
+
+
+@runs.command()
+def delete(
+    older_than: Annotated[str | None, typer.Option(metavar="AGE", help="Such as 90d, or a date.")] = None,
+    user: Annotated[str | None, typer.Option(metavar="ID", help="This user's. With an age, only the older.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Delete runs and their feedback. The write ledger and paused runs stay."""
+    from citehop.cli.runs import moment, open_store, print_deleted
+
+    deleted = open_store(home, config).delete(before=moment(older_than), user=user, dry_run=dry_run)
+    print(deleted.model_dump_json()) if as_json else print_deleted(deleted, dry_run)
 
 
 @runs.command()
@@ -146,9 +176,9 @@ def writes(
     config: Config = None,
 ) -> None:
     """List the write ledger, newest first."""
-    from citehop.cli.runs import print_writes
+    from citehop.cli.runs import open_store, print_writes
 
-    print_writes(home, unknown, as_json)
+    print_writes(open_store(home, config), unknown, as_json)
 
 
 @runs.command()
@@ -163,10 +193,9 @@ def resolve(
     config: Config = None,
 ) -> None:
     """Record what became of a write whose outcome is unknown."""
-    from citehop.cli.runs import print_write
-    from citehop.store.runs import RunStore
+    from citehop.cli.runs import open_store, print_write
 
-    print_write(RunStore(home).ledger.resolve(key, happened=happened, note=note, new_key=new_key))
+    print_write(open_store(home, config).ledger.resolve(key, happened=happened, note=note, new_key=new_key))
 
 
 @runs.command()

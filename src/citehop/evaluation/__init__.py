@@ -1,0 +1,1 @@
+"""Learning from runs: scoring, comparison, calibration, diagnosis and replay."""

@@ -1,0 +1,124 @@
+"""Run a stored run again on its recorded tool results. No tool, source or chat model is called."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from citehop.agent import blocking
+from citehop.agent.assembly import local_judge, shared_encoders, varied
+from citehop.agent.settings import PathLike, Settings
+from citehop.core.decoding import decode, parse_json
+from citehop.core.errors import InputError
+from citehop.core.events import Event, Held, RunFinished, RunStarted, ToolFinished
+from citehop.core.moves import Move, ToolCall
+from citehop.core.protocols import Judge, Planner, ToolSpec
+from citehop.core.records import Record
+from citehop.core.results import Answer, SearchResult
+from citehop.core.state import RunState
+from citehop.harness.dispatch import Dispatcher
+from citehop.harness.loop import Run
+from citehop.planners.builtin import BuiltinPlanner
+from citehop.store.folding import EVENT
+from citehop.store.tables import FORMAT
+
+_COMPARED = ("status", "stop_reason", "supported", "text", "short_answer", "candidate", "confidence", "gaps")
+
+
+class Replay(Record):
+    result: Answer | SearchResult
+    recorded: Answer | SearchResult | None
+    """None if the run was interrupted."""
+    changes: dict[str, tuple[Any, Any]]
+    """Each field of the result that differs: as recorded, and now."""
+
+
+def replay(
+    run: PathLike | Sequence[Event],
+    *,
+    settings: Settings | None = None,
+    planner: Planner | None = None,
+    judge: Judge | None = None,
+) -> Replay:
+    """`run` is a run's events, or a file from `citehop runs export ID`. Its moves are made again, and judged afresh."""
+    events = read_export(Path(run)) if isinstance(run, str | os.PathLike) else run
+    if not events or not isinstance(opening := events[0], RunStarted):
+        raise InputError("There is no run to replay: the events do not start with one.")
+    past, settings = RunState.of(events), settings or Settings()
+    if past.revoked:
+        raise InputError("The run's caller lost access to its evidence, so it cannot be replayed.")
+    settings = varied(settings, opening.variant) if opening.variant in settings.variants else settings
+    judge = judge or local_judge(settings, shared_encoders(settings))
+    # The clock is no part of a replay, which may first have to load the encoders.
+    opening = opening.model_copy(update={"limits": opening.limits.model_copy(update={"seconds": 86400})})
+
+    async def nothing_is_stored() -> None:
+        pass
+
+    again = Run(RunState(opening), planner or _RecordedMoves(past), _RecordedResults(past), judge, ())
+    result = blocking.wait_for(lambda: again.execute(opening, nothing_is_stored))
+    recorded = events[-1].result if isinstance(events[-1], RunFinished) else None
+    then, now = (r.model_dump(mode="json", include=set(_COMPARED)) if r else {} for r in (recorded, result))
+    return Replay(result=result, recorded=recorded, changes={k: (v, now[k]) for k, v in then.items() if v != now[k]})
+
+
+def read_export(file: Path) -> list[Event]:
+    try:
+        exported = parse_json(decode(file.read_bytes()))
+        if exported["format"] <= FORMAT:
+            return [EVENT.validate_python(event) for event in exported["events"]]
+    except (OSError, InputError) as error:
+        raise InputError(f"Cannot read {file}: {getattr(error, 'strerror', error)}.") from None
+    except (ValueError, LookupError, TypeError):
+        raise InputError(f"{file} should hold one run, as `citehop runs export ID` prints it.") from None
+    raise InputError(f"{file} has format {exported['format']}, from a newer citehop. Upgrade citehop.")
+
+
+class _RecordedMoves:
+    def __init__(self, past: RunState) -> None:
+        self.name, self._moves = past.request.planner, [step.move for step in past.steps]
+
+    async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
+        move = next((m for m in self._moves[len(state.steps) :] if m.draft or not state.closing), Move())
+        if move.draft and move.planner == BuiltinPlanner.name:  # it only quotes the judge, which may have changed
+            return move.model_copy(update={"draft": (await BuiltinPlanner().plan(state, ())).draft})
+        return move
+
+
+class _RecordedResults(Dispatcher):
+    def __init__(self, past: RunState) -> None:
+        self._unused, self._held = past.results, past.pause.held if past.pause else ()
+        names = {result.call.name: result.is_search for result in past.results if result.outcome != "invalid"}
+        self.specs = [
+            ToolSpec(name=name, description="", parameters={"type": "object"}, is_search=is_search)
+            for name, is_search in names.items()
+        ]
+
+    async def dispatch(
+        self, state: RunState, clock: Callable[[], float], deadline: float, emit: Callable[[ToolFinished], None]
+    ) -> list[Held]:
+        waiting = []
+        for call in state.outstanding:
+            if result := next((result for result in self._unused if _same(result.call, call)), None):
+                self._unused.remove(result)
+                emit(_renumbered(result, call, state))
+            elif held := next((held for held in self._held if _same(held.call, call)), None):
+                waiting.append(Held(call=call, reason=held.reason))
+            elif not waiting:
+                emit(ToolFinished(call=call, outcome="failed", error=f"The recording has no such call of {call.name}."))
+        return waiting
+
+
+def _same(recorded: ToolCall, call: ToolCall) -> bool:
+    return (recorded.name, recorded.arguments) == (call.name, call.arguments)
+
+
+def _renumbered(result: ToolFinished, call: ToolCall, state: RunState) -> ToolFinished:
+    """Another planner may see the evidence in another order."""
+    handles = {item.key: handle for handle, item in state.evidence.items()}
+    evidence = [
+        item.model_copy(update={"handle": handles.setdefault(item.key, f"e{len(handles) + 1}")})
+        for item in result.evidence
+    ]
+    new = tuple(item.handle for item in evidence if item.handle not in state.evidence)
+    return result.model_copy(update={"call": call, "evidence": tuple(evidence), "new": new})

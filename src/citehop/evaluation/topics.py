@@ -1,0 +1,77 @@
+"""Topics of failed questions, from the words that they share and that other questions lack."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from citehop.encoders.embedder import Embedder
+from citehop.language.terms import WORD, term_set
+
+_MOST_TOPICS = 40
+_LEAST_SHARE = 0.005
+_SAME_MEANING = 0.68
+_LABEL_WORDS = 3
+_GENERIC = term_set(
+    "many much long name named called type kind get give make take use used year one first tell know need want find "
+    "please there after before during not no other most also out up all more like mean happen say way thing"
+)
+
+
+def topics_of(needs: Mapping[str, int], background: Sequence[str], embedder: Embedder | None) -> dict[str, str]:
+    """A topic for each need that shares one. `needs` are counted, and `background` is a sample of all questions."""
+    words = {need: _telling(need) for need in needs}
+    usual = Counter(term for question in background for term in term_set(question))
+    holders: dict[str, set[str]] = defaultdict(set)
+    left: Counter[str] = Counter()
+    for need, terms in words.items():
+        for term in terms:
+            holders[term].add(need)
+            left[term] += needs[need]
+    least = max(2, _LEAST_SHARE * sum(needs.values()))
+    telling = {t: math.log((len(background) + 2) / (usual[t] + 1)) for t, count in left.items() if count >= least}
+    topics: dict[str, str] = {}
+    for _ in range(_MOST_TOPICS):
+        key = max((t for t in telling if left[t] >= least), key=lambda t: (left[t] * telling[t], t), default=None)
+        if key is None:
+            break
+        members = {need: needs[need] for need in sorted(holders[key]) if need not in topics}
+        topics |= dict.fromkeys(members, _label(members, words, key))
+        for need, count in members.items():
+            left.subtract(dict.fromkeys(words[need], count))
+    merged = _merged(list(dict.fromkeys(topics.values())), embedder) if embedder else {}
+    return {need: merged.get(topic, topic) for need, topic in topics.items()}
+
+
+def keywords(need: str) -> str:
+    return _spelled(need, _telling(need)) or need[:40]
+
+
+def _telling(need: str) -> frozenset[str]:
+    return frozenset(term for term in term_set(need) - _GENERIC if len(term) > 1 or not term.isascii())
+
+
+def _label(members: Mapping[str, int], words: Mapping[str, frozenset[str]], key: str) -> str:
+    counts: Counter[str] = Counter()
+    for need, count in members.items():
+        counts.update(dict.fromkeys(sorted(words[need]), count))
+    common = [term for term, count in counts.most_common() if term != key and 3 * count >= 2 * counts[key]]
+    shared = frozenset([key, *common[: _LABEL_WORDS - 1]])
+    return _spelled(max(members, key=lambda need: (len(words[need] & shared), members[need])), shared) or key
+
+
+def _spelled(need: str, terms: frozenset[str]) -> str:
+    """The need's own words for these terms, in its order."""
+    found = dict.fromkeys(word for word in WORD.findall(need) if term_set(word) & terms)
+    return " ".join(list(found)[:_LABEL_WORDS])[:60]
+
+
+def _merged(labels: Sequence[str], embedder: Embedder) -> dict[str, str]:
+    """People ask about one thing in several ways. The largest label leads its group."""
+    groups: list[list[str]] = []
+    for label in labels if len(labels) > 1 else ():
+        vector = embedder.embed_query(label)
+        if alike := next((g for g in groups if any(vector @ embedder.embed_query(o) > _SAME_MEANING for o in g)), None):
+            alike.append(label)
+        else:
+            groups.append([label])
+    return {label: " / ".join(group[:3]) for group in groups for label in group}
