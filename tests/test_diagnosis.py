@@ -1,0 +1,133 @@
+"""Each stage is blamed for its own faults, with labels and without."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from stored_runs import store_run
+from stubs import PAGES, NoJudge, StubEngine, answer, call, search
+
+from citehop import Agent, Caller, Index, InputError, ScriptedPlanner
+from citehop.core.trials import Known
+from citehop.evaluation import views
+from citehop.evaluation.diagnosis import diagnose
+from citehop.evaluation.running import evaluate
+from citehop.evaluation.sampling import systematic
+
+QUESTION = "For how long do five wrong passwords lock the account?"
+KNOWN = Known(id="q", question=QUESTION, answers=("fifteen minutes",), sources=("p3",))
+WITHOUT = {"p1": PAGES["p1"], "p2": PAGES["p2"]}
+
+
+class Buried(StubEngine):
+    """p3 is fifth, and the engine's order is kept."""
+
+    capabilities = StubEngine.capabilities.model_copy(update={"ranked": True})
+
+    def __init__(self):
+        super().__init__(PAGES | {"p4": "Invoices are monthly.", "p5": "We close at six."})
+        self.results = {"*": ["p1", "p2", "p4", "p5", "p3"]}
+
+
+FAULTS = {
+    "query": (StubEngine(results={"help": ["p1"], QUESTION: ["p3"]}), [search("help")]),
+    "tool": (StubEngine(results={"*": ConnectionError("refused")}), [search(QUESTION)]),
+    "retrieval": (StubEngine(results={"*": ["p1"]}), [search(QUESTION)]),
+    "ranking": (Buried(), [search(QUESTION, k=2)]),
+    "coverage": (StubEngine(WITHOUT, {"*": ["p2", "p1"]}), [search(QUESTION)]),
+    "answer": (StubEngine(results={"*": ["p3"]}), [search(QUESTION), answer("The lock lasts two days.", "p3")]),
+}
+
+
+def found(agent, **options):
+    return [(finding.stage, finding.inferred) for finding in diagnose(agent, **options).findings]
+
+
+@pytest.mark.parametrize("stage", FAULTS)
+def test_a_planted_fault_is_blamed_on_its_stage(stage):
+    engine, moves = FAULTS[stage]
+    agent = Agent([engine], planner=ScriptedPlanner(moves))
+    evaluate(agent, [KNOWN])
+    evaluate(agent, [KNOWN])
+    assert (found(agent), diagnose(agent).failed) == ([(stage, False)], 1)
+    run_id = agent.ask(QUESTION).run_id
+    # With no label, what no search can reach looks just like what no source holds.
+    assert found(agent, live=True) == [("coverage" if stage == "retrieval" else stage, stage != "tool")]
+    agent.runs.feedback.add(run_id, right=False, sources=["p3"])
+    assert found(agent, live=True) == [(stage, False)]
+
+
+def test_only_an_operator_learns_of_hidden_documents(indexed):
+    rows = [{"_id": name, "text": text, "groups": ["staff"] * (name == "p3")} for name, text in PAGES.items()]
+    agent = Agent([indexed({"pages.jsonl": "\n".join(map(json.dumps, rows))})])
+    agent.ask(QUESTION, caller=Caller(groups=("guests",)))
+    assert "p3" not in diagnose(agent).model_dump_json()
+    assert (found(agent), found(agent, operator=True)) == ([("coverage", True)], [("access", True)])
+    hidden = evaluate(agent, [KNOWN]).id
+    assert found(agent, evaluation=hidden) == [("coverage", False)]
+    assert found(agent, evaluation=hidden, operator=True) == [("access", False)]
+
+
+def test_a_document_that_came_later_is_a_closed_gap(indexed):
+    agent = Agent([indexed({"p1": "", "p1.md": PAGES["p1"]})])
+    agent.ask(QUESTION)
+    indexed({"p3.md": PAGES["p3"]})
+    (finding,) = diagnose(agent).findings
+    assert (finding.stage, finding.fix) == (
+        "coverage",
+        "The index has changed since, and now gives p3.md. Ask again to confirm.",
+    )
+
+
+def test_a_call_that_was_put_right_is_not_blamed():
+    def get_order(order: int) -> dict:
+        """One order."""
+        return {"status": "sent"}
+
+    for moves, fault in [
+        ([call("get_order", order="x"), call("get_ordr"), call("get_order", order=1)], None),
+        ([call("get_order", order="x"), search("reset password")], "get_order"),
+    ]:
+        agent = Agent([StubEngine()], [get_order], planner=ScriptedPlanner(moves), judge=NoJudge())
+        assert agent.runs.find(agent.ask("Where is it?").run_id).fault == fault
+    (finding,) = diagnose(agent).findings
+    assert (finding.stage, finding.topic, "parameters" in finding.fix) == ("tool", "get_order", True)
+
+
+def test_many_runs_are_counted_by_topic_from_a_few_probes():
+    agent = Agent([StubEngine()], planner=ScriptedPlanner([]))
+    with pytest.raises(InputError, match="no runs yet"):
+        diagnose(agent)
+    for number in range(60):
+        subject = "parking" if number % 3 else "<b>catering</b>"
+        store_run(agent.runs, f"Is there {subject} at site {number}?", status="unanswered")
+        store_run(agent.runs, f"When does site {number} open?")
+    report = diagnose(agent, sample=6)
+    assert [(f.topic, f.count, f.examined) for f in report.findings] == [
+        ("parking site", 40, 4),
+        ("catering site", 20, 2),
+    ]
+    assert (report.runs, report.failed, diagnose(agent, sample=0).unexplained) == (120, 60, 60)
+    assert "<b>" not in views.fragment(report)
+
+
+@given(st.lists(st.integers(1, 500), max_size=60), st.integers(0, 20))
+def test_a_sample_has_its_size_and_misses_nothing_large(sizes, count):
+    chosen = systematic(sizes, count)
+    assert len(set(chosen)) == min(count, len(sizes))
+    assert all(position in chosen for position, size in enumerate(sizes) if size * count >= sum(sizes))
+
+
+def test_requests_for_family_films_show_a_coverage_gap_about_the_audience(tmp_path):
+    index = Index(tmp_path / "films")
+    index.sync(Path(__file__).parent.parent / "examples/films/films.jsonl")
+    agent = Agent([index])
+    for topic in "food", "a shark", "space":
+        agent.ask(f"a family movie about {topic}")
+    agent.ask("Find me a family film about cooking.")
+    agent.ask("Find me a thriller movie about a shark")
+    (finding,) = diagnose(agent, operator=True).findings
+    assert (finding.stage, finding.count, finding.topic.split()[0]) == ("coverage", 4, "family")
+    assert finding.fix.startswith("No record says whether it is “family”.")
