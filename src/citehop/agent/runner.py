@@ -12,6 +12,7 @@ from citehop.agent.assembly import Parts
 from citehop.agent.escalation import Escalation
 from citehop.agent.resuming import Identify, check_resumable, settled
 from citehop.agent.settings import Settings
+from citehop.agent.telemetry import observed
 from citehop.agent.variants import CONTROL, variant_for
 from citehop.agent.versions import basis_of, ready_versions
 from citehop.core.calibration import Calibration
@@ -85,7 +86,9 @@ class Runner:
         state = RunState(opening.model_copy(update=known))
         async with self.store.working_on(opening.run_id) as (_, journal):
             told = (journal.append, *listeners, *filter(None, [request.get("on_event")]))
-            result = await Run(state, planner, dispatcher, parts.judge, told).execute(state.request, journal.flush)
+            with observed(state, self.sources, parts.settings.instructions) as observer:
+                run = Run(state, planner, dispatcher, parts.judge, (*told, observer))
+                result = await run.execute(state.request, journal.flush)
             return await self._ended(state, result)
 
     async def resume(self, reference: str, wanted: Resumed, on_event: Listener | None) -> SearchResult:
@@ -99,8 +102,10 @@ class Runner:
             opening = await settled(wanted, state, self.sources, self.identify)
             request = state.request.model_copy(update={"caller": opening.caller or state.request.caller})
             dispatcher, told = await parts.toolbox.offered(request), (journal.append, *filter(None, [on_event]))
-            run_on = Run(state, parts.planner, dispatcher, parts.judge, told)
-            return await self._ended(state, await run_on.execute(opening, journal.flush))
+            with observed(state, self.sources, parts.settings.instructions) as observer:
+                run_on = Run(state, parts.planner, dispatcher, parts.judge, (*told, observer))
+                result = await run_on.execute(opening, journal.flush)
+            return await self._ended(state, result)
 
     def get_ready(self, mode: Mode) -> dict[str, str]:
         """The versions that a run will use. Downloads happen here, outside its time limit."""
