@@ -173,10 +173,11 @@ def test_an_approver_is_not_shown_what_the_run_finds_above_their_groups(bank, in
 
 def test_the_asker_may_deny_and_alone_may_reply(bank):
     agent = scripted([call("ask_user", question="Which order?"), PAY], [bank.pay])
-    with serving(agent, PEOPLE) as client:
+    with serving(agent, PEOPLE | {"ann": {"groups": ["hr"]}, "moved": {"user": "ann"}}) as client:
         ann = client("ann")
         path = f"/v1/runs/{ann.post('/v1/ask', json={'question': 'Pay.'}).json()['pending']['id']}/reply"
-        assert [client(name).post(path, json={"text": "A"}).status_code for name in ("bob", "ops")] == [404, 403]
+        others = [client(name).post(path, json={"text": "A"}).status_code for name in ("bob", "ops", "moved")]
+        assert others == [404, 403, 403]
         assert ann.post(path, json={"text": " "}).status_code == 422
         pending = ann.post(path, json={"text": "A"}).json()["pending"]
         denied = ann.post(f"/v1/runs/{pending['id']}/deny", json={"reason": "No."}).json()

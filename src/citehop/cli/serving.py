@@ -47,6 +47,7 @@ def serve(
     from citehop.cli.setup import Setup
     from citehop.server.app import create_app
     from citehop.server.listening import check_address, listen
+    from citehop.server.warming import warm_up
 
     settings = Settings.load(config).server
     check_address(host, settings)
@@ -54,8 +55,7 @@ def serve(
     with observing(log_format):
         agent, _ = Setup(home, config, model, base_url, docs).open()
         app = create_app(agent, settings, local=caller_from(user, groups, values))
-        agent.runner.get_ready("ask")
-        agent.runs.count()  # so that a store which cannot be reached is named now
+        warm_up(agent, app)
         listen(app, settings, host, port, lambda url: log.info("Serving on %s (%s)", url, access, extra={"url": url}))
 
 

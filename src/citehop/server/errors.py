@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping
+from traceback import extract_tb
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -81,8 +82,6 @@ class Refusal(HTTPException):
 
 def _where(error: BaseException) -> str:
     """Without its message, which may quote a question or a secret."""
-    from traceback import extract_tb
-
     frames = (f"{frame.filename}:{frame.lineno}" for frame in reversed(extract_tb(error.__traceback__)[-6:]))
     return f"{type(error).__name__} at {', from '.join(frames)}"
 

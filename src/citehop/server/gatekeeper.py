@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from citehop.agent.server_settings import ServerSettings
+from citehop.agent.telemetry import continuing
 from citehop.core.records import Caller
 from citehop.server.authentication import Authenticate, Authenticator, named_caller
 from citehop.server.errors import Refusal
@@ -75,9 +76,11 @@ class Gatekeeper:
 
         try:
             await self._admit(HTTPConnection(scope), path)
+            request = Request(scope, receive)
             if not self._public(path):
-                receive = await self._with_whole_body(Request(scope, receive))
-            await self._app(scope, receive, send_guarded)
+                receive = await self._with_whole_body(request)
+            with continuing(dict(request.headers)):
+                await self._app(scope, receive, send_guarded)
         except ClientDisconnect:
             pass
         except Exception as error:

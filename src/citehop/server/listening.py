@@ -1,5 +1,6 @@
 """Serving an ASGI app on a port."""
 
+import gc
 import os
 import signal
 import socket
@@ -18,6 +19,7 @@ from citehop.server.origins import is_loopback
 _BACKLOG = 2048
 _KEEP_ALIVE_SECONDS = 75  # longer than a proxy's, so that the proxy is the one to close
 _OPEN_FILES = 10_240
+_SWITCH_SECONDS = 0.0005
 
 
 def check_address(host: str, settings: ServerSettings) -> None:
@@ -34,6 +36,7 @@ def listen(
     """Until SIGINT or SIGTERM. Requests that are under way then get `settings.drain` to end."""
     check_address(host, settings)
     _allow_open_files()
+    _keep_the_loop_prompt()
     config = uvicorn.Config(
         app,
         log_config=None,
@@ -64,6 +67,13 @@ def _bound(host: str, port: int) -> socket.socket:
     # Connections inherit it. asyncio would not set it on a socket made this way, and each reply would lose 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _keep_the_loop_prompt() -> None:
+    """A full garbage collection stops every thread, and the loop waits for a busy thread after each system call."""
+    gc.collect()
+    gc.freeze()
+    sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 def _allow_open_files() -> None:

@@ -102,8 +102,9 @@ async def reply(pending_id: PendingId, body: ReplyBody, visit: AnyVisit) -> Resp
     text, run = checked_question(body.text, "reply"), await _paused(pending_id, visit)
     if not visit.identity.is_user(run.summary.user):
         raise Refusal(403, "Only the user who asked can reply.")
-    if not set(run.opening.caller.groups) <= set(visit.identity.caller.groups):
-        raise Refusal(403, "The run began under groups that you no longer have. Ask the question again.")
+    then, now = run.opening.caller, visit.identity.caller
+    if set(then.groups) - set(now.groups) or any(now.values.get(name) != value for name, value in then.values.items()):
+        raise Refusal(403, "The run began under groups or values that you do not have now. Ask the question again.")
     return visit.resume(
         run, lambda hear: or_conflict(visit.agent.areply(pending_id, text, on_event=hear)), visit.streams(body.stream)
     )

@@ -1,0 +1,31 @@
+"""Doing before the first request what would otherwise hold up every request beside it."""
+
+from importlib import import_module
+
+from fastapi import FastAPI
+
+from citehop.agent.agent import Agent
+from citehop.agent.index import Index
+from citehop.core.records import Record
+
+
+def warm_up(agent: Agent, app: FastAPI) -> None:
+    """It also raises for an index or a store that cannot be used. No outside source, tool or model is called."""
+    agent.runner.get_ready("ask")
+    agent.runs.count()
+    encoders = agent.runner.parts.encoders
+    needed = [encoders.reranker.model, encoders.reader.model, encoders.entailment.model]
+    if any(isinstance(source, Index) and source.settings.index.vectors for source in agent.runner.sources):
+        needed.append(encoders.embedder.model)
+    for model in needed:
+        model.load()  # ONNX Runtime keeps the interpreter's lock while it loads a graph
+    import_module("jsonschema")
+    _build(Record)
+    app.openapi()
+
+
+def _build(record: type[Record]) -> None:
+    """Records put off building their validators, for the sake of short commands."""
+    record.model_rebuild(raise_errors=False)
+    for kind in record.__subclasses__():
+        _build(kind)
