@@ -11,7 +11,7 @@ from serving import clients_of, events_in, eventually, leaving, serving
 from stored_runs import store_run
 from stubs import PAGES, QUESTION, NoJudge, StubEngine, answer, call, scripted, search
 
-from citehop import Agent, Caller, ScriptedPlanner, Settings, tool
+from citehop import Agent, Caller, Capabilities, ScriptedPlanner, Settings, tool
 from citehop.core.errors import StorageError
 from citehop.server import Identity, create_app
 
@@ -116,7 +116,9 @@ def test_evidence_is_withheld_once_the_reader_may_not_see_it(indexed, write):
     index = indexed({"wifi.md": "The wifi is open."})
     secret = write({"pay.md": "The bonus is 900 zorkmids."}, "hr")
     index.sync(secret, ["hr"])
-    agent = Agent([index], planner=ScriptedPlanner([search("bonus"), answer("It is 900 zorkmids.", "e1")]))
+    other = StubEngine()
+    other.capabilities = Capabilities(lookup=False)  # which must not excuse the index from being asked
+    agent = Agent([index, other], planner=ScriptedPlanner([search("bonus"), answer("It is 900 zorkmids.", "e1")]))
     keys = {"ann": {"groups": ["hr"]}, "moved": {"user": "ann"}, "ops": {"roles": ["operator"]}}
     with serving(agent, keys) as client:
         ask = {"question": "How much is the bonus?", "conversation": "c"}
@@ -132,8 +134,19 @@ def test_evidence_is_withheld_once_the_reader_may_not_see_it(indexed, write):
         assert [message.role for message in agent.runs.events(later)[0].history] == ["user"]
         index.sync(secret, ["board"])
         assert shown("ann")[:2] == [False] * 2
-        index.remove("hr")  # what is gone stays readable to those who could have asked
+        (secret / "pay.md").rename(secret / "new.md")
+        index.sync(secret)  # what is gone stays readable to those who could have asked
         assert (shown("ann")[:2], shown("ops")[:2]) == ([True] * 2, [False] * 2)
+
+
+def test_a_source_that_cannot_be_asked_withholds_its_evidence():
+    engine = StubEngine()
+    agent = scripted([search("lock out time")], [], sources=[engine])
+    path = f"/v1/runs/{agent.ask(QUESTION).run_id}"
+    with serving(agent) as client:
+        assert not client().get(path).json()["withheld"]
+        engine.pages = None
+        assert (client().get(path).json()["withheld"], "fifteen" in client().get(path).text) == (True, False)
 
 
 def test_a_hidden_candidate_is_not_named(indexed, write):

@@ -20,9 +20,11 @@ class Clearance:
         self._sources, self._reader = sources, reader
         self._turns = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
         self._visible: dict[tuple[str, str], bool] = {}
+        self._folders: dict[str, set[str]] | None = None
 
     async def allows(self, run: RunStarted, evidence: Iterable[Evidence]) -> bool:
         """What no source can be asked about, such as a tool's record, takes every group that the asker had."""
+        await self._learn_folders()
         has_askers_groups = set(run.caller.groups) <= set(self._reader.groups)
 
         async def allows_one(source: str, doc_id: str | None) -> bool:
@@ -36,6 +38,7 @@ class Clearance:
 
     async def among(self, candidates: Sequence[Candidate], shown: Iterable[Evidence]) -> tuple[Candidate, ...]:
         """A search considers many documents, so only the embedded index is asked about those that it passed over."""
+        await self._learn_folders()
         allowed = {(item.source, item.doc_id) for item in shown}
         local = {(c.source, c.doc_id) for c in candidates if c.doc_id is not None and self._is_local(c.source)}
         seen = await asyncio.gather(*(self._sees(*document) for document in local))
@@ -43,6 +46,7 @@ class Clearance:
         return tuple(candidate for candidate in candidates if (candidate.source, candidate.doc_id) in allowed)
 
     async def passages(self, source: str, doc_id: str) -> list[Passage]:
+        await self._learn_folders()
         return await self._lookup(source, doc_id, self._reader) or []
 
     async def _sees(self, source: str, doc_id: str) -> bool:
@@ -79,4 +83,10 @@ class Clearance:
 
     def _engines(self, source: str) -> Sequence[Engine]:
         """An index names its passages' source after their folder, and any other engine may name them as it likes."""
-        return [engine for engine in self._sources if engine.name == source] or self._sources
+        folders = self._folders or {}
+        return [e for e in self._sources if source in folders.get(e.name, [e.name])] or self._sources
+
+    async def _learn_folders(self) -> None:
+        if self._folders is None:
+            indexes = [engine for engine in self._sources if isinstance(engine, Index)]
+            self._folders = await in_daemon(lambda: {i.name: set(i.source_paths()) for i in indexes}, "citehop-folders")
