@@ -9,6 +9,7 @@ from serving import served, with_keys
 from stubs import PAGES, StubEngine, answer, call, search
 
 from citehop import Agent, Limits, Passage, ScriptedPlanner, tool
+from citehop.core.moves import Move, Spend
 from citehop.server import create_app
 
 HOSTILE = '<img src="http://127.0.0.1:9/x.png" onerror="document.title=1"><script>document.title=1</script>'
@@ -18,7 +19,7 @@ LOCKED, ACCOUNT = "How long am I locked out?", 2**63 + 1
 CODE = f"What code opens the cabinet? {HOSTILE}"
 LOCK_OUT = [search("lock out time"), answer(PAGES["p3"], "p3")]
 SCRIPTS = {
-    LOCKED: [search("password rules"), *LOCK_OUT],
+    LOCKED: [Move(calls=(search("password rules"),), spend=Spend(input_tokens=1200, output_tokens=34)), *LOCK_OUT],
     "How long am I locked out, and what does unlocking cost?": [
         search("lock out time"),
         [answer(PAGES["p3"], "p3"), answer("Unlocking costs $40.", "p3")],

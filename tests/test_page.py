@@ -225,6 +225,7 @@ def test_replay_shows_the_run_as_it_stood_at_each_phase(visit, desk):
     page.keyboard.press("ArrowRight")
     expect(steps).to_have_text([re.compile("not run yet")])
     expect(searches).to_contain_text("0 / 2")
+    expect(page.locator(".meter").last).to_have_text("Tokens1,234")
     page.keyboard.press("ArrowRight")
     expect(steps).to_have_text([re.compile("2 results")])
     expect(searches).to_contain_text("1 / 2")
@@ -306,6 +307,9 @@ def test_empty_loading_and_failed_states(visit, desk):
         ask(page, question)
         expect(page.get_by_role("alert")).to_contain_text(said)
         expect(page.get_by_label("Question", exact=True)).to_have_value(question)
+    ask(page, "One that has no script, so that the planner raises.")
+    expect(page.locator(".turn").get_by_role("alert")).to_be_visible()
+    expect(page.locator(".spinner")).to_have_count(0)
 
     held = []
     page.route("**/v1/runs?*", lambda route: held.append(route), times=1)
@@ -315,7 +319,7 @@ def test_empty_loading_and_failed_states(visit, desk):
     held[0].abort()
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
     press(page, "Try again")
-    expect(page.locator("main")).to_contain_text("No runs yet")
+    expect(page.locator(".runs .question")).to_have_count(1)
 
 
 def test_on_a_phone_in_the_dark(visit, desk):

@@ -5,6 +5,7 @@ import { count, exact, gradeMeter, place, scriptedTag, statusTag, titleOf, words
 import { evidenceList } from "./source.js";
 
 const CLOSEST = 3;
+const YES_OR_NO = new Map([["yes", "Yes"], ["no", "No"]]);
 const WRITES = {
   done: ["good", "check", "Done"],
   already_done: ["good", "check", "Already done, so not sent again"],
@@ -32,7 +33,7 @@ export function answerView(run, panel) {
       result.escalate && !cancelled && h("span.muted", "A person should take this over"),
       result.claims.length > 0 && confidence(result.confidence),
     ),
-    result.short_answer && h("p.short", { dir: "auto" }, result.short_answer),
+    result.short_answer && h("p.short", { dir: "auto" }, YES_OR_NO.get(result.short_answer) ?? result.short_answer),
     h(".text", lines(saidNothing ? ["Stopped before it answered."] : cited(run, panel))),
     citationList(run, panel),
     part("Matches", result.matches.slice(0, 5).map((match) => matchRow(match, run, panel))),
@@ -143,7 +144,7 @@ function shortfalls({ gaps, errors }) {
 }
 
 function part(title, rows) {
-  return rows.length > 0 && h("section", { "aria-label": title }, h("h3", title), h("ul.marks", rows));
+  return rows.length > 0 && h("section", { role: "group", "aria-label": title }, h("h3", title), h("ul.marks", rows));
 }
 
 function mark(tone, sign, text, detail) {

@@ -75,7 +75,7 @@ function detailsForm(run, save) {
     field("The right answer", h("input", { name: "answer", maxlength: 4000, autocomplete: "off" })),
     field("Ids of the documents that hold it, one a line", h("textarea", { name: "sources", rows: 2 })),
     yesOrNo("Can the sources answer this at all?", "answerable"),
-    needs.map((need) => yesOrNo(`Did the evidence cover “${need.text}”?`, `need-${need.id}`)),
+    needs.map(({ id, text }) => yesOrNo(["Did the evidence cover this? ", h("span.muted", text)], `need-${id}`)),
     field("Note", h("textarea", { name: "note", rows: 2, maxlength: 4000 })),
     h(".actions", h("button.primary", "Save details")),
   );
@@ -93,5 +93,5 @@ export function feedbackList(given) {
     const verdict = right != null && h(right ? "b.good" : "b.bad", right ? "Right " : "Wrong ");
     return h("li", h("p", verdict, said), h("p.muted", by && `${by} · `, moment(when)));
   };
-  return given.length > 0 && [h("h3", "Feedback"), h("ul.given", given.map(row))];
+  return given.length > 0 && [h("h2", "Feedback"), h("ul.given", given.map(row))];
 }

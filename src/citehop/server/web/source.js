@@ -19,6 +19,7 @@ export class SourcePanel {
   }
 
   clear() {
+    this.#current?.removeAttribute("aria-current");
     fill(this.element, h("p.hint", "Select a citation or a passage to read it in its source."));
   }
 

@@ -48,15 +48,16 @@ export class Steps {
 
 const ROWS = {
   planned(step, run, panel) {
-    const { calls, draft, failure, warning, redo, note, planner, head_start: headStart } = step.move;
+    const { calls, draft, failure, warning, redo, note, planner, spend, head_start: headStart } = step.move;
     const writes = calls.filter((call) => run.request.write_tools.includes(call.name));
     const together = calls.length > 1 && writes.length < 2 ? " in parallel" : "";
     const made = [calls.length && count(calls.length, "call") + together, draft && "an answer to check"];
     const said = made.filter(Boolean).join(", and ") || (failure || redo ? "no usable move" : "nothing more to try");
+    const tokens = spend.input_tokens + spend.output_tokens;
     const by = headStart ? "head start" : planner !== run.request.planner && `${planner} planner`;
     return [
       draft && !calls.length ? "Draft" : "Plan",
-      dotted(said, by),
+      dotted(said, by, tokens > 0 && count(tokens, "token")),
       note && h("p.muted", { dir: "auto" }, note),
       [failure?.message, warning, redo].map((trouble) => trouble && h("p.bad", trouble)),
       calls.length > 0 && callCards(step, run, panel),

@@ -31,7 +31,7 @@ export class Turn {
     [this.summary, this.working, this.trouble] = [h("summary"), h("div"), h("div")];
     const ontoggle = () => this.work.open && this.stored.outline && this.refresh();
     this.work = h("details.work", { ontoggle }, this.summary, this.steps.element);
-    this.outcome = h("section.answer", { "aria-label": "Answer", tabindex: -1 });
+    this.outcome = h(".answer", { role: "group", "aria-label": "Answer", tabindex: -1 });
     this.element = h("div", this.work, this.working, this.outcome, this.trouble);
   }
 

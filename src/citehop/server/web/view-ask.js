@@ -13,7 +13,7 @@ const LISTED = 30;
 
 export async function askView(given) {
   const id = given ?? [...crypto.getRandomValues(new Uint32Array(3))].map((n) => n.toString(36)).join("");
-  const [panel, thread, turns] = [new SourcePanel(), h(".thread"), []];
+  const [panel, thread, turns] = [new SourcePanel(), h(".thread", h("h1.unseen", "Conversation")), []];
   const conversations = conversationList(id);
 
   function add(question) {
@@ -40,6 +40,7 @@ export async function askView(given) {
       await turn.follow("ask", { question, conversation: id }, signal);
     } catch (error) {
       turns.pop().element.parentElement.remove();
+      turns.at(-1)?.preview();
       throw error;
     } finally {
       arrange();
