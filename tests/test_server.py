@@ -2,6 +2,7 @@ import asyncio
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from fastapi import FastAPI
@@ -13,6 +14,7 @@ from stubs import PAGES, QUESTION, NoJudge, StubEngine, answer, call, scripted, 
 
 from citehop import Agent, Caller, Capabilities, ScriptedPlanner, Settings, tool
 from citehop.core.errors import StorageError
+from citehop.evaluation.running import evaluate
 from citehop.server import Identity, create_app
 
 PAY = call("pay", order="A")
@@ -213,6 +215,24 @@ def test_feedback_and_the_review_queue():
             ["ann"],
             ["ann", "ops"],
         ]
+
+
+def test_reports_are_for_operators_and_keep_text_as_text(indexed):
+    agent = scripted([], [], sources=[indexed({"wifi.md": "The wifi is open."})])
+    with serving(agent, PEOPLE) as client:
+        ops, paths = client("ops"), ("/v1/diagnosis", "/v1/evaluations", "/v1/evaluations/last")
+        assert [client("lead").get(path).status_code for path in paths] == [403] * 3
+        assert (ops.get(paths[0]).json()["html"], ops.get(paths[2]).status_code) == (None, 404)
+        run_id = store_run(agent.runs, "Is <b>parking</b> free?", status="unanswered")
+        diagnosis = ops.get(paths[0]).json()
+        assert ops.get(paths[0], params={"since": "2999-01-01T00:00:00Z"}).json()["report"] is None
+        Path("known.jsonl").write_text('{"question": "Is the wifi open?", "answers": ["yes"]}')
+        evaluate(agent, "known.jsonl")
+        (listed,) = ops.get(paths[1]).json()["evaluations"]
+        assert "ch-report" in ops.get(f"{paths[1]}/{listed['evaluation']['id']}").json()["html"]
+        assert ".ch-report" in client().get("/static/report.css").text
+    assert (diagnosis["report"]["failed"], listed["done"]) == (1, 1)
+    assert [part in diagnosis["html"] for part in (f'href="#/runs/{run_id}"', "&lt;b&gt;parking")] == [True, True]
 
 
 @pytest.mark.parametrize("stream", [True, False])

@@ -4,7 +4,9 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from typing import TypeVar
 
+from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -12,6 +14,8 @@ from citehop.core.events import Event, RunFinished
 from citehop.server.disclosure import Screen
 from citehop.server.errors import Refusal
 from citehop.server.jobs import Job
+
+T = TypeVar("T")
 
 _KEEP_ALIVE_SECONDS = 10
 _STREAM_HEADERS = [(b"content-type", b"text/event-stream; charset=utf-8"), (b"x-accel-buffering", b"no")]
@@ -117,6 +121,19 @@ async def _next(job: Job, idle: Callable[[], Awaitable[None]]) -> Event | None:
             async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
                 return await job.events.get()
         await idle()
+
+
+async def unless_left(receive: Receive, work: Awaitable[T]) -> T:
+    """For slow work that is no run. It is cancelled if the client leaves."""
+    working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(_disconnection(receive))
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise ClientDisconnect
+        return working.result()
+    finally:
+        working.cancel()
+        leaving.cancel()
 
 
 async def _disconnection(receive: Receive) -> None:

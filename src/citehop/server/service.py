@@ -1,7 +1,8 @@
 """What the routes work with: the agent, as one caller may use it."""
 
+import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Annotated, ParamSpec, TypeVar
 
@@ -39,6 +40,8 @@ class Service:
     settings: ServerSettings
     jobs: Jobs
     authenticates: bool
+    diagnosing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """One at a time, since each can take half a minute of CPU from the runs."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from citehop.server.identity import OnBehalf
 
 Limit = Annotated[int, Query(ge=1, le=200)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
-Word = Annotated[str | None, Query(max_length=400)]
+Word = Annotated[str | None, Field(max_length=400)]
 
 STREAMED: dict[int | str, dict[str, Any]] = {
     200: {"content": {"text/event-stream": {}}, "description": "The result, or with `stream`, server-sent events."}

@@ -1,13 +1,25 @@
 """For operators: the review queue, the diagnosis and evaluations."""
 
+from typing import Annotated
+
+from fastapi import Query, Request
 from pydantic import Field
 
+from citehop.core.errors import InputError
 from citehop.core.records import Record
-from citehop.server.routes.common import Body, new_router
+from citehop.core.trials import Evaluation
+from citehop.evaluation import views
+from citehop.evaluation.diagnosis import SAMPLE, Diagnosis, adiagnose
+from citehop.evaluation.reports import EvalReport, evaluation_report
+from citehop.server.delivery import unless_left
+from citehop.server.errors import Refusal
+from citehop.server.routes.common import Body, Moment, Word, new_router
 from citehop.server.service import OperatorsVisit, off_loop
 from citehop.store.reviews import MOST_DRAWN, ReviewItem
 
 router = new_router("operating")
+
+_RUN_LINK = "#/runs/{}"
 
 
 class Reviews(Record):
@@ -24,6 +36,25 @@ class Drawn(Record):
     drawn: list[ReviewItem]
 
 
+class Diagnosed(Record):
+    report: Diagnosis | None = None
+    html: str | None = None
+
+
+class Progress(Record):
+    evaluation: Evaluation
+    done: int
+
+
+class Evaluations(Record):
+    evaluations: list[Progress]
+
+
+class Evaluated(Record):
+    report: EvalReport
+    html: str
+
+
 @router.get("/reviews")
 async def list_reviews(visit: OperatorsVisit) -> Reviews:
     """The review queue. To review a run, give feedback on it."""
@@ -37,3 +68,41 @@ async def draw_reviews(visit: OperatorsVisit, body: DrawBody | None = None) -> D
     visit.act_for(body.caller)
     visit.identity.require("operator")
     return Drawn(drawn=await off_loop(visit.runs.reviews.draw, body.random, body.low_confidence))
+
+
+@router.get("/diagnosis")
+async def diagnose(
+    request: Request,
+    visit: OperatorsVisit,
+    sample: Annotated[int, Query(ge=0, le=200, description="How many failed runs to probe again.")] = SAMPLE,
+    since: Moment | None = None,
+    variant: Word = None,
+) -> Diagnosed:
+    """Which stage is at fault in failed runs. With no runs, both fields are null."""
+
+    async def in_turn() -> Diagnosis:
+        async with visit.service.diagnosing:
+            return await adiagnose(visit.agent, operator=True, sample=sample, since=since, variant=variant or None)
+
+    try:
+        report = await unless_left(request.receive, in_turn())
+    except InputError:
+        return Diagnosed()
+    return Diagnosed(report=report, html=await off_loop(views.fragment, report, _RUN_LINK))
+
+
+@router.get("/evaluations")
+async def list_evaluations(visit: OperatorsVisit) -> Evaluations:
+    """Newest first, each with how many of its questions are done."""
+    stored = await off_loop(visit.runs.evaluations.all)
+    return Evaluations(evaluations=[Progress(evaluation=evaluation, done=done) for evaluation, done in stored])
+
+
+@router.get("/evaluations/{evaluation}")
+async def get_evaluation(evaluation: str, visit: OperatorsVisit) -> Evaluated:
+    """A finished one, by its id, its name or `last`."""
+    try:
+        report = await off_loop(evaluation_report, visit.runs, evaluation)
+    except InputError as error:
+        raise Refusal(404, str(error)) from None
+    return Evaluated(report=report, html=await off_loop(views.fragment, report, _RUN_LINK))

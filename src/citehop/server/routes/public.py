@@ -7,6 +7,7 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 
 from citehop.core.records import Record
+from citehop.evaluation import views
 from citehop.server.errors import Refusal
 from citehop.server.service import off_loop
 
@@ -49,4 +50,6 @@ async def static(name: str, request: Request) -> Response:
 
 def _read(name: str) -> bytes | None:
     """The name is looked for among the files, and never joined to a path."""
+    if name == "report.css":
+        return views.stylesheet().encode()
     return next((file.read_bytes() for file in _WEB.glob("*") if file.name == name and file.suffix in _TYPES), None)

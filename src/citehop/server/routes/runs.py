@@ -12,7 +12,7 @@ from citehop.core.results import Answer, SearchResult
 from citehop.language.terms import share_found
 from citehop.server.disclosure import WITHHELD
 from citehop.server.errors import Refusal
-from citehop.server.routes.common import Body, Limit, Moment, Offset, new_router
+from citehop.server.routes.common import Body, Limit, Moment, Offset, Word, new_router
 from citehop.server.service import AnyVisit, off_loop
 from citehop.store.feedback import Feedback
 from citehop.store.summaries import Conversation, RunSummary
@@ -20,20 +20,19 @@ from citehop.store.summaries import Conversation, RunSummary
 router = new_router("runs")
 
 _NEIGHBOURS = 2
-_Word = Annotated[str | None, Field(max_length=400)]
 
 
 class RunQuery(BaseModel):
-    status: _Word = None
-    stop_reason: _Word = None
-    grade: _Word = None
-    verdict: _Word = None
-    text: _Word = None
-    user: _Word = None
-    mode: _Word = None
-    variant: _Word = None
-    conversation: _Word = None
-    evaluation: _Word = None
+    status: Word = None
+    stop_reason: Word = None
+    grade: Word = None
+    verdict: Word = None
+    text: Word = None
+    user: Word = None
+    mode: Word = None
+    variant: Word = None
+    conversation: Word = None
+    evaluation: Word = None
     since: Moment | None = None
     live: bool | None = None
     limit: int = Field(default=20, ge=1, le=200)
