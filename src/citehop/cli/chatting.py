@@ -31,6 +31,8 @@ class Chat:
     def __init__(self, setup: Setup, caller: Caller, as_json: bool) -> None:
         self._setup, self._caller, self._as_json = setup, caller, as_json
         self._agent, self._index = setup.open()
+        self._prompts = has_a_person() and not as_json
+        """Whether a waiting run is put to the person there and then."""
         self._start_conversation()
 
     def _start_conversation(self) -> None:
@@ -69,7 +71,7 @@ class Chat:
         word, _, rest = said.partition(" ")
         if re.fullmatch(r"/[a-z]*", word) and (not rest or word == "/deny"):  # "/etc holds what?" is a question
             self._command(word, rest.strip())
-        elif waiting := self._waiting("question"):
+        elif not self._prompts and (waiting := self._waiting("question")):
             self._see_through(lambda: self._agent.reply(waiting, said, on_event=self._on_event))
         else:
             self._ask(checked_question(said))
@@ -113,7 +115,7 @@ class Chat:
     def _see_through(self, begin: Callable[[], Answer]) -> None:
         try:
             answer = begin()
-            if not self._as_json:
+            if self._prompts:
                 with_a_person(self._agent, answer, self._on_event)
         except KeyboardInterrupt:
             if self._last and self._last.writes:  # what was changed, or may have been, must not go unsaid
@@ -135,9 +137,8 @@ class Chat:
             print(answer.model_dump_json(), flush=True)
             return
         print_result(answer, self._index.source_paths())
-        if answer.pending:
-            way = "/approve or /deny" if self._waiting("approval") else "The next line is the reply. /new drops it."
-            show(err, line((way, "cyan")))
+        if self._waiting("approval"):
+            show(err, line(("/approve or /deny", "cyan")))
         if not has_a_person():
             show(out, line())
 

@@ -59,6 +59,8 @@ def serve(
             from citehop.agent.index import Index
             from citehop.agent.sources import default_index
 
+            if followed:
+                log.info("Following %s into %s", followed, folder)
             index = Index(folder, settings=settings)
             alone = not followed and default_index(settings, folder) is None
             return Agent([] if alone else [index], settings=settings, home=folder), index

@@ -161,13 +161,16 @@ async def _result_of(
     if not loading.done():
         raise CitehopError("The server is still starting. Try again in a few seconds.")
     result: shapes.Result = await getattr(loading.result(), call.name)(given, caller)
-    fitted = capped(result.model_dump(mode="json", exclude_none=True))
-    if (
-        isinstance(result, shapes.Opened)
-        and (reached := result.offset + len(fitted["passages"])) < result.total_passages
-    ):
-        fitted |= {"truncated": True, "next_offset": reached}
+    fitted = _paged(result) if isinstance(result, shapes.Opened) else capped(result.model_dump(exclude_none=True))
     return types.CallToolResult(content=[types.TextContent(text=as_text(fitted))], structured_content=fitted)
+
+
+def _paged(opened: shapes.Opened) -> dict[str, Any]:
+    """Where the next page starts is known only after the cut, so the cut leaves room for the largest offset."""
+    fitted = capped(opened.model_dump(exclude_none=True) | {"next_offset": opened.total_passages})
+    if (reached := opened.offset + len(fitted["passages"])) < fitted.pop("next_offset"):
+        fitted |= {"truncated": True, "next_offset": reached}
+    return fitted
 
 
 def _log_failure(loading: "asyncio.Task[Library]") -> None:
