@@ -29,6 +29,13 @@ if TYPE_CHECKING:
     from citehop.core.results import Answer as Answer
     from citehop.core.results import Handoff as Handoff
     from citehop.core.results import SearchResult as SearchResult
+    from citehop.core.trials import Known as Known
+    from citehop.evaluation.calibration import apply_calibration as apply_calibration
+    from citehop.evaluation.calibration import calibrate as calibrate
+    from citehop.evaluation.comparison import compare as compare
+    from citehop.evaluation.diagnosis import diagnose as diagnose
+    from citehop.evaluation.replay import replay as replay
+    from citehop.evaluation.running import evaluate as evaluate
     from citehop.planners.scripted import ScriptedPlanner as ScriptedPlanner
     from citehop.tools.function import tool as tool
     from citehop.tools.http import http_tool as http_tool
@@ -51,6 +58,12 @@ _MODULES = {
     "core.limits": ["Limits"],
     "core.records": ["Caller", "Passage"],
     "core.results": ["Answer", "Handoff", "SearchResult"],
+    "core.trials": ["Known"],
+    "evaluation.calibration": ["apply_calibration", "calibrate"],
+    "evaluation.comparison": ["compare"],
+    "evaluation.diagnosis": ["diagnose"],
+    "evaluation.replay": ["replay"],
+    "evaluation.running": ["evaluate"],
     "planners.scripted": ["ScriptedPlanner"],
     "tools.function": ["tool"],
     "tools.http": ["http_tool"],

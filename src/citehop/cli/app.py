@@ -9,6 +9,7 @@ import typer
 
 from citehop import __version__
 from citehop.cli.chat_app import chat
+from citehop.cli.learning_app import learning
 from citehop.cli.mcp_app import mcp
 from citehop.cli.options import (
     DEFAULT_HOME,
@@ -36,6 +37,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(learning)
 app.add_typer(runs, name="runs")
 app.add_typer(chat)
 app.add_typer(mcp)

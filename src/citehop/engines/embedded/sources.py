@@ -46,7 +46,7 @@ def register(db: sqlite3.Connection, folder: Path, root: Path | str, groups: Seq
 def find_source(db: sqlite3.Connection | None, given: str) -> str:
     """The name of the source with this name, path or address."""
     known: dict[str, str] = dict(db.execute("SELECT name, path FROM sources").fetchall()) if db else {}
-    places = (given, storable(str(Path(given).resolve())))
+    places = (given, given.rstrip("/"), storable(str(Path(given).resolve())))
     if name := given if given in known else next((name for name, path in known.items() if path in places), None):
         return name
     raise InputError(f"There is no source '{given}'.{did_you_mean(given, known)} See `citehop status`.")
