@@ -137,7 +137,7 @@ asyncio.run(main(sys.argv[1]))
 
 def test_one_position_takes_one_event(place):
     asyncio.run(record(RunStore(place), started("r")))
-    rival = Journal(Database(place), "r", 0)
+    rival = Journal(Database(place), "r", [])
     rival.append(started("r", "Another?"))
     with pytest.raises(StorageError) as raised:
         asyncio.run(rival.flush())
