@@ -6,6 +6,7 @@ while diagnosis probes.
 
 import argparse
 import hashlib
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -84,6 +85,7 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=50)
     options = parser.parse_args()
     remember_encoder_outputs()
+    logging.disable()  # the warnings of lost documents are expected
     questions = QuestionSet(options.data, options.set)
     asked = [question for question in questions.questions if question["answerable"]][options.skip :][: options.count]
     corpus, labelled, unlabelled = corpus_for(questions, asked, 250_000), {}, {}

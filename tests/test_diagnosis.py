@@ -59,6 +59,17 @@ def test_a_planted_fault_is_blamed_on_its_stage(stage):
     assert found(agent, live=True) == [(stage, False)]
 
 
+def test_a_passage_far_down_the_engines_list_is_a_retrieval_fault():
+    class Deep(StubEngine):
+        async def search(self, query, caller):
+            return (await super().search(query, caller))[: query.k]
+
+    pages = {f"filler{number}": f"Desk {number} is free." for number in range(70)} | {"p3": PAGES["p3"]}
+    agent = Agent([Deep(pages, {"*": list(pages)})], planner=ScriptedPlanner([search(QUESTION, k=1)]))
+    agent.ask(QUESTION)
+    assert found(agent) == [("retrieval", True)]
+
+
 def test_only_an_operator_learns_of_hidden_documents(indexed):
     rows = [{"_id": name, "text": text, "groups": ["staff"] * (name == "p3")} for name, text in PAGES.items()]
     agent = Agent([indexed({"pages.jsonl": "\n".join(map(json.dumps, rows))})])

@@ -180,6 +180,17 @@ def test_retention_keeps_the_ledger_and_paused_runs(tmp_path):
         agent.runs.delete()
 
 
+def test_indexing_again_keeps_the_ledger_and_paused_runs(indexed):
+    (refund, sent), index = refunds(), indexed({"a.md": "Refunds take five days."})
+    first, second = (scripted([call("refund", order=order)], [refund], home=index.home) for order in "AB")
+    first.approve(first.ask("Refund A."))
+    paused = second.ask("Refund B.")
+    index.remove("docs")
+    indexed({"b.md": "Refunds take six days."})
+    later = scripted([call("refund", order="B")], [refund], home=index.home)
+    assert (len(later.runs.ledger.entries()), later.approve(paused).writes[0].outcome, sent) == (1, "done", ["A", "B"])
+
+
 def test_retention_keeps_a_running_run_and_an_undelivered_handoff(quick_retries):
     def clean_up() -> int:
         """Delete every run."""

@@ -1,9 +1,10 @@
 """Starting and resuming runs: each is readied, held, stored and, where it must be, handed off."""
 
+import logging
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypedDict
 
 from pydantic import ValidationError
@@ -27,6 +28,8 @@ from citehop.core.state import RunState
 from citehop.core.threads import in_daemon
 from citehop.harness.loop import Run
 from citehop.store.runs import RunStore
+
+log = logging.getLogger(__name__)
 
 LONGEST_QUESTION = 4000
 
@@ -119,9 +122,11 @@ class Runner:
         """The calibration is read for each run, so applying or reverting one needs no restart."""
         versions = ready_versions(mode, parts, planner or parts.planner, self.sources)
         applied = self.store.calibrations.current() if mode == "ask" else None
-        if applied is None or applied.basis != basis_of(versions):
-            return versions, None
-        return versions | {"calibration": applied.version}, applied.calibration
+        if applied and applied.basis == basis_of(versions):
+            return versions | {"calibration": applied.version}, applied.calibration
+        if applied and parts is self.parts:
+            _warn_unused(applied.version)
+        return versions, None
 
     def parts_of(self, variant: str | None) -> Parts:
         known = {CONTROL: self.parts, **self.parts.variants}
@@ -149,6 +154,13 @@ class Runner:
         if isinstance(result, Answer) and result.escalate and self.escalation.connected and not state.request.advisory:
             await self.escalation.hand_off(state.request, result)
         return result
+
+
+@cache
+def _warn_unused(version: str) -> None:
+    log.warning(
+        "The calibration %s was fitted on other models or weights, so it is not used. Calibrate again.", version
+    )
 
 
 def checked_question(question: object, what: str = "question") -> str:
