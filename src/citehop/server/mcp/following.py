@@ -22,6 +22,8 @@ EMBEDDING = "Embedding is still running, so some passages are found by keyword o
 
 _SLICE = 64
 """Passages embedded in one hold of the index, which is the longest that an edit waits."""
+_HANDOVER = 0.06
+"""Seconds between slices: long enough for another process, which polls for the index's lock, to take it."""
 _LONGEST_PAUSE = 3
 
 Spawn = Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
@@ -90,6 +92,7 @@ class Follower:
             await in_daemon(shared_embedder(self._index.settings.encoders.embedder).model.prepare, "citehop-load")
             self._has_embedder = more = True
             while more:
+                await asyncio.sleep(_HANDOVER)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._quiet.wait(), _LONGEST_PAUSE)
                 async with self._writing:
