@@ -197,6 +197,12 @@ def test_sources_that_are_not_in_the_index_are_named():
         evaluate(agent_of(ScriptedPlanner([])), questions[:1] * 2)
 
 
+def test_failures_along_the_way_are_not_passed_over():
+    agent = Agent([StubEngine(results={"*": OSError("down")})], planner=ScriptedPlanner([search("x")]), judge=NoJudge())
+    (warning,) = evaluate(agent, KNOWN).warnings
+    assert warning.startswith("a tool, source or model failed in 4 of the runs. The first error: search_docs failed")
+
+
 def test_stored_evaluations_are_compared_after_their_runs_are_deleted(tmp_path):
     with pytest.raises(InputError, match="no runs to compare yet"):
         compare(agent_of(None).runs, "a", "b")

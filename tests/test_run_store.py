@@ -1,5 +1,6 @@
 """Summaries, feedback, the review queue and retention, and stores in earlier formats."""
 
+import asyncio
 import json
 import random
 import sqlite3
@@ -13,6 +14,8 @@ from stubs import NoJudge, call, scripted
 
 from citehop import Agent, Caller, InputError, ScriptedPlanner, tool
 from citehop.agent.escalation import finish_deliveries
+from citehop.core.calibration import Calibration
+from citehop.core.trials import Evaluation, Known, Trial
 from citehop.store.runs import RunStore
 
 FORMAT_1 = """
@@ -160,6 +163,18 @@ def test_the_queue_weighs_doubtful_runs_down_and_ignores_complaints(store):
     reviewed = store.reviews.reviewed()
     assert sum(item.weight for item in reviewed if item.finding == "right") == pytest.approx(180)
     assert sum(item.weight for item in reviewed) == pytest.approx(200)
+
+
+def test_evaluations_and_calibrations_are_kept(store):
+    evaluation = Evaluation(id="e1", started=datetime.now(UTC), file="", questions=2, digest="")
+    trial = Trial(known=Known(id="q", question="Why?"), run_id=store_run(store), status="answered", stop_reason="")
+    asyncio.run(store.evaluations.begin(evaluation))
+    asyncio.run(store.evaluations.add("e1", 1, trial))
+    assert (store.evaluations.all(), store.evaluations.with_runs()) == ([(evaluation, 1)], [trial])
+    for version in "aab":
+        store.calibrations.apply(Calibration(version=version), {}, 50)
+    store.calibrations.revert()
+    assert [applied.version for applied in store.calibrations.history()] == ["a", "b", "a"]
 
 
 def test_retention_keeps_the_ledger_and_paused_runs(tmp_path):

@@ -23,7 +23,11 @@ def run(setup: Setup, file: Path, options: Options) -> tuple[Agent, EvalReport]:
     agent = setup.open()[0]
     with progress("Evaluating") as update:
         options["progress"] = update
-        return agent, evaluate(agent, file, **options)
+        try:
+            return agent, evaluate(agent, file, **options)
+        except KeyboardInterrupt:
+            show(err, line("Interrupted. The same command goes on from here."))
+            raise
 
 
 def stored(setup: Setup, reference: str) -> EvalReport:

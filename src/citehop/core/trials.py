@@ -35,6 +35,7 @@ class Trial(Record):
     supported: bool = False
     quotes_stand: bool = False
     confidence: Confidence = Confidence()
+    errors: tuple[str, ...] = ()
     usage: Usage = Usage()
 
 

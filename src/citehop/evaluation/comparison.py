@@ -100,13 +100,11 @@ def compare_evaluations(a: EvalReport, b: EvalReport) -> Comparison:
         (_standing(new) > _standing(old), _change(old, new)) for old, new in zip(a.trials, b.trials, strict=True)
     ]
     changes = [(better, change) for better, change in changes if _standing(change.a) != _standing(change.b)]
-    found = statistics_of([*a.trials, *b.trials])
-    differences = {name: _paired(name, statistic, len(pairs)) for name, statistic in found.items()}
     return Comparison(
         kind="paired",
         a=_side(a),
         b=_side(b),
-        metrics={name: found for name, found in differences.items() if found},
+        metrics=_paired(statistics_of([*a.trials, *b.trials]), len(pairs)),
         versions=_differing(a.versions, b.versions),
         better=tuple(change for better, change in changes if better),
         worse=tuple(change for better, change in changes if not better),
@@ -125,20 +123,23 @@ def _evaluation(store: RunStore, name: str) -> EvalReport | None:
         raise InputError(f"{name} is not what `citehop eval --json` prints.") from None
 
 
-def _paired(name: str, statistic: Statistic, pairs: int) -> Difference | None:
+def _paired(found: Mapping[str, Statistic], pairs: int) -> dict[str, Difference]:
     """The interval resamples questions. The p-value swaps each one's two runs at random, which holds for few too."""
 
-    def gap(in_a: Array, in_b: Array) -> Array:
-        return statistic.under(in_b) - statistic.under(in_a)
+    def gaps(in_a: Sequence[Array], in_b: Sequence[Array]) -> dict[str, Array]:
+        a, b = np.hstack(in_a), np.hstack(in_b)
+        return {name: statistic.under(b) - statistic.under(a) for name, statistic in found.items()}
 
-    ones, none = np.ones(pairs), np.zeros(pairs)
-    a, b = (statistics.value_of(statistic, np.concatenate(weights)) for weights in ((ones, none), (none, ones)))
-    if math.isnan(b - a):
-        return None
-    resampled = [gap(np.hstack([w, 0 * w]), np.hstack([0 * w, w])) for w in statistics.resamples(pairs)]
-    swapped = np.concatenate([gap(np.hstack([w, 1 - w]), np.hstack([1 - w, w])) for w in statistics.swaps(pairs)])
-    p_value = (1 + np.sum(~(np.abs(swapped) < abs(b - a) - 1e-12))) / (1 + len(swapped))
-    return _difference(name, a, b, statistics.middle(resampled, b - a), float(p_value))
+    resampled = [gaps([w, 0 * w], [0 * w, w]) for w in statistics.resamples(pairs)]
+    swapped = [gaps([w, 1 - w], [1 - w, w]) for w in statistics.swaps(pairs)]
+    in_a, differences = np.repeat([1.0, 0.0], pairs), {}
+    for name, statistic in found.items():
+        a, b = statistics.value_of(statistic, in_a), statistics.value_of(statistic, 1 - in_a)
+        if not math.isnan(b - a):
+            smaller = np.abs(np.concatenate([batch[name] for batch in swapped])) < abs(b - a) - 1e-12
+            interval = statistics.middle([batch[name] for batch in resampled], b - a)
+            differences[name] = _difference(name, a, b, interval, float(1 + (~smaller).sum()) / (1 + len(smaller)))
+    return differences
 
 
 def _difference(name: str, a: float, b: float, interval: Interval, p_value: float) -> Difference:

@@ -66,8 +66,12 @@ def report_of(evaluation: Evaluation, trials: Sequence[Trial]) -> EvalReport:
         for trial in trials
         if trial.confidence.probability is not None and (right := said_rightly(trial)) is not None
     ]
+    about = {name: getattr(evaluation, name) for name in Evaluation.model_fields}
+    if errors := [trial.errors[0] for trial in trials if trial.errors]:  # a fallback can hide that the model was down
+        trouble = f"a tool, source or model failed in {len(errors):,} of the runs. The first error: {errors[0]}"
+        about["warnings"] = tuple(dict.fromkeys([trouble, *evaluation.warnings]))
     return EvalReport(
-        **{name: getattr(evaluation, name) for name in Evaluation.model_fields},
+        **about,
         metrics={**figures, "stop_reasons": curves.tally(trial.stop_reason for trial in trials)},
         intervals=intervals,
         reliability=curves.reliability(forecasts),

@@ -93,7 +93,10 @@ async def aevaluate(agent: Agent, questions: PathLike | Sequence[Known], **optio
                     together.create_task(work())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
-    return await asyncio.to_thread(report_of, evaluation, [done[position] for position in sorted(done)])
+    report = await asyncio.to_thread(report_of, evaluation, [done[position] for position in sorted(done)])
+    for warning in (warning for warning in report.warnings if warning not in evaluation.warnings):
+        log.warning("Warning: %s", warning)
+    return report
 
 
 def _checked(questions: Sequence[Known], caller: Caller | None) -> list[Known]:

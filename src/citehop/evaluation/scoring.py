@@ -45,7 +45,7 @@ def holds_answer(text: str, answers: Sequence[str]) -> bool:
 
 def trial_of(known: Known, result: SearchResult) -> Trial:
     ranked = tuple(dict.fromkeys(item.doc_id for item in result.evidence))[:_DEEPEST]
-    common = result.model_dump(include={"run_id", "stop_reason", "usage"})
+    common = result.model_dump(include={"run_id", "stop_reason", "errors", "usage"})
     if not isinstance(result, Answer):
         return Trial(**common, known=known, ranked=ranked, status=SEARCHED)
     evidence = {item.handle: item for item in result.evidence}
