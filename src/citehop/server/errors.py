@@ -29,6 +29,10 @@ _CODES = {
     500: "failed",
     503: "unavailable",
 }
+_OF_THE_ROUTER = {
+    "Not Found": "There is no such route. Those of the API start with /v1, and /openapi.json lists them.",
+    "Method Not Allowed": "The route does not take this method. See /openapi.json.",
+}
 _LONGEST_MESSAGE = 600
 
 
@@ -61,7 +65,8 @@ class Refusal(HTTPException):
         if isinstance(error, Refusal):
             return error
         if isinstance(error, HTTPException):
-            return cls(error.status_code, f"{error.detail}.", headers=error.headers)
+            said = _OF_THE_ROUTER.get(error.detail) if isinstance(error.detail, str) else None
+            return cls(error.status_code, said or str(error.detail), headers=error.headers)
         if isinstance(error, InputError):
             return cls(422, str(error))
         if isinstance(error, CitehopError):

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import Query
-from pydantic import BaseModel, Field, JsonValue, StrictBool
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictBool
 
 from citehop.core.events import Event, Judged, ToolFinished
 from citehop.core.moves import Need
@@ -23,6 +23,8 @@ _NEIGHBOURS = 2
 
 
 class RunQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a misspelt filter would otherwise list everything
+
     status: Word = None
     stop_reason: Word = None
     grade: Word = None
