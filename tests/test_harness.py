@@ -6,7 +6,7 @@ import threading
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from stubs import PAGES, QUESTION, StubEngine, answer, call, play, search
+from stubs import PAGES, QUESTION, NoJudge, StubEngine, answer, call, play, search
 
 from citehop import Agent, Limits, ScriptedPlanner, ToolError, tool
 from citehop.core.events import Planned, RunFinished, ToolFinished
@@ -214,3 +214,19 @@ def test_any_moves_end_within_the_limits_and_replay_to_the_same_result(moves, se
         state.apply(event)
     assert isinstance(events[-1], RunFinished)
     assert conclude(state).model_dump(exclude={"usage"}) == events[-1].result.model_dump(exclude={"usage"})
+
+
+def test_a_store_in_memory_keeps_the_latest_runs_and_any_that_wait(monkeypatch):
+    monkeypatch.setattr("citehop.store.runs.KEPT_IN_MEMORY", 3)
+    monkeypatch.setattr("citehop.store.runs._TRIM_EVERY", 2)
+
+    class Asks:
+        name = "asks"
+
+        async def plan(self, state, tools):
+            return Move(calls=[call("ask_user", question="Which one?")] * (state.request.question == "0"))
+
+    agent = Agent(planner=Asks(), judge=NoJudge())
+    for number in range(8):
+        agent.ask(str(number))
+    assert [run.question for run in agent.runs.recent()] == ["7", "6", "5", "0"]

@@ -67,7 +67,7 @@ def parse_json(text: str) -> Any:
             value = json.loads(storable(json.dumps(value, ensure_ascii=False)))
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
-    level = [value]
+    level = [value] if text.count("[") + text.count("{") >= DEEPEST_JSON else []
     for _ in range(DEEPEST_JSON):
         containers = (item for item in level if isinstance(item, dict | list))
         if not (

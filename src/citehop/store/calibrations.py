@@ -13,6 +13,9 @@ from citehop.store.tables import calibrations
 
 SHIPPED = "shipped"
 
+_HISTORY = sql.select(calibrations.c.body).order_by(calibrations.c.position.desc())
+_LATEST = _HISTORY.limit(1)
+
 
 class Applied(Record):
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
@@ -32,13 +35,13 @@ class Calibrations:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def history(self, limit: int | None = None) -> list[Applied]:
+    def history(self) -> list[Applied]:
         """Newest first. That one is in use."""
-        query = sql.select(calibrations.c.body).order_by(calibrations.c.position.desc()).limit(limit)
-        return [Applied.model_validate_json(row["body"]) for row in self._database.rows(query)]
+        return [Applied.model_validate_json(row["body"]) for row in self._database.rows(_HISTORY)]
 
     def current(self) -> Applied | None:
-        return next((applied for applied in self.history(1) if applied.calibration), None)
+        latest = (Applied.model_validate_json(row["body"]) for row in self._database.rows(_LATEST))
+        return next((applied for applied in latest if applied.calibration), None)
 
     def apply(self, calibration: Calibration, basis: dict[str, str], labels: int) -> Applied:
         current = self.current()

@@ -1,4 +1,7 @@
-"""The database under the run store. One thread does all of its work, in order and off the event loop."""
+"""The database under the run store. One thread does all of its work, in order and off the event loop.
+
+In memory there is nothing to wait for, so each caller does its own work in turn.
+"""
 
 import asyncio
 import os
@@ -35,7 +38,8 @@ class Database:
     def __init__(self, place: Place) -> None:
         self._place = PostgresUrl(place) if isinstance(place, str) else place
         self._process, self._is_open = 0, False
-        self._starting = threading.Lock()
+        self._starting, self._turn = threading.Lock(), threading.RLock()
+        self.in_memory = place is None
 
     @property
     def exists(self) -> bool:
@@ -59,14 +63,22 @@ class Database:
                     self._thread = ThreadPoolExecutor(1, thread_name_prefix="citehop-store")
                     self._backend, self._is_open = self._new_backend(), False
                     self._process = os.getpid()
-        return self._thread.submit(self._backend.run, work)
+        if not self.in_memory:
+            return self._thread.submit(self._backend.run, work)
+        done: Future[T] = Future()
+        try:
+            with self._turn:
+                done.set_result(self._backend.run(work))
+        except Exception as error:
+            done.set_exception(error)
+        return done
 
     def call(self, work: Callable[[], T]) -> T:
         return self.submit(work).result()
 
     async def acall(self, work: Callable[[], T]) -> T:
         """The work is done even if the caller is cancelled."""
-        return await asyncio.shield(asyncio.wrap_future(self.submit(work)))
+        return self.call(work) if self.in_memory else await asyncio.shield(asyncio.wrap_future(self.submit(work)))
 
     def rows(self, query: sql.Select[Any]) -> list[sql.RowMapping]:
         """Reading creates no store."""

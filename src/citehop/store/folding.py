@@ -17,30 +17,35 @@ from citehop.store.tables import events, outcomes, runs
 EVENT: TypeAdapter[Event] = TypeAdapter(Event, config={"defer_build": True})
 
 _NOBODYS_FAULT = ("cancelled", "waiting", "denied")
+# Built once: building a statement costs more than running it.
+_RUN = sql.bindparam("run", type_=sql.String)
+_EVENTS = sql.select(events.c.body).where(events.c.run_id == _RUN).order_by(events.c.position)
+_NEW_RUN, _NEW_OUTCOME, NEW_EVENTS = runs.insert(), outcomes.insert(), events.insert()
+_THE_RUN, _THE_OUTCOME = runs.update().where(runs.c.run_id == _RUN), outcomes.update().where(outcomes.c.run_id == _RUN)
 
 
 def read_events(db: sql.Connection, run_id: str) -> list[Event]:
-    query = sql.select(events.c.body).where(events.c.run_id == run_id).order_by(events.c.position)
-    return [EVENT.validate_json(body) for body in db.scalars(query)]
+    return [EVENT.validate_json(body) for body in db.scalars(_EVENTS, {"run": run_id})]
 
 
 def summarise(db: sql.Connection, so_far: Sequence[Event]) -> None:
     """Bring the summaries up to the last of these events."""
     request, event = so_far[0], so_far[-1]
     assert isinstance(request, RunStarted)
-    this_run = runs.update().where(runs.c.run_id == request.run_id)
+    this_run = {"run": request.run_id}
     if isinstance(event, RunStarted):
         row = event.model_dump(include={"run_id", "mode", "question", "planner"})
-        db.execute(runs.insert(), {**row, "started": now(), "user": event.caller.user, "status": "running"})
-        db.execute(outcomes.insert(), outcome_row(so_far))
+        db.execute(_NEW_RUN, {**row, "started": now(), "user": event.caller.user, "status": "running"})
+        db.execute(_NEW_OUTCOME, outcome_row(so_far))
     elif isinstance(event, Resumed):
-        db.execute(this_run, {"status": "running", "stop_reason": None})
+        db.execute(_THE_RUN, this_run | {"status": "running", "stop_reason": None})
     elif isinstance(event, RunFinished):
         result = event.result
         status: str = result.status if isinstance(result, Answer) else "searched"
         status = "cancelled" if result.stop_reason == "cancelled" else status
-        db.execute(this_run, {"status": status, "stop_reason": result.stop_reason, "seconds": result.usage.seconds})
-        db.execute(outcomes.update().where(outcomes.c.run_id == request.run_id), outcome_row(so_far))
+        ending = {"status": status, "stop_reason": result.stop_reason, "seconds": result.usage.seconds}
+        db.execute(_THE_RUN, {**this_run, **ending})
+        db.execute(_THE_OUTCOME, this_run | outcome_row(so_far))
 
 
 def version_of(versions: Mapping[str, str]) -> str:

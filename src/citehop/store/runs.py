@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
+from itertools import count
 from typing import Unpack
 
 import sqlalchemy as sql
@@ -15,7 +16,7 @@ from citehop.store.calibrations import Calibrations
 from citehop.store.database import Database
 from citehop.store.evaluations import Evaluations
 from citehop.store.feedback import FeedbackStore
-from citehop.store.folding import EVENT, read_events, summarise
+from citehop.store.folding import EVENT, NEW_EVENTS, read_events, summarise
 from citehop.store.handoffs import Handoffs
 from citehop.store.ledger import Ledger
 from citehop.store.retention import Deleted, delete_runs
@@ -26,6 +27,8 @@ from citehop.store.tables import events
 
 __all__ = ["EVENT", "Journal", "RunStore", "RunSummary"]
 
+KEPT_IN_MEMORY = 2000
+_TRIM_EVERY = 100
 _CLAIM_SECONDS = 2
 
 
@@ -38,7 +41,8 @@ class Journal:
 
     def append(self, event: Event) -> None:
         self._waiting.append(event)
-        self._database.submit(self._write)
+        if isinstance(event, RunFinished) or not self._database.in_memory:  # a kill would take that with it anyway
+            self._database.submit(self._write)
 
     async def flush(self) -> None:
         """Raises StorageError unless every event so far is stored."""
@@ -53,7 +57,7 @@ class Journal:
                 {"run_id": self._run_id, "position": position, "body": event.model_dump_json()}
                 for position, event in enumerate(batch, len(self._stored))
             ]
-            db.execute(events.insert(), rows)
+            db.execute(NEW_EVENTS, rows)
             for end in range(1, len(batch) + 1):
                 summarise(db, [*self._stored, *batch[:end]])
         self._stored += batch
@@ -62,10 +66,10 @@ class Journal:
 
 
 class RunStore:
-    """In a home folder, at a PostgreSQL URL, or with neither, in memory."""
+    """In a home folder, at a PostgreSQL URL, or with neither, in memory, where only the latest runs are kept."""
 
     def __init__(self, home: Place) -> None:
-        self._database = Database(home)
+        self._database, self._worked_on = Database(home), count(1)
         self.ledger, self.handoffs = Ledger(self._database), Handoffs(self._database)
         self.summaries = Summaries(self._database)
         self.feedback = FeedbackStore(self._database, self.summaries)
@@ -82,6 +86,9 @@ class RunStore:
             journal = Journal(self._database, run_id, past)
             yield past, journal
             await journal.flush()
+        if self._database.in_memory and next(self._worked_on) % _TRIM_EVERY == 0:
+            for oldest_kept in self.recent(1, offset=KEPT_IN_MEMORY - 1):
+                self.delete(before=oldest_kept.started)
 
     def recent(
         self, limit: int | None = 20, status: str | None = None, *, offset: int = 0, **filters: Unpack[RunFilter]
