@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from real_servers import OPENSEARCH, ask_opensearch, needs_opensearch, opensearch_index
+from services import EXAMPLES
 from test_engine_contract import FILES, STAFF, hits, ids, lookup
 
 from citehop import Caller, ConfigError, Filter, InputError, Sort, ToolError
@@ -211,14 +212,14 @@ def test_a_second_indexer_waits_and_a_dead_one_is_replaced(ours, name, write, mo
     assert ours.sync(folder).added == 1
 
 
-def test_the_commands_work_with_no_local_index(cli, name, write):
+def test_the_commands_work_with_no_local_index(cli, name):
     Path("citehop.toml").write_text(f'[sources.help]\nengine = "opensearch"\nurl = "{OPENSEARCH}"\nindex = "{name}"')
-    folder = write({"lock.md": "Five wrong passwords lock the account for fifteen minutes."})
     assert "--into help" in cli("check").stdout
-    assert cli("index", folder, "--into", "help").stdout == "docs: 1 document added\n"
+    assert cli("index", EXAMPLES / "reservo/docs", "--into", "help").stdout == "docs: 12 documents added\n"
     assert cli("check").returncode == 0
-    answer = json.loads(cli("ask", "How long is the account locked for?", "--json").stdout)
-    assert "fifteen minutes" in answer["text"]
-    assert (answer["citations"][0]["doc_id"], answer["citations"][0]["line"]) == ("lock.md", 1)
-    assert "Removed 1 document" in cli("remove", "docs", "--from", "help").stdout
+    answer = json.loads(cli("ask", "What is the cancellation window for pro members?", "--json").stdout)
+    assert "4 hours" in answer["text"]
+    assert answer["citations"][0]["doc_id"] == "cancellation-policy.md"
+    assert json.loads(cli("status", "--of", "help", "--json").stdout)["documents"] == 12
+    assert "Removed 12 documents" in cli("remove", "docs", "--from", "help").stdout
     assert not Path(".citehop/index").exists()
