@@ -102,6 +102,16 @@ def test_the_judge_uses_its_sources_threshold_and_floor():
     assert first_verdict("What colour is the sky?", floors={"help": -20}) == "no passage clearly states this"
 
 
+def test_a_doubted_part_is_left_out_of_an_answer():
+    agent = Agent([StubEngine(results={"*": ["p3", "p2"]})])
+    question = f"{QUESTION} How many letters does a password have?"
+    assert "letters" in agent.ask(question).text
+    short_needs_are_doubted = Calibration(version="v", bias=-17, weights={"kind:span": 0, "need_length": 9.5})
+    agent.runs.calibrations.apply(short_needs_are_doubted, basis_of(agent.runner.get_ready("ask")), 1)
+    result = agent.ask(question)
+    assert (result.status, result.short_answer, "letters" in result.text) == ("partial", "fifteen minutes", False)
+
+
 def test_each_source_is_tuned_only_on_enough_labels():
     def readings(source, count, boundary, low=0.0, high=1.0):
         values = (low + (high - low) * (number + 0.5) / count for number in range(count))

@@ -49,7 +49,8 @@ def agent_of(planner, tools=(), **options):
 @pytest.mark.parametrize(
     "saved",
     [
-        'question,answer,source,answerable\n"Où est le café, then?","1,200|here","a.md, b.md"\n,,,\nWho?,,,no\n'.encode(),
+        "question,answer,source,answerable\n"
+        '"Où est le café, then?","1,200|here","a.md, b.md"\n,,,\nWho?,,,no\n'.encode(),
         "Question ;Expected answer(s);Source ID;Answerable?;Notes\r\n"
         "Où est le café, then?;1,200 | here;a.md|b.md;YES;x\r\n"
         "\r\nWho?;;;FALSE;;\r\n".encode("cp1252"),

@@ -104,6 +104,9 @@ def calibrate(agent: Agent, *, precision: float = 0.9, variant: str | None = Non
     examples, warnings = _chosen(list(_examples(store, usable[-_MOST_LABELS:])))
     if others := len(labels) - len(comparable):
         warnings.append(f"{others:,} labelled runs came from other models or weights, and are left out.")
+    asked = [example.label.trial for example in examples if example.outcome and example.label.origin == "known"]
+    if loose := sum(trial.known.answerable and not trial.known.answers for trial in asked):
+        warnings.append(f"{loose:,} questions have sources and no answer. For them, citing a source counts as right.")
     outcomes = [example.outcome for example in examples if example.outcome]
     if not _enough(examples):
         right = sum(outcome.right for outcome in outcomes)

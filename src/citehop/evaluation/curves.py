@@ -72,6 +72,8 @@ def cuts(forecasts: Iterable[Forecast], questions: float) -> list[Cut]:
 
 
 def thinned(curve: Sequence[Cut]) -> tuple[Cut, ...]:
+    """For a plot. The precision of the first few of many answers is only noise."""
+    curve = curve[len(curve) // 30 :]
     return tuple(curve[::-1][:: len(curve) // _MOST_POINTS + 1][::-1])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from citehop.core.moves import Draft, Gap
+from citehop.core.moves import Cite, Draft, Gap
 from citehop.core.results import Citation, Claim, Confidence, Grade
 from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Review
@@ -49,17 +49,20 @@ def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: f
 
     found = verdict.finding
     chances = [refitted(_Chance(found.probability), request.question, found)] if found else []
-    gaps = list(draft.gaps)
+    gaps, weighed = list(draft.gaps), []
     for status in verdict.needs:
         if status.need.kind == "constraint":
             gaps += _gaps(status, state) if status.state != "covered" else []
         elif not any(status.need.id in other.need.after and _subsumes(other, status) for other in verdict.needs):
             chance = _chance(status, draft, standing, quoted, state, encoders)
             chances.append(refitted(chance, status.need.text, status.finding))
+            weighed += [(status.finding, chances[-1].probability >= threshold)] if status.finding else []
             if chances[-1].probability < threshold or status.state == "conflict":
                 gaps += _gaps(
                     status, state, "confidence is too low" if chance.probability >= threshold else _UNADDRESSED
                 )
+    if request.calibration and _by_builtin(state) and (trimmed := _without_doubted(draft, weighed, state)):
+        return review_draft(trimmed, state, encoders, threshold, as_fitted)
     short, problem = draft.short_answer if all(claim.supported for claim in claims) else None, None
     if short and not _by_builtin(state):
         said = " ".join(claim.text for claim in standing)
@@ -87,6 +90,22 @@ def _confidence(chances: list[_Chance], threshold: float, whole: bool) -> tuple[
     grade: Grade = "HIGH" if calibrated and whole and probability >= HIGH else "MEDIUM"
     grade = "LOW" if probability < threshold else grade
     return Confidence(grade=grade, probability=round(probability, 4), calibrated=calibrated), weakest.signals
+
+
+def _without_doubted(draft: Draft, weighed: Sequence[tuple[Finding, bool]], state: RunState) -> Draft | None:
+    """A calibration may doubt one part that the judge took as covered. It must not go out beside a sure one."""
+
+    def quotes(findings: Sequence[Finding]) -> set[Cite]:
+        excerpts = (excerpt for finding in findings for excerpt in finding.excerpts)
+        return {Cite(evidence=e.evidence, quote=e.text_in(state.evidence[e.evidence])) for e in excerpts}
+
+    sure = [finding for finding, is_sure in weighed if is_sure]
+    doubted = quotes([finding for finding, is_sure in weighed if not is_sure]) - quotes(sure)
+    claims = tuple(claim for claim in draft.claims if doubted.isdisjoint(claim.cites))
+    if not sure or len(claims) == len(draft.claims):
+        return None
+    short = draft.short_answer and "; ".join(dict.fromkeys(f.short_answer for f in sure if f.short_answer))
+    return draft.model_copy(update={"claims": claims, "short_answer": short or None})
 
 
 def _by_builtin(state: RunState) -> bool:
