@@ -53,8 +53,12 @@ def used(agent, result):
         "Please check the pro cancellation deadline; also price three pro hours in Focus.",
         "On pro, what do I pay for 180 minutes in Focus, and how many hours before the start can I cancel free?",
         "I need the cost of Focus for 3 hrs on pro, plus the free cancellation window for pro members.",
+        "What's the deadline to cancel on pro? I also need a quote for Focus for 3 hours.",
+        "Two things: 1) pro cancellation window 2) price of Focus, 3 hours, pro",
+        "pro cancellation window + Focus price for 3 hours on pro?",
+        "How late can pro members cancel for free, and what will 3 hours in the Focus room set me back?",
     ],
-    ids=range(12),
+    ids=range(16),
 )
 def test_a_policy_and_a_quote_share_one_turn(agent, question):
     result = agent.ask(question)
@@ -171,8 +175,10 @@ def convert(amount: float, from_currency: Literal["EUR", "USD"], to_currency: Li
         ("How much is 20 euros in USD?", "from currency EUR, to currency USD is 30."),
         ("Where is my order?", "What order id do you mean?"),
         ("Who designed the logo on order A-1001?", "do not settle"),
+        ("What colour is the parcel of order A-1001?", "do not settle"),
+        ("Can order A-1001 still be refunded?", "do not settle"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_another_domain_with_no_documents(question, said):
     assert (

@@ -198,3 +198,25 @@ def test_writes_that_lack_their_key_are_not_taken_for_one(service):
     result = use(payer(server, key=["reason"], match=[]), order="A", cents=5)
     assert (result.write.outcome, server.seen) == ("failed", [])
     assert "it needs reason" in result.error
+
+
+def test_one_callers_cancellation_releases_no_other_callers_booking():
+    booked = []
+
+    @tool(idempotency={"key": ["slot"]}, bind=["user"], **FREELY)
+    def book(slot: str, user: str) -> None:
+        booked.append(user)
+
+    @tool(idempotency={"key": ["slot"]}, bind=["user"], releases="book", **FREELY)
+    def cancel(slot: str, user: str) -> None: ...
+
+    for name, user in [("book", "x"), ("book", "y"), ("cancel", "x"), ("book", "y"), ("book", "x")]:
+        scripted([call(name, slot="yoga")], [book, cancel]).ask("Do it.", caller=Caller(user=user))
+    assert booked == ["x", "y", "x"]
+
+
+@pytest.mark.parametrize(("order", "reported"), [("B", True), ("A", False)])
+def test_only_the_same_write_makes_up_for_a_refusal(service, order, reported):
+    moves = [call("pay", order="A", cents=9), call("pay", order=order, cents=5)]
+    answer = scripted(moves, [payer(service(Reply(status=402), PAID))]).ask("Pay.")
+    assert ("Not done: pay" in answer.text) == reported

@@ -3,9 +3,12 @@
 No labelled set covers this, so the probabilities are rules of thumb and are marked uncalibrated.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+from pydantic import JsonValue
 
 from citehop.core.events import ToolFinished
 from citehop.core.records import Evidence
@@ -13,19 +16,28 @@ from citehop.core.state import RunState
 from citehop.core.verdicts import Excerpt, Finding, NeedStatus
 from citehop.encoders.embedder import Embedder
 from citehop.judge.deeds import deed_status
-from citehop.language.fields import Leaf, leaves, mentions, naming, walk
+from citehop.language.fields import Leaf, field_name, leaves, mentions, naming, walk
 from citehop.language.markup import plain
-from citehop.language.quantities import dates, without_figures
-from citehop.language.questions import wanted_type
-from citehop.language.requests import action_of, spaced, topics
+from citehop.language.quantities import dates, quantities, unit_of, without_figures
+from citehop.language.questions import as_statement, wanted_type
+from citehop.language.requests import action_of, asks_permission, spaced, topics
 from citehop.language.sentences import sentence_spans
 from citehop.language.terms import term_set, words
 
 _BY_NAME, _BY_MEANING = 0.75, 0.65
-_NEAR = 0.33
+_SYNONYM, _NEAR, _FAINT = 0.45, 0.33, 0.2
+"""How near in meaning a field must be: to a noun that is asked for, to other words, and as the only kind that fits."""
 _MOST_SHOWN = 8
 _MOST_COMPARED = 30
 _BOOKKEEPING = re.compile(r"/(?:hint|truncated|total_found|at_least|errors?(?:/.*)?)")
+_CODE = re.compile(r"\b[A-Z]{1,8}-?\d{2,18}\b")
+_FOCUS = re.compile(
+    r"(?:what|which) (?!is |are |was |were )([\w -]{1,40}?) (?:is|are|was|were|does|do|did|has|have|will)\b"
+    r"|wh(?:at|o)(?:['’]s| is| was) the ([\w -]{1,40}?) (?:of|for|on|in)\b"
+    r"|wh(?:at|o)(?:['’]s| is| was) [\w -]{1,60}['’]s ([\w -]{1,40})\??$",
+    re.IGNORECASE,
+)
+_KINDS = term_set("time day date kind type sort")
 _WHEN = term_set("today tonight tomorrow yesterday monday tuesday wednesday thursday friday saturday sunday")
 
 
@@ -46,10 +58,18 @@ def tool_results(state: RunState) -> list[ToolFinished]:
 
 
 def share_named(text: str, result: ToolFinished) -> float:
-    values = [value for _, value in walk(dict(result.call.arguments))] if result.call.arguments else []
-    dated = bool(term_set(text) & _WHEN or dates(text))
-    given = [mentions(text, value) or (dated and isinstance(value, str) and bool(dates(value))) for value in values]
+    arguments = walk(dict(result.call.arguments)) if result.call.arguments else ()
+    given = [mentions(text, value) or _implies(text, field_name(pointer), value) for pointer, value in arguments]
     return sum(given) / len(given) if given else 0
+
+
+def _implies(text: str, name: str, value: JsonValue) -> bool:
+    """In other words or units: "tomorrow" for a date, or "1.75 m" for a height in cm."""
+    if isinstance(value, str):
+        return bool((dates(value) or term_set(value) & _WHEN) and (dates(text) or term_set(text) & _WHEN))
+    units = filter(None, map(unit_of, name.split()))
+    amounts = [(dimension, value * size) for dimension, size in units if isinstance(value, int | float)]
+    return any(q.dimension == ours and math.isclose(q.value, size) for q in quantities(text) for ours, size in amounts)
 
 
 def with_records(statuses: Sequence[NeedStatus], state: RunState, embedder: Embedder) -> list[NeedStatus]:
@@ -101,10 +121,14 @@ def _answer(need: str, item: Evidence, result: ToolFinished, state: RunState, em
     every = leaves(item)
     fields = [leaf for leaf in every if not _BOOKKEEPING.fullmatch(leaf.pointer)]
     fields = [leaf for leaf in fields if leaf.item or isinstance(leaf.value, bool) or leaf.value not in given]
-    about = " ".join([*map(spaced, arguments), *map(str, given)])
+    siblings = [other.call.arguments for other in state.results if other.call.name == result.call.name]
+    about = " ".join([*map(spaced, arguments), *(str(value) for one in siblings for value in one.values())])
     asked = topics(without_figures(need)) - topics(about) - _WHEN - {w for w in term_set(need) if w[0].isdigit()}
     bridges, explained = _bridges(need, asked, result, state)
     asked -= explained
+    codes = _CODE.findall(need)
+    if codes and not bridges and not any(mentions(f"{given} {item.text}", code) for code in codes):
+        return None
     named = min(share_named(need, result) + len(bridges) / (len(given) or 1), 1)
     tool = topics(spaced(result.call.name))
     if listed := [leaf for leaf in fields if leaf.item and isinstance(leaf.value, str) and mentions(need, leaf.value)]:
@@ -113,35 +137,58 @@ def _answer(need: str, item: Evidence, result: ToolFinished, state: RunState, em
         asked -= topics(" ".join(str(leaf.value) for leaf in listed))
     chosen, probability = _by_name(need, asked - tool or asked, fields), _BY_NAME
     stray = asked - tool - topics(" ".join(leaf.name for leaf in chosen))
-    if not chosen and (not stray or (asked & tool and len(stray) < 2)) and (named or asked & tool):
+    focus = topics(match[match.lastindex or 0]) & asked - _KINDS if (match := _FOCUS.match(need)) else frozenset()
+    on_its_subject = bool(asked & tool) and (len(stray) < 2 or (named == 1 and len(fields) == 1))
+    if focus and focus <= stray and not any(focus & topics(str(leaf.value)) for leaf in chosen):
+        # In "What colour is the car?", a field that only has "car" in its name is no answer.
+        chosen = _by_meaning(need, focus, fields, result.call.name, embedder, _SYNONYM) if named > 0.5 or chosen else []
+        probability = _BY_MEANING
+    elif not chosen and (not stray or on_its_subject) and (named or asked & tool):
         chosen, probability = _by_name(need, asked, fields) or _whole(fields), _BY_MEANING
-    elif not chosen and named > 0.5:
-        chosen, probability = _by_meaning(need, stray, fields, result.call.name, embedder), _BY_MEANING
+    elif not chosen and named > 0.5 and not asks_permission(need):
+        chosen, probability = _by_meaning(need, stray, fields, result.call.name, embedder, _NEAR), _BY_MEANING
     if any(leaf.item for leaf in chosen) or (chosen and not listed and any(leaf.item for leaf in fields)):
         counts = [leaf for leaf in every if leaf.pointer in ("/total_found", "/at_least", "/truncated") and leaf.value]
-        chosen = chosen[:_MOST_SHOWN] + counts
+        only_a_count = counts and probability == _BY_MEANING and not listed and need.lower().startswith("how many")
+        chosen = counts[:1] if only_a_count else chosen[:_MOST_SHOWN] + counts
     excerpts = [Excerpt(evidence=item.handle, start=leaf.span[0], end=leaf.span[1]) for leaf in chosen]
     return _Answer((*bridges, *excerpts), probability, named, len(stray)) if chosen else None
 
 
 def _by_name(need: str, asked: frozenset[str], fields: list[Leaf]) -> list[Leaf]:
-    """The fields whose names the need uses. Of several that share a word, those that add least to it."""
+    """The fields whose names the need uses. Of several that share a word, those that add nothing to it, or else all."""
 
     def terms(leaf: Leaf) -> frozenset[str]:
         own = leaf.name.removeprefix("items ")
         return topics(own) | ({"price"} if re.search(r"\b(?:cents|amount|converted|result)\b", own) else set())
+
+    def adds_nothing(word: str) -> bool:
+        return topics(word) <= asked or word == "items" or bool(unit_of(word))
 
     chosen: list[Leaf] = []
     for term in sorted(asked):
         having = [leaf for leaf in fields if term in terms(leaf)]
         # A rate is a price only where the record has no other, or the need asks for it.
         having = [leaf for leaf in having if "rate" not in leaf.name.split() or "rate" in words(need)] or having
-        ranks = [(len(terms(leaf) & asked), term in topics(leaf.name), -len(terms(leaf) - asked)) for leaf in having]
+        ranks = [(len(terms(leaf) & asked), all(map(adds_nothing, leaf.name.split()))) for leaf in having]
         chosen += [leaf for leaf, rank in zip(having, ranks, strict=True) if rank == max(ranks)]
-    chosen = chosen or [f for f in fields if isinstance(f.value, str) and not f.item and asked & topics(f.value)]
-    if wanted_type(need) == "date" and not any(_is_date(leaf) for leaf in chosen):
-        return []
-    return [leaf for leaf in fields if leaf in chosen]
+    by_value = [f for f in fields if isinstance(f.value, str) and not f.item and asked & topics(f.value)]
+    if as_statement(need) and not any(isinstance(leaf.value, bool) for leaf in chosen):
+        # "Was it approved?" is settled by the status, and not by the approver.
+        chosen += [leaf for leaf in fields if (chosen or by_value) and "status" in topics(leaf.name) and not leaf.item]
+    chosen = [leaf for leaf in fields if leaf in (chosen or by_value)]
+    return _of_the_wanted_type(need, chosen) or ([] if wanted_type(need) == "date" else chosen)
+
+
+def _of_the_wanted_type(need: str, fields: list[Leaf]) -> list[Leaf]:
+    match wanted_type(need):
+        case "date":
+            return [leaf for leaf in fields if _is_date(leaf)]
+        case "number":
+            return [leaf for leaf in fields if isinstance(leaf.value, int | float) and not isinstance(leaf.value, bool)]
+        case "person" | "place":
+            return [leaf for leaf in fields if isinstance(leaf.value, str) and not _is_date(leaf)]
+    return fields
 
 
 def _is_date(leaf: Leaf) -> bool:
@@ -154,21 +201,20 @@ def _whole(fields: list[Leaf]) -> list[Leaf]:
     return [*(leaf for leaf in fields if not leaf.item and not leaf.name.endswith("currency")), *heads][:_MOST_SHOWN]
 
 
-def _by_meaning(need: str, stray: frozenset[str], fields: list[Leaf], tool: str, embedder: Embedder) -> list[Leaf]:
+def _by_meaning(
+    need: str, stray: frozenset[str], fields: list[Leaf], tool: str, embedder: Embedder, least: float
+) -> list[Leaf]:
     wanted = wanted_type(need)
-    if wanted == "date":
-        fields = [leaf for leaf in fields if _is_date(leaf)]
-    elif wanted == "number":
-        fields = [leaf for leaf in fields if isinstance(leaf.value, int | float) and not isinstance(leaf.value, bool)]
-    fields = fields[:_MOST_COMPARED]
-    asked = embedder.embed_query(" ".join(word for word in words(need) if term_set(word) & stray))
+    fields = [leaf for leaf in _of_the_wanted_type(need, fields) if not leaf.name.endswith("currency")][:_MOST_COMPARED]
+    asked = embedder.embed_query(" ".join(word for word in words(need) if topics(word) & stray))
     texts = [(leaf.name, f"{leaf.name} {str(leaf.value)[:80]}") for leaf in fields]
     nearness = [max(float(asked @ embedder.embed_query(text)) for text in pair) for pair in texts]
     best = max(nearness, default=0)
-    if float(asked @ embedder.embed_query(spaced(tool))) >= max(best, _NEAR):
+    if float(asked @ embedder.embed_query(spaced(tool))) >= max(best, least):
         return _whole(fields)
-    if best < _NEAR:
-        return fields if len(fields) == 1 and wanted in ("date", "number") and len(stray) < 2 and best > 0.2 else []
+    typed = len(stray) < 2 and (wanted == "date" or (wanted == "number" and len(fields) == 1))
+    if best < (_FAINT if typed else least):
+        return []
     return [leaf for leaf, near in zip(fields, nearness, strict=True) if near > best - 0.05][:3]
 
 

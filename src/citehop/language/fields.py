@@ -17,6 +17,9 @@ from citehop.language.terms import words
 MOST_FIELDS = 300
 _ITEM = re.compile(r".*/\d+(?=/)")
 _FIELDS_OF_AN_ITEM = 5
+_ASKING = re.compile(r"^(?:get|fetch|find|list|look ?up|check|calculate|compute) ")
+_NOT_A_NOUN = re.compile(r"\w{2,}(?<!e)ed|remaining|available|due|opens|closes|expires|until")
+_MONEY = re.compile(r"price|cost|fare|total$|amount|fee|balance|deposit|payment$|salary|ly rate")
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ def leaves(item: Evidence) -> list[Leaf]:
     """The values that stand in the record's text, in order."""
     if isinstance(item.data, str):
         return [Leaf("", item.data, (0, len(item.text)))]
+    if item.data == []:
+        return [Leaf("", None, (0, len(item.text)))]
     found, position = [], 0
     for _, (pointer, value) in zip(range(MOST_FIELDS), walk(item.data), strict=False):
         key, written = pointer.rpartition("/")[2], json.dumps(value, ensure_ascii=False)
@@ -88,6 +93,7 @@ def statements(item: Evidence, arguments: Mapping[str, JsonValue]) -> dict[Leaf,
         currency = next((str(leaf.value) for leaf in group if leaf.name.endswith("currency") and leaf.value), "")
         for leaf in group:
             name, value = _worded(field_name(leaf.pointer.removeprefix(pointer)), leaf.value, currency)
+            name = name if leaf.pointer else _ASKING.sub("", spaced(item.source))
             if leaf is head:
                 rest = [_worded(field_name(o.pointer.removeprefix(pointer)), o.value, currency) for o in group]
                 shown = [" ".join(pair) for other, pair in zip(group, rest, strict=True) if other is not head]
@@ -96,8 +102,8 @@ def statements(item: Evidence, arguments: Mapping[str, JsonValue]) -> dict[Leaf,
                 said[leaf] = "The listing shows only some of them."
             elif leaf.pointer.rpartition("/")[2].isdigit():
                 said[leaf] = f"One {name} entry{subject} is {value}."
-            elif isinstance(leaf.value, bool):
-                said[leaf] = f"{name.capitalize()}{subject}: {value}."
+            elif isinstance(leaf.value, bool | None) or _NOT_A_NOUN.fullmatch(name):
+                said[leaf] = f"{name.removeprefix('is ').capitalize()}{subject}: {value.rstrip('.')}."
             else:
                 said[leaf] = f"The {name}{subject} is {value.rstrip('.')}."
     return said
@@ -126,6 +132,6 @@ def _worded(name: str, value: JsonValue, currency: str) -> tuple[str, str]:
     if isinstance(value, int | float) and rest and (unit := unit_of(last)) and rest.split()[-1] != "per":
         in_currency = f" ({value / 100:.2f} {currency})" if currency and unit[0] == "cent" else ""
         return rest, f"{_number(value)} {last}{in_currency}"
-    if isinstance(value, int | float) and currency and re.search(r"price|cost|fare|total$|amount|fee|balance", name):
+    if isinstance(value, int | float) and currency and _MONEY.search(name):
         return name, f"{_number(value)} {currency}"
     return (f"{rest} date" if rest and last in ("on", "at") else name), _number(value)

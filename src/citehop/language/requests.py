@@ -15,19 +15,32 @@ _POLITE = (
     r"|(?:i|we)(?:['’]d| would)? (?:like|want|need)(?: you)? to |go ahead and ){0,4}"
 )
 _CHANGES = "add cancel change create delete modify move pay place remove reserve schedule send set submit update"
+_ALWAYS_CHANGES = words("approve cancel create delete modify remove reserve reset restart revoke send submit update")
+_MAY_CHANGE = words("add assign book buy change charge close issue move order pay place refund schedule set transfer")
 _MAKING = frozenset(words("add create do issue make new open place post process put send start submit"))
-_SENTENCE_END = re.compile(r"(?<=[?!;]) |(?<=[^\s.]{2}\.) |(?<=\d\.) ")
+_SENTENCE_END = re.compile(r"(?<=[?!;]) |(?<=[^\s.]{2}\.) |(?<=\d\.) |(?:^|,? (?:and )?)\(?[1-4]\) |(?<=[a-z]{2}) \+ ")
 _JOINT = re.compile(r",? (?:and also|and then|and|plus|as well as|along with|then),? |, (?:also,? )?", re.IGNORECASE)
 _OPENER = re.compile(_POLITE, re.IGNORECASE)
 _ASKS = re.compile(rf"(?:(?:in|at|for|on) )?{_WH}\b|(?:{_AUX}|{_TELL}|{_COMPUTE}) ", re.IGNORECASE)
 _THING = re.compile(r"(?:the|a|my) (?:[\w-]+ ){1,4}(?:of|for|on)\b|the (?:[\w-]+ ){1,3}[\w-]+\W*$", re.IGNORECASE)
 _TELL_ME = re.compile(rf"(?:{_TELL}(?: me| us)?|i need|i want|i['’]d like) (?=(?:the|my|{_WH})\b)", re.IGNORECASE)
-_BACKGROUND = re.compile(r"(?:i|we|my|our|as|for|on|thanks|thank)\b(?! need the| want the|['’]d like the)", re.I)
-_HOW_MUCH = re.compile(r"\bhow much\b|\bcomes? to\b|\bset me back\b", re.IGNORECASE)
+_WANT = r"(?:i|we)(?:['’]d| would)?(?: also)? (?:need|want|like)"
+_BACKGROUND = re.compile(
+    rf"(?!{_WANT} (?:the|to know|an? (?:quote|price|estimate))\b)(?:i|we|my|our|as|for|on|thanks|thank)\b"
+    r"|\w+ (?:things|questions):?$",
+    re.IGNORECASE,
+)
+_PERMISSION = re.compile(r"(?:can|could|may|must|should) (?!you)|(?:do|am|are) (?:i|we) (?:need|allowed)", re.I)
+_HOW_MUCH = re.compile(
+    rf"\bhow much(?: (?:{_AUX}|to|for|in|it|money)\b|(?! \w))|\bcomes? to\b|\bset me back\b", re.IGNORECASE
+)
 _PRICE = term_set("price cost quote fee charge rate total pay fare expensive cheap cheaper")
+_SYNONYMS = {"left": "remaining", "pick up": "pickup", "drop off": "dropoff", "state": "status", "work out": "find"}
+_SAME = re.compile(rf"\b(?:{'|'.join(_SYNONYMS)})\b", re.IGNORECASE | re.ASCII)
 _FILLER = term_set(
     "please tell give show get find look up check know let need want like many much also now current currently just "
-    "right out us d ll m re ve whats come set back there work calculate compute estimate thanks hi hello details info"
+    "right out us d ll m re ve whats come set back there calculate compute estimate thanks hi hello details info "
+    "information summarise summarize summary describe overview compare latest yet still per"
 )
 
 
@@ -38,8 +51,22 @@ def spaced(identifier: str) -> str:
 
 def topics(text: str) -> frozenset[str]:
     """Its terms, without those of mere asking, and with the many words for a price made one."""
-    found = term_set(text) - _FILLER
+    found = term_set(_SAME.sub(lambda word: _SYNONYMS[word[0].lower()], text)) - _FILLER
     return found - _PRICE | ({"price"} if found & _PRICE or _HOW_MUCH.search(text) else set())
+
+
+def sounds_like_a_change(name: str, description: str) -> bool:
+    """Whether a tool's own words are a command to change something. "Book details" and "Order status" are not."""
+    for verb, *rest in filter(None, (words(spaced(name)), words(description))):
+        has_object = rest[:1] in (["a"], ["an"], ["the"], ["one"])
+        if verb in _ALWAYS_CHANGES or (has_object and verb.removesuffix("s") in (*_ALWAYS_CHANGES, *_MAY_CHANGE)):
+            return True
+    return False
+
+
+def asks_permission(question: str) -> bool:
+    """Rules answer these, and records seldom do."""
+    return bool(_PERMISSION.match(question))
 
 
 def tool_verbs(name: str) -> frozenset[str]:
@@ -62,7 +89,9 @@ def action_of(part: str, write_tools: Sequence[str]) -> str | None:
 
 def split_request(request: str, write_tools: Sequence[str]) -> list[str]:
     """Each thing that is asked or commanded. Background, such as "I am in Leeds.", is left out."""
-    pieces = [piece for sentence in _SENTENCE_END.split(request) for piece in _clauses(sentence, write_tools)]
+    pieces = [
+        piece for sentence in filter(None, _SENTENCE_END.split(request)) for piece in _clauses(sentence, write_tools)
+    ]
     wanted = [piece for piece in pieces if _opens(piece, write_tools) or not _is_background(piece)]
     parts = [_as_part(piece, write_tools) for piece in wanted if term_set(piece)]
     return parts if len(pieces) > 1 and 0 < len(parts) <= MOST_PARTS else [request]
@@ -103,4 +132,6 @@ def _as_part(piece: str, write_tools: Sequence[str]) -> str:
         return f"{text[0].upper()}{text[1:]}."
     text = text[told.end() :] if (told := _TELL_ME.match(text)) else text
     text = f"What is {text[0].lower()}{text[1:]}" if re.match(r"(?:the|my) ", text, re.IGNORECASE) else text
+    if text[0].islower() and not _ASKS.match(text) and not re.search(rf"\b(?:{_WH}|{_AUX}|a|an|it)\b", text):
+        text = f"What is the {text}"  # a bare heading, as in a list of things to find out
     return f"{text[0].upper()}{text[1:]}?"

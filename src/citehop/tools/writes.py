@@ -125,7 +125,9 @@ class _Attempt:
         releases = None
         if options.releases:
             theirs = options.releases.fields or {name: name for name in fields}
-            releases = Target(tool=options.releases.tool, values={to: settled.get(name) for name, to in theirs.items()})
+            values = {to: settled.get(name) for name, to in theirs.items()}
+            bound = {name: settled[name] for name in options.bind}
+            releases = Target(tool=options.releases.tool, values=values, bound=bound)
         return Intent(
             identity=hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
             tool=self._name,

@@ -22,6 +22,8 @@ _QUOTED = re.compile(r"[\"“]([^\"“”]{1,80})[\"”]|(?<!\w)'([^']{1,80})'(?
 _DAYS = {"yesterday": -1, "today": 0, "tonight": 0, "tomorrow": 1, "day after tomorrow": 2}
 _WEEKDAYS = words("monday tuesday wednesday thursday friday saturday sunday")
 _RELATIVE = re.compile(rf"\b(?:(last |next )?({'|'.join([*_DAYS, *_WEEKDAYS])})|in (\d{{1,3}}) days)\b", re.IGNORECASE)
+_PAST = re.compile(r"\b(?:was|were|did)\b", re.IGNORECASE)
+_JUST_GONE = 30
 _ORIGIN, _GOAL = term_set("from origin source start base departure"), term_set("destination target end arrival")
 _REFUSED = re.compile(r"(?:\bnot|n['’]t|\bexcept|\binstead of|\brather than|\bwithout)(?: (?:an?|on|in|the)){0,2} $")
 _OBJECT = re.compile(r"\b(?:in|for|of|to|from|at|named|called) (?=([a-z][\w-]*(?: [a-z][\w-]*)?))")
@@ -31,6 +33,8 @@ _OBJECT = re.compile(r"\b(?:in|for|of|to|from|at|named|called) (?=([a-z][\w-]*(?
 class Mention:
     value: JsonValue
     span: Span
+    guessed: bool = False
+    """Nothing but its place in the sentence suggests it."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,15 @@ class Reading:
     values: dict[str, list[JsonValue]]
     rest: str
     """The text without them."""
+    guessed: frozenset[str]
+    """The parameters whose values are only guessed."""
 
 
 def read(text: str, parameters: Sequence[Parameter], known: frozenset[str], today: date) -> Reading:
     """`known` holds the terms of the tool's own description, which are not taken for names."""
     text = rest = text[:_LONGEST_READ]
     values: dict[str, list[JsonValue]] = {}
+    guessed = set()
     for kind in _ORDER:
         peers = [parameter for parameter in parameters if parameter.kind == kind]
         found = {p.name: list(_mentions(p, rest, known, today)) for p in peers}
@@ -54,7 +61,8 @@ def read(text: str, parameters: Sequence[Parameter], known: frozenset[str], toda
                 refused = kind != "boolean" and _REFUSED.search(text[max(start - 24, 0) : start])
                 if not refused and mention.value not in values.get(parameter.name, []):
                     values.setdefault(parameter.name, []).append(mention.value)
-    return Reading(values, rest)
+                    guessed |= {parameter.name} if mention.guessed else set()
+    return Reading(values, rest, frozenset(guessed))
 
 
 def _own(parameter: Parameter, peers: list[Parameter], found: dict[str, list[Mention]], text: str) -> list[Mention]:
@@ -88,7 +96,7 @@ def _cued(parameter: Parameter, mention: Mention, text: str, rivals: Sequence[Pa
 def _mentions(parameter: Parameter, text: str, known: frozenset[str], today: date) -> Iterator[Mention]:
     match parameter.kind:
         case "choice":
-            yield from _choices(parameter, text)
+            yield from list(_choices(parameter, text)) or _weekdays(parameter, text, today)
         case "pattern":
             yield from _matching(parameter, text)
         case "date":
@@ -123,10 +131,20 @@ def _choices(parameter: Parameter, text: str) -> Iterator[Mention]:
             yield mention
 
 
+def _weekdays(parameter: Parameter, text: str, today: date) -> Iterator[Mention]:
+    """Where the choices are days of the week, "tomorrow" is one of them."""
+    for day, span in _days(text, today):
+        spellings = (_WEEKDAYS[day.weekday()], _WEEKDAYS[day.weekday()][:3])
+        yield from (Mention(choice, span) for choice in parameter.choices if str(choice).lower() in spellings)
+
+
 def _matching(parameter: Parameter, text: str) -> Iterator[Mention]:
     with suppress(re.error):
         pattern = re.compile(parameter.schema.get("pattern", r"[^@]+@[^@]+"))
+        measures = [quantity.span for quantity in quantities(text) if quantity.dimension]
         for token in _TOKEN.finditer(text):
+            if token[0].isdigit() and any(start <= token.start() < end for start, end in measures):
+                continue
             # Any word may fit a loose pattern, so a plain one counts only where it is written as a code.
             spellings = [token[0], token[0].upper()] if not token[0].isalpha() or token[0].isupper() else []
             if value := next((one for one in spellings if pattern.fullmatch(one) and one != "I"), None):
@@ -134,14 +152,19 @@ def _matching(parameter: Parameter, text: str) -> Iterator[Mention]:
 
 
 def _days(text: str, today: date) -> Iterator[tuple[date, Span]]:
+    """A day with no year or week is the next such day, unless it has only just gone or the verb is in the past."""
+    past = bool(_PAST.search(text))
+    earliest = today - timedelta(364 if past else _JUST_GONE)
     for stated in dates(text):
         with suppress(ValueError):
-            yield date(stated.year or today.year, stated.month, stated.day), stated.span
+            year = earliest.year + ((stated.month, stated.day) < (earliest.month, earliest.day))
+            yield date(stated.year or year, stated.month, stated.day), stated.span
     for match in _RELATIVE.finditer(text):
         word = (match[2] or "").casefold()
         if word in _WEEKDAYS:
             ahead = (_WEEKDAYS.index(word) - today.weekday()) % 7
-            ahead = {"last ": ahead - 7, "next ": ahead or 7}.get((match[1] or "").lower(), ahead)
+            which = (match[1] or ("last " if past else "")).lower()
+            ahead = {"last ": ahead - 7, "next ": ahead or 7}.get(which, ahead)
             yield today + timedelta(ahead), match.span()
         else:
             yield today + timedelta(_DAYS.get(word, 0) + int(match[3] or 0)), match.span()
@@ -160,11 +183,12 @@ def _numbers(parameter: Parameter, text: str) -> Iterator[Mention]:
             found += [(quantity.written, quantity.span)] * fits
         elif quantity.dimension == unit[0]:
             found.append((round(quantity.value / unit[1], 6), quantity.span))
-    for match in re.finditer(r"\b(half )?(?:an?|one|a single) (?=(\w+))", text, re.IGNORECASE) if not found else ():
-        if (unit and unit_of(match[2]) == unit) or (
-            match[0].lower() == "one " and term_set(match[2]) & parameter.terms
-        ):
-            found.append((0.5 if match[1] else 1, match.span()))
+    for match in re.finditer(r"\b(half )?(?:(one|a single)|an?) (?=(\w+))", text, re.IGNORECASE) if not found else ():
+        count, stated = 0.5 if match[1] else 1, unit_of(match[3])
+        if unit and stated and stated[0] == unit[0]:
+            found.append((count * stated[1] / unit[1], (match.start(), match.end(3))))
+        elif match[2] and term_set(match[3]) & parameter.terms:
+            found.append((count, match.span()))
     if re.search(r"\band a half\b", text):
         found = [(value + 0.5, span) for value, span in found if len(found) == 1]
     low, high = parameter.schema.get("minimum", float("-inf")), parameter.schema.get("maximum", float("inf"))
@@ -174,7 +198,7 @@ def _numbers(parameter: Parameter, text: str) -> Iterator[Mention]:
 
 
 def _names(parameter: Parameter, text: str, known: frozenset[str]) -> Iterator[Mention]:
-    """What is quoted, or else written as a code or a name, or else the one stray word after a preposition."""
+    """What is quoted, or else a code or a name, or else labelled, or else a stray word after a preposition."""
 
     def is_new(span: Span) -> bool:
         said = text[slice(*span)]
@@ -187,15 +211,28 @@ def _names(parameter: Parameter, text: str, known: frozenset[str]) -> Iterator[M
         if not text[:start].strip() and text[end:].strip(" .!?") and text[start:end].split()[0].istitle():
             first = re.compile(r"\S+ ?").match(text, start, end)
             start = start if re.match(r"['’]s", text[end:]) or not first else first.end()
-        named += [(start, end)] if start < end else []
+        titled = "titl" in parameter.terms and start > 4 and text[:start].endswith("The ")
+        named += [(start - 4 * titled, end)] if start < end else []
+    label = re.escape(parameter.words.removesuffix(" name"))
+    labelled = [m.span(m.lastindex or 0) for m in re.finditer(rf"\b([\w-]+) {label}\b|\b{label} ([\w-]+)", text)]
     strays = []
     for match in _OBJECT.finditer(text):
         word, *second = match[1].split()
         whole = second and is_new((match.start(1) + len(word), match.end(1)))
         strays += [(match.start(1), match.end(1) if whole else match.start(1) + len(word))] * (word not in STOP_WORDS)
     quoted = [match.span(1) if match[1] else match.span(2) for match in _QUOTED.finditer(text)]
-    is_code = bool(parameter.terms & term_set("id code number sku key ref reference zip postcode"))
-    options = [quoted, codes, [span for span in named if text[slice(*span)].isupper()]] if is_code else [quoted, named]
-    options += [strays] if not is_code and text[1:].islower() else []
-    for span in next(filter(None, ([s for s in spans if is_code or is_new(s)] for spans in options)), []):
-        yield Mention(text[slice(*span)], span)
+    if parameter.is_code:
+        options = [quoted, codes, [span for span in named if text[slice(*span)].isupper()]]
+    else:
+        options = [
+            quoted,
+            [span for span in named if span in labelled],
+            named,
+            labelled,
+            strays if text[1:].islower() else [],
+        ]
+        options = [list(filter(is_new, spans)) for spans in options]
+    # A bare number, or a word in capitals, may be a code. One that mixes letters and digits surely is.
+    sure = [*quoted, *([span for span in codes if not text[slice(*span)].isdigit()] if parameter.is_code else named)]
+    for span in next(filter(None, options), []):
+        yield Mention(text[slice(*span)], span, guessed=span not in sure)

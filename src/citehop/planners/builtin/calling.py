@@ -12,9 +12,10 @@ from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
 from citehop.encoders.embedder import Embedder
 from citehop.language.fields import leaves, mentions
+from citehop.language.inquiry import inquiry_of
 from citehop.language.markup import plain
 from citehop.language.questions import is_how_to
-from citehop.language.requests import spaced, topics
+from citehop.language.requests import asks_permission, sounds_like_a_change, spaced, topics
 from citehop.language.sentences import sentences
 from citehop.language.terms import term_set
 from citehop.language.wishes import Wish
@@ -27,8 +28,8 @@ _MOST_CALLS = 6
 _MOST_MATCHES = 10
 _CHOICES_NAMED = 8
 _QUERY = frozenset({"q", "query", "search", "keywords", "question"})
-_EITHER = re.compile(r"\b(?:or|either|maybe)\b", re.IGNORECASE)
-_COMPARING = re.compile(r"\b(?:which|compare|each|both|versus|vs|cheaper|more|less)\b", re.IGNORECASE)
+_OWNED = re.compile(r"(?!how\b).*?\b(?:my|our) ((?:[\w-]+ ?){1,2})", re.IGNORECASE)
+_ALL_OF_THEM = re.compile(r"\b(?:and|versus|vs|than|compare|each|both|cheaper)\b|\b(?:which|more|less)\b.* or ", re.I)
 
 
 @dataclass
@@ -42,8 +43,14 @@ class Fit:
     required: int = 0
     anchors: int = 0
     """How many arguments the need's own words give."""
+    guessed: bool = False
+    """One of them is only a word in a likely place."""
+    constrained: bool = False
+    """One of them is more than free text, which any name would fill."""
     identified: bool = False
-    """One of them is an identifier in this tool's own format."""
+    """One of them is an identifier in this tool's own format, or is labelled as one."""
+    hinted: bool = False
+    """Something weaker points here: "my booking", "Ana's", an identifier elsewhere, or another tool's need of it."""
     derived: bool = False
     """One came from the evidence."""
     shared: int = 0
@@ -60,6 +67,10 @@ class Fit:
         """So clearly meant that the documents need not be tried first."""
         if not self.on_topic or not self.required:
             return False
+        if self.guessed and not self.identified and (self.stray or not self.shared):
+            return False
+        if self.anchors and self.stray and not (self.constrained or self.identified or self.shared):
+            return False
         if self.missing:
             return (self.identified or (self.anchors > 1 and self.shared > 0)) and self.stray <= 1
         if self.identified or self.derived or 2 * self.anchors > self.required:
@@ -70,11 +81,21 @@ class Fit:
     def likely(self) -> bool:
         """Worth a call or a question, once the documents have failed."""
         described = self.shared > self.stray or (self.shared > 0 and self.nearness >= _CLOSE and not self.missing)
-        return self.plain or described or (self.on_topic and self.anchors > 0 and 2 * self.anchors >= self.required)
+        half_given = self.on_topic and self.anchors > 0 and 2 * self.anchors >= self.required
+        all_given = self.anchors >= max(self.required, 2)
+        # The less there is to go on, the fewer of the need's words may be left unexplained.
+        if self.guessed:
+            given = half_given and self.stray <= 1
+        elif self.missing or not self.on_topic:
+            given = (half_given or all_given) and (self.shared > 0 or self.stray <= 2)
+        else:
+            given = half_given
+        return self.plain or described or self.hinted or given
 
     @property
     def merit(self) -> float:
-        return self.nearness + 0.2 * (self.shared + self.anchors + self.derived) - 0.15 * len(self.missing)
+        signs = self.shared + self.anchors - self.guessed + self.identified + self.hinted + self.derived
+        return self.nearness + 0.2 * signs - 0.15 * len(self.missing)
 
     @property
     def calls(self) -> list[ToolCall]:
@@ -95,14 +116,23 @@ class Fit:
 
 class Toolbox:
     def __init__(self, tools: Sequence[ToolSpec], state: RunState, embedder: Embedder | None) -> None:
-        self._tools = [t for t in tools if t.name in state.request.other_tools and not t.is_write]
+        reads = [tool for tool in tools if tool.name in state.request.other_tools and not tool.is_write]
+        # A bare function counts as a read, so one whose author forgot to say otherwise is left alone.
+        self._tools = [tool for tool in reads if not sounds_like_a_change(tool.name, tool.description)]
         self._state, self._embedder = state, embedder
 
     def fits(self, need: str) -> list[Fit]:
         """Best first."""
         fits = [self._fit(tool, need) for tool in self._tools]
-        fits = [fit for fit in fits if fit.likely and (fit.identified or not is_how_to(need))]
-        return sorted(fits, key=lambda fit: -fit.merit)
+        fits = [fit for fit in fits if not any(_has_a_better_claim(other, fit) for other in fits if other is not fit)]
+        for fit in fits:
+            fit.hinted |= any(_could_feed(fit, other) for other in fits)
+        fits = sorted((fit for fit in fits if fit.likely), key=lambda fit: (not fit.plain, -fit.merit))
+        if is_how_to(need):
+            return [fit for fit in fits if fit.identified]
+        if asks_permission(need):
+            return [fit for fit in fits if fit.identified or (fit.shared and fit.anchors)]
+        return fits
 
     def lookups(self, wish: Wish, need: str) -> list[ToolCall]:
         """What a tool knows about each of the best matches, for a constraint that their own records leave open."""
@@ -140,21 +170,27 @@ class Toolbox:
         fit.shared, stray = len(rest & described), rest - described - labels
         earlier = [message.content for message in reversed(request.history[-12:]) if message.role == "user"]
         context = [reading(text).values for text in (request.question, *earlier)]
+        fit.guessed = bool(own.guessed)
+        fit.hinted = bool((owned := _OWNED.match(need)) and term_set(owned[1]) & term_set(spaced(tool.name)))
         for parameter in parameters:
             values, settled = own.values.get(parameter.name, []), False
             fit.anchors += bool(values)
-            fit.identified |= bool(values) and parameter.kind == "pattern"
+            fit.constrained |= bool(values) and parameter.kind != "text"
+            fit.identified |= any(_identifies(parameter, value, need) for value in values)
+            fit.hinted |= parameter.kind == "pattern" and parameter.name in context[0]
+            fit.hinted |= "name" in parameter.terms and any(_is_a_person(str(value), need) for value in values)
             if replied := self._replied(parameter, parameters):
                 values, settled = replied, True
-            if not values and parameter.required:
+            if not values and not parameter.required and len(inquiry_of(request).parts) == 1:
+                values = context[0].get(parameter.name, [])  # from the background, as in "I am insured."
+            elif not values and parameter.required:
                 values = self._from_passages(parameter, need, stray) or self._from_records(parameter)
                 fit.derived |= bool(values)
                 values = values or next((found[parameter.name] for found in context if parameter.name in found), [])
                 values = values or ([need] if parameter.name in _QUERY else [])
                 values = values or (parameter.choices if len(parameter.choices) == 1 else [])
             elif values:
-                undecided = _EITHER.search(need) and not _COMPARING.search(need)
-                settled = settled or (not undecided and parameter.kind != "number") or " and " in need
+                settled = settled or bool(_ALL_OF_THEM.search(need))
             if values:
                 fit.values[parameter.name] = [list(values)] if parameter.many else values
             several = len(values) > 1 and not parameter.many
@@ -208,6 +244,36 @@ class Toolbox:
                 if parameter.terms and parameter.terms <= name and typed and allowed and is_new:
                     found.append(leaf.value)
         return found
+
+
+def _identifies(parameter: Parameter, value: JsonValue, need: str) -> bool:
+    """By its format, or by the word before it: "pet 7" for `pet_id`."""
+    label = re.search(rf"(\w+) (?:number |no\.? |id |#)?{re.escape(str(value))}(?!\w)", need)
+    labelled = label and term_set(label[1]) & parameter.subject and any(map(str.isdigit, str(value)))
+    return parameter.kind == "pattern" or bool(labelled and (parameter.is_code or parameter.kind == "text"))
+
+
+def _is_a_person(name: str, need: str) -> bool:
+    return (" " in name and name.istitle()) or f"{name}'s" in need.replace("’", "'")
+
+
+def _has_a_better_claim(other: Fit, fit: Fit) -> bool:
+    """A value in one tool's format or among its choices is not free text for another: a flight is not a city."""
+    for theirs in parameters_of(other.tool):
+        claimed = other.values.get(theirs.name, []) if theirs.kind in ("pattern", "choice") else []
+        for ours in parameters_of(fit.tool):
+            related = ours.terms & theirs.terms or ours.subject & _terms(other.tool) or ours.name in _QUERY
+            taken = any(value in claimed for value in fit.values.get(ours.name, ()))
+            if ours.kind == "text" and taken and not related and (theirs.kind == "pattern" or fit.guessed):
+                return True
+    return False
+
+
+def _could_feed(fit: Fit, other: Fit) -> bool:
+    """Whether it can look up, by a name in the need, the identifier that a fitting tool lacks."""
+    lacking = frozenset(term for parameter in other.missing if parameter.is_code for term in parameter.subject)
+    ready = fit.anchors > 0 and not fit.missing and not fit.guessed
+    return ready and other.shared > 0 and bool(lacking & term_set(spaced(fit.tool.name)))
 
 
 def _terms(tool: ToolSpec) -> frozenset[str]:

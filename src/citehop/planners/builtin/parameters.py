@@ -10,6 +10,7 @@ from citehop.language.requests import spaced
 from citehop.language.terms import term_set
 
 _DEEPEST = 4
+_CODES = term_set("id code number sku key ref reference zip postcode")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,16 @@ class Parameter:
     @property
     def terms(self) -> frozenset[str]:
         return term_set(self.words)
+
+    @property
+    def is_code(self) -> bool:
+        """It takes an identifier, rather than a name or an amount."""
+        return bool(self.terms & _CODES) and not self.words.startswith("number of")
+
+    @property
+    def subject(self) -> frozenset[str]:
+        """What it identifies: the order, for `order_id`."""
+        return self.terms - _CODES
 
     @property
     def choices(self) -> list[JsonValue]:

@@ -84,7 +84,8 @@ def _fits(inquiry: Inquiry, statuses: Sequence[NeedStatus], toolbox: Toolbox) ->
         if not (status.finding and status.finding.kind == "record"):
             fits = [fit for fit in toolbox.fits(status.need.text) if fit.plain or status.state != "covered"]
             # A tool that needs another's result may rank first, so the best that can be called goes with it.
-            chosen += [*fits[:1], *[fit for fit in fits[1:] if fit.plain and not fit.missing][:1]]
+            ready = [fit for fit in fits[1:] if not fit.missing and (fit.plain or fits[0].missing)]
+            chosen += [*fits[:1], *ready[:1]]
     return chosen
 
 
