@@ -105,6 +105,11 @@ def test_live_variants_are_compared_on_outcomes_and_weighted_reviews():
     assert "Live traffic: 80 and 80 runs" in views.fragment(found)
 
 
+def test_three_like_runs_a_side_prove_nothing():
+    a, b = (estimate([searches] * 3, [1] * 3, list("xyz"), False) for searches in (1, 2))
+    assert difference(a, b)[1] > 0.05
+
+
 def test_equal_variants_rarely_differ_though_turns_of_a_conversation_go_together():
     draws, threads = random.Random(0), [str(run // 8) for run in range(120)]
 

@@ -76,6 +76,7 @@ def _print_report(report: EvalReport) -> None:
         print_heading("Failed", f"{some}`citehop diagnose` says why")
     for trial in failed[:_FAILURES_SHOWN]:
         known = trial.known
-        expected = " | ".join(known.answers or known.sources) if known.answerable else "no answer"
+        wanted = known.sources if report.mode == "search" else known.answers or known.sources
+        expected = " | ".join(wanted) if known.answerable else "no answer"
         show(out, line((f"{trial.run_id[:8]}  ", "cyan"), shorten(known.question, 98)))
         show(out, line(("expected ", "dim"), shorten(expected, 40), ("  got ", "dim"), shorten(trial.told, 44)), 10)

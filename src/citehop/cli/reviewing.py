@@ -64,7 +64,9 @@ def print_questions(store: RunStore, csv: bool) -> None:
     from citehop.evaluation.labels import reviewed_questions
 
     rows, lacking = reviewed_questions(store)
-    print_warnings(f"the feedback on {run_id} does not say what is right, so it is left out." for run_id in lacking)
+    if lacking:
+        named = ", ".join(run_id[:8] for run_id in lacking[:10]) + ", …" * (len(lacking) > 10)
+        print_warnings([f"left out {count(len(lacking), 'run')} whose feedback does not say what is right: {named}"])
     if not rows:
         raise InputError("No run has feedback that makes it a known question yet. See `citehop feedback --help`.")
     print(as_csv(rows) if csv else "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows), end="")

@@ -144,6 +144,8 @@ def _paired(found: Mapping[str, Statistic], pairs: int) -> dict[str, Difference]
 
 def _difference(name: str, a: float, b: float, interval: Interval, p_value: float) -> Difference:
     metric = ALL_METRICS[name]
+    if metric.scale == 100:
+        interval = max(interval[0], -1), min(interval[1], 1)
     words = {1: ("worse", "better"), -1: ("better", "worse"), 0: ("lower", "higher")}[metric.better]
     return Difference.model_validate(
         {

@@ -46,7 +46,7 @@ def difference(a: Estimate, b: Estimate) -> tuple[Interval, float]:
     """Of B less A: its 95% interval and its p-value. The error is widened as Student's t is for few conversations."""
     freedom, gap = min(a.conversations, b.conversations) - 1, b.value - a.value
     error = math.sqrt(a.variance + b.variance) * (1 + 1.2 / freedom + 2.5 / freedom**2)
-    p_value = math.erfc(abs(gap) / error / math.sqrt(2)) if error else float(gap == 0)
+    p_value = math.erfc(abs(gap) / error / math.sqrt(2)) if error else 0.5**freedom if gap else 1.0
     return (gap - Z * error, gap + Z * error), p_value
 
 
