@@ -15,6 +15,8 @@ from stored_runs import store_run
 from stubs import PAGES
 
 from citehop import Agent, Caller, Settings
+from citehop.core.trials import Known
+from citehop.evaluation.running import evaluate
 
 ROOT = Path(__file__).parent.parent
 CHROMIUM = SimpleNamespace(**runpy.run_path(str(ROOT / "scripts/screenshot.py")))
@@ -260,6 +262,27 @@ def test_operators_filter_and_review(visit, desk):
         expect(page.locator(".given")).to_contain_text(verdict)
         page.get_by_role("link", name=onward).click()
     expect(page.locator("main")).to_contain_text(re.compile("The queue is empty.*1 right, 1 wrong"))
+
+
+def test_the_diagnosis_and_evaluations_show_the_servers_reports(visit, desk):
+    page = visit(desk, "diagnosis", user="ann", **PHONE)
+    expect(page.locator("main")).to_contain_text("No runs to diagnose")
+    failed = desk.agent.ask(CODE).run_id
+    desk.agent.runs.feedback.add(failed, right=False, note=HOSTILE)
+    press(page, "Diagnose")
+    expect(page.locator(".ch-report svg").first).to_be_visible()
+    expect(page.locator(".ch-report")).to_contain_text(HOSTILE[:20])
+    expect(page.locator("main :is(img, script, [onerror])")).to_have_count(0)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+    page.locator(f".ch-report a[href$='{failed}']").first.click()
+    expect(page.locator("h1")).to_have_text(CODE)
+
+    page.get_by_role("link", name="Evaluations").click()
+    expect(page.locator("main")).to_contain_text("No evaluations yet")
+    evaluate(desk.agent, [Known(id="q1", question=LOCKED, answers=("fifteen minutes",))], name="first")
+    page.reload()
+    page.get_by_role("link", name="first").click()
+    expect(page.locator(".ch-report")).to_contain_text("first")
 
 
 def test_searches_and_interrupted_and_withheld_runs_open(visit, desk):

@@ -33,7 +33,7 @@ export function feedbackView(run, given, onsaved) {
   const showDetails = (open) => {
     more.setAttribute("aria-expanded", open);
     if (!open) fill(details);
-    else if (!details.firstChild) fill(details, detailsForm(run, saveDetails));
+    else if (!details.firstChild) fill(details, detailsForm(run, saveDetails)).scrollIntoView({ block: "nearest" });
   };
   const saveDetails = async (body) => {
     if (!(await send(body))) return;

@@ -1,7 +1,7 @@
 // The diagnosis and evaluations, whose tables and plots the server draws.
 
 import { get, path, query } from "./api.js";
-import { field, form, h, select } from "./dom.js";
+import { field, form, h, icon, select } from "./dom.js";
 import { moment } from "./format.js";
 import { periodField, since } from "./periods.js";
 import { empty, load } from "./states.js";
@@ -9,7 +9,7 @@ import { empty, load } from "./states.js";
 const SAMPLES = [["0", "None (instant)"], ...["20", "60", "200"].map((size) => [size, `${size} failed runs`])];
 
 export async function diagnosisView({ days = "", sample = "20", variant = "" }) {
-  const results = h("div");
+  const results = h(".diagnosis");
   const diagnose = (chosen) => {
     history.replaceState(null, "", `#/diagnosis${query(chosen)}`);
     const fetched = async () => {
@@ -21,14 +21,14 @@ export async function diagnosisView({ days = "", sample = "20", variant = "" }) 
   };
   diagnose({ days, sample, variant });
   return h(
-    ".page.wide",
+    ".page.report",
     h("h1", "Diagnosis"),
     h("p.muted", "Where runs fail, and what to fix first."),
     form(
       "filters.compact",
       diagnose,
       periodField(days),
-      field("Probe again", select("sample", SAMPLES, sample)),
+      field("Examine up to", select("sample", SAMPLES, sample)),
       field("Variant", h("input", { name: "variant", value: variant, autocomplete: "off" })),
       h("button", "Diagnose"),
     ),
@@ -39,7 +39,8 @@ export async function diagnosisView({ days = "", sample = "20", variant = "" }) 
 export async function evaluationsView(id) {
   if (id) {
     const { html } = await get(path`evaluations/${id}`);
-    return h(".page.wide", h("a.back", { href: "#/evaluations" }, "Evaluations"), await report(html));
+    const back = h("a.back", { href: "#/evaluations" }, icon("left"), "Evaluations");
+    return h(".page.report", h("h1.unseen", "Evaluation"), back, await report(html));
   }
   const { evaluations } = await get("evaluations");
   const row = ({ evaluation, done }) => {
@@ -49,7 +50,7 @@ export async function evaluationsView(id) {
   };
   const head = h("tr", h("th", "Evaluation"), h("th", "Questions done"), h("th", "Started"));
   return h(
-    ".page.wide",
+    ".page.report",
     h("h1", "Evaluations"),
     h("p.muted", "Scores on questions whose answers are known."),
     evaluations.length

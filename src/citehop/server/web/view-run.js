@@ -52,7 +52,8 @@ export async function runView(id, options) {
     event.preventDefault();
     bar.move(by);
   };
-  const top = [queue ? queueBar(queue.pending, id) : backLink(), heading(stored), budget, bar.element];
+  const back = queue ? queueBar(queue.pending, id) : backLink();
+  const top = [back, heading(stored), budget, bar.element, h("h2.unseen", "The run")];
   const about = { tabindex: -1, "data-focus": true, onkeydown };
   return h(".run.split", about, h(".column", top, turn.element, given, setup(stored.events[0])), panel.element);
 }
