@@ -103,9 +103,9 @@ def test_text_fills_its_own_place_in_an_address_or_a_body(service):
     by_query = http_source("wiki", url=f"{server.url}/t/{{values.tenant}}?q={{query}}&n={{k}}&in={{groups}}")
     assert ids(by_query, ODD, caller, k=1) == ["1"]
     assert (server.seen[0].path, server.seen[0].query) == ("/t/7", {"q": ODD, "n": "1", "in": "a,b"})
-    body = {"q": "{query}", "top": "{k}", "acl": "{groups}", "v": "{vector}", "note": "for {user}"}
+    body = {"q": "{query}", "top": "{k}", "acl": ["all", "{groups}"], "v": "{vector}", "note": "for {user}"}
     hits(http_source("wiki", url=server.url, body=body, embed=lambda text: np.ones(2)), ODD, caller)
-    assert server.seen[1].json == {"q": ODD, "top": 10, "acl": ["a", "b"], "v": [1, 1], "note": "for ann"}
+    assert server.seen[1].json == {"q": ODD, "top": 10, "acl": ["all", "a", "b"], "v": [1, 1], "note": "for ann"}
     hits(http_source("wiki", url=f"{server.url}/search/{{query}}"), "../a/b")
     assert server.seen[2].path == "/search/..%20a%20b"
     for other in (Caller(), Caller(values={"tenant": "../8"}), Caller(groups=("a,b",), values={"tenant": 7})):
@@ -130,6 +130,16 @@ def test_an_api_is_read_through_its_mapping(service):
     with pytest.raises(PartialResults, match="withheld") as raised:
         hits(http_source("wiki", **addresses, items="data.found", mapping=mapping | {"groups": "acls"}), "q")
     assert raised.value.hits == []
+
+
+def test_keys_in_an_address_a_header_or_an_exception_are_never_shown(service, monkeypatch):
+    for name in ("SEARCH_KEY", "SEARCH_TOKEN"):
+        monkeypatch.setenv(name, f"hunter2-{name}")
+    server = service(lambda seen: [f"{seen.query['key']} {seen.headers['X-Token']}"])
+    wiki = http_source("wiki", url=server.url + "/?q={query}&key=${SEARCH_KEY}", headers={"X-Token": "${SEARCH_TOKEN}"})
+    assert (hits(wiki, "q")[0].text, server.seen[0].query["key"]) == ("[secret] [secret]", "hunter2-SEARCH_KEY")
+    with pytest.raises(ToolError, match=r"KeyError: '\[secret\]'"):
+        hits(source(lambda query: {}["hunter2-SEARCH_KEY"]), "q")
 
 
 @pytest.mark.parametrize("reply", [{"error": "down"}, Reply(b"<html>Sign in"), Reply(b""), Reply(delay=5)])

@@ -10,9 +10,9 @@ from citehop.agent.settings import Settings
 from citehop.core.errors import CallError, CitehopError, ToolError
 from citehop.core.records import Caller, Passage
 from citehop.core.threads import in_daemon
-from citehop.net.client import HttpClient
 from citehop.net.endpoint import Endpoint
 from citehop.net.retries import within
+from citehop.net.variables import Connection
 from citehop.tools.adapter import Adapter
 from citehop.tools.shaping import shape
 
@@ -42,10 +42,10 @@ async def check_tools(settings: Settings, caller: Caller) -> list[tuple[str, str
 
 async def reach(url: str, user: str, endpoint: Endpoint, seconds: float) -> None:
     """By OPTIONS, since some servers hand a HEAD to the code for GET, and some GETs write."""
-    client = HttpClient(url, user, endpoint.auth, endpoint.ca_file)
-    address = client.url.partition("?")[0].partition("{")[0]
+    connection = Connection(url, user, endpoint)
+    address = connection.client.url.partition("{")[0]
     try:
-        await within(seconds, client.request("OPTIONS", address, None, endpoint.headers))
+        await within(seconds, connection.client.request("OPTIONS", address, None, connection.headers))
     except CallError as error:
         if error.status in (None, 401, 502, 503, 504):  # any other answer is about the method
             raise

@@ -38,7 +38,12 @@ class Asking:
     def _answer_row(self, agent: Agent, row: dict[str, Any]) -> SearchResult:
         if "question" not in row:
             raise InputError('There is no "question".')
-        return self._answer(agent, row["question"], id=row["id"], history=row.get("history") or ())
+        return self._answer(
+            agent,
+            row["question"],
+            id=row["id"],
+            **{key: row[key] for key in ("history", "conversation") if row.get(key)},
+        )
 
     def _answer(self, agent: Agent, question: str, **request: Unpack[Request]) -> SearchResult:
         request["caller"] = self.caller

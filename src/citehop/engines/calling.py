@@ -8,6 +8,7 @@ from typing import Any
 from citehop.core.errors import SourceError, ToolError
 from citehop.core.threads import in_daemon
 from citehop.net.retries import within
+from citehop.net.variables import without_secrets
 
 Function = Callable[..., Any]
 
@@ -27,7 +28,7 @@ async def called(function: Function, seconds: float, /, *args: Any, **kwargs: An
         except ToolError:
             raise
         except Exception as error:
-            raise SourceError(f"{type(error).__name__}: {error}".removesuffix(": ")) from error
+            raise SourceError(without_secrets(f"{type(error).__name__}: {error}".removesuffix(": "))) from None
 
     return await within(seconds, finish())
 

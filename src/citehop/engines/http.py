@@ -22,8 +22,9 @@ from citehop.engines.placeholders import (
     values_for,
 )
 from citehop.engines.settings import HttpSettings
-from citehop.net.client import HttpClient, origin_of
+from citehop.net.client import origin_of
 from citehop.net.retries import retrying
+from citehop.net.variables import Connection
 
 _ENVELOPES = ("results", "hits", "items", "data", "documents", "matches", "records", "hits.hits", "response.docs")
 
@@ -34,10 +35,11 @@ class HttpSource:
         self.name, self.description = name, settings.description or ""
         self.capabilities = Capabilities(lookup=bool(settings.lookup_url), ranked=not settings.rerank)
         self._settings, self._embed = settings, embed
-        self._client = HttpClient(settings.url, user, settings.auth, settings.ca_file)
+        connection = Connection(settings.url, user, settings)
+        self._client, self._headers = connection.client, connection.headers
         self._method = settings.method or ("GET" if settings.body is None else "POST")
         check_placeholders([self._client.url, settings.body], embed is not None, user)
-        self._lookup_url = settings.lookup_url and HttpClient(settings.lookup_url, user).url
+        self._lookup_url = settings.lookup_url and connection.revealed(connection.address(settings.lookup_url))
         if self._lookup_url and (
             "id" not in named_in(self._lookup_url) or origin_of(self._lookup_url) != self._client.origin
         ):
@@ -69,7 +71,7 @@ class HttpSource:
 
     async def _fetch(self, method: str, url: str, body: bytes | None) -> Any:
         settings = self._settings
-        headers = ({} if body is None else {"Content-Type": "application/json"}) | settings.headers
+        headers = ({} if body is None else {"Content-Type": "application/json"}) | self._headers
         reply = await retrying(
             lambda: self._client.request(method, url, body, headers, settings.max_bytes), settings.timeout
         )

@@ -13,9 +13,9 @@ from citehop.core.errors import CallError, ConfigError, ToolError
 from citehop.core.records import Passage
 from citehop.core.sections import parse_section
 from citehop.core.threads import in_daemon
+from citehop.net.variables import without_secrets
 from citehop.tools.adapter import Adapter
 from citehop.tools.options import ToolOptions
-from citehop.tools.variables import without_secrets
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -13,10 +13,10 @@ from citehop.core.errors import CallError, ConfigError, ToolError
 from citehop.core.protocols import object_schema
 from citehop.core.sections import parse_section
 from citehop.net.client import Response
+from citehop.net.variables import Connection
 from citehop.tools.adapter import Adapter
 from citehop.tools.options import Paging, ToolOptions, ToolSettings
 from citehop.tools.paging import read_pages
-from citehop.tools.variables import Connection
 
 Place = Literal["query", "header", "body", "whole_body"]
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")

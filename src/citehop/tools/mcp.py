@@ -17,9 +17,9 @@ from citehop.core.threads import on_shared_loop, start_on_shared_loop
 from citehop.net.client import trust
 from citehop.net.credentials import Secrets
 from citehop.net.retries import within
+from citehop.net.variables import Connection
 from citehop.tools.adapter import Adapter, tool_name
 from citehop.tools.options import McpSettings, ToolOptions
-from citehop.tools.variables import Connection
 
 if TYPE_CHECKING:
     from mcp import Client

@@ -9,10 +9,10 @@ from citehop.core.decoding import decode, parse_json
 from citehop.core.errors import ConfigError, InputError, did_you_mean
 from citehop.core.protocols import object_schema
 from citehop.core.sections import parse_section
+from citehop.net.variables import Connection
 from citehop.tools.adapter import Adapter, tool_name
 from citehop.tools.http import HttpService, Operation, Place
 from citehop.tools.options import OpenApiSettings, OperationOptions
-from citehop.tools.variables import Connection
 
 _METHODS = ("get", "post", "put", "patch", "delete")
 _LARGEST_FILE = 50 << 20

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from citehop.core.errors import ConfigError, SourceError
 from citehop.engines.settings import OpenSearchSettings
-from citehop.net.client import HttpClient
 from citehop.net.retries import retrying
+from citehop.net.variables import Connection
 
 Json = dict[str, Any]
 
@@ -16,7 +16,8 @@ class Cluster:
     def __init__(self, name: str, settings: OpenSearchSettings) -> None:
         if not settings.index.strip(". "):
             raise ConfigError(f"The source {name} needs an index: a name, an alias or a pattern.")
-        self._client = HttpClient(settings.url, f"The source {name}", settings.auth, settings.ca_file)
+        connection = Connection(settings.url, f"The source {name}", settings)
+        self._client, self._headers = connection.client, connection.headers
         self.settings, self.secrets = settings, self._client.secrets
         self.index = quote(settings.index, safe=",*")
 
@@ -26,7 +27,7 @@ class Cluster:
         """The reply as it was sent, so whatever is shown of it must first lose its secrets. Bytes are NDJSON."""
         kind = "application/x-ndjson" if isinstance(body, bytes) else "application/json"
         content = json.dumps(body).encode() if isinstance(body, dict) else body
-        url, headers = f"{self._client.url.rstrip('/')}/{path}", {"Content-Type": kind, **self.settings.headers}
+        url, headers = f"{self._client.url.rstrip('/')}/{path}", {"Content-Type": kind, **self._headers}
         reply = await retrying(
             lambda: self._client.request(method, url, content, headers, self.settings.max_bytes),
             seconds or self.settings.timeout,

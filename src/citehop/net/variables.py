@@ -1,4 +1,4 @@
-"""`${NAME}` in a tool's address or headers. One that holds a credential is kept as close as those of `auth`."""
+"""`${NAME}` in a service's address or headers. One that holds a credential is kept as close as those of `auth`."""
 
 import os
 import re
@@ -20,11 +20,14 @@ class Connection:
     def __init__(self, url: str, user: str, settings: Endpoint) -> None:
         self.client, self._user = HttpClient(url, user, settings.auth, settings.ca_file), user
         self._hidden: dict[str, str] = {}
-        self.url = with_variables(self._masked(url), user)
+        self.url = self.address(url)
         """With a stand-in for each credential, so that a request can be stored. No escaped argument looks like one."""
         self.headers = {name: self._header(name, value) for name, value in settings.headers.items()}
         if (name := settings.auth and settings.auth.user_env) and _SECRET_NAME.search(name):
             self.client.secrets.add(os.environ[name].strip())  # some services take their key as the user's name
+
+    def address(self, url: str) -> str:
+        return with_variables(self._masked(url), self._user)
 
     def revealed(self, text: str) -> str:
         return _STAND_IN.sub(lambda match: self._hidden.get(match[0], match[0]), text)
