@@ -50,7 +50,7 @@ def main(target: Path) -> None:
         index = Index(home, settings=Settings.load(EXAMPLE / "citehop.toml"))
         index.sync(EXAMPLE / "docs")
         agent = Agent([index])
-        agent.ask("Is there wifi in the Lounge?")  # so that the times in the picture do not include loading models
+        agent.ask("How many people does Studio seat?")  # so that the times shown do not include loading models
         server = uvicorn.Server(uvicorn.Config(create_app(agent), log_level="warning"))
         threading.Thread(target=server.run, args=[[listener]], daemon=True).start()
         photograph(f"http://127.0.0.1:{listener.getsockname()[1]}/", target)
