@@ -56,8 +56,8 @@ def clients_of(app, prefix=""):
         yield client
 
 
-def serving(agent, keys=None, **settings):
-    return clients_of(create_app(agent, with_keys(keys or {}, **settings)))
+def serving(agent, keys=None, own_loop=True, **settings):
+    return clients_of(create_app(agent, with_keys(keys or {}, **settings), own_loop=own_loop))
 
 
 def events_in(response):

@@ -235,16 +235,34 @@ def test_reports_are_for_operators_and_keep_text_as_text(indexed):
     assert [part in diagnosis["html"] for part in (f'href="#/runs/{run_id}"', "&lt;b&gt;parking")] == [True, True]
 
 
+@pytest.mark.parametrize("own_loop", [True, False])
 @pytest.mark.parametrize("stream", [True, False])
-def test_a_client_that_leaves_cancels_its_run_and_frees_its_place(stream):
+def test_a_client_that_leaves_cancels_its_run_and_frees_its_place(stream, own_loop):
     agent = Agent(planner=Stalling([]), judge=NoJudge(), home="home")
-    with serving(agent, runs_per_user=1) as client:
+    with serving(agent, own_loop=own_loop, runs_per_user=1) as client:
         with leaving(client(), "/v1/ask", {"question": "Why?", "stream": stream}):
             eventually(lambda: agent.runs.count("running"))
             busy = client().post("/v1/ask", json={"question": "And?"})
             assert (busy.status_code, busy.headers["Retry-After"]) == (429, "2")
         eventually(lambda: agent.runs.count("cancelled"))
         eventually(lambda: client().post("/v1/search", json={"question": "And?", "one_pass": True}).status_code == 200)
+
+
+def test_a_run_that_blocks_its_loop_does_not_hold_up_the_server():
+    entered, released = threading.Event(), threading.Event()
+
+    class Blocking(ScriptedPlanner):
+        async def plan(self, state, tools):
+            entered.set()
+            assert released.wait(30)
+            return await super().plan(state, tools)
+
+    with serving(Agent(planner=Blocking([]), judge=NoJudge())) as client, ThreadPoolExecutor() as pool:
+        asked = pool.submit(client().post, "/v1/ask", json={"question": "Why?"})
+        assert entered.wait(30)
+        assert client().get("/healthz").status_code == 200
+        released.set()
+        assert asked.result().status_code == 200
 
 
 def test_a_write_under_way_is_seen_through_when_its_client_leaves(bank):

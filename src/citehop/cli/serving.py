@@ -54,7 +54,7 @@ def serve(
     access = "a key or a token is needed" if settings.authenticates else "no authentication, so this machine only"
     with observing(log_format):
         agent, _ = Setup(home, config, model, base_url, docs).open()
-        app = create_app(agent, settings, local=caller_from(user, groups, values))
+        app = create_app(agent, settings, local=caller_from(user, groups, values), own_loop=True)
         warm_up(agent, app)
         listen(app, settings, host, port, lambda url: log.info("Serving on %s (%s)", url, access, extra={"url": url}))
 

@@ -33,14 +33,16 @@ def create_app(
     *,
     authenticate: Authenticate | None = None,
     local: Caller | None = None,
+    own_loop: bool = False,
 ) -> FastAPI:
     """To serve as it is, or to mount in another app. `settings` are by default the agent's `[server]`.
 
     `authenticate` is the application's own sign-in. `local` is who asks when there is no authentication at all.
+    With `own_loop`, runs cannot hold up requests, but async tools cannot use what belongs to the server's event loop.
     """
     settings = settings or agent.settings.server
     # Middleware is built at the first request, which is too late to hear of a wrong setting.
-    service = Service(agent, settings, Jobs(settings), Authenticator(settings, authenticate, local).required)
+    service = Service(agent, settings, Jobs(settings, own_loop), Authenticator(settings, authenticate, local).required)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -58,6 +60,8 @@ def create_app(
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
+        # FastAPI's own logs and spans would hold bodies and query strings, and so what users wrote.
+        telemetry={"logs": False, "operation_spans": False, "exclude": lambda scope: bool(scope.get("query_string"))},
     )
     app.state.service = service
     app.add_middleware(Gatekeeper, settings, authenticate=authenticate, local=local, public=public.is_public)

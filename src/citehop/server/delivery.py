@@ -49,16 +49,16 @@ class RunResponse(Response):
             await asyncio.wait([sending, leaving], return_when=asyncio.FIRST_COMPLETED)
             sending.cancel()
             job.abandon()
-            await asyncio.wait([job.task, sending])
+            await asyncio.wait([job.ended, sending])
         except asyncio.CancelledError:
             job.cancel()
-            await asyncio.wait([job.task, sending], timeout=5)
+            await asyncio.wait([job.ended, sending], timeout=5)
             raise
         finally:
             sending.cancel()
             leaving.cancel()
             scope["state"]["run_id"] = job.opening and job.opening.run_id
-        if sending.cancelled() and not job.task.cancelled() and (error := job.task.exception()):
+        if sending.cancelled() and not job.ended.cancelled() and (error := job.ended.exception()):
             Refusal.of(error)  # no one is left to tell but the log
         with suppress(OSError, asyncio.CancelledError):  # either says that the client has left
             sending.result()
@@ -85,9 +85,9 @@ class RunResponse(Response):
                 last = event
             elif self._stream and (shown := await self._screen.shown(event)):
                 yield shown
-        if job.task.cancelled():
+        if job.ended.cancelled():
             raise Refusal(503, "The server is shutting down, so the run was cancelled.")
-        job.task.result()
+        job.ended.result()
         if last and (shown := await self._screen.shown(last)):
             yield shown
 

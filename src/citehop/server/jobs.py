@@ -3,11 +3,14 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
 
 from citehop.agent.runner import Listener
 from citehop.agent.server_settings import ServerSettings
 from citehop.core.events import Event, Planned, RunFinished, RunStarted, ToolFinished
 from citehop.core.results import SearchResult
+from citehop.core.threads import start_on_shared_loop
 from citehop.server.errors import Refusal
 
 Work = Callable[[Listener], Awaitable[SearchResult]]
@@ -16,25 +19,46 @@ _BUSY_SECONDS = 2
 
 
 class Job:
-    """One run, or one resumption. Its events wait in `events`, which None ends."""
+    """One run, or one resumption. Its events wait in `events`, which None ends.
 
-    def __init__(self, work: Work, opening: RunStarted | None, cancellable: bool) -> None:
+    The run may be on another thread's loop, so only `_run`, `_hear` and `_heed` touch its task.
+    """
+
+    def __init__(self, work: Work, opening: RunStarted | None, cancellable: bool, own_loop: bool) -> None:
         self.opening, self._cancellable = opening, cancellable
         self.events: asyncio.Queue[Event | None] = asyncio.Queue()
         self._writing: set[str] = set()
-        self._abandoned = False
-        self.task = asyncio.ensure_future(work(self._hear))
-        self.task.add_done_callback(lambda _: self.events.put_nowait(None))
+        self._abandoned = self._stopped = False
+        self._home = asyncio.get_running_loop()
+        self._task: asyncio.Task[Any] | None = None
+        run = self._run(work)
+        self.ended: asyncio.Future[Any] = (
+            asyncio.wrap_future(start_on_shared_loop(run)) if own_loop else asyncio.ensure_future(run)
+        )
+        self.ended.add_done_callback(lambda _: self.events.put_nowait(None))
 
     def abandon(self) -> None:
         """Its client has left. A write that is under way is first seen through, so that its outcome is known."""
         self._abandoned = True
-        if self._cancellable and not self._writing:
-            self.cancel()
+        self._tell()
 
     def cancel(self) -> None:
-        if not self.task.cancelling():  # a second time would cut short its tidying up
-            self.task.cancel()
+        self._stopped = True
+        self._tell()
+
+    def _tell(self) -> None:
+        if self._task and not self.ended.done():
+            self._task.get_loop().call_soon_threadsafe(self._heed)
+
+    async def _run(self, work: Work) -> SearchResult:
+        self._task = asyncio.current_task()
+        self._heed()
+        return await work(self._hear)
+
+    def _heed(self) -> None:
+        wanted = self._stopped or (self._abandoned and self._cancellable and not self._writing)
+        if wanted and self._task and not self._task.cancelling():  # a second time would cut short its tidying up
+            self._task.cancel()
 
     def _hear(self, event: Event) -> None:
         match event:
@@ -46,14 +70,14 @@ class Job:
                 self._writing.discard(event.call.id)
             case RunFinished():
                 self._cancellable = False  # all that is left is to store it and to hand it off
-        self.events.put_nowait(event)
-        if self._abandoned:
-            self.abandon()
+        with suppress(RuntimeError):  # the server's loop has closed, and the run must still store how it ended
+            self._home.call_soon_threadsafe(self.events.put_nowait, event)
+        self._heed()
 
 
 class Jobs:
-    def __init__(self, settings: ServerSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: ServerSettings, own_loop: bool) -> None:
+        self._settings, self._own_loop = settings, own_loop
         self._live: set[Job] = set()
         self._by_user: Counter[str | None] = Counter()
 
@@ -63,16 +87,16 @@ class Jobs:
             raise Refusal(429, f"The server is at its limit of {most:,} runs at once.", retry_after=_BUSY_SECONDS)
         if self._by_user[user] >= (most := self._settings.runs_per_user):
             raise Refusal(429, f"You are at your limit of {most:,} runs at once.", retry_after=_BUSY_SECONDS)
-        self._live.add(job := Job(work, opening, cancellable))
+        self._live.add(job := Job(work, opening, cancellable, self._own_loop))
         self._by_user[user] += 1
-        job.task.add_done_callback(lambda _: self._forget(job, user))
+        job.ended.add_done_callback(lambda _: self._forget(job, user))
         return job
 
     async def close(self) -> None:
         """Cancel what is left, and wait until each has stored how it ended."""
         for job in self._live:
             job.cancel()
-        await asyncio.gather(*(job.task for job in self._live), return_exceptions=True)
+        await asyncio.gather(*(job.ended for job in self._live), return_exceptions=True)
 
     def _forget(self, job: Job, user: str | None) -> None:
         self._live.remove(job)
