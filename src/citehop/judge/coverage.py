@@ -10,13 +10,13 @@ from citehop.core.verdicts import Finding, NeedStatus, Verdict
 from citehop.encoders.suite import Encoders
 from citehop.judge.answering import read_answer
 from citehop.judge.comparing import compare, find_sides, side_statuses
-from citehop.judge.matching import match_records
+from citehop.judge.matching import match_records, wish_among_records
 from citehop.judge.record_needs import share_named, tool_results, with_records
 from citehop.judge.survey import SCORE_FLOOR, Survey, survey
 from citehop.language.chains import find_link
 from citehop.language.comparisons import Comparison
 from citehop.language.fields import mentions
-from citehop.language.inquiry import Inquiry, inquiry_of
+from citehop.language.inquiry import Inquiry, inquiry_in
 from citehop.language.requests import action_of
 from citehop.language.terms import share_found
 
@@ -80,15 +80,16 @@ class Coverage:
         return status
 
     def _own_verdict(self) -> Verdict:
-        inquiry = inquiry_of(self._state.request)
+        inquiry = inquiry_in(self._state)
         if any(share_named(inquiry.question, result) > 0.5 for result in tool_results(self._state)) and (
             self._by_builtin or not self._state.searches
         ):
             return self._parts(inquiry)  # it only looked like a wish or a comparison: a tool takes it as it stands
         if inquiry.comparison:
             return self._comparison(inquiry.comparison, self._survey(inquiry.question, several=True))
-        if inquiry.wish and self._reads and (found := self._survey(inquiry.question)).members:
-            return match_records(inquiry.wish, found, self._state, self._encoders, self._nothing_left)
+        wish = inquiry.wish or wish_among_records(inquiry, self._state, self._encoders)
+        if wish and self._reads and (found := self._survey(inquiry.question)).members:
+            return match_records(wish, found, self._state, self._encoders, self._nothing_left)
         return self._parts(inquiry)
 
     @property

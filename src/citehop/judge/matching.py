@@ -14,16 +14,18 @@ from citehop.judge.companions import same_things
 from citehop.judge.contexts import closest_sentence
 from citehop.judge.survey import Survey
 from citehop.language.fields import leaves
+from citehop.language.inquiry import Inquiry, loose_wish
 from citehop.language.markup import plain
-from citehop.language.names import names
+from citehop.language.names import mention_keys, names, title_key
 from citehop.language.quantities import MONEY, quantities
 from citehop.language.sentences import sentence_spans
 from citehop.language.terms import NEGATION, term_set
-from citehop.language.wishes import Wish
+from citehop.language.wishes import Wish, wanted_terms
 
 _CHECKED = 24
 _ON_TOPIC = 0.23
 _NEAR_THE_BEST = 0.2
+_SAME_KIND = 0.65
 _SHOWN = 3
 _ENTAILED = 0.6
 _BOUND = re.compile(
@@ -37,6 +39,19 @@ class Check:
     standing: Standing
     strength: float = 0
     excerpt: Excerpt | None = None
+
+
+def wish_among_records(inquiry: Inquiry, state: RunState, encoders: Encoders) -> Wish | None:
+    """ "Which tent has a porch?" is a wish if the search found records of tents, and it names none of them."""
+    best = [item for result in state.searches[:1] for item in result.evidence[:3]]
+    if not best or not all(item.fields.keys() - {"category"} for item in best) or not (wish := loose_wish(inquiry)):
+        return None
+    named = (mention_keys(inquiry.question).get(title_key(item.title)) for item in best)
+    if any(span and not inquiry.question[slice(*span)].islower() for span in named):
+        return None
+    kinds = [best[0].source.partition(".")[0], *(str(best[0].fields.get(name, "")) for name in ("kind", "type"))]
+    noun = encoders.embedder.embed_query(wish.noun)
+    return wish if any(noun @ encoders.embedder.embed_query(kind) > _SAME_KIND for kind in kinds if kind) else None
 
 
 def match_records(wish: Wish, found: Survey, state: RunState, encoders: Encoders, exhausted: bool) -> Verdict:
@@ -111,19 +126,16 @@ def _check_companion(wish: Wish, constraint: str, item: Evidence, encoders: Enco
         if leaf.name.split()[-1] in ("title", "name", "id", "error") or NEGATION.search(text):
             continue
         alone = item.model_copy(update={"title": "", "text": text, "fields": {leaf.name: leaf.value}})
-        if (check := _by_field(constraint, alone) or _described_as(constraint, wish.noun, alone)).standing != "unknown":
+        check = _by_field(constraint, alone) or _described_as(constraint, wish.noun, alone)
+        if check.standing != "unknown":
             return replace(check, excerpt=Excerpt(evidence=item.handle, start=leaf.span[0], end=leaf.span[1]))
     return Check("unknown")
-
-
-def _wanted(constraint: str) -> frozenset[str]:
-    return term_set(re.sub(r"^(?:starring|featuring|set in|\w+ by|\w+) ", "", constraint))
 
 
 def _by_field(constraint: str, item: Evidence) -> Check | None:
     if (by_number := _by_number(constraint, item)) is not None:
         return Check("met" if by_number else "failed", 1)
-    wanted = _wanted(constraint)
+    wanted = wanted_terms(constraint)
     negated = constraint.startswith("without ")
     for name, value in item.fields.items():
         if isinstance(value, bool) and wanted and wanted <= term_set(name.replace("_", " ")):
@@ -137,7 +149,7 @@ def _by_field(constraint: str, item: Evidence) -> Check | None:
 def check_constraint(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> Check:
     if check := _by_field(constraint, item):
         return check
-    wanted = _wanted(constraint)
+    wanted = wanted_terms(constraint)
     if constraint in wish.qualities:
         return _described_as(constraint, wish.noun, item)
     stated, excerpt = wanted <= term_set(f"{item.title} {item.text}"), closest_sentence(item, constraint)
@@ -148,8 +160,7 @@ def check_constraint(wish: Wish, constraint: str, item: Evidence, encoders: Enco
         return Check("met", min(0.45 + nearness, 1), excerpt) if nearness >= _ON_TOPIC else Check("unknown")
     if stated:
         premise = plain(excerpt.text_in(item))
-        claim = f"There is a {wish.phrase(constraint)}."
-        inference = encoders.entailment.infer([(f"About this {wish.noun}: {premise}", claim)])[0]
+        inference = encoders.entailment.infer([(f"About this {wish.noun}: {premise}", wish.statement(constraint))])[0]
         if max(inference) > _ENTAILED:
             return Check("met" if inference.entailed > _ENTAILED else "failed", max(inference), excerpt)
     return Check("unknown")
@@ -180,7 +191,7 @@ def _by_number(constraint: str, item: Evidence) -> bool | None:
 
 def _described_as(quality: str, noun: str, item: Evidence) -> Check:
     """The record itself must be called so. A plot that involves a family does not make a family film."""
-    word, kind = re.escape(quality), re.escape(noun.removesuffix("s"))
+    word, kind = re.escape(quality.removesuffix("-friendly")), re.escape(noun.removesuffix("s"))
     other_words = r"(?:(?!(?:about|of|with|who|that|which|for|in|by)\b)[\w-]+,? ){0,6}"
     called = rf"\b(?:is|was) an? {other_words}(?:\w+-)?{word}\b(?=[ ,-])"
     for number, (start, end) in enumerate(sentence_spans(item.text)):
@@ -188,6 +199,8 @@ def _described_as(quality: str, noun: str, item: Evidence) -> Check:
         if re.search(rf"\b(?:not|never)(?: an?)? {word}\b|\bnon-{word}\b", sentence, re.IGNORECASE):
             return Check("failed", 1)
         defined = not number and re.search(called, sentence, re.IGNORECASE)
-        if defined or re.search(rf"\b{word}(?:-friendly| {kind})", sentence, re.IGNORECASE):
+        if defined or re.search(
+            rf"\b{word}(?:-friendly| {kind})|\b(?:{kind}|it) is (?:\w+ly )?{word}\b", sentence, re.IGNORECASE
+        ):
             return Check("met", 0.9, Excerpt(evidence=item.handle, start=start, end=end))
     return Check("unknown")

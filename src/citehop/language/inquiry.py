@@ -1,11 +1,12 @@
 """A question, taken apart. The builtin planner and the judge start from the same reading of it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from citehop.core.events import RunStarted
 from citehop.core.records import Message
+from citehop.core.state import RunState
 from citehop.language.comparisons import Comparison, parse_comparison
 from citehop.language.questions import leans_on_context, split_parts, standalone, subject_of, with_subject
 from citehop.language.requests import action_of, split_request
@@ -59,3 +60,16 @@ def inquiry_of(request: RunStarted) -> Inquiry:
     if parts == [inquiry.question] and not action_of(inquiry.question, request.write_tools):
         return inquiry
     return inquiry if inquiry.comparison and len(parts) == 1 else Inquiry(inquiry.question, tuple(parts))
+
+
+def loose_wish(inquiry: Inquiry) -> Wish | None:
+    """What the question would ask for, if the sources turn out to hold records of that kind."""
+    if inquiry.comparison or len(inquiry.parts) > 1 or len(inquiry.question) > _LONGEST_PARSED:
+        return None
+    return parse_wish(inquiry.question, among_records=True)
+
+
+def inquiry_in(state: RunState) -> Inquiry:
+    """As the judge has come to read it."""
+    inquiry = inquiry_of(state.request)
+    return replace(inquiry, wish=loose_wish(inquiry)) if state.verdict.matches and not inquiry.wish else inquiry

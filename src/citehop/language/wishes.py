@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from citehop.language.terms import STOP_WORDS
+from citehop.language.terms import STOP_WORDS, term_set, words
 
 _OPENING = re.compile(
     r"(?:please |(?:can|could) you )?"
@@ -11,14 +11,27 @@ _OPENING = re.compile(
     r" (?:an?|some|any|all) |(?:an?|some) |(?:find|recommend|suggest)(?: me| us)? (?!the\b|out\b)",
     re.IGNORECASE,
 )
+_LOOSE_OPENING = re.compile(
+    r"(?:(?:is|are) there|do you (?:have|sell|know(?: of)?)|what(?:['’]s| is| are)) (?:an?|any|some) "
+    r"|(?:which|what|any) |",
+    re.IGNORECASE,
+)
 _CONDITION = re.compile(
-    r",? (?:and )?(?=(?:about|with|without|for|from|by|near|under|over|below|above|before|after|since|set in|starring"
-    r"|featuring|(?:released|made|published|directed|written) \w+|that|which|(?<!set )in)\b)"
+    r",? (?:and |but )?(?=(?:about|with|without|for|from|by|near|under|over|below|above|before|after|since|set in"
+    r"|starring|featuring|(?:released|made|published|directed|written) \w+|that|which|where|(?<!set )in|on|at"
+    r"|(?:suitable|good|safe|ok) for|is|are|has|have|allows?|accepts?|offers?|costs?)\b)"
 )
-_SPLIT_VERB = re.compile(r"(?:released|made|published|directed|written|that|which|that is|set|from)$")
+_LIGHT_WORDS = """about with without for from by near set starring featuring released made published directed written
+that which where in on at suitable good safe ok is are has have allow allows allowed accept accepts offer offers
+can could cost costs it also i we my our whole friendly"""
+_LIGHT = frozenset(_LIGHT_WORDS.split())
+"""They join a condition to its noun, and are not what it asks for."""
+_EXTREME = re.compile(r"\b(?:most|least|best|\w{3,}est)\b", re.IGNORECASE)
 _NOT_A_WISH = re.compile(
-    r"\b(?:what|when|where|why|how|whom|to \w+ (?:my|the|a))\b|\b(?:who|which)\b.*\?", re.IGNORECASE
+    r"\b(?:what|when|why|how|whom|to \w+ (?:my|the|a))\b|\b(?:who|which|where)\b.*\?", re.IGNORECASE
 )
+_COPULA = re.compile(r"^(?:(?:that|which) )?(?:is|are) ")
+_HAS_A_VERB = re.compile(r"(?:has|have|allows?|accepts?|offers?|costs?) ")
 _MOST_CONDITIONS = 4
 
 
@@ -37,19 +50,35 @@ class Wish:
     def phrase(self, constraint: str) -> str:
         return f"{constraint} {self.noun}" if constraint in self.qualities else f"{self.noun} {constraint}"
 
+    def statement(self, constraint: str) -> str:
+        if constraint in self.qualities or not _HAS_A_VERB.match(constraint):
+            return f"There is a {self.phrase(constraint)}."
+        return f"This {self.noun} {constraint}."
 
-def parse_wish(question: str) -> Wish | None:
-    if not (opening := _OPENING.match(question)) or _NOT_A_WISH.search(question):
+
+def wanted_terms(constraint: str) -> frozenset[str]:
+    """ "that allows dogs" and "dog-friendly" both want dogs."""
+    return term_set(" ".join(word for word in words(re.sub(r" can \w+$", "", constraint)) if word not in _LIGHT))
+
+
+def parse_wish(question: str, among_records: bool = False) -> Wish | None:
+    """Among records, a question or a bare phrase is a wish too: "Which tents have a porch?"."""
+    opening = _OPENING.match(question)
+    if not opening and among_records and not _EXTREME.search(question):
+        opening = _LOOSE_OPENING.match(question)
+    if not opening or _NOT_A_WISH.search(question[opening.end() :]):
         return None
     head, *pieces = _CONDITION.split(question[opening.end() :].strip(" .?!"))
     conditions: list[str] = []
     for piece in pieces:
-        if conditions and _SPLIT_VERB.fullmatch(conditions[-1]):
+        if conditions and not wanted_terms(conditions[-1]):
             conditions[-1] += f" {piece}"
         else:
             conditions.append(piece)
-    words = [word.strip(",") for word in head.split() if word not in ("and", "good", "nice", "great")]
-    if not 0 < len(words) <= 4 or any(word in STOP_WORDS for word in words) or len(question.split()) > 20:
+    named = [word.strip(",") for word in head.split() if word not in ("and", "good", "nice", "great")]
+    if not 0 < len(named) <= 4 or any(word.lower() in STOP_WORDS for word in named) or len(question.split()) > 20:
         return None
-    wish = Wish(words[-1], tuple(words[:-1]), tuple(conditions))
+    if conditions and not wanted_terms(conditions[-1]):
+        conditions.pop()
+    wish = Wish(named[-1], tuple(named[:-1]), tuple(_COPULA.sub("", one) for one in conditions))
     return wish if 0 < len(wish.constraints) <= _MOST_CONDITIONS else None

@@ -11,7 +11,7 @@ from citehop.core.state import RunState
 from citehop.core.verdicts import Excerpt, NeedStatus
 from citehop.encoders.embedder import Embedder
 from citehop.language.fields import statements
-from citehop.language.inquiry import Inquiry, inquiry_of
+from citehop.language.inquiry import Inquiry, inquiry_in
 from citehop.language.markup import searchable
 from citehop.language.quoting import as_claim
 from citehop.language.requests import action_of
@@ -35,7 +35,7 @@ class BuiltinPlanner:
         return move.model_copy(update={"planner": self.name})
 
     def _move(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
-        inquiry = inquiry_of(state.request)
+        inquiry = inquiry_in(state)
         if self._one_pass:
             return Move(calls=() if state.steps else (_search(inquiry.question, _DOCUMENTS),))
         made = [(result.call.name, result.call.arguments) for result in state.results]
