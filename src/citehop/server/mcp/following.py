@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -21,7 +22,9 @@ SCANNING = "The files are still being indexed, so some of them, or their latest 
 EMBEDDING = "Embedding is still running, so some passages are found by keyword only. Use the documents' own words."
 
 _SLICE = 64
-"""Passages embedded in one hold of the index, which is the longest that an edit waits."""
+"""The most passages embedded in one hold of the index."""
+_SLICE_SECONDS = 0.5
+"""What a hold aims at, since a call waits for it."""
 _HANDOVER = 0.06
 """Seconds between slices: long enough for another process, which polls for the index's lock, to take it."""
 _LONGEST_PAUSE = 3
@@ -40,6 +43,7 @@ class Follower:
         """The last version of the index in which every passage had its vector."""
         self._troubles: dict[str, str] = {}
         self._reported: dict[str, str] = {}
+        self._slice = _SLICE
         self._calls, self._quiet = 0, asyncio.Event()
         self._quiet.set()
 
@@ -100,7 +104,11 @@ class Follower:
         self._is_embedding = False
 
     async def _embed_slice(self) -> bool:
-        return await in_daemon(partial(self._index.embed_some, _SLICE), "citehop-embed")
+        began = time.perf_counter()
+        more = await in_daemon(partial(self._index.embed_some, self._slice), "citehop-embed")
+        fitting = int(self._slice * _SLICE_SECONDS / (time.perf_counter() - began))
+        self._slice = min(max(fitting, _SLICE // 8, 1), _SLICE)
+        return more
 
     @asynccontextmanager
     async def _noting(self, step: str, what_failed: str) -> AsyncIterator[None]:
