@@ -15,8 +15,8 @@ from systems import System
 
 SETS = ("hotpotqa", "2wiki", "musique", "published-2wiki", "squad2", "conversations", "aws-docs", "published-scifact")
 BY_NDCG = ("conversations", "aws-docs", "published-scifact")
-MOST_DOCUMENTS = {"aws-docs": 400, "published-scifact": 1000}
-"""Unless --whole is given, these corpora are cut to the sampled questions' sources and a random draw of the rest."""
+MOST_DOCUMENTS = dict.fromkeys(SETS, 1500) | {"conversations": 600, "aws-docs": 200, "published-scifact": 500}
+"""Unless --whole is given, a corpus is cut to the sampled questions' sources and a random draw of the rest."""
 WAYS = {
     "citehop": ("citehop", False),
     "citehop --one-pass": ("citehop", True),
@@ -34,7 +34,7 @@ class Sample:
         self.corpus = self.folder / "corpus.jsonl"
         if not self.corpus.exists():
             rows = read_jsonl(questions.data / self.name / "corpus.jsonl")
-            if not whole and self.name in MOST_DOCUMENTS:
+            if not whole:
                 sources = {source for question in self.questions for source in question["sources"]}
                 random.Random(0).shuffle(rows)
                 rows = sorted(rows, key=lambda row: row["_id"] not in sources)[: MOST_DOCUMENTS[self.name]]
@@ -87,8 +87,8 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", default=["recall", "time", "indexing"])
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--ways", nargs="+", default=WAYS, help="for recall")
-    parser.add_argument("--questions", type=int, default=100)
-    parser.add_argument("--timed", type=int, default=12, help="how many of them are timed")
+    parser.add_argument("--questions", type=int, default=50)
+    parser.add_argument("--timed", type=int, default=10, help="how many of them are timed")
     parser.add_argument("--whole", action="store_true")
     options = parser.parse_args()
     samples = {name: Sample(QuestionSet(options.data, name), options.questions, options.whole) for name in options.sets}

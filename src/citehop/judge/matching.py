@@ -31,6 +31,8 @@ _ENTAILED = 0.6
 _BOUND = re.compile(
     r"\b(?:(?P<below>under|below|before|less than)|(?P<above>over|above|after|more than)|(?P<since>since))\b"
 )
+_FOR_WHOM = re.compile(r"^(?:\w+ )?for | can \w+$")
+_MEANT_FOR = re.compile(r"\bfor (?!(?:his|her|their|its|an?)\b)((?:\w+ ?){1,3})|\b(\w+)-friendly", re.IGNORECASE)
 _DECADE = re.compile(r"\b(\d{3})0s\b")
 
 
@@ -43,13 +45,14 @@ class Check:
 
 def wish_among_records(inquiry: Inquiry, state: RunState, encoders: Encoders) -> Wish | None:
     """ "Which tent has a porch?" is a wish if the search found records of tents, and it names none of them."""
-    best = [item for result in state.searches[:1] for item in result.evidence[:3]]
-    if not best or not all(item.fields.keys() - {"category"} for item in best) or not (wish := loose_wish(inquiry)):
+    best = [item for result in state.searches[:1] for item in result.evidence if item.fields.keys() - {"category"}]
+    if not best or not (wish := loose_wish(inquiry)):
         return None
     named = (mention_keys(inquiry.question).get(title_key(item.title)) for item in best)
     if any(span and not inquiry.question[slice(*span)].islower() for span in named):
         return None
-    kinds = [best[0].source.partition(".")[0], *(str(best[0].fields.get(name, "")) for name in ("kind", "type"))]
+    kinds = {item.source.partition(".")[0] for item in best}
+    kinds |= {str(item.fields.get(name, "")) for item in best for name in ("kind", "type")}
     noun = encoders.embedder.embed_query(wish.noun)
     return wish if any(noun @ encoders.embedder.embed_query(kind) > _SAME_KIND for kind in kinds if kind) else None
 
@@ -158,12 +161,17 @@ def check_constraint(wish: Wish, constraint: str, item: Evidence, encoders: Enco
         topic = encoders.embedder.embed_query(constraint.removeprefix("about "))
         nearness = float(topic @ encoders.embedder.embed_query(f"{item.title}\n{plain(item.text)}"))
         return Check("met", min(0.45 + nearness, 1), excerpt) if nearness >= _ON_TOPIC else Check("unknown")
-    if stated:
+    if stated and (not _FOR_WHOM.search(constraint) or _is_meant_for(wanted, item)):
         premise = plain(excerpt.text_in(item))
         inference = encoders.entailment.infer([(f"About this {wish.noun}: {premise}", wish.statement(constraint))])[0]
         if max(inference) > _ENTAILED:
             return Check("met" if inference.entailed > _ENTAILED else "failed", max(inference), excerpt)
     return Check("unknown")
+
+
+def _is_meant_for(audience: frozenset[str], item: Evidence) -> bool:
+    """A text that only mentions someone is not meant for them."""
+    return any(audience & term_set(match[1] or match[2]) for match in _MEANT_FOR.finditer(plain(item.text)))
 
 
 def _by_number(constraint: str, item: Evidence) -> bool | None:

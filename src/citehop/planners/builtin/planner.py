@@ -11,7 +11,7 @@ from citehop.core.state import RunState
 from citehop.core.verdicts import Excerpt, NeedStatus
 from citehop.encoders.embedder import Embedder
 from citehop.language.fields import statements
-from citehop.language.inquiry import Inquiry, inquiry_in
+from citehop.language.inquiry import Inquiry, inquiry_in, inquiry_of
 from citehop.language.markup import searchable
 from citehop.language.quoting import as_claim
 from citehop.language.requests import action_of
@@ -57,6 +57,8 @@ class BuiltinPlanner:
                 unserved = [part for part in parts if not called.get(part)] or ([] if calls else [inquiry.question])
                 yield [*(_routed(_search(part, _DOCUMENTS), search) for part in unserved), *calls]
             yield [_routed(call, search) for call in _opening_calls(inquiry)] if search else calls
+        if search and inquiry.wish and not inquiry_of(state.request).wish:  # only the first search showed it to be one
+            yield [_search(inquiry.wish.phrase(constraint), 5) for constraint in inquiry.wish.constraints]
         statuses = state.verdict.needs or [
             NeedStatus(need=Need(id="", text=part), state="open") for part in inquiry.independent_parts
         ]
