@@ -7,7 +7,7 @@ from citehop.core.records import Evidence, Passage
 from citehop.core.results import Answer, SearchResult
 from citehop.core.state import RunState
 from citehop.evaluation.causes import Cause
-from citehop.language.inquiry import inquiry_of
+from citehop.language.inquiry import inquiry_in, inquiry_of
 from citehop.language.terms import STOP_WORDS, WORD
 
 Place = tuple[str, str | None, int | None]
@@ -85,7 +85,7 @@ class Case:
     @property
     def constraint(self) -> str | None:
         """The open need, if it is a condition on the records that were asked for."""
-        wish = inquiry_of(self.state.request).wish
+        wish = inquiry_in(self.state).wish
         return next((c for c in wish.constraints if wish.phrase(c) == self.need), None) if wish else None
 
     def absent(self) -> Cause:

@@ -11,7 +11,7 @@ from citehop.evaluation.cases import Case, Place, name_of, place_of
 from citehop.evaluation.catalogue import Catalogue
 from citehop.evaluation.causes import Cause
 from citehop.judge.matching import check_constraint
-from citehop.language.inquiry import inquiry_of
+from citehop.language.inquiry import inquiry_in
 from citehop.language.markup import searchable
 from citehop.language.terms import share_found
 
@@ -89,7 +89,7 @@ def _best_answer(case: Case, suspects: Suspects, encoders: Encoders) -> Cause | 
 
 def _meeting_the_wish(case: Case, suspects: Suspects, encoders: Encoders) -> Cause | None:
     """A record that the run did not weigh, and that meets every condition. A hidden one need only meet the open one."""
-    wish, weighed = inquiry_of(case.state.request).wish, {item.document for item in case.result.evidence}
+    wish, weighed = inquiry_in(case.state).wish, {item.document for item in case.result.evidence}
     assert wish and case.constraint
     for passage, cause in (pair for pair in suspects.values() if pair[0].document not in weighed):
         item = Evidence.model_validate({**dict(passage), "handle": "probe"})
