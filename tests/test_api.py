@@ -11,6 +11,16 @@ from citehop.core.events import RunFinished
 QUESTION = "How much does the pro tier cost?"
 
 
+PUBLIC = """Agent Answer Caller Capabilities CitehopError ConfigError Elasticsearch Engine Event Filter Handoff Index
+InputError Known Limits OpenSearch Passage Proposal Query ScriptedPlanner SearchResult Settings Sort ToolError
+apply_calibration calibrate compare diagnose evaluate http_source http_tool mcp_tools openapi_tools replay source tool
+verify"""
+
+
+def test_the_public_names_are_these():
+    assert citehop.__all__ == PUBLIC.split()
+
+
 def test_every_public_name_loads_and_importing_loads_none():
     assert all(getattr(citehop, name) for name in citehop.__all__)
     program = "import sys, citehop.cli.app; print({'numpy', 'pydantic', 'sqlalchemy'} & set(sys.modules))"

@@ -123,3 +123,8 @@ def test_no_text_breaks_the_parsers(text):
     assert all(text[slice(*found.span)] for found in (*quantities(text), *dates(text)))
     stripped = strip_markup(text)
     assert all(text[slice(*stripped.source_span(at, at + 1))] == c for at, c in enumerate(stripped.text))
+
+
+def test_prose_around_code_is_unwrapped():
+    text = "Run this in\nthe shell:\n```sh\nmake\ntest\n```\nThen wait\na while."
+    assert readable(text) == "Run this in the shell:\n```sh\nmake\ntest\n```\nThen wait a while."

@@ -13,6 +13,7 @@ from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest.chunking import split
 from citehop.ingest.destination import Destination
+from citehop.ingest.field_notes import field_notes
 from citehop.ingest.folder import Folder
 from citehop.ingest.readers.formats import SUPPORTED
 from citehop.ingest.readers.isolation import Parser
@@ -133,8 +134,8 @@ class _Sync:
             self._store(document, fetched)
             if progress:
                 progress(count / len(documents))
-        if fetched.file.notes:
-            self._report.notes[name] = fetched.file.notes
+        if notes := [*fetched.file.notes, *field_notes(documents)]:
+            self._report.notes[name] = notes
         self._destination.stamp_file(self._name, name, fetched.stamp)
 
     def _store(self, document: Document, fetched: Fetched) -> None:

@@ -70,10 +70,16 @@ def searchable(passage: Passage) -> str:
     return "\n".join(line for line in lines if line)
 
 
+def _prose_between_code(source: str) -> str:
+    return re.sub(r"(?<=\S)\n(?=\S)", lambda gap: " " if _WRAP.match(gap.string, gap.start()) else "\n", plain(source))
+
+
 def readable(source: str) -> str:
     """Source text fit to stand in an answer: no markup or wrapping, but lists, tables and code keep their lines."""
     if "```" in source:
-        return "```".join(part if at % 2 else plain(part) for at, part in enumerate(source.split("```"))).strip()
+        return "```".join(
+            part if at % 2 else _prose_between_code(part) for at, part in enumerate(source.split("```"))
+        ).strip()
     text = _WRAP.sub(" ", plain(source).strip().replace("\f", " "))
     lines = [" ".join(line.split()) for line in text.splitlines() if line.strip()]
     return _BULLET.sub("", lines[0]) if len(lines) == 1 else "\n".join(lines)

@@ -12,7 +12,7 @@ from citehop.ingest.readers.dates import iso_date
 
 _MISSING = frozenset({"", "-", "–", "—", "n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!"})
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
-_NOT_AMOUNT = re.compile(r"(?:^|[\W_])(?:id|sku|zip|postcode|code|phone|isbn|ean|version)$", re.IGNORECASE)
+NOT_AMOUNT = re.compile(r"(?:^|[\W_])(?:id|sku|zip|postcode|code|phone|isbn|ean|version)$", re.IGNORECASE)
 _LISTED = re.compile(r"(?:^|[\W_])(?:tags|genres|categories|labels|keywords|topics|cast|authors)$", re.IGNORECASE)
 _DECORATION = re.compile(r"[$€£¥₹%]|\b(?:USD|EUR|GBP|CHF)\b")
 _SLASHED = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})")
@@ -46,7 +46,7 @@ def is_figure(cell: str) -> bool:
 
 def typed_columns(columns: Mapping[str, Sequence[str]], point: str | None, notes: list[str]) -> dict[str, list[Any]]:
     """None where a cell is empty. `point` is the decimal mark to assume if no column shows it."""
-    amounts = {name: _amounts(cells) for name, cells in columns.items() if not _NOT_AMOUNT.search(name)}
+    amounts = {name: _amounts(cells) for name, cells in columns.items() if not NOT_AMOUNT.search(name)}
     shown = {next(iter(readings)) for readings in amounts.values() if len(readings) == 1}
     if len(shown) == 1:
         point = shown.pop()
