@@ -38,7 +38,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("set")
-    parser.add_argument("--real", type=int, default=100)
+    parser.add_argument("--real", type=int, default=60)
     parser.add_argument("--runs", type=int, default=100_000)
     options = parser.parse_args()
     remember_encoder_outputs()

@@ -127,7 +127,7 @@ def calibrate(
 
 @learning.command()
 def diagnose(
-    sample: Annotated[int, typer.Option(min=0, metavar="N", help="How many unlabelled failures to probe.")] = 60,
+    sample: Annotated[int, typer.Option(min=0, metavar="N", help="How many unlabelled failures to probe.")] = 40,
     evaluation: Annotated[
         str | None, typer.Option("--eval", metavar="NAME", help="Only this evaluation's runs.")
     ] = None,

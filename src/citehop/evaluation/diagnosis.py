@@ -35,7 +35,7 @@ from citehop.evaluation.tracing import trace
 from citehop.store.feedback import merged
 from citehop.store.summaries import RunFilter
 
-SAMPLE = 60
+SAMPLE = 40
 NO_RUNS = "There are no runs yet. Ask some questions, or run `citehop eval FILE`."
 
 _LABELLED_SAMPLE = 400
