@@ -3,15 +3,20 @@
 import asyncio
 import contextvars
 import os
+import queue
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_Inbox = queue.SimpleQueue[Callable[[], None]]
+
 SHARED_LOOP = "citehop-loop"
+_IDLE_SECONDS = 5
 _lock = threading.Lock()
 
 
@@ -36,12 +41,13 @@ async def on_shared_loop(work: Coroutine[Any, Any, T]) -> T:
 
 
 def start_daemon(work: Callable[[], T], name: str) -> Future[T]:
-    """Run `work` in a thread of its own, so that if it hangs it fills no pool and cannot keep the process alive."""
+    """Run `work` in an idle thread or a new one, so that if it hangs it fills no pool and keeps no process alive."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
     context = contextvars.copy_context()
 
     def run() -> None:
+        threading.current_thread().name = name
         try:
             future.set_result(context.run(work))
         except (StopIteration, SystemExit) as error:  # neither may cross into an event loop
@@ -49,8 +55,31 @@ def start_daemon(work: Callable[[], T], name: str) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, name=name, daemon=True).start()
+    try:
+        _idle_in(os.getpid()).pop().put(run)
+    except IndexError:
+        inbox: _Inbox = queue.SimpleQueue()
+        inbox.put(run)
+        threading.Thread(target=_serve, args=[inbox], daemon=True).start()
     return future
+
+
+@cache
+def _idle_in(process: int) -> list[_Inbox]:
+    return []
+
+
+def _serve(inbox: _Inbox) -> None:
+    """Starting a thread costs more than most of the work that it is given, so it waits a while for more."""
+    idle = _idle_in(os.getpid())
+    while True:
+        try:
+            inbox.get(timeout=_IDLE_SECONDS)()
+            idle.append(inbox)
+        except queue.Empty:
+            with suppress(ValueError):  # it has just been taken, so work is on its way
+                idle.remove(inbox)
+                return
 
 
 async def in_daemon(work: Callable[[], T], name: str) -> T:

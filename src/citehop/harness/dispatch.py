@@ -1,8 +1,10 @@
 """Validate a turn's tool calls and run them together. Each gets exactly one result, in call order."""
 
 import asyncio
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from citehop.core.decoding import storable
@@ -160,16 +162,20 @@ async def _collect_write(attempt: _Attempt, task: "asyncio.Future[ToolOutput]") 
         attempt.output = task.result()
 
 
-def _invalid(call: ToolCall, spec: ToolSpec) -> str | None:
+@lru_cache(maxsize=512)
+def _validator(schema: str) -> Any:
     from jsonschema import Draft202012Validator as Validator
     from referencing import Registry
 
     # An empty registry, or a schema's $ref could make the validator fetch any address.
-    validator = Validator(spec.parameters, registry=Registry(), format_checker=Validator.FORMAT_CHECKER)
+    return Validator(json.loads(schema), registry=Registry(), format_checker=Validator.FORMAT_CHECKER)
+
+
+def _invalid(call: ToolCall, spec: ToolSpec) -> str | None:
     try:
         problems = [
             f"{'.'.join(map(str, error.path))}: {error.message[-200:]}".removeprefix(": ")
-            for error in validator.iter_errors(call.arguments)
+            for error in _validator(json.dumps(spec.parameters)).iter_errors(call.arguments)
         ]
     except Exception as error:  # such as a $ref that loops or leads nowhere
         return f"The schema of {call.name} cannot be used ({type(error).__name__})."

@@ -35,7 +35,7 @@ class AssistedPlanner:
         if 2 * (len(state.steps) + 1) > limits.steps or 2 * state.seconds > limits.seconds:
             return None
         searches = [tool for tool in tools if tool.is_search]
-        planned = (await self._builtin.plan(state, searches)).calls
+        planned = (await self._builtin.plan(state, searches)).calls if searches else ()
         guarded = state.request.guarded_sources
         calls = tuple(call for call in planned if call.arguments.get("source") not in guarded)
         calls = calls[: limits.searches // 2 - len(state.searches)]
