@@ -30,7 +30,7 @@ from citehop.tools import follow
 MULTI_HOP = ("hotpotqa", "2wiki", "musique")
 SINGLE_HOP = ("squad2", "conversations", "aws-docs")
 ANSWERED = (*MULTI_HOP, "squad2")
-CREDIT = "Fitted by benchmarks/fit_weights.py. docs/benchmarks.md credits the data."
+CREDIT = "Fitted by the scripts in benchmarks/. docs/benchmarks.md credits the data."
 START = {
     "leads": (-5, {"title_is_name": 1.5, "mention": 2, "name": 1, "rest": 1, "read_title": 3, "read": 1, "closes": 2,
                    "cue_near": 0.5, "bridge_position": -0.7}),

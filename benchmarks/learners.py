@@ -7,6 +7,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 from common import FOLDS, Row, fold_of
+from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 from citehop.ranking.fitted import Fitted
@@ -74,3 +75,25 @@ def logistic(x: np.ndarray, y: np.ndarray, features: list[str]) -> Row:
     model = LogisticRegression(C=2, max_iter=1000).fit(x, y)
     linear = {name: round(float(weight), 4) for name, weight in zip(features, model.coef_[0], strict=True)}
     return {"bias": round(float(model.intercept_[0]), 4), "linear": linear}
+
+
+def signed_logistic(signs: dict[str, int], penalty: float = 1.0) -> Learner:
+    """A logistic fit on these features alone, where each may act only in its direction, or with 0, in either.
+
+    Features that go together otherwise get weights that cancel, and fail on text where they come apart.
+    """
+
+    def learn(x: np.ndarray, y: np.ndarray, features: list[str]) -> Row:
+        x = np.column_stack([x, np.ones(len(x))])
+        bounds = [{1: (0, None), -1: (None, 0), 0: (None, None), None: (0, 0)}[signs.get(name)] for name in features]
+
+        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            logits = x @ weights
+            error = (np.logaddexp(0, logits) - y * logits).sum() + penalty * weights @ weights / 2
+            return error, x.T @ (1 / (1 + np.exp(-logits)) - y) + penalty * weights
+
+        *weights, bias = minimize(loss, np.zeros(x.shape[1]), jac=True, bounds=[*bounds, (None, None)]).x
+        linear = {name: round(float(weight), 4) for name, weight in zip(features, weights, strict=True) if weight}
+        return {"bias": round(float(bias), 4), "linear": linear}
+
+    return learn

@@ -3,7 +3,8 @@
 from citehop.core.records import Evidence
 from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.suite import Encoders
-from citehop.judge.passages import read_list, read_table, read_whole, read_yes_no
+from citehop.judge.passages import read_list, read_section, read_steps, read_table, read_yes_no
+from citehop.judge.practical import read_statements
 from citehop.judge.scope import alike, out_of_scope, parallel_sections, siblings, wrong_section
 from citehop.judge.spans import read_spans
 from citehop.judge.survey import Survey
@@ -17,16 +18,49 @@ from citehop.ranking.profiles import question_profile, roots
 _GOOD_ENOUGH = 0.55
 _CONFLICT_CEILING = 0.6
 _DOCUMENTS_COMPARED = 4
+_PARAGRAPH = 500
+_ON_THE_SUBJECT = 1.0
+_SECOND_LOOK_BELOW = 0.5
+_SECOND_LOOK_SURE = 0.8
+_PROSE_CEILING = 0.75
 
 
 def read_answer(found: Survey, encoders: Encoders) -> Finding | None:
-    if (whole := read_whole(found)) or as_statement(found.question):
-        return whole or read_yes_no(found, encoders)
+    if not found.practical:
+        return _read(found, encoders, by_statement=False)
+    if len(found.members[0].item.text) <= _PARAGRAPH:
+        return _read(found, encoders, by_statement=True)
+    if found.best_score < _ON_THE_SUBJECT:
+        finding = _read(found, encoders, by_statement=True)
+        return finding and _hedged(finding)
+    # In prose on the very subject many sentences bear on the question, and it takes the whole passage to choose.
+    finding = _read(found, encoders, by_statement=False)
+    if finding and finding.probability >= _SECOND_LOOK_BELOW:
+        return finding
+    # To overrule the first way of reading, the second must be sure.
+    second = _read(found, encoders, by_statement=True)
+    return _hedged(second) if second and second.probability >= _SECOND_LOOK_SURE else finding
+
+
+def _hedged(finding: Finding) -> Finding:
+    """Statements were fitted on brief pages, and in running prose they are right less often than they seem."""
+    return finding.model_copy(update={"probability": min(finding.probability, _PROSE_CEILING), "calibrated": False})
+
+
+def _read(found: Survey, encoders: Encoders, by_statement: bool) -> Finding | None:
+    whole = read_steps(found) or read_section(found)
+    if whole and (whole.probability >= _GOOD_ENOUGH or not by_statement):
+        return whole
+    confirms = as_statement(found.question)
+    if confirms and not by_statement:
+        return read_yes_no(found, encoders)
     items = {member.item.handle: member.item for member in found.members}
-    shaped = max(filter(None, (read_list(found), read_table(found))), key=lambda f: f.probability, default=None)
+    shapes = () if confirms or whole else (read_list(found), read_table(found))
+    shaped = max(filter(None, shapes), key=lambda finding: finding.probability, default=None)
     if shaped and shaped.probability >= _GOOD_ENOUGH:
         return shaped
-    spans = [span for span in read_spans(found, encoders) if _in_scope(span, found.question, items)]
+    read = read_statements if by_statement else read_spans
+    spans = [span for span in read(found, encoders) if _in_scope(span, found.question, items)]
     if not spans or (shaped and shaped.probability > spans[0].probability):
         return shaped
     best = spans[0]
@@ -57,27 +91,35 @@ def _with_conflict(best: Finding, found: Survey, items: dict[str, Evidence], enc
     ours, said = items[best.excerpts[-1].evidence], _text(best.excerpts[-1], items)
     short = {quantity.written for quantity in quantities(best.short_answer or "")}
     figures = {(q.dimension, q.value) for q in quantities(said) if q.written in short} or _figures(best.short_answer)
-    asked = question_profile(found.question)
-    matched = asked.roots & roots(f"{ours.label} {said}")
     for item in (m.item for m in found.members[:_DOCUMENTS_COMPARED] if m.item.document != ours.document):
         for start, end in sentence_spans(item.text):
             other = plain(item.text[start:end])
-            rival = {figure for figure in _figures(other) - _figures(said) if figure[0] in dict(figures)}
-            if not rival or figures & _figures(other) or alike(said, other) < 0.5:
-                continue
-            if len(matched - roots(f"{item.label} {other}")) > len(matched) / 3 or out_of_scope(
-                found.question, other, plain(item.text), item.label
+            if (
+                _gives_another_figure(said, figures, other)
+                and _on_the_same_subject(found.question, ours, said, item, other)
+                and encoders.entailment.infer([(other, said)])[0].contradicted > 0.8
             ):
-                continue
-            if (asked.name_roots & matched) - roots(f"{item.label} {item.text}") or _contrasted(
-                found.question, said, other
-            ):
-                continue
-            if encoders.entailment.infer([(other, said)])[0].contradicted > 0.8:
                 excerpts = (*best.excerpts, Excerpt(evidence=item.handle, start=start, end=end))
                 conflict = f"{ours.doc_id} and {item.doc_id} disagree"
                 return Finding(kind="conflict", excerpts=excerpts, probability=_CONFLICT_CEILING, conflict=conflict)
     return None
+
+
+def _gives_another_figure(said: str, figures: set[tuple[str, float]], other: str) -> bool:
+    """Whether `other` is worded like `said`, with a figure of the same kind in place of `figures`."""
+    has_rival = any(dimension in dict(figures) for dimension, _ in _figures(other) - _figures(said))
+    return has_rival and not figures & _figures(other) and alike(said, other) >= 0.5
+
+
+def _on_the_same_subject(question: str, ours: Evidence, said: str, theirs: Evidence, other: str) -> bool:
+    asked = question_profile(question)
+    matched = asked.roots & roots(f"{ours.label} {said}")
+    # One word may be all that tells two rules apart, so only a sentence that is otherwise the same may lack any.
+    spared = len(matched) / 3 if alike(said, other) >= 0.75 else 0
+    lacks_words = len(matched - roots(f"{theirs.label} {other}")) > spared
+    lacks_a_name = (asked.name_roots & matched) - roots(f"{theirs.label} {theirs.text}")
+    another_case = out_of_scope(question, other, plain(theirs.text), theirs.label) or _contrasted(question, said, other)
+    return not (lacks_words or lacks_a_name or another_case)
 
 
 def _contrasted(question: str, said: str, other: str) -> bool:

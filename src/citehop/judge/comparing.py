@@ -1,9 +1,10 @@
 """Comparisons: find one fact about each of two things, then compare by rule."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from citehop.core.moves import Need
+from citehop.core.records import Evidence
 from citehop.core.verdicts import Excerpt, Finding, NeedStatus
 from citehop.encoders.suite import Encoders
 from citehop.judge.contexts import closest_sentence, context_of, spot_in
@@ -22,17 +23,25 @@ _NATIONALITY = re.compile(r"\b(?:is|was|are|were) an? (?:[a-z\d-]+ ){0,2}((?:[A-
 _SAME_PLACE = {"unite state": "ameri", "unite kingd": "briti", "engli": "briti", "scott": "briti", "welsh": "briti"}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Side:
     option: str
     home: Member | None
     """The passage about the option."""
     subject: Member | None
     """The passage about what is compared: the same one, or that of the option's author, owner or the like."""
-    excerpts: tuple[Excerpt, ...] = ()
-    value: float | str | None = None
-    sureness: float = 0
+
+
+@dataclass(frozen=True)
+class Fact:
+    """What one side is compared by."""
+
+    value: float | str
+    sureness: float
+    stated: str = ""
+    """The words that give it."""
     dimension: str = ""
+    excerpts: tuple[Excerpt, ...] = ()
 
 
 def find_sides(comparison: Comparison, found: Survey) -> list[Side]:
@@ -63,19 +72,34 @@ def side_statuses(comparison: Comparison, sides: list[Side]) -> list[NeedStatus]
     return statuses
 
 
-def compare(comparison: Comparison, sides: list[Side], found: Survey, encoders: Encoders) -> Finding | None:
-    """Fills in each side's value. None if one of them has none."""
-    for side in sides:
-        _look_up(comparison, side, encoders)
-    first, second = (side.value for side in sides)
-    if first is None or second is None:
+def look_up(comparison: Comparison, side: Side, encoders: Encoders) -> Fact | None:
+    if not side.subject or not side.home:
         return None
+    item = side.subject.item
+    name = bare_title(item.title) if comparison.role and item.title else bare_title(side.option)
+    asked = comparison.template.replace("{}", name)
+    if comparison.test in ("both", "choice"):
+        fact: Fact | None = _inferred(comparison, item, asked, name, encoders)
+    else:
+        fact = _by_convention(comparison, profile(item).text, asked) or _read(comparison, item, asked, encoders)
+    if not fact:
+        return None
+    leading = [closest_sentence(side.home.item, comparison.role, name)] if side.home is not side.subject else []
+    return replace(fact, excerpts=(*leading, closest_sentence(item, asked, fact.stated or name)))
+
+
+def compare(comparison: Comparison, sides: list[Side], looked_up: list[Fact | None], found: Survey) -> Finding | None:
+    """None if a side has no fact, or the facts do not settle it."""
+    facts = [fact for fact in looked_up if fact]
+    if len(facts) < len(sides):
+        return None
+    first, second = (fact.value for fact in facts)
     if isinstance(first, str) or isinstance(second, str):
         agree = bool(_identity(str(first)) & _identity(str(second)))
         answer, gap = "yes" if agree else "no", float(_identity(str(first)) == _identity(str(second)) or not agree)
     elif comparison.test == "both":
         answer, gap = "yes" if min(first, second) > 0.1 else "no", abs(min(first, second) - 0.1)
-    elif first == second or sides[0].dimension != sides[1].dimension:
+    elif first == second or facts[0].dimension != facts[1].dimension:
         return None
     else:
         greater = comparison.wants_greater or comparison.test == "choice"
@@ -88,11 +112,11 @@ def compare(comparison: Comparison, sides: list[Side], found: Survey, encoders: 
         "role": float(bool(comparison.role)),
         "says_no": float(answer == "no"),
         "gap": min(gap, 1.0),
-        "sureness": min(side.sureness for side in sides),
+        "sureness": min(fact.sureness for fact in facts),
         "relevance": min(found.of(side.subject) for side in sides if side.subject),
         "titled": min(min(_aboutness(side.option, side.home) - 1, 1) for side in sides if side.home),
     }
-    excerpts = tuple(dict.fromkeys(excerpt for side in sides for excerpt in side.excerpts))
+    excerpts = tuple(dict.fromkeys(excerpt for fact in facts for excerpt in fact.excerpts))
     probability = round(predict("comparison", [signals])[0], 4)
     return Finding(
         kind="comparison",
@@ -126,50 +150,42 @@ def _reached(home: Member, found: Survey) -> Member | None:
     return max(led + named, key=found.of, default=None)
 
 
-def _look_up(comparison: Comparison, side: Side, encoders: Encoders) -> None:
-    if not side.subject or not side.home:
-        return
-    item, text = side.subject.item, profile(side.subject.item).text
-    name = bare_title(item.title) if comparison.role and item.title else bare_title(side.option)
-    asked, stated = comparison.template.replace("{}", name), ""
-    if comparison.test in ("both", "choice"):
-        opening = " ".join(dict.fromkeys([*sentences(text)[:2], closest_sentence(item, asked, name).text_in(item)]))
-        inference = encoders.entailment.infer([(opening, asked)])[0]
-        overlap = share_found(comparison.template, text)
-        side.value = inference.entailed + (overlap if comparison.test == "choice" else 0.15 * (overlap == 1))
-        side.sureness = max(inference)
-    elif life := _life_dates(comparison, text):
-        side.value, side.sureness = life[-1].ordinal - (life[0].ordinal if len(life) > 1 else 0), 1
-        stated = str(life[-1].year)
-    elif "nationality" in asked and (origin := _NATIONALITY.search(text[:400])):
-        side.value, side.sureness, stated = origin[1], 1, origin[1]
-    else:
-        stated = _read(comparison, side, asked, encoders)
-    leading = [closest_sentence(side.home.item, comparison.role, name)] if side.home is not side.subject else []
-    side.excerpts = (*leading, closest_sentence(item, asked, stated or name))
+def _inferred(comparison: Comparison, item: Evidence, asked: str, name: str, encoders: Encoders) -> Fact:
+    """How far the passage bears out a statement."""
+    text = profile(item).text
+    opening = " ".join(dict.fromkeys([*sentences(text)[:2], closest_sentence(item, asked, name).text_in(item)]))
+    inference = encoders.entailment.infer([(opening, asked)])[0]
+    overlap = share_found(comparison.template, text)
+    return Fact(
+        inference.entailed + (overlap if comparison.test == "choice" else 0.15 * (overlap == 1)), max(inference)
+    )
 
 
-def _read(comparison: Comparison, side: Side, asked: str, encoders: Encoders) -> str:
-    """Set the side's value from the first span of the right kind, and give that span."""
-    assert side.subject
-    items = [side.subject.item]
-    for span in encoders.reader.read([(asked, context_of(items))])[0]:
-        if not (spot := spot_in(items, span.start, span.end)) or span.share < 0.01:
+def _by_convention(comparison: Comparison, text: str, asked: str) -> Fact | None:
+    """What an article's opening gives in a set form."""
+    if life := _life_dates(comparison, text):
+        return Fact(life[-1].ordinal - (life[0].ordinal if len(life) > 1 else 0), 1, str(life[-1].year))
+    if "nationality" in asked and (origin := _NATIONALITY.search(text[:400])):
+        return Fact(origin[1], 1, origin[1])
+    return None
+
+
+def _read(comparison: Comparison, item: Evidence, asked: str, encoders: Encoders) -> Fact | None:
+    """From the first span of the right kind."""
+    for span in encoders.reader.read([(asked, context_of([item]))])[0]:
+        if not (spot := spot_in([item], span.start, span.end)) or span.share < 0.01:
             continue
+        sureness = min(max(span.margin / 10 + 0.5, 0), 1)
         if comparison.test == "same":
-            side.value = spot.text
-        elif comparison.test == "date" and (years := [date for date in dates(spot.text) if date.year]):
-            side.value = years[0].ordinal
-        elif comparison.test == "amount" and (amounts := quantities(spot.text)):
-            side.value, side.dimension = amounts[0].value, amounts[0].dimension
-        if side.value is not None:
-            side.sureness = min(max(span.margin / 10 + 0.5, 0), 1)
-            return spot.text
-    opening = " ".join(sentences(profile(items[0]).text)[:1])
+            return Fact(spot.text, sureness, spot.text)
+        if comparison.test == "date" and (years := [date for date in dates(spot.text) if date.year]):
+            return Fact(years[0].ordinal, sureness, spot.text)
+        if comparison.test == "amount" and (amounts := quantities(spot.text)):
+            return Fact(amounts[0].value, sureness, spot.text, amounts[0].dimension)
+    opening = " ".join(sentences(profile(item).text)[:1])
     if comparison.test == "date" and "die?" not in asked and (years := [d for d in dates(opening) if d.year]):
-        side.value, side.sureness = years[0].ordinal, 0.5  # as in "Jaws is a 1975 film"
-        return str(years[0].year)
-    return ""
+        return Fact(years[0].ordinal, 0.5, str(years[0].year))  # as in "Jaws is a 1975 film"
+    return None
 
 
 def _life_dates(comparison: Comparison, text: str) -> list[Date]:

@@ -9,7 +9,7 @@ from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Verdict
 from citehop.encoders.suite import Encoders
 from citehop.judge.answering import read_answer
-from citehop.judge.comparing import compare, find_sides, side_statuses
+from citehop.judge.comparing import compare, find_sides, look_up, side_statuses
 from citehop.judge.matching import match_records, wish_among_records
 from citehop.judge.record_needs import share_named, tool_results, with_records
 from citehop.judge.survey import SCORE_FLOOR, Survey, survey
@@ -148,6 +148,11 @@ class Coverage:
         best = found.members[0].item
         floor = self._tuned.floors.get(best.source, SCORE_FLOOR)
         if found.best_score < floor and share_found(need.text, f"{best.label} {best.text}") < 0.5:
+            # A page of many subjects scores low as a whole, although one of its sentences may answer.
+            worth_a_look = self._reads and found.practical and best.source not in self._tuned.floors
+            finding = read_answer(found, self._encoders) if worth_a_look else None
+            if finding and finding.probability >= self._threshold:
+                return self._settled(need, finding)
             if self._exhausted(need):
                 return NeedStatus(need=need, state="no_source", reason="no connected source speaks of this")
             return NeedStatus(need=need, state="open", reason="no passage is relevant")
@@ -178,8 +183,9 @@ class Coverage:
         relevance = {handle: round(chance, 4) for handle, chance in found.relevance.items()}
         if self._reads and not any(status.leads for status in statuses):
             need = Need(id="n3", text=found.question, after=("n1", "n2"))
-            outcome = self._settled(need, compare(comparison, sides, found, self._encoders))
-            lacking = {comparison.about(side.option) for side in sides if side.value is None}
+            facts = [look_up(comparison, side, self._encoders) for side in sides]
+            outcome = self._settled(need, compare(comparison, sides, facts, found))
+            lacking = {comparison.about(side.option) for side, fact in zip(sides, facts, strict=True) if not fact}
             open_side = {"state": "open", "reason": "no passage clearly states this"}
             statuses = [s.model_copy(update=open_side) if s.need.text in lacking else s for s in statuses] + [outcome]
         return Verdict(needs=tuple(statuses), relevance=relevance)

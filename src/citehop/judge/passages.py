@@ -9,6 +9,7 @@ from citehop.core.records import Evidence
 from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.suite import Encoders
 from citehop.judge.scope import out_of_scope
+from citehop.judge.statements import LIST
 from citehop.judge.survey import Survey, is_pointer
 from citehop.language.markup import plain, searchable
 from citehop.language.questions import as_statement, is_how_to, wanted_type
@@ -22,21 +23,24 @@ from citehop.ranking.profiles import question_profile, roots
 _CONSIDERED = 3
 _SENTENCES_TESTED = 4
 _CEILING = 0.88
-_LIST = re.compile(r"(?:^[ \t]*+(?:[-+*]|\d{1,3}[.)])[ \t].*+(?:\n[ \t]*+(?=\n)|\n[ \t]++\S.*+)*+\n?){2,}+", re.M)
-_STEP = re.compile(r"^[ \t]*(?:\d{1,3}[.)][ \t]|```)", re.MULTILINE)
+STEP = re.compile(r"^[ \t]*(?:\d{1,3}[.)][ \t]|```)", re.MULTILINE)
 _ASKS_FOR_MANY = re.compile(r"\b(?:what|which)(?: \w+){0,3} (?:are|were)\b|^list\b", re.IGNORECASE)
 _OVERVIEW = re.compile(r"(?:what(?: is| are|['’]s)|tell me about|explain|describe) (.+)", re.IGNORECASE)
-_DENIAL = re.compile(r"\b(?:not|no|never|cannot|closed|only|except|unsupported)\b|n['’]t\b", re.IGNORECASE)
+DENIAL = re.compile(r"\b(?:not|no|never|cannot|closed|only|except|unsupported)\b|n['’]t\b", re.IGNORECASE)
 
 
-def read_whole(found: Survey) -> Finding | None:
-    """For a question that asks how to do something, or for all that a section says."""
-    best = _considered(found)
-    if is_how_to(found.question) and best:
-        member = max(best, key=lambda m: m.blend + 2 * bool(_STEP.search(m.item.text)))
-        return _finding("steps", member, trim(member.item.text, 0, len(member.item.text)), _fit(found, member))
+def read_steps(found: Survey) -> Finding | None:
+    """The best passage, whole, for a question that asks how to do something."""
+    if not is_how_to(found.question) or not (best := considered(found)):
+        return None
+    member = max(best, key=lambda m: m.blend + 2 * bool(STEP.search(m.item.text)))
+    return _finding("steps", member, trim(member.item.text, 0, len(member.item.text)), _fit(found, member))
+
+
+def read_section(found: Survey) -> Finding | None:
+    """For a question that asks for all that a section says."""
     topic = _OVERVIEW.fullmatch(found.question.rstrip("?. "))
-    for member in best:
+    for member in considered(found):
         item = member.item
         section = item.section or item.title
         is_topic = topic and term_set(section) and term_set(topic[1]) == term_set(section)
@@ -51,9 +55,9 @@ def read_list(found: Survey) -> Finding | None:
     if not _ASKS_FOR_MANY.search(found.question):
         return None
     options = []
-    for member in _considered(found):
+    for member in considered(found):
         item = member.item
-        for listed in _LIST.finditer(item.text):
+        for listed in LIST.finditer(item.text):
             opening = [span for span in sentence_spans(item.text) if span[1] <= listed.start()][-1:]
             start = opening[0][0] if opening else listed.start()
             introduction = plain(item.text[start : listed.start()])
@@ -67,11 +71,11 @@ def read_list(found: Survey) -> Finding | None:
 def read_table(found: Survey) -> Finding | None:
     """The cell whose row and column the question names."""
     asked, options = question_profile(found.question), list[tuple[float, Finding]]()
-    for member in _considered(found, 5):
+    for member in considered(found, 5):
         item, rows = member.item, table_rows(member.item.text, member.item.table_header)
         around = roots(f"{item.label} {plain(item.text.partition('|')[0])}")
         for row in rows:
-            named = [at for at, cell in enumerate(row.cells) if _names(asked.roots, cell)]
+            named = [at for at, cell in enumerate(row.cells) if is_named(asked.roots, cell)]
             others = [at for at, cell in enumerate(row.cells) if at not in named and cell]
             if not named or not others:
                 continue
@@ -95,7 +99,7 @@ def read_yes_no(found: Survey, encoders: Encoders) -> Finding | None:
     if not (statement := as_statement(found.question)):
         return None
     asked = question_profile(found.question)
-    options = [(member, span) for member in _considered(found) for span in _statements(member.item)]
+    options = [(member, span) for member in considered(found) for span in _statements(member.item)]
     options.sort(key=lambda o: -asked.share(roots(_said(*o))) - 0.5 * asked.share(roots(o[0].item.label)))
     options = options[: 2 * _SENTENCES_TESTED]
     scores = encoders.reranker.score([(found.question, f"{m.item.label}\n{_said(m, span)}") for m, span in options])
@@ -105,7 +109,7 @@ def read_yes_no(found: Survey, encoders: Encoders) -> Finding | None:
     for (score, (member, span)), inference in zip(ranked, inferences, strict=True):
         sentence, item = _said(member, span), member.item
         covered = asked.share(roots(f"{item.label} {sentence}"))
-        plain_denial = len(sentence) < 300 and _DENIAL.search(sentence) and asked.share(roots(sentence)) >= 0.5
+        plain_denial = len(sentence) < 300 and DENIAL.search(sentence) and asked.share(roots(sentence)) >= 0.5
         denies = inference.contradicted > 0.8 and plain_denial
         verdict = "yes" if inference.entailed > 0.6 else "no" if denies else None
         fit = max(inference) * sigmoid(score / 2 + 3) if verdict else 0.65 * covered * sigmoid(score / 2 + 1)
@@ -114,14 +118,14 @@ def read_yes_no(found: Survey, encoders: Encoders) -> Finding | None:
     return max(findings, key=lambda finding: finding.probability, default=None)
 
 
-def _considered(found: Survey, count: int = _CONSIDERED) -> list[Member]:
+def considered(found: Survey, count: int = _CONSIDERED) -> list[Member]:
     return [member for member in found.members if member.item.text.strip() and not is_pointer(member.item)][:count]
 
 
 def _statements(item: Evidence) -> list[Span]:
     """Sentences, with each short list joined to the one that introduces it."""
     spans = [span for span in sentence_spans(item.text) if item.text[span[1] - 1] != "?"]
-    for listed in _LIST.finditer(item.text):
+    for listed in LIST.finditer(item.text):
         if opening := [span for span in spans if span[1] <= listed.start()][-1:]:
             whole = trim(item.text, opening[0][0], listed.end())
             spans += [whole] if whole[1] - whole[0] < 500 else []
@@ -132,7 +136,7 @@ def _said(member: Member, span: Span) -> str:
     return plain(member.item.text[slice(*span)])
 
 
-def _names(asked: frozenset[str], cell: str) -> bool:
+def is_named(asked: frozenset[str], cell: str) -> bool:
     cell_roots = roots(cell)
     return bool(cell_roots) and len(cell_roots & asked) / len(cell_roots) > 0.6
 

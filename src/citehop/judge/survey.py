@@ -3,15 +3,18 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
 from citehop.encoders.reranker import Reranker
 from citehop.language.markup import links, plain, searchable
+from citehop.language.questions import asks_for_a_definition
 from citehop.language.sentences import sentences
 from citehop.language.terms import share_found
 from citehop.ranking.fitted import predict, sigmoid
 from citehop.ranking.pool import UNSCORED, Member, gather, rank
+from citehop.ranking.register import practical_chance
 from citehop.ranking.sufficiency import chain_features, depth_features
 
 MOST_HOPS = 3
@@ -41,6 +44,15 @@ class Survey:
     def best_score(self) -> float:
         return max(
             (max(m.direct.get("rerank", UNSCORED), m.hop.get("hop", UNSCORED)) for m in self.members), default=UNSCORED
+        )
+
+    @cached_property
+    def practical(self) -> bool:
+        """Whether this is a one-step question about help pages, policies or manuals, rather than an encyclopedia."""
+        passages = [plain(member.item.text) for member in self.members[:3]]
+        return (
+            not (self.chained or asks_for_a_definition(self.question))
+            and practical_chance(self.question, passages) > 0.5
         )
 
     def of(self, member: Member) -> float:

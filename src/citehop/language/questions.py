@@ -30,7 +30,12 @@ _ELLIPTICAL = re.compile(r"^(?:and|(?:what|how) about)\b(?: (?:for|with|in|on)\b
 _HOW_TO = re.compile(
     r"\bhow (?:to|(?:do|can|should|would|could) (?:i|we|you|one))\b|\b(?:steps|procedure) (?:to|for)\b", re.IGNORECASE
 )
-_YES_NO = re.compile(rf"(?:(?:in|for|on|at|if|with) [^,?]{{1,60}}, )?({_AUX}) (?!.*\b{_WH}\W*$)(.+?)\??", re.IGNORECASE)
+_DEFINITION = re.compile(
+    r"what(?: is| are|['’]s| do you mean by) (?!(?:the|my|your|our|its|their|in|on)\b)(?:[\w'’-]++ ?){1,4}\W*",
+    re.IGNORECASE,
+)
+_PREAMBLE = r"(?:in|for|on|at|if|with|i|my|we|our) [^,?]{1,60}, "
+_YES_NO = re.compile(rf"(?:{_PREAMBLE})?({_AUX}) (?!.*\b{_WH}\W*$)(.+?)\??", re.IGNORECASE)
 _WANTED: dict[Wanted, str] = {
     "number": r"\bhow (?:many|much|long|old|far|large|big|tall|high|often|soon)\b"
     r"|\b(?:population|percentage|number|price|cost) of\b",
@@ -115,8 +120,17 @@ def in_second_person(text: str) -> str:
     return re.sub(rf"\b(?:{'|'.join(swaps)})\b", lambda match: swaps.get(match[0].lower(), match[0]), text, flags=re.I)
 
 
+def as_addressed(question: str) -> str:
+    """As a help page would put it. The reader doubts that a page about "you" says anything about "I"."""
+    return in_second_person(re.sub(r"\bam i\b", "are you", question, flags=re.IGNORECASE))
+
+
 def is_how_to(question: str) -> bool:
     return bool(_HOW_TO.search(question))
+
+
+def asks_for_a_definition(question: str) -> bool:
+    return bool(_DEFINITION.fullmatch(question.strip()))
 
 
 def as_statement(question: str) -> str | None:

@@ -178,4 +178,6 @@ def _claim(excerpt: Excerpt, kind: str, state: RunState) -> DraftClaim:
     text = as_claim(item, (excerpt.start, excerpt.end))
     cite = Cite(evidence=item.handle, quote=excerpt.text_in(item))
     heading = {"matches": item.title, "cases": item.section}.get(kind)
+    if kind == "yes_no" and item.section.endswith("?") and not excerpt.start:
+        text = f"{item.section} {text}"  # a page's "No." answers the page's own question
     return DraftClaim(text=f"- {heading}: {text}" if heading else text, cites=(cite,))

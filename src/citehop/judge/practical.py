@@ -1,0 +1,177 @@
+"""Answers from practical pages, where one statement settles a question that shares few of its words.
+
+Such a page changes subject at every sentence, so its statements are ranked and read one by one.
+"""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from citehop.core.verdicts import Excerpt, Finding
+from citehop.encoders.suite import Encoders
+from citehop.judge.passages import DENIAL, STEP, considered, is_named
+from citehop.judge.scope import out_of_scope
+from citehop.judge.statements import Statement, statements_of
+from citehop.judge.survey import Survey
+from citehop.language.expectations import lacks_expected
+from citehop.language.markup import plain
+from citehop.language.questions import answer_in_place, as_addressed, as_statement, is_how_to
+from citehop.language.sentences import trim
+from citehop.language.terms import WORD, share_found, term_set, terms, words
+from citehop.ranking.fitted import Features, predict
+from citehop.ranking.profiles import profile, question_profile, roots
+
+_CLOSE_PASSAGE = 4.0
+_CLOSE_STATEMENT = 2.0
+_RANKED = 16
+_READ = 2
+_FLOOR = -9.5
+_MISFIT_PENALTY = 3.0
+_LEAST_MARGIN = -20.0
+_SURE_SHARE = 0.3
+_FRAMING = roots("many much long often get need happen mean use take")
+_ABSENCE = re.compile(
+    r"\b(?:(?:is|are|ha(?:s|ve)) no|(?:do(?:es)?(?: not|n['’]t)|no longer) (?=\w+ )\w+|cannot be) ([\w -]{1,60})\.?$"
+)
+_PLAIN_REPLY = re.compile(r"(?:sorry,? )?(yes|no)[,.!]", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    statement: Statement
+    score: float
+
+
+def read_statements(found: Survey, encoders: Encoders) -> list[Finding]:
+    """Most likely first."""
+    ranked = _ranked(found, encoders)
+    findings = []
+    for candidate in ranked[:_READ]:
+        if candidate.score < max(ranked[0].score - _CLOSE_STATEMENT, _FLOOR):
+            break
+        read = _confirm if as_statement(found.question) else _extract
+        kind, short, signals = read(found.question, candidate.statement, encoders)
+        signals |= _match(found, candidate, ranked, encoders)
+        signals["lacking_unconfirmed"] = signals["lacking"] * (1 - signals.get("entailed", signals.get("decided", 0)))
+        signals = {name: round(float(value), 4) for name, value in signals.items()}
+        findings.append(
+            Finding(
+                kind=kind,
+                short_answer=short,
+                excerpts=(_steps(found.question, candidate) if kind == "steps" else candidate.statement.excerpt,),
+                probability=round(predict("practical", [signals])[0], 4),
+                calibrated=True,
+                signals=signals,
+            )
+        )
+    return sorted(findings, key=lambda finding: -finding.probability)
+
+
+def _ranked(found: Survey, encoders: Encoders) -> list[Candidate]:
+    best, asked = considered(found), question_profile(found.question)
+    options = [s for m in best if m.blend > best[0].blend - _CLOSE_PASSAGE for s in statements_of(m.item)]
+    options = sorted(options, key=lambda statement: -asked.share(roots(statement.said)))[:_RANKED]
+    scores = encoders.reranker.score([(found.question, statement.labelled) for statement in options])
+    candidates = [
+        Candidate(statement, score - _MISFIT_PENALTY * _is_beside_the_point(found.question, statement))
+        for statement, score in zip(options, scores, strict=True)
+    ]
+    return sorted(candidates, key=lambda candidate: -candidate.score)
+
+
+def _is_beside_the_point(question: str, statement: Statement) -> bool:
+    return lacks_expected(question, statement.said) and not _rules_out(question, statement)
+
+
+def _rules_out(question: str, statement: Statement) -> bool:
+    """ "There is no lift" settles where the lift is, and what it carries."""
+    denial = _ABSENCE.search(statement.said)
+    return bool(denial and roots(denial[1]) and roots(denial[1]) <= roots(question))
+
+
+def _extract(question: str, statement: Statement, encoders: Encoders) -> tuple[str, str | None, Features]:
+    """The words that answer, if the reader is clear about which they are."""
+    asked, context = as_addressed(question), statement.labelled
+    spans = encoders.reader.read([(asked, context)])[0]
+    fitting = [
+        (span, text)
+        for span in spans
+        if span.start >= len(context) - len(statement.said)
+        and words(text := _whole_tokens(context, span.start, span.end))
+        and not lacks_expected(question, text)
+        and share_found(text, question) < 1
+    ]
+    kind = "steps" if is_how_to(question) else "span"
+    if _rules_out(question, statement):
+        return "span", None, {"ruled_out": 1}
+    if not fitting:
+        return kind, None, {kind: 1, "margin": _LEAST_MARGIN, "no_span": 1}
+    span, text = fitting[0]
+    inference = encoders.entailment.infer([(context.replace("\n", ": "), answer_in_place(asked, text))])[0]
+    signals = {"margin": min(max(span.margin, _LEAST_MARGIN), 8), **inference._asdict()}
+    is_short = kind == "span" and span.share >= _SURE_SHARE and "; " not in text
+    return kind, text if is_short else None, {kind: 1, "unsure": kind == "span" and not is_short, **signals}
+
+
+def _whole_tokens(text: str, start: int, end: int) -> str:
+    """The reader may stop inside an address or a path."""
+    while start and not text[start - 1].isspace() and text[start - 1] not in '("“—':
+        start -= 1
+    while end < len(text) and not text[end].isspace() and text[end] not in ")\"”—'’":
+        end += 1
+    return text[start:end].strip(" ,;:").removesuffix(".")
+
+
+def _confirm(question: str, statement: Statement, encoders: Encoders) -> tuple[str, str | None, Features]:
+    """Yes or no, where the statement entails or plainly denies what was asked."""
+    claim = as_statement(question) or question
+    own_question, reply = statement.exchange
+    if (answered := as_statement(own_question)) and (opening := _PLAIN_REPLY.match(reply)):
+        # The page's "No" answers the page's question, so it carries over only if the two ask the same.
+        same = encoders.entailment.infer([(answered, claim)])[0].entailed > 0.6
+        return "yes_no", opening[1].lower() if same else None, {"yes_no": 1, "decided": same}
+    inference = encoders.entailment.infer([(reply, claim)])[0]
+    restricts = bool(DENIAL.search(reply))
+    affirmed, denied = inference.entailed > 0.6 and not restricts, inference.contradicted > 0.8 and restricts
+    # To an entailment model "no buses" contradicts "trams" too, so what is denied must be named.
+    named = set(terms(question)[-1:]) <= term_set(statement.said)
+    verdict = "yes" if affirmed else "no" if denied and named else None
+    return "yes_no", verdict, {"yes_no": 1, "decided": max(inference.entailed, denied)}
+
+
+def _match(found: Survey, candidate: Candidate, ranked: list[Candidate], encoders: Encoders) -> Features:
+    """Whether the words that the statement lacks are only another way to say it, or ask for something else."""
+    question, statement = found.question, candidate.statement
+    asked, stated, passage = question_profile(question), roots(statement.labelled), profile(statement.item)
+    lacking = asked.roots - stated - _FRAMING
+    without = WORD.sub(lambda word: "" if roots(word[0]) & lacking else word[0], question)
+    score, score_without = encoders.reranker.score(
+        [(text, statement.labelled) for text in (question, " ".join(without.split()))]
+    )
+    rivals = [other.score for other in ranked if not other.statement.overlaps(statement)]
+    read = {other.statement.item.handle for other in ranked}
+    rivals += [member.direct.get("rerank", _FLOOR) for member in found.members if member.item.handle not in read]
+    return {
+        "practical": 1,
+        "statement_lead": min(candidate.score - max([*rivals, _FLOOR]), 5),
+        "lacking": len(lacking) / (len(asked.roots - _FRAMING) or 1),
+        "lacking_gain": min(score - score_without, 3),
+        "statement_length": min(len(statement.said.split()), 40) / 20,
+        "names_lacking": bool(asked.name_roots - passage.roots),
+        "numbers_lacking": any(root.isdigit() for root in lacking),
+        "qualifier_lacking": any(
+            roots(word) & lacking - passage.roots and roots(head) & stated for word, head in pairwise(words(question))
+        ),
+        "type_misfits": _is_beside_the_point(question, statement),
+        "row_unnamed": bool(statement.cells) and not any(is_named(asked.roots, cell) for cell in statement.cells),
+        "out_of_scope": bool(out_of_scope(question, statement.said, plain(statement.item.text), statement.item.label)),
+    }
+
+
+def _steps(question: str, candidate: Candidate) -> Excerpt:
+    """The whole passage if it is a procedure, and otherwise the statement with the rest of its paragraph."""
+    item, (start, end) = candidate.statement.item, candidate.statement.span
+    if STEP.search(item.text) or share_found(question, item.section) >= 0.5:
+        start, end = 0, len(item.text)
+    start, end = trim(item.text, start, f"{item.text}\n\n".index("\n\n", end))
+    return Excerpt(evidence=item.handle, start=start, end=end)

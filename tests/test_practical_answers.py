@@ -1,0 +1,113 @@
+"""Plain questions about help pages, with the real encoders."""
+
+import pytest
+from stubs import StubEngine
+
+from citehop import Agent
+from citehop.core.records import Evidence
+from citehop.judge.statements import statements_of
+from citehop.language.expectations import lacks_expected
+from citehop.language.questions import as_addressed, as_statement, asks_for_a_definition
+from citehop.ranking.register import practical_chance
+
+GYM = {
+    "joining": "Joining costs $40. Members may bring one guest a week. Lockers are emptied every night.",
+    "classes": "Classes are booked in the app. Three missed classes suspend booking for two weeks.",
+    "building": "Towels are handed out at the front desk. We have no creche. Glass bottles are not allowed.",
+    "videos": "Videos of your workouts are limited to 80 MB each.",
+}
+
+
+@pytest.fixture(scope="module")
+def gym():
+    return Agent([StubEngine(GYM, {"*": list(GYM)})], home=False)
+
+
+@pytest.mark.parametrize(
+    ("question", "short", "said"),
+    [
+        ("How long am I suspended for?", "two weeks", "Three missed classes suspend booking for two weeks."),
+        ("How much is it to sign up?", "$40", "Joining costs $40."),
+        ("Where do I get a towel?", "front desk", "Towels are handed out at the front desk."),
+        ("Can I bring a glass bottle?", "no", "Glass bottles are not allowed."),
+        ("When does the creche open?", "", "We have no creche."),
+    ],
+)
+def test_a_plain_question_is_answered_by_its_one_sentence(gym, question, short, said):
+    result = gym.ask(question)
+    assert (result.status, result.text) == ("answered", f"{said} [1]")
+    assert result.short_answer.endswith(short) if short else result.short_answer is None
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["How many videos can I upload?", "How much is a towel?", "How much does a massage cost?", "Who owns the gym?"],
+)
+def test_what_the_pages_do_not_hold_is_declined(gym, question):
+    assert gym.ask(question).status == "unanswered"
+
+
+def test_a_pages_own_no_is_not_given_for_the_opposite_question(indexed):
+    agent = Agent([indexed({"faq.md": "## Do I have to wear a cap?\nNo, but most swimmers do."})])
+    assert agent.ask("Do I need to wear a cap?").short_answer == "no"
+    opposite = agent.ask("Is a cap optional?")
+    assert (opposite.short_answer, opposite.text) == (None, "Do I have to wear a cap? No, but most swimmers do. [1]")
+
+
+def test_two_rules_about_one_tier_are_no_conflict(reservo):
+    result = Agent([reservo]).ask("What is the cancellation window for basic members?")
+    assert (result.status, result.short_answer) == ("answered", "24 hours")
+
+
+def test_an_answer_from_running_prose_is_never_graded_high():
+    filler = "Our staff are glad to show you round, and you can ask them anything that you like at any time. " * 6
+    agent = Agent([StubEngine({"page": f"{filler}Joining costs $40."}, {"*": ["page"]})], home=False)
+    result = agent.ask("How much is it to sign up?")
+    assert (result.short_answer, result.confidence.grade, result.confidence.calibrated) == ("$40", "MEDIUM", False)
+
+
+def test_the_register_tells_help_pages_from_an_encyclopedia():
+    article = "Imre Valko (1921–1990) was a Hungarian novelist, who was known for his portraits of the coast."
+    assert practical_chance("Where was Imre Valko born?", [article]) < 0.1
+    assert practical_chance("Where do I get a towel?", list(GYM.values())) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("question", "fitting", "other"),
+    [
+        ("How many files can I keep?", "up to 20 files", "50 MB per file"),
+        ("How many days do I have?", "two weeks", "$5"),
+        ("How long are copies kept?", "for a month", "every six hours"),
+        ("How much is the bus?", "free", "40 minutes"),
+        ("What time do you shut?", "6.30pm", "at weekends"),
+        ("How fast does it go?", "25 km/h", "60 km"),
+    ],
+)
+def test_the_kind_of_answer_that_a_question_expects(question, fitting, other):
+    assert (lacks_expected(question, fitting), lacks_expected(question, other)) == (False, True)
+
+
+def test_a_condition_does_not_set_the_kind_of_answer():
+    assert not lacks_expected("What happens if I do not pay the fee?", "We close the account.")
+
+
+def test_statements_keep_what_they_cannot_stand_without():
+    text = (
+        "Post costs $4. It is free on Sundays. For more information, see the terms.\n\n"
+        "**Can I collect?**\nYes, at the shop.\n\nInstall it with:\n\n```\nget post\n```\n\n"
+        "| Size | Price |\n|---|---|\n| Large | $9 |"
+    )
+    assert [statement.said for statement in statements_of(Evidence(handle="e1", text=text))] == [
+        "Post costs $4.",
+        "Post costs $4. It is free on Sundays.",
+        "Can I collect? Yes, at the shop.",
+        "Install it with: get post",
+        "Size: Large; Price: $9.",
+    ]
+
+
+def test_shapes_of_everyday_questions():
+    assert as_addressed("How long am I kept off my account?") == "How long are you kept off your account?"
+    assert as_statement("My card broke, can I get another?") == "You can get another."
+    assert asks_for_a_definition("What is a snapshot?")
+    assert not asks_for_a_definition("What is the late fee?")
