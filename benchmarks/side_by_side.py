@@ -15,7 +15,7 @@ from systems import System
 
 SETS = ("hotpotqa", "2wiki", "musique", "published-2wiki", "squad2", "conversations", "aws-docs", "published-scifact")
 BY_NDCG = ("conversations", "aws-docs", "published-scifact")
-MOST_DOCUMENTS = dict.fromkeys(SETS, 1500) | {"conversations": 600, "aws-docs": 200, "published-scifact": 500}
+MOST_DOCUMENTS = dict.fromkeys(SETS, 600) | {"conversations": 300, "aws-docs": 120, "published-scifact": 300}
 """Unless --whole is given, a corpus is cut to the sampled questions' sources and a random draw of the rest."""
 WAYS = {
     "citehop": ("citehop", False),
@@ -87,8 +87,8 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", default=["recall", "time", "indexing"])
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--ways", nargs="+", default=WAYS, help="for recall")
-    parser.add_argument("--questions", type=int, default=50)
-    parser.add_argument("--timed", type=int, default=10, help="how many of them are timed")
+    parser.add_argument("--questions", type=int, default=30)
+    parser.add_argument("--timed", type=int, default=8, help="how many of them are timed")
     parser.add_argument("--whole", action="store_true")
     options = parser.parse_args()
     samples = {name: Sample(QuestionSet(options.data, name), options.questions, options.whole) for name in options.sets}
