@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that --help is instant."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -28,10 +29,14 @@ from citehop.cli.options import (
 )
 from citehop.cli.runs_app import runs
 from citehop.cli.serving import serving
-from citehop.core.errors import CitehopError, UsageError
+from citehop.cli.usage import HELP_FLAGS, Commands, OneText
+from citehop.core.errors import CitehopError, StorageError, UsageError
 
 app = typer.Typer(
-    help="Cited answers from your documents.",
+    cls=Commands,
+    help="Cited answers from your documents and live APIs.",
+    epilog='\b\nTo start: citehop ask --docs FOLDER "QUESTION"\nFor the options of a command: citehop COMMAND --help',
+    context_settings={"help_option_names": HELP_FLAGS},
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -61,7 +66,7 @@ def _root(
 
 @app.command()
 def index(
-    paths: Annotated[list[str], typer.Argument(help="Folders, files, sitemaps or web addresses.", show_default=False)],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Folders, files, sitemaps or web addresses.")],
     groups: Annotated[
         str | None, typer.Option(metavar="A,B", help='Who may see these documents. "" makes them public.')
     ] = None,
@@ -95,7 +100,7 @@ def status(
 
 @app.command()
 def remove(
-    source: Annotated[str, typer.Argument(help="Its name in `status`, its path or its address.", show_default=False)],
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="Its name in `status`, its path or its address.")],
     index: Annotated[
         str | None, typer.Option("--from", metavar="NAME", help="Take it out of this source of the settings.")
     ] = None,
@@ -120,7 +125,7 @@ def check(
     home: Home = DEFAULT_HOME,
     config: Config = None,
 ) -> None:
-    """Try each source, tool and model and the store, without writing, and say what to fix."""
+    """Try each source, tool and model, and say what to fix. It makes no write."""
     from citehop.agent.settings import Settings
     from citehop.cli.asking import caller_from
     from citehop.cli.checking import run_checks
@@ -129,7 +134,7 @@ def check(
     raise typer.Exit(run_checks(settings, home, caller_from(user, groups, values), query, as_json))
 
 
-@app.command()
+@app.command(cls=OneText)
 def ask(
     question: Question = None,
     docs: Docs = None,
@@ -152,7 +157,7 @@ def ask(
     )
 
 
-@app.command()
+@app.command(cls=OneText)
 def search(
     question: Question = None,
     one_pass: Annotated[bool, typer.Option("--one-pass", help="One search, with no hops.")] = False,
@@ -176,9 +181,9 @@ def search(
     )
 
 
-@app.command()
+@app.command(cls=OneText)
 def verify(
-    claim: Annotated[str | None, typer.Argument(show_default=False, help="The claim, in quotes.")] = None,
+    claim: Annotated[str | None, typer.Argument(metavar="CLAIM", help="The claim, in quotes.")] = None,
     evidence: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="What it rests on. Repeatable.")] = None,
     batch: Annotated[Path | None, typer.Option(metavar="FILE", help='JSONL of {"id", "claim", "evidence"}.')] = None,
     as_json: Json = False,
@@ -191,6 +196,14 @@ def verify(
     verify_claims(claim, evidence or [], batch, as_json, config)
 
 
+def _drop_output() -> None:
+    """If it cannot be written, since flushing it at exit would complain again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
@@ -200,8 +213,15 @@ def main() -> None:
     except CitehopError as error:
         from citehop.cli.terminal import print_error
 
-        print_error(str(error))
+        locked = isinstance(error, StorageError) and re.search("(?i)read-?only (d|f)|errno 13", str(error))
+        print_error(f"{error}{' A home must be writable, even to read it: give another --home.' if locked else ''}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or flushing at exit would complain again
+        _drop_output()
+        sys.exit(1)
+    except OSError as error:  # a full disk, say, or a working folder that has been deleted
+        from citehop.cli.terminal import print_error
+
+        print_error(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        _drop_output()
         sys.exit(1)

@@ -19,7 +19,7 @@ def converse(
     home: Home = DEFAULT_HOME,
     config: Config = None,
 ) -> None:
-    """Ask questions one after another, each of which may follow on from the last."""
+    """Hold a conversation, with follow-up questions."""
     from citehop.cli.chatting import Chat
     from citehop.cli.options import caller_from
     from citehop.cli.setup import Setup

@@ -45,12 +45,12 @@ class Chat:
         self._agent.runner.get_ready("ask")
         if has_a_person():
             show(err, line(("Ask a question. /help lists commands, Ctrl-C stops a run, and Ctrl-D leaves.", "dim")))
-        code = 0
+        code, leaving = 0, (None, "/quit", "/exit", *(("quit", "exit") if has_a_person() else ()))
         while True:
             try:
                 if has_a_person():
                     show(err, line())
-                if (said := read_line("> ", remember=True)) in (None, "/quit", "/exit"):
+                if (said := read_line("> ", remember=True)) in leaving:
                     break
                 if said:
                     self._take(said)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from citehop.cli.observing import LogFormat, LogFormatOption
-from citehop.cli.options import BaseUrl, CallerGroups, Model, User, Values
+from citehop.cli.options import BaseUrl, CallerGroups, Model, User, Values, checked_home
 
 mcp = typer.Typer(rich_markup_mode=None)
 
@@ -32,6 +32,7 @@ def serve_mcp(
         typer.Option(
             envvar="CITEHOP_HOME",
             metavar="DIR",
+            callback=checked_home,
             help="Where the index and the runs are kept. Default: ./.citehop, or with --docs, in your data folder.",
         ),
     ] = None,

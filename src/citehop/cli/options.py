@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,12 +12,27 @@ from citehop.core.errors import InputError
 if TYPE_CHECKING:
     from citehop.core.records import Caller
 
+
+def checked_home(home: Path | None) -> Path | None:
+    """A file would otherwise read as a home with nothing in it."""
+    if home and (file := next(filter(os.path.isfile, (home, *home.parents)), None)):
+        raise InputError(f"--home should be a folder, but {file} is a file.")
+    return home
+
+
 Home = Annotated[
-    Path, Option("--home", envvar="CITEHOP_HOME", metavar="DIR", help="Where the index and the runs are kept.")
+    Path,
+    Option(
+        "--home",
+        envvar="CITEHOP_HOME",
+        metavar="DIR",
+        callback=checked_home,
+        help="Where the index and the runs are kept.",
+    ),
 ]
 Config = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings. Default: ./citehop.toml, if any.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Question = Annotated[str | None, Argument(show_default=False, help="The question, in quotes.")]
+Question = Annotated[str | None, Argument(metavar="QUESTION", help="The question, in quotes.")]
 CallerGroups = Annotated[
     str | None, Option("--groups", metavar="A,B", help="The caller's groups. With none, only public documents.")
 ]
@@ -25,9 +41,11 @@ Values = Annotated[
     list[str] | None, Option("--value", metavar="NAME=VALUE", help="A value of the caller's, for tools that bind it.")
 ]
 Batch = Annotated[
-    Path | None, Option("--batch", metavar="FILE", help='JSONL of {"id", "question"}. Prints a JSON line for each.')
+    Path | None, Option("--batch", metavar="FILE", help='JSONL of {"id", "question"}, or - for standard input.')
 ]
-Docs = Annotated[Path | None, Option("--docs", metavar="PATH", help="Index or refresh this folder or file first.")]
+Docs = Annotated[
+    Path | None, Option("--docs", metavar="PATH", help="Index or refresh this folder, file or site first.")
+]
 Model = Annotated[
     str | None, Option("--model", metavar="NAME", help="Plan with anthropic:MODEL, openai:MODEL or chat:MODEL.")
 ]

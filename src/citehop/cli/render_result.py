@@ -1,5 +1,6 @@
 """A result, for people."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from citehop.core.results import Answer, Citation, SearchResult
 from citehop.language.markup import readable
 
 _GRADE_STYLES = {"HIGH": "bold green", "MEDIUM": "bold yellow", "LOW": "bold red"}
+_CLOSE = 0.005  # a score under this would print as 0.00
 
 
 def print_result(result: SearchResult, roots: Mapping[str, Path]) -> None:
@@ -42,14 +44,15 @@ def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
     for citation in (citation for citation in answer.citations if citation.number in used):
         outdated = ("  stale: its file can no longer be read" * (citation.evidence in stale), "yellow")
         show(out, line((f"[{citation.number}] ", "cyan"), _place(citation, roots), outdated))
-        quote = line((f"“{shorten(readable(citation.quote), 300)}”", "dim"))
+        quote = line((f"“{shorten(_quoted(citation), 300)}”", "dim"))
         quote.highlight_words([answer.short_answer] if answer.short_answer else [], "not dim bold")
         show(out, quote, indent=4)
     if used:
         show(out, line())
+    close = [item for item in answer.evidence[:3] if item.score is None or item.score >= _CLOSE]
     if answer.status == "unanswered" and answer.evidence:
         show(out, line("Closest evidence:"))
-        print_evidence(answer.evidence[:3], roots)
+        print_evidence(close or answer.evidence[:1], roots)
     if answer.pending:
         return
     for claim in (claim for claim in answer.claims if not claim.supported):
@@ -63,6 +66,12 @@ def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
     )
     status = "" if answer.status == "answered" else f" · {answer.status}"
     show(out, line("Confidence: ", (grade, _GRADE_STYLES[grade]), detail, status, " · escalate" * answer.escalate))
+
+
+def _quoted(citation: Citation) -> str:
+    """A record's text field is quoted as JSON, with quotation marks of its own."""
+    quote = citation.quote
+    return readable(quote[1:-1] if citation.field and quote[:1] == quote[-1:] == '"' else quote)
 
 
 def _print_gaps(result: SearchResult) -> None:
@@ -90,8 +99,9 @@ def _place(item: Citation | Evidence, roots: Mapping[str, Path]) -> str:
     if item.doc_id is None:
         return f"{item.source} {getattr(item, 'field', None) or ''}".rstrip()
     name, root = item.doc_id, roots.get(item.source)
-    if root and root.is_relative_to(Path.cwd()) and (file := root / item.doc_id).parent.is_dir() and len(name) < 250:
-        name = str(file.relative_to(Path.cwd())) if file.is_file() else name
+    files = (name, name.partition("#")[0])  # a catalogue's record is FILE#ID
+    if root and root.is_relative_to(Path.cwd()) and any(os.path.isfile(root / file) for file in files):  # noqa: PTH113
+        name = os.path.join(os.path.relpath(root), name).removeprefix(f".{os.sep}")  # noqa: PTH118
     elif len(roots) > 1:
         name = f"{item.source}: {name}"
     position = f", page {item.page}" if item.page else f":{item.line}" if item.line else ""

@@ -10,7 +10,7 @@ from citehop.agent.settings import Settings
 from citehop.agent.sources import default_index
 from citehop.cli.indexing import summary, sync
 from citehop.cli.options import DEFAULT_HOME
-from citehop.cli.terminal import err, show
+from citehop.cli.terminal import err, line, show
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,20 @@ class Setup:
         index = Index(self.home, settings=settings)
         alone = not self.docs and default_index(settings, self.home) is None
         agent = Agent([] if alone else [index], settings=settings, home=self.home)
-        if self.docs and ((report := sync(index, self.docs)).added or report.updated or report.removed):
-            show(err, summary(report))
+        if self.docs:
+            self._refresh(index, self.docs)
         if not alone:
             index.require_contents()
         return agent, index
+
+    def _refresh(self, index: Index, docs: Path) -> None:
+        report = sync(index, docs)
+        if report.added or report.updated or report.removed:
+            show(err, summary(report))
+        if others := [name for name in index.source_paths() if name != report.source]:
+            named = ", ".join(others[:5]) + ", …" * (len(others) > 5)
+            note = f"Also searching what {self.home} already holds: {named}. Another --home keeps folders apart."
+            show(err, line((note, "dim")))
 
     @property
     def flags(self) -> str:

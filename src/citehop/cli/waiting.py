@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from citehop.agent.agent import Agent
 from citehop.agent.escalation import finish_deliveries
+from citehop.agent.index import Index
 from citehop.agent.runner import Listener
 from citehop.cli.render_result import print_result
 from citehop.cli.render_steps import print_event
@@ -26,7 +27,18 @@ def see_through(setup: Setup, as_json: bool, begin: Callable[[Agent, Listener | 
         result = with_a_person(agent, result)
         print_result(result, index.source_paths())
         show_ways_on(result, setup)
+        _explain_slips(agent, index, result)
     finish_deliveries()
+
+
+def _explain_slips(agent: Agent, index: Index, result: SearchResult) -> None:
+    """A forgotten flag is no error, so its effect would otherwise pass for a poor answer."""
+    if result.stop_reason in ("answered", "sufficient") or not (request := agent.runs.request(result.run_id)):
+        return
+    if ":" in request.planner and not agent.settings.model and not agent.settings.variants:
+        show(err, line((f"The run began with --model {request.planner}, and went on without it.", "yellow")))
+    if not result.evidence and index.groups() and not index.status(request.caller.groups).documents:
+        show(err, line(("No indexed document is open to this caller. Say who is asking with --groups.", "yellow")))
 
 
 def show_ways_on(result: SearchResult, setup: Setup) -> None:

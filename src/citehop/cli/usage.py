@@ -1,0 +1,73 @@
+"""How commands are listed in --help, and what a slip on the command line is told."""
+
+import os
+import shlex
+from typing import Any
+
+from typer.core import TyperCommand, TyperGroup
+
+SECTIONS = {
+    "Ask": ("ask", "chat", "search", "verify"),
+    "Set up": ("index", "status", "remove", "check"),
+    "Serve": ("serve", "mcp", "keys"),
+    "Learn from runs": ("runs", "eval", "compare", "diagnose", "calibrate", "feedback", "review"),
+}
+HELP_FLAGS = ["-h", "--help"]
+
+
+class Commands(TyperGroup):
+    """The top of the command line."""
+
+    def __init__(self, **attributes: Any) -> None:
+        super().__init__(**attributes)
+        _summarise(self)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for title, names in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), self.commands[name].short_help) for name in names])
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if args[:1] == ["help"]:
+            args = [*args[1:], "--help"]
+        if (moved := self._commands_first(args)) != args:
+            ctx.fail(f"Options go after the command: {ctx.command_path} {shlex.join(moved)}")
+        return super().parse_args(ctx, args)
+
+    def _commands_first(self, args: list[str]) -> list[str]:
+        command: Any = self
+        names, rest = [], list(args)
+        while isinstance(command, TyperGroup) and rest and rest[0] not in (*HELP_FLAGS, "--version", "--"):
+            candidates = rest if rest[0].startswith("-") else rest[:1]
+            if (name := next((word for word in candidates if word in command.commands), None)) is None:
+                break
+            rest.remove(name)
+            names.append(name)
+            command = command.commands[name]
+        return names + rest
+
+
+def _summarise(group: TyperGroup) -> None:
+    """Each is listed by its whole first sentence, which would otherwise be cut off at the terminal's width."""
+    for command in group.commands.values():
+        command.short_help = " ".join((command.help or "").split()).partition(". ")[0].rstrip(".") + "."
+        if isinstance(command, TyperGroup):
+            _summarise(command)
+
+
+class OneText(TyperCommand):
+    """A command whose one argument is a sentence, which the shell splits unless it is quoted."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if extra := super().parse_args(ctx, args):
+            name = self.params[0].name
+            words = [ctx.params[name], *extra]
+            if "docs" in ctx.params and (folder := next(filter(os.path.isdir, (words[0], words[-1])), None)):
+                words.remove(folder)
+                fixed = shlex.join(["--docs", folder, " ".join(words)])
+                ctx.fail(f"Give the folder with --docs, and the {name} in quotes: {ctx.command_path} {fixed}")
+            ctx.fail(f"Put the {name} in quotes: {ctx.command_path} {shlex.quote(' '.join(words))}")
+        return []
