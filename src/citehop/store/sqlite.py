@@ -13,6 +13,7 @@ from filelock import FileLock
 from sqlalchemy.exc import SQLAlchemyError
 
 from citehop.core.errors import StorageError
+from citehop.store.home import make_in_home
 from citehop.store.locks import FileLocks, Locks
 from citehop.store.tables import formats
 
@@ -46,7 +47,7 @@ class Sqlite:
     @contextmanager
     def creating(self) -> Iterator[sql.Connection]:
         if self._home is not None:
-            (self._home / "running").mkdir(parents=True, exist_ok=True)
+            make_in_home(self._home / "running")
         with FileLock(self._home / "runs.lock") if self._home else nullcontext(), self._engine.begin() as db:
             db.exec_driver_sql("PRAGMA journal_mode = WAL")
             db.exec_driver_sql("PRAGMA synchronous = NORMAL")

@@ -26,6 +26,7 @@ from citehop.engines.embedded.sources import register
 from citehop.engines.embedded.vectors import write_vectors
 from citehop.language.markup import searchable
 from citehop.language.names import title_key
+from citehop.store.home import make_in_home
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ def open_writer(
     index keeps its own.
     """
     with storage_errors(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+        make_in_home(folder)
         lock = FileLock(folder / "write.lock")
         try:
             lock.acquire(blocking=False)
