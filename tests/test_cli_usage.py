@@ -11,8 +11,10 @@ import typer
 from in_process import command
 
 from citehop import Agent, ScriptedPlanner, Settings
+from citehop.agent.loading import load_function
 from citehop.cli.app import app
 from citehop.cli.usage import SECTIONS
+from citehop.core.errors import ConfigError
 
 KEYWORDS_ONLY = "[index]\nvectors = false\n"
 
@@ -42,6 +44,11 @@ def test_no_description_is_cut_off_in_a_narrow_terminal(arguments, monkeypatch):
         (["verify", "It", "is", "--evidence", "x"], "Put the claim in quotes"),
         (["search", "manual", "How long?"], "citehop search --docs manual 'How long?'"),
         (["ask", "How long?", "manual"], "citehop ask --docs manual 'How long?'"),
+        (["index", "manaul"], "There is no file or folder at manaul. Did you mean 'manual'?"),
+        (["ask", "Why?", "--docs", "manaul"], "Did you mean 'manual'?"),
+        (["index", "manual/*.md"], "Give the folder"),
+        (["index", "help.example.com/faq"], "starts with https://"),
+        (["index", "x" * 300], "There is no file or folder"),
         (["status", "--home", "notes.md"], "notes.md is a file"),
         (["runs", "list", "--home", "notes.md/home"], "notes.md is a file"),
         (["mcp", "--home", "notes.md"], "notes.md is a file"),
@@ -109,6 +116,19 @@ def test_a_run_that_goes_on_without_its_model_says_so(tmp_path):
     planner.name = "chat:mock"
     Agent(settings=Settings.load(), planner=planner).ask("Cancel order A-1.")
     assert "began with --model chat:mock, and went on without it" in command("runs", "approve", "last").stderr
+
+
+def test_a_file_of_tools_imports_its_neighbours_and_its_faults_are_placed(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (code := tmp_path / "code").mkdir()
+    (code / "shop_rates.py").write_text("RATE = 7\n")
+    (code / "good.py").write_text("from shop_rates import RATE\ndef rate(): return RATE\n")
+    (code / "bad.py").write_text("import os\nos.environ['NOT_SET_ANYWHERE']\n")
+    assert load_function(f"{code}/good.py:rate")() == 7
+    with pytest.raises(ConfigError, match=r"bad\.py, line 2: KeyError"):
+        load_function(f"{code}/bad.py:rate")
+    with pytest.raises(ConfigError, match="relative to the settings file"):
+        load_function(f"{code}/gone.py:rate")
 
 
 def test_a_text_field_is_shown_in_one_pair_of_quotation_marks(tmp_path):

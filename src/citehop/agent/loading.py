@@ -5,6 +5,7 @@ import importlib.util
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from traceback import extract_tb
 from types import ModuleType
 from typing import Any
 
@@ -44,6 +45,10 @@ def _module(file: Path) -> ModuleType:
     """Loaded once, so that its functions share their state."""
     name = f"citehop_user_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
     if name not in sys.modules:
+        if not file.is_file():
+            raise ConfigError(f"There is no file {file}. Paths are relative to the settings file.")
+        if str(file.parent) not in sys.path:
+            sys.path.append(str(file.parent))  # for the modules beside it; last, so that they hide no library
         spec = importlib.util.spec_from_file_location(name, file)
         assert spec and spec.loader
         sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -51,5 +56,7 @@ def _module(file: Path) -> ModuleType:
             spec.loader.exec_module(sys.modules[name])
         except Exception as error:
             del sys.modules[name]
-            raise ConfigError(f"Cannot load {file}: {type(error).__name__}: {error}") from error
+            lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(file)]
+            where = f"{file}, line {lines[-1]}" if lines else file
+            raise ConfigError(f"Cannot load {where}: {type(error).__name__}: {error}") from error
     return sys.modules[name]

@@ -1,8 +1,11 @@
 """`citehop index`, and the same step for `--docs`."""
 
 import json
+import os
+import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -14,10 +17,11 @@ from citehop.agent.opensearch import OpenSearch
 from citehop.agent.settings import Settings
 from citehop.agent.sources import writable_source
 from citehop.cli.terminal import count, err, line, out, progress, show
-from citehop.core.errors import InputError
+from citehop.core.errors import InputError, did_you_mean
 from citehop.ingest.sync import Location, SyncReport, web_address
 
 _NOTES_SHOWN = 20
+_HOST = re.compile(r"www\.|[\w.-]+:\d+(/|$)|[\w.-]+\.(com|org|net|io|dev)(/|$)")
 
 
 def index_paths(
@@ -33,14 +37,29 @@ def index_paths(
     index = writable_source(Settings.load(config), into, home)
     if name is not None and (len(paths) > 1 or not isinstance(index, OpenSearch)):
         raise InputError("--as names one path that goes --into OpenSearch or Elasticsearch.")
-    if missing := next((path for path in paths if not web_address(path) and not Path(path).exists()), None):
-        raise InputError(f"There is no file or folder at {missing}.")
+    for path in paths:
+        require(path)
     failed = False
     for path in paths:
         report = sync(index, path, groups, name)
         print(json.dumps(asdict(report))) if as_json else show(out, summary(report))
         failed = failed or bool(report.failed)
     return int(failed)
+
+
+def require(location: Location) -> None:
+    path = Path(os.path.expanduser(location))  # noqa: PTH111  Path's raises for ~$lock.docx
+    if web_address(location) or os.path.exists(path):  # noqa: PTH110  Path's raises for a name that is too long
+        return
+    hint = ""
+    if "*" in str(location):
+        hint = " Give the folder, and name what to leave out in its .citehopignore."
+    elif _HOST.match(str(location)):
+        hint = " A site's address starts with https:// or http://."
+    else:
+        with suppress(OSError):
+            hint = did_you_mean(path.name, (near.name for near in path.parent.iterdir() if near.name[0] != "."))
+    raise InputError(f"There is no file or folder at {location}.{hint}")
 
 
 def sync(

@@ -8,7 +8,7 @@ from citehop.agent.agent import Agent
 from citehop.agent.index import Index
 from citehop.agent.settings import Settings
 from citehop.agent.sources import default_index
-from citehop.cli.indexing import summary, sync
+from citehop.cli.indexing import require, summary, sync
 from citehop.cli.options import DEFAULT_HOME
 from citehop.cli.terminal import err, line, show
 
@@ -34,6 +34,7 @@ class Setup:
         return agent, index
 
     def _refresh(self, index: Index, docs: Path) -> None:
+        require(docs)
         report = sync(index, docs)
         if report.added or report.updated or report.removed:
             show(err, summary(report))
