@@ -57,6 +57,7 @@ def test_an_unanswerable_question_says_what_is_missing(reservo):
     ("toml", "message"),
     [
         ("[limits]\nserches = 3", "'limits.serches' is not a setting. Did you mean 'limits.searches'?"),
+        ("[tool.stock]", "'tool' is not a setting. Did you mean 'tools'?"),
         ("searches = 3", "'searches' is not a setting. Did you mean 'limits.searches'?"),
         ("[limits]\nsteps = -1", "'limits.steps' should be greater than or equal to 0."),
         ("limits = 3", "'limits' should be a table"),
@@ -68,3 +69,8 @@ def test_a_wrong_setting_is_named(tmp_path, toml, message):
     with pytest.raises(ConfigError) as raised:
         Settings.load()
     assert message in str(raised.value)
+
+
+def test_an_answer_prints_as_its_text():
+    answer = Agent().ask("Anything?")
+    assert str(answer) == answer.text != ""

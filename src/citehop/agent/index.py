@@ -55,5 +55,6 @@ class Index(EmbeddedEngine):
     def require_contents(self) -> int:
         """The version of the contents. Raises if there are none, since every answer would then be "not found"."""
         if (version := self.version()) is None:
-            raise InputError(f"Nothing is indexed in {self.home}. Run `citehop index PATH`, or ask with --docs PATH.")
+            ways = "Run `citehop index PATH`, ask with --docs PATH, or in Python call index.sync(PATH)."
+            raise InputError(f"Nothing is indexed in {self.home}. {ways}")
         return version

@@ -1,7 +1,7 @@
 """Which Windows code page some bytes are in.
 
-charset-normalizer tells scripts apart, but it often takes French or Italian for Czech. So among the Latin pages, Western
-is assumed unless another one spells a language and Western does not.
+charset-normalizer tells scripts apart, but it often takes French or Italian for Czech. So among the Latin pages,
+Western is assumed unless another one spells a language and Western does not.
 """
 
 import re

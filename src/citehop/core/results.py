@@ -132,6 +132,9 @@ class Answer(SearchResult):
     """The approval or the question that the run waits for."""
     writes: tuple[Write, ...] = ()
 
+    def __str__(self) -> str:
+        return self.text
+
 
 class Handoff(Record):
     """All that a person needs to take over a question."""

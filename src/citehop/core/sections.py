@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
-from citehop.core.errors import ConfigError, did_you_mean
+from citehop.core.errors import ConfigError
 from citehop.core.records import Record
 
 S = TypeVar("S", bound=BaseModel)
@@ -68,8 +69,11 @@ def _explain(root: type[BaseModel], problem: Mapping[str, Any]) -> str:
     if kind == "extra_forbidden":
         known = _keys(root, location)
         same_name = [other for other in known if other.endswith(f".{location[-1]}") or other == location[-1]]
-        hint = f" Did you mean '{same_name[0]}'?" if same_name else did_you_mean(key, known)
-        return f"'{key}' is not a setting.{hint}"
+        table = key.removesuffix(str(location[-1]))
+        beside = [name for other in known if other.startswith(table) and "." not in (name := other[len(table) :])]
+        slips = [table + name for name in get_close_matches(str(location[-1]), beside, cutoff=0.8)]
+        nearest = slips or same_name or [table + name for name in get_close_matches(str(location[-1]), beside)]
+        return f"'{key}' is not a setting." + (f" Did you mean '{nearest[0]}'?" if nearest else "")
     if kind == "missing":
         return f"'{key}' is required."
     if kind in ("model_type", "dict_type"):
