@@ -46,11 +46,12 @@ def serve(
     from citehop.cli.asking import caller_from
     from citehop.cli.setup import Setup
     from citehop.server.app import create_app
-    from citehop.server.listening import check_address, listen
+    from citehop.server.listening import check_address, check_port, listen
     from citehop.server.warming import warm_up
 
     settings = Settings.load(config).server
     check_address(host, settings)
+    check_port(host, port)
     access = "a key or a token is needed" if settings.authenticates else "no authentication, so this machine only"
     with observing(log_format):
         agent, _ = Setup(home, config, model, base_url, docs).open()

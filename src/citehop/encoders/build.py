@@ -45,6 +45,7 @@ def build(name: str, head: Head, target: Path) -> None:
             onnx.save_model(
                 onnx.load_from_string(graph), target / "model.onnx", save_as_external_data=True, location="weights.bin"
             )
+            shutil.copymode(target / "model.onnx", target / "weights.bin")  # onnx leaves it to its owner alone
         elif own_graph:
             origin, precision = own_graph, "fp32"
             shutil.copyfile(own_graph, target / "model.onnx")

@@ -30,6 +30,11 @@ def check_address(host: str, settings: ServerSettings) -> None:
         )
 
 
+def check_port(host: str, port: int) -> None:
+    """So that a port in use is named before the documents and encoders are loaded."""
+    _bound(host, port).close()
+
+
 def listen(
     app: ASGIApp, settings: ServerSettings, host: str, port: int, on_ready: Callable[[str], None] = lambda url: None
 ) -> None:
