@@ -33,8 +33,8 @@ RAISE = "statement_lead lacking_gain margin entailed decided ruled_out"
 LOWER = "names_lacking numbers_lacking qualifier_lacking type_misfits row_unnamed contradicted no_span unsure"
 LOWER += " lacking_unconfirmed statement_length"
 SIGNS = dict.fromkeys(RAISE.split(), 1) | dict.fromkeys(LOWER.split(), -1) | {"steps": 0, "yes_no": 0}
-CAUTION = 0.7
-"""Taken off every logit, which doubles the odds of a wrong answer: real pages hold more near misses than these."""
+CAUTION = 1.1
+"""Taken off every logit, which triples the odds of a wrong answer: real pages hold more near misses than these."""
 
 
 def help_set(name: str) -> QuestionSet:

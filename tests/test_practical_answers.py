@@ -47,6 +47,12 @@ def test_what_the_pages_do_not_hold_is_declined(gym, question):
     assert gym.ask(question).status == "unanswered"
 
 
+def test_a_copy_of_a_page_does_not_lower_the_confidence(gym):
+    pages = GYM | {"copy": GYM["joining"]}
+    doubled, question = Agent([StubEngine(pages, {"*": list(pages)})], home=False), "How much is it to sign up?"
+    assert doubled.ask(question).confidence == gym.ask(question).confidence
+
+
 def test_a_pages_own_no_is_not_given_for_the_opposite_question(indexed):
     agent = Agent([indexed({"faq.md": "## Do I have to wear a cap?\nNo, but most swimmers do."})])
     assert agent.ask("Do I need to wear a cap?").short_answer == "no"
@@ -57,6 +63,10 @@ def test_a_pages_own_no_is_not_given_for_the_opposite_question(indexed):
 def test_two_rules_about_one_tier_are_no_conflict(reservo):
     result = Agent([reservo]).ask("What is the cancellation window for basic members?")
     assert (result.status, result.short_answer) == ("answered", "24 hours")
+
+
+def test_a_name_that_is_also_the_heading_is_the_short_answer(reservo):
+    assert Agent([reservo]).ask("Which room is recommended for interviews?").short_answer == "Focus"
 
 
 def test_an_answer_from_running_prose_is_never_graded_high():
@@ -79,6 +89,7 @@ def test_the_register_tells_help_pages_from_an_encyclopedia():
         ("How many days do I have?", "two weeks", "$5"),
         ("How long are copies kept?", "for a month", "every six hours"),
         ("How much is the bus?", "free", "40 minutes"),
+        ("How much is the kettle?", "name: Kettle; price: 30", "name: Kettle; watts: 900"),
         ("What time do you shut?", "6.30pm", "at weekends"),
         ("How fast does it go?", "25 km/h", "60 km"),
     ],

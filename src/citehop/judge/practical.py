@@ -69,7 +69,8 @@ def read_statements(found: Survey, encoders: Encoders) -> list[Finding]:
 
 def _ranked(found: Survey, encoders: Encoders) -> list[Candidate]:
     best, asked = considered(found), question_profile(found.question)
-    options = [s for m in best if m.blend > best[0].blend - _CLOSE_PASSAGE for s in statements_of(m.item)]
+    stated = [s for m in best if m.blend > best[0].blend - _CLOSE_PASSAGE for s in statements_of(m.item)]
+    options = [s for at, s in enumerate(stated) if all(s.labelled != earlier.labelled for earlier in stated[:at])]
     options = sorted(options, key=lambda statement: -asked.share(roots(statement.said)))[:_RANKED]
     scores = encoders.reranker.score([(found.question, statement.labelled) for statement in options])
     candidates = [
@@ -96,8 +97,7 @@ def _extract(question: str, statement: Statement, encoders: Encoders) -> tuple[s
     fitting = [
         (span, text)
         for span in spans
-        if span.start >= len(context) - len(statement.said)
-        and words(text := _whole_tokens(context, span.start, span.end))
+        if words(text := _in_statement(_whole_tokens(context, span.start, span.end), statement))
         and not lacks_expected(question, text)
         and share_found(text, question) < 1
     ]
@@ -111,6 +111,11 @@ def _extract(question: str, statement: Statement, encoders: Encoders) -> tuple[s
     signals = {"margin": min(max(span.margin, _LEAST_MARGIN), 8), **inference._asdict()}
     is_short = kind == "span" and span.share >= _SURE_SHARE and "; " not in text
     return kind, text if is_short else None, {kind: 1, "unsure": kind == "span" and not is_short, **signals}
+
+
+def _in_statement(text: str, statement: Statement) -> str:
+    """The reader may point at a heading, which counts if the statement repeats it."""
+    return next((part for part in (text, text.rpartition(" > ")[2]) if part in statement.said), "")
 
 
 def _whole_tokens(text: str, start: int, end: int) -> str:
@@ -148,12 +153,9 @@ def _match(found: Survey, candidate: Candidate, ranked: list[Candidate], encoder
     score, score_without = encoders.reranker.score(
         [(text, statement.labelled) for text in (question, " ".join(without.split()))]
     )
-    rivals = [other.score for other in ranked if not other.statement.overlaps(statement)]
-    read = {other.statement.item.handle for other in ranked}
-    rivals += [member.direct.get("rerank", _FLOOR) for member in found.members if member.item.handle not in read]
     return {
         "practical": 1,
-        "statement_lead": min(candidate.score - max([*rivals, _FLOOR]), 5),
+        "statement_lead": min(candidate.score - _best_rival(found, statement, ranked), 5),
         "lacking": len(lacking) / (len(asked.roots - _FRAMING) or 1),
         "lacking_gain": min(score - score_without, 3),
         "statement_length": min(len(statement.said.split()), 40) / 20,
@@ -166,6 +168,15 @@ def _match(found: Survey, candidate: Candidate, ranked: list[Candidate], encoder
         "row_unnamed": bool(statement.cells) and not any(is_named(asked.roots, cell) for cell in statement.cells),
         "out_of_scope": bool(out_of_scope(question, statement.said, plain(statement.item.text), statement.item.label)),
     }
+
+
+def _best_rival(found: Survey, statement: Statement, ranked: list[Candidate]) -> float:
+    """The score of the best text that says something else. A copy of the page is no rival."""
+    said = term_set(statement.said)
+    others = [c for c in ranked if not c.statement.overlaps(statement) and not said <= term_set(c.statement.said)]
+    read = {candidate.statement.item.text for candidate in ranked}
+    unread = [m for m in found.members if m.item.text not in read and not said <= term_set(plain(m.item.text))]
+    return max([_FLOOR, *(other.score for other in others), *(m.direct.get("rerank", _FLOOR) for m in unread)])
 
 
 def _steps(question: str, candidate: Candidate) -> Excerpt:

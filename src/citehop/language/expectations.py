@@ -17,6 +17,7 @@ _EVENT = re.compile(r"(?i)\b(?:when|if|after|before|until|as soon as|immediately
 _OTHER_PRICE = re.compile(
     r"(?i)\bfree\b|\bno (?:extra )?(?:charge|cost|fee)\b|\bmonths?['’]|\d[pc]\b|\b(?:half|full)\b"
 )
+_BARE_PRICE = re.compile(r"(?i)\b(?:price|cost|fee)\w{0,9}(?::| is| of)? \d|^[\d.,]+$")
 _SPEED = re.compile(r"(?i)\w/[hs]\b|\b(?:mph|\wbps|rpm)\b")
 _TEXT_LENGTH = re.compile(r"(?i)\b(?:characters|words|letters|digits|pages)\b")
 _COUNT_WORD = re.compile(r"(?i)\b(?:one|once|twice|single|unlimited|no limit|any number)\b")
@@ -30,7 +31,7 @@ def _has(text: str, *dimensions: str) -> bool:
 
 
 def _price(text: str) -> bool:
-    return _has(text, *MONEY, "cent", "percent") or bool(_OTHER_PRICE.search(text))
+    return _has(text, *MONEY, "cent", "percent") or bool(_OTHER_PRICE.search(text) or _BARE_PRICE.search(text))
 
 
 def _duration(text: str) -> bool:
