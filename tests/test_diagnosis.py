@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from stored_runs import store_run
 from stubs import PAGES, NoJudge, StubEngine, answer, call, search
 
-from citehop import Agent, Caller, Index, InputError, ScriptedPlanner
+from citehop import Agent, Caller, Index, InputError, ScriptedPlanner, tool
 from citehop.core.trials import Known
 from citehop.evaluation import views
 from citehop.evaluation.diagnosis import diagnose
@@ -105,6 +105,18 @@ def test_a_call_that_was_put_right_is_not_blamed():
         assert agent.runs.find(agent.ask("Where is it?").run_id).fault == fault
     (finding,) = diagnose(agent).findings
     assert (finding.stage, finding.topic, "parameters" in finding.fix) == ("tool", "get_order", True)
+
+
+def test_a_change_that_the_builtin_planner_cannot_make_is_no_gap_in_the_documents():
+    @tool(read_only=False)
+    def cancel_repair(repair: str) -> dict:
+        """Cancel a repair."""
+        raise AssertionError
+
+    agent = Agent([StubEngine()], [cancel_repair])
+    agent.ask("Cancel repair R-1042")
+    (finding,) = diagnose(agent).findings
+    assert (finding.stage, "a chat model" in finding.fix) == ("tool", True)
 
 
 def test_many_runs_are_counted_by_topic_from_a_few_probes():

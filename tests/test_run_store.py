@@ -8,6 +8,7 @@ from contextlib import closing, nullcontext
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from in_process import command
 from real_servers import needs_postgres, postgres_schema
 from stored_runs import store_run
 from stubs import NoJudge, call, scripted
@@ -120,6 +121,11 @@ def test_runs_are_filtered_and_paged(store):
     assert (store.count(), store.count(live=True), store.count("answered", live=True)) == (3, 2, 1)
     with pytest.raises(TypeError, match="'usr' is not one of"):
         store.recent(usr="ana")
+
+
+def test_an_unknown_status_is_not_an_empty_list():
+    done = command("runs", "list", "--status", "waiting")
+    assert (done.returncode, "needs_approval" in done.stderr) == (2, True)
 
 
 def test_a_reviewer_has_the_last_word(store):

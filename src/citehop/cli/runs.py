@@ -4,7 +4,7 @@ import json
 import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, get_args
 
 from citehop.agent.settings import Settings, expanded
 from citehop.cli.render_result import print_result
@@ -13,6 +13,7 @@ from citehop.cli.reviewing import print_feedback
 from citehop.cli.terminal import count, err, line, out, shorten, show
 from citehop.core.errors import InputError
 from citehop.core.events import Planned, RunFinished
+from citehop.core.results import Status, StopReason
 from citehop.core.sections import seconds_in
 from citehop.store.ledger import Entry
 from citehop.store.retention import Deleted
@@ -20,6 +21,8 @@ from citehop.store.runs import RunStore
 from citehop.store.summaries import RunFilter
 from citehop.store.tables import FORMAT
 
+_STATUSES = (*get_args(Status), "searched", "cancelled", "running", "interrupted")
+_REASONS = get_args(StopReason)
 _STYLES = {"answered": "green", "searched": "green", "partial": "yellow", "interrupted": "red"}
 _STYLES |= {"needs_approval": "yellow", "done": "green", "unknown": "red"}
 
@@ -43,6 +46,9 @@ def moment(given: str | None) -> datetime | None:
 def print_list(
     store: RunStore, limit: int, offset: int, status: str | None, as_json: bool, **filters: Unpack[RunFilter]
 ) -> None:
+    for flag, given, known in ("status", status, _STATUSES), ("stop reason", filters.get("stop_reason"), _REASONS):
+        if given is not None and given not in known:
+            raise InputError(f"'{given}' is not a {flag}. They are: {', '.join(known)}.")
     runs = store.recent(limit, status, offset=offset, **filters)
     if not runs:
         kind = f"{status} " if status else "such " * bool(offset or any(filters.values()))

@@ -25,6 +25,7 @@ _FIXES: dict[str, tuple[Stage, str]] = {
     "failed": ("tool", "Repair the service, or its address or credentials. It says: {}"),
     "timed_out": ("tool", "Speed the service up, or raise the tool's `timeout`. It says: {}"),
     "invalid": ("tool", "Describe the tool's parameters more exactly, with an example. It says: {}"),
+    "action": ("tool", "Changes such as {} need a write tool, and a chat model to call it. See [tools] and [model]."),
     "unreached": (
         "retrieval",
         "No wording of the question reaches {}. Add the askers' words to its title or headings, or try another "

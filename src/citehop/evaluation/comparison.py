@@ -79,7 +79,7 @@ def compare(store: RunStore, a: str, b: str, *, live: bool = False, since: datet
     for name, evaluation, side in zip((a, b), (first, second), traffic, strict=True):
         if not evaluation and not side.runs:
             if name in ("last", "previous"):
-                raise InputError("It takes two finished evaluations, or the names of two variants.")
+                raise InputError("It takes two finished evaluations, or two variants. See `citehop eval --list`.")
             kind = "variant with live runs" if live or since else "evaluation, file or variant with live runs"
             raise InputError(f"There is no {kind} named '{name}'.{did_you_mean(name, set(names) - {name})}")
     raise InputError(f"One of '{a}' and '{b}' is an evaluation and the other a variant. Compare like with like.")

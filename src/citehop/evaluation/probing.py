@@ -13,6 +13,7 @@ from citehop.evaluation.causes import Cause
 from citehop.judge.matching import check_constraint
 from citehop.language.inquiry import inquiry_in
 from citehop.language.markup import searchable
+from citehop.language.requests import action_of
 from citehop.language.terms import share_found
 
 Suspects = dict[Place, tuple[Passage, Cause]]
@@ -25,6 +26,9 @@ _HEAD_START = 1.0
 
 
 async def probe(case: Case, catalogue: Catalogue, encoders: Encoders, operator: bool) -> Cause:
+    request = case.state.request
+    if request.planner == "builtin" and request.other_tools and action_of(case.need, request.write_tools):
+        return Cause("action", f"“{case.need}”")
     own = case.answer_fault(", ".join(name_of(item) for item in case.read()[:1]))
     if own.kind == "conflict" or (own.kind == "withheld" and case.state.verdict.sufficient):
         return own._replace(inferred=True)
