@@ -18,7 +18,7 @@ example-%: $(READY)
 	$(BIN)/python examples/$*/run.py
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The engine and store contracts, against real OpenSearch and PostgreSQL servers.
 test-services: $(READY)

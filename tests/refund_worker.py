@@ -1,4 +1,4 @@
-"""Refunds every order, in an order of its own, until it is done or killed: refund_worker.py URL COUNT SEED."""
+"""Refunds every order, shuffled, until it is done or killed: refund_worker.py URL COUNT SEED TIMEOUT."""
 
 import asyncio
 import os
@@ -22,7 +22,7 @@ tools = [
         idempotency={"key": ["order"], "header": header},
         approval="never",
         requires_evidence=False,
-        timeout=0.5,
+        timeout=float(sys.argv[4]),
     )
     for name, header in (("keyed", "Idempotency-Key"), ("unkeyed", None))
 ]

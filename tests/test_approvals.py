@@ -1,5 +1,6 @@
 import json
 import os
+import select
 import subprocess
 import sys
 import time
@@ -202,13 +203,15 @@ def test_the_command_line_approves_later(model, service, cli, tmp_path):
 def test_a_terminal_is_asked_at_once(model, service, tmp_path):
     configured(model, server := service({"id": 1}), tmp_path)
     ours, theirs = os.openpty()
-    os.write(ours, b"y\n")
-    command = [sys.executable, "-m", "citehop", "ask", "Pay order A."]
-    done = subprocess.run(command, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE, text=True, timeout=120)
-    shown = os.read(ours, 9999).decode()
+    command, shown = [sys.executable, "-m", "citehop", "ask", "Pay order A."], ""
+    with subprocess.Popen(command, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE, text=True) as process:
+        while "Approve?" not in shown and select.select([ours], [], [], 120)[0]:
+            shown += os.read(ours, 9999).decode(errors="replace")
+        os.write(ours, b"y\n")
+        printed, _ = process.communicate(timeout=120)
     os.close(ours), os.close(theirs)
     assert '{"order": "A"}' in shown
-    assert (done.stdout.splitlines()[0], len(server.seen)) == ('Done: pay(order="A")', 1)
+    assert (printed.splitlines()[0], len(server.seen)) == ('Done: pay(order="A")', 1)
 
 
 def test_a_handoff_is_stored_first_and_delivered_with_retries(service, quick_retries):

@@ -46,6 +46,7 @@ def test_none_is_paid_twice_and_none_is_lost(service, tmp_path):
                 server.url,
                 str(ORDERS),
                 str(next(seeds)),
+                "0.5" if stormy else "60",
             ]
             with subprocess.Popen(command) as worker:
                 workers.add(worker.pid)
