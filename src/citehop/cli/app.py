@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that --help is instant."""
 
+import atexit
+import gc
 import os
 import re
 import sys
@@ -31,6 +33,8 @@ from citehop.cli.runs_app import runs
 from citehop.cli.serving import serving
 from citehop.cli.usage import HELP_FLAGS, Commands, OneText
 from citehop.core.errors import CitehopError, StorageError, UsageError
+
+_YOUNG_OBJECTS = 50_000
 
 app = typer.Typer(
     cls=Commands,
@@ -205,6 +209,9 @@ def _drop_output() -> None:
 
 
 def main() -> None:
+    # Imports make objects that live on, so collecting among them, then and at exit, only costs time.
+    gc.set_threshold(_YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace", **({} if stream.isatty() else {"encoding": "utf-8"}))

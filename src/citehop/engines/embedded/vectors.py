@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 _EXACT, _COARSE = "vectors.f32", "vectors.i8"
 _RESCORED = 4
+_SAMPLE_STEP = 32
 
 
 def write_vectors(folder: Path, first_slot: int, vectors: NDArray[np.float32]) -> None:
@@ -30,6 +31,13 @@ def _coarse(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
     return np.asarray(np.rint(vectors / largest * 127), np.int8)
 
 
+def _nearest(distances: NDArray[np.float32], count: int) -> NDArray[np.intp]:
+    """The nearest of a sample bound the nearest of all, which spares a partition of the whole."""
+    sample = distances[:: max(min(len(distances) // (2 * count), _SAMPLE_STEP), 1)]
+    near = np.flatnonzero(distances <= np.partition(sample, count)[count])
+    return np.sort(near[np.argpartition(distances[near], count)[:count]])
+
+
 class VectorReader:
     """Raises OSError or ValueError if a file is missing or short."""
 
@@ -46,7 +54,7 @@ class VectorReader:
             slots = np.flatnonzero(allowed)
         else:
             distances = np.asarray(simsimd.cdist(_coarse(vector[None]), self._coarse, "cosine", out_dtype="float32"))[0]
-            slots = np.sort(np.argpartition(np.where(allowed, distances, np.inf), wanted)[:wanted])
+            slots = _nearest(np.where(allowed, distances, np.inf), wanted)
         # einsum, because BLAS's threads go on spinning on the cores that the encoders need next.
         scores = np.einsum("ij,j->i", self._rows(slots), vector)
         return {int(slots[at]): float(scores[at]) for at in np.argsort(-scores, kind="stable")[:k]}
