@@ -325,6 +325,6 @@ def test_searches_during_a_sync_see_the_last_commit_and_a_second_indexer_waits(i
 
 
 def test_a_field_that_seems_to_have_the_wrong_type_is_named(write, tmp_path):
-    rows = [{"_id": "a", "text": "A tent.", "price": "90", "zip": "12345", "updated": 45366, "stock": 45366}]
+    rows = [{"_id": "a", "text": "A tent.", "price": "90", "zip": "12345", "added": 45366, "stock": 45366}]
     notes = Index(tmp_path / "home").sync(write({"r.jsonl": jsonl(rows)}), embed=False).notes["r.jsonl"]
-    assert [note.split("'")[1] for note in notes] == ["price", "updated"]
+    assert [note.split("'")[1] for note in notes] == ["price", "added"]

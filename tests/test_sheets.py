@@ -93,3 +93,8 @@ def test_a_catalogues_units_and_total_are_no_records():
     rest, *found = read("a.csv", "\n".join([header, ",,,EUR", *rows, "Total,,,10"]))
     assert [(one.doc_id, one.fields["price"]) for one in found] == [("a.csv#A0", 4), ("a.csv#A1", 6)]
     assert ("| price EUR |" in found[0].text, rest.text.endswith("| Total |  |  | 10 |")) == (True, True)
+
+
+def test_a_code_fence_around_a_sheet_is_not_part_of_it():
+    source = catalogue(",", price=["90", "35"])
+    assert read("shop.csv", f"```csv\n{source}\n```\n") == read("shop.csv", source)

@@ -11,7 +11,7 @@ from citehop.ingest.readers.cells import NOT_AMOUNT
 
 _SAMPLE = 200
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,11})(?:\.\d+)?")
-_DATED = re.compile(r"(?:^|[\W_])(?:date|day|on|at|updated|created|modified|released|published)$", re.IGNORECASE)
+_DATED = re.compile(r"(?:^|[\W_])(?:\w*date|day|on|at|\w+ed|due|start|end|expiry|expires|since|until)$", re.IGNORECASE)
 _SERIAL_DAYS = range(20_000, 60_000)
 
 

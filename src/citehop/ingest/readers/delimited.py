@@ -13,11 +13,14 @@ from citehop.ingest.readers.catalogue import sheet_documents
 from citehop.ingest.readers.reading import File
 
 _HINT = re.compile(r'"?sep=(.)"?[ \t]*\n', re.IGNORECASE)
+_FENCE = re.compile(r"\s*```\w*[ \t]*\n")
 _SAMPLE = 200_000
 
 
 def read_delimited(file: File) -> list[Document]:
     text = file.text().removesuffix("\x1a")
+    if (fence := _FENCE.match(text)) and text.rstrip().endswith("\n```"):  # as copied from a chat or a wiki
+        text = text[fence.end() :].rstrip().removesuffix("```")
     csv.field_size_limit(max(csv.field_size_limit(), limits.LARGEST_TEXT))
     hint = _HINT.match(text)
     text = text[hint.end() :] if hint else text
