@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citehop.core.records import Document
-from citehop.ingest.chunking import PASSAGE_SIZE, split
+from citehop.ingest.blocks import PASSAGE_SIZE
+from citehop.ingest.chunking import split
 from citehop.language.markup import searchable
 
 

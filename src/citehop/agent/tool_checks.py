@@ -78,7 +78,7 @@ async def _try(tool: Adapter, url: str | None, endpoint: Endpoint, idle: str, ca
 
 
 def _why_not(tool: Adapter, is_http: bool, is_guess: bool, caller: Caller) -> str | None:
-    values = {"user": caller.user, **caller.values}
+    values = caller.bindable
     if tool.spec.is_write:
         return "it writes"
     if tool.options.approval not in (None, "never"):

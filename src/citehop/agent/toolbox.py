@@ -40,7 +40,7 @@ class Toolbox:
         encoders: Encoders,
         policy: PolicyCheck,
         ledger: Ledger,
-        scopes: Mapping[str, SourceSettings] = {},
+        scopes: Mapping[str, SourceSettings],
     ) -> None:
         """`approvals`, by the name of a tool or source, take the place of their own."""
         names = [source.name for source in sources]

@@ -27,6 +27,7 @@ from citehop.cli.options import (
     Question,
     User,
     Values,
+    caller_from,
     split_groups,
 )
 from citehop.cli.runs_app import runs
@@ -131,7 +132,6 @@ def check(
 ) -> None:
     """Try each source, tool and model, and say what to fix. It makes no write."""
     from citehop.agent.settings import Settings
-    from citehop.cli.asking import caller_from
     from citehop.cli.checking import run_checks
 
     settings = Settings.load(config).with_model(model, base_url)
@@ -153,7 +153,7 @@ def ask(
     config: Config = None,
 ) -> None:
     """Answer a question, with checked citations."""
-    from citehop.cli.asking import Asking, caller_from
+    from citehop.cli.asking import Asking
     from citehop.cli.setup import Setup
 
     Asking("ask", Setup(home, config, model, base_url, docs), caller_from(user, groups, values)).run(
@@ -177,7 +177,7 @@ def search(
     config: Config = None,
 ) -> None:
     """Gather and rank evidence, without answering."""
-    from citehop.cli.asking import Asking, caller_from
+    from citehop.cli.asking import Asking
     from citehop.cli.setup import Setup
 
     Asking("search", Setup(home, config, model, base_url, docs), caller_from(user, groups, values), one_pass).run(

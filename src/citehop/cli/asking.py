@@ -8,7 +8,6 @@ from citehop.agent.agent import Agent
 from citehop.agent.escalation import finish_deliveries
 from citehop.agent.runner import Request, checked_question
 from citehop.cli.batch import read_rows, run_batch
-from citehop.cli.options import caller_from as caller_from
 from citehop.cli.setup import Setup
 from citehop.cli.waiting import see_through
 from citehop.core.errors import InputError

@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from citehop.cli.options import DEFAULT_HOME, BaseUrl, CallerGroups, Config, Docs, Home, Json, Model, User, Values
+from citehop.cli.options import (
+    DEFAULT_HOME,
+    BaseUrl,
+    CallerGroups,
+    Config,
+    Docs,
+    Home,
+    Json,
+    Model,
+    User,
+    Values,
+    caller_from,
+)
 from citehop.cli.runs_app import RunId
 from citehop.core.errors import InputError
 
@@ -48,7 +60,6 @@ def evaluate(
 ) -> None:
     """Score the agent on known questions. It makes no write."""
     from citehop.cli import evaluating
-    from citehop.cli.asking import caller_from
     from citehop.cli.reporting import Output
     from citehop.cli.setup import Setup
     from citehop.evaluation.reports import parse_bounds
@@ -107,7 +118,6 @@ def calibrate(
 ) -> None:
     """Refit confidence on your own labelled runs."""
     from citehop.cli import calibrating
-    from citehop.cli.asking import caller_from
     from citehop.cli.evaluating import Options
     from citehop.cli.reporting import Output
     from citehop.cli.runs import open_store

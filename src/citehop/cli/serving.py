@@ -18,6 +18,7 @@ from citehop.cli.options import (
     Model,
     User,
     Values,
+    caller_from,
 )
 
 log = logging.getLogger("citehop.server")
@@ -43,7 +44,6 @@ def serve(
 ) -> None:
     """Serve the web page, the HTTP API and OpenAI-compatible chat."""
     from citehop.agent.settings import Settings
-    from citehop.cli.asking import caller_from
     from citehop.cli.setup import Setup
     from citehop.server.app import create_app
     from citehop.server.listening import check_address, check_port, listen
@@ -77,7 +77,6 @@ def new(
     """Make a key. It is printed once, and its hash is added to the settings."""
     import json
 
-    from citehop.cli.asking import caller_from
     from citehop.cli.terminal import err, line, show
     from citehop.server.key_file import add_key
 

@@ -18,6 +18,11 @@ class Caller(Record):
     groups: tuple[str, ...] = ()
     values: dict[str, JsonValue] = {}
 
+    @property
+    def bindable(self) -> dict[str, JsonValue]:
+        """What a tool's or a source's `bind` can name."""
+        return {"user": self.user, **self.values}
+
 
 class Message(Record):
     """An earlier turn of the conversation."""

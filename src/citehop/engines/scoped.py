@@ -67,7 +67,7 @@ class ScopedEngine:
         return None if (age := self._scope.max_age) is None else datetime.now(UTC) - timedelta(seconds=age)
 
     def _bound(self, caller: Caller) -> dict[str, list[JsonValue]]:
-        values = {"user": caller.user, **caller.values}
+        values = caller.bindable
         if unset := [name for name in self._scope.bind.values() if values.get(name) in (None, "", [])]:
             raise SourceError(f"the application gave no '{unset[0]}' for this caller")
         return {name: _spellings(values[value]) for name, value in self._scope.bind.items()}

@@ -1,11 +1,11 @@
 """The settings of an outside engine, the same in `citehop.toml` and in Python."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from citehop.core.sections import Duration, LocalPath, Section
-from citehop.net.endpoint import Endpoint
+from citehop.net.endpoint import IN_ANY_CASE, Endpoint
 
 
 class FieldMap(Section):
@@ -41,17 +41,12 @@ class RemoteSettings(EngineSettings, Endpoint):
 
 
 class HttpSettings(RemoteSettings):
-    method: Literal["GET", "POST"] | None = None
+    method: Annotated[Literal["GET", "POST"] | None, IN_ANY_CASE] = None
     """By default POST if there is a body."""
     items: str | None = None
     partial: str | None = None
     """Where a reply says that it is incomplete."""
     lookup_url: str | None = None
-
-    @field_validator("method", mode="before")
-    @classmethod
-    def _in_any_case(cls, value: Any) -> Any:
-        return value.upper() if isinstance(value, str) else value
 
 
 class OpenSearchSettings(RemoteSettings):

@@ -9,12 +9,12 @@ from itertools import groupby, pairwise
 from citehop.core.records import Document, Passage
 from citehop.ingest.blocks import (
     LONGEST_HEADING,
+    PASSAGE_SIZE,
     Block,
     code_blocks,
     converted_blocks,
     markdown_blocks,
 )
-from citehop.ingest.blocks import PASSAGE_SIZE as PASSAGE_SIZE
 from citehop.ingest.front_matter import front_matter
 from citehop.ingest.rst import rst_blocks
 from citehop.language.markup import plain

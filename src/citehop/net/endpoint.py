@@ -2,10 +2,12 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from citehop.core.sections import LocalPath, Section
 from citehop.net.credentials import Auth, HeaderName
+
+IN_ANY_CASE = BeforeValidator(lambda method: method.upper() if isinstance(method, str) else method)
 
 
 class Endpoint(Section):

@@ -72,7 +72,7 @@ class Adapter:
     def completed(self, arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
         """With defaults, and with what the application binds."""
         defaults = {k: v["default"] for k, v in self._properties.items() if isinstance(v, dict) and "default" in v}
-        values = {"user": caller.user, **caller.values}
+        values = caller.bindable
         if unset := [value for value in self.options.bind.values() if values.get(value) in (None, "")]:
             raise ToolError(f"the application gave no '{unset[0]}' for this caller, so it cannot be used in this run.")
         counts = {k for k, v in self._properties.items() if isinstance(v, dict) and v.get("type") == "integer"}

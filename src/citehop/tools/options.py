@@ -1,6 +1,6 @@
 """The settings of a tool, the same in `citehop.toml` and in Python."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -9,7 +9,7 @@ from citehop.core.approval import Rule
 from citehop.core.sections import Duration, LocalPath, Section, VariableName
 from citehop.net.client import MOST_BYTES
 from citehop.net.credentials import HeaderName
-from citehop.net.endpoint import Endpoint
+from citehop.net.endpoint import IN_ANY_CASE, Endpoint
 
 
 class Conditions(Section):
@@ -117,15 +117,10 @@ class ToolSettings(ToolOptions, Endpoint):
 
     python: LocalPath | None = None
     url: str | None = None
-    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "GET"
+    method: Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE"], IN_ANY_CASE] = "GET"
     encoding: Literal["json", "form"] = "json"
     parameters: dict[str, dict[str, Any]] = {}
     paging: Paging = Paging()
-
-    @field_validator("method", mode="before")
-    @classmethod
-    def _in_any_case(cls, value: Any) -> Any:
-        return value.upper() if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
