@@ -28,12 +28,12 @@ class Scope:
 
 class ScopedEngine:
     def __init__(self, engine: Engine, scope: Scope) -> None:
-        self._engine, self._scope = engine, scope
+        self.engine, self.scope = engine, scope
         self.name, self.description = engine.name, scope.description or engine.description
         self.capabilities = engine.capabilities.model_copy(update={"filters": True, "sort": True})
 
     async def search(self, query: Query, caller: Caller) -> list[Passage]:
-        able, oldest = self._engine.capabilities, self._oldest()
+        able, oldest = self.engine.capabilities, self._oldest()
         filters = (*query.filters, *self._filters(caller))
         left_over = () if able.filters else filters
         sent = {
@@ -48,33 +48,33 @@ class ScopedEngine:
             return (in_order(hits, query.sort) if query.sort and not able.sort else hits)[: query.k]
 
         try:
-            return kept(await self._engine.search(query.model_copy(update=sent), caller))
+            return kept(await self.engine.search(query.model_copy(update=sent), caller))
         except PartialResults as partial:
             raise PartialResults(str(partial), kept(partial.hits)) from None
 
     async def lookup(self, doc_id: str, caller: Caller) -> list[Passage]:
         filters = self._filters(caller)
-        return self._within_scope(await self._engine.lookup(doc_id, caller), caller, filters)
+        return self._within_scope(await self.engine.lookup(doc_id, caller), caller, filters)
 
     async def facets(self, caller: Caller, filters: Sequence[Filter]) -> list[Facet]:
-        if self._scope.facets or not isinstance(self._engine, Faceted):
-            found = list(self._scope.facets)
+        if self.scope.facets or not isinstance(self.engine, Faceted):
+            found = list(self.scope.facets)
         else:
-            found = await self._engine.facets(caller, (*filters, *self._filters(caller)))
-        return [facet for facet in found if facet.field not in self._scope.bind]
+            found = await self.engine.facets(caller, (*filters, *self._filters(caller)))
+        return [facet for facet in found if facet.field not in self.scope.bind]
 
     def _oldest(self) -> datetime | None:
-        return None if (age := self._scope.max_age) is None else datetime.now(UTC) - timedelta(seconds=age)
+        return None if (age := self.scope.max_age) is None else datetime.now(UTC) - timedelta(seconds=age)
 
     def _bound(self, caller: Caller) -> dict[str, list[JsonValue]]:
         values = caller.bindable
-        if unset := [name for name in self._scope.bind.values() if values.get(name) in (None, "", [])]:
+        if unset := [name for name in self.scope.bind.values() if values.get(name) in (None, "", [])]:
             raise SourceError(f"the application gave no '{unset[0]}' for this caller")
-        return {name: _spellings(values[value]) for name, value in self._scope.bind.items()}
+        return {name: _spellings(values[value]) for name, value in self.scope.bind.items()}
 
     def _filters(self, caller: Caller) -> tuple[Filter, ...]:
         bound = (Filter(field=name, op="in", value=values) for name, values in self._bound(caller).items())
-        return (*self._scope.filters, *bound)
+        return (*self.scope.filters, *bound)
 
     def _within_scope(self, hits: list[Passage], caller: Caller, filters: Sequence[Filter]) -> list[Passage]:
         oldest, bound = self._oldest(), self._bound(caller)
