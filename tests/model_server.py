@@ -6,6 +6,7 @@ import re
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 KEY = "test-key-0123456789"
 
@@ -191,7 +192,7 @@ class ModelServer(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        server, dialect = self.server, DIALECTS[self.path]
+        server, dialect = self.server, DIALECTS[urlsplit(self.path).path]  # a proxy is sent the whole address
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         server.requests.append(body)
         try:

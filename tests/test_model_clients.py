@@ -1,6 +1,10 @@
-"""Each client through its real SDK, against a strict loopback server with a scripted model."""
+"""Each client, with its real SDK if it has one, against a strict loopback server with a scripted model."""
 
 import json
+import os
+import socket
+import subprocess
+import sys
 import threading
 import urllib.error
 import urllib.request
@@ -188,3 +192,48 @@ def test_the_server_really_rejects(model):
         urllib.request.urlopen(model.settings("chat")["base_url"] + "/chat/completions", json.dumps(body).encode())
     raised.value.close()
     assert "answers no call" in model.rejections.pop()
+
+
+def test_an_endless_reply_is_refused_at_once(model, monkeypatch):
+    monkeypatch.setattr("citehop.llm.posting.MOST_REPLY_BYTES", 1000)
+    result = ask(model, "chat", Turn("word " * 300), fallback=False)
+    assert (result.stop_reason, len(model.requests)) == ("model_error", 1)
+    assert "larger than the limit of 1,000 bytes" in result.errors[0]
+
+
+def test_a_proxy_is_used_but_not_for_this_machine(model, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", f"127.0.0.1:{model.server_port}")
+    assert ask(model, "chat", SEARCH, RIGHT, base_url="http://model.invalid/v1").status == "answered"
+
+    model.requests.clear()
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        assert ask(model, "chat", SEARCH, RIGHT).status == "answered"
+
+
+FORKING = """
+import os, sys
+from citehop import Agent, Passage, Settings
+
+def pages(query: str):
+    return [Passage(doc_id="p3", text="Five wrong passwords lock the account for 15 minutes.")]
+
+agent = Agent([pages], settings=Settings.parse({"model": {"name": "chat:scripted", "base_url": sys.argv[1]}}))
+print(agent.ask("How long is the account locked?").status, flush=True)
+if os.fork():
+    os.wait()
+else:
+    print(agent.ask("For how many minutes do wrong passwords lock it?").status, flush=True)
+    os._exit(0)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_used_agent_works_after_a_fork_and_exits_quietly(model):
+    model.script = [RIGHT]
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", FORKING, model.settings("chat")["base_url"]]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == ("answered\nanswered\n", "")

@@ -70,6 +70,10 @@ class ChatClient(ABC):
             try:
                 async with asyncio.timeout(patience):
                     response = await on_shared_loop(self._send(prompt))
+            except ModelError as error:
+                raise NoReply(
+                    f"{self.settings.name} failed: {error}.", self._call(began, error="failed"), True
+                ) from None
             except Exception as error:  # each SDK has its own tree of errors, of the same shape
                 status, body = _status(error), _body(error)
                 if status in (400, 413) and (status == 413 or _CONTEXT_FULL.search(body)):

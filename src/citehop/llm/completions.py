@@ -6,7 +6,7 @@ from typing import Any
 
 from citehop.llm.client import ChatClient
 from citehop.llm.content import calls_in_content, without_thinking
-from citehop.llm.exchange import Ending, Json, Prompt, Reply, Tokens, ToolReply, count, replayable, tool_call
+from citehop.llm.exchange import Ending, Json, Prompt, Reply, Tokens, ToolReply, count, described, replayable, tool_call
 
 _ENDINGS: dict[str, Ending] = {"length": "cut_off", "content_filter": "refused"}
 
@@ -19,12 +19,10 @@ class CompletionsClient(ChatClient):
         return messages + ([{"role": "user", "content": text}] if text else [])
 
     def _connect(self) -> Any:
-        """Plain HTTP: these servers are not OpenAI's, and its SDK would double the CPU time of a call."""
-        import httpx2
+        """Plain HTTP: these servers are not OpenAI's, and its SDK costs more CPU time than the rest of a turn."""
+        from citehop.llm.posting import Poster
 
-        self._url = httpx2.URL(f"{str(self.settings.base_url).rstrip('/')}/chat/completions")
-        headers = {"Authorization": f"Bearer {self._key or 'none'}", "Content-Type": "application/json"}
-        return httpx2.AsyncClient(headers=headers, timeout=None, limits=httpx2.Limits(), follow_redirects=True)
+        return Poster(f"{str(self.settings.base_url).rstrip('/')}/chat/completions", self._key or "none")
 
     async def _send(self, prompt: Prompt) -> Any:
         request: Json = {
@@ -33,8 +31,7 @@ class CompletionsClient(ChatClient):
             "max_tokens": self.settings.most_output,  # Ollama knows no other name for it
         }
         if prompt.tools:
-            described = (tool.model_dump(include={"name", "description", "parameters"}) for tool in prompt.tools)
-            request["tools"] = [{"type": "function", "function": function} for function in described]
+            request["tools"] = [{"type": "function", "function": described(tool)} for tool in prompt.tools]
             request["tool_choice"] = "auto" if prompt.allow_tools else "none"
         if prompt.schema:
             request["response_format"] = {
@@ -42,8 +39,7 @@ class CompletionsClient(ChatClient):
                 "json_schema": {"name": "move", "schema": prompt.schema},
             }
             request["temperature"] = 0
-        response = await self._sdk.post(self._url, content=json.dumps(request).encode())
-        return response.raise_for_status()
+        return await self._sdk.post(json.dumps(request).encode())
 
     def _parse(self, body: Json, prompt: Prompt) -> Reply:
         choice = body["choices"][0]

@@ -62,6 +62,11 @@ class NoReply(ModelError):
         self.call = call
 
 
+def described(tool: ToolSpec) -> Json:
+    """All that a model is told of a tool."""
+    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+
+
 def count(usage: Any, *path: str) -> int | None:
     """A figure from a usage report, any part of which may be absent or null."""
     for key in path:

@@ -5,7 +5,7 @@ from typing import Any
 
 from citehop.core.errors import ModelError
 from citehop.llm.client import ChatClient
-from citehop.llm.exchange import Ending, Json, Prompt, Reply, Tokens, ToolReply, count, replayable, tool_call
+from citehop.llm.exchange import Ending, Json, Prompt, Reply, Tokens, ToolReply, count, described, replayable, tool_call
 
 
 class ResponsesClient(ChatClient):
@@ -23,10 +23,7 @@ class ResponsesClient(ChatClient):
     async def _send(self, prompt: Prompt) -> Any:
         request: Json = {}
         if prompt.tools:
-            request["tools"] = [
-                {"type": "function", "strict": False, **tool.model_dump(include={"name", "description", "parameters"})}
-                for tool in prompt.tools
-            ]
+            request["tools"] = [{"type": "function", "strict": False, **described(tool)} for tool in prompt.tools]
             request["tool_choice"] = "auto" if prompt.allow_tools else "none"
         raw = await self._sdk.responses.with_raw_response.create(
             model=self.settings.model,
