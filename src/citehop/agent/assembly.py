@@ -1,8 +1,12 @@
 """From settings to the parts that the loop drives."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 
+from citehop import __version__
 from citehop.agent.settings import EncoderSettings, Settings
 from citehop.agent.toolbox import Toolbox
 from citehop.core.engine import Engine
@@ -10,13 +14,15 @@ from citehop.core.errors import ConfigError
 from citehop.core.protocols import Judge, Planner, Tool
 from citehop.encoders.suite import Encoders, shared_embedder, shared_entailment, shared_reader, shared_reranker
 from citehop.judge.local import LocalJudge
-from citehop.judge.model import ModelJudge
+from citehop.judge.model import PROMPTS, ModelJudge
 from citehop.judge.policy import PolicyEvidence
 from citehop.llm.client import ChatClient
 from citehop.llm.providers import client_for
 from citehop.planners.assisted import AssistedPlanner
 from citehop.planners.builtin import BuiltinPlanner
 from citehop.planners.llm.planner import LlmPlanner
+from citehop.planners.llm.prompts import system_prompt
+from citehop.ranking.fitted import weights_version
 from citehop.store.ledger import Ledger
 from citehop.tools.options import Approval
 
@@ -30,6 +36,17 @@ class Parts:
     clients: Sequence[ChatClient]
     settings: Settings
     variants: Mapping[str, "Parts"]
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        """Those that cannot change while the agent lives."""
+        versions = {"citehop": __version__, "settings": self.settings.version, "weights": weights_version()}
+        for client in self.clients:
+            versions["model" if client.settings is self.settings.model else "judge"] = client.settings.name
+        if self.clients:
+            prompts = [system_prompt(self.settings.instructions, date.min, tools) for tools in (None, ())]
+            versions["prompts"] = hashlib.sha256(ascii([*prompts, *PROMPTS]).encode()).hexdigest()[:12]
+        return versions
 
 
 def assemble(

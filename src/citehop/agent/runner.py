@@ -87,7 +87,7 @@ class Runner:
             "guarded_sources": parts.toolbox.guarded_sources,
         }
         state = RunState(opening.model_copy(update=known))
-        async with self.store.working_on(opening.run_id) as (_, journal):
+        async with self.store.working_on(opening.run_id, new=True) as (_, journal):
             told = (journal.append, *listeners, *filter(None, [request.get("on_event")]))
             with observed(state, self.sources, parts.settings.instructions) as observer:
                 run = Run(state, planner, dispatcher, parts.judge, (*told, observer))

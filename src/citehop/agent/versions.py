@@ -1,40 +1,32 @@
 """The versions of all that produces a run."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from datetime import date
 
-from citehop import __version__
 from citehop.agent.assembly import Parts
 from citehop.agent.index import Index
 from citehop.core.engine import Engine
 from citehop.core.events import Mode
 from citehop.core.protocols import Planner
-from citehop.judge.model import PROMPTS
-from citehop.planners.llm.prompts import system_prompt
-from citehop.ranking.fitted import weights_version
+from citehop.judge.local import LocalJudge
+from citehop.judge.model import ModelJudge
 
 _SHAPE_CONFIDENCE = ("planner", "model", "judge", "weights", "reranker", "reader", "entailment")
 
 
 def ready_versions(mode: Mode, parts: Parts, planner: Planner, sources: Sequence[Engine]) -> dict[str, str]:
     """Loads whatever it names."""
-    settings, encoders = parts.settings, parts.encoders
-    versions = {"citehop": __version__, "settings": settings.version, "weights": weights_version()}
-    versions["planner"] = planner.name
+    versions = {**parts.versions, "planner": planner.name}
     for index in (source for source in sources if isinstance(source, Index)):
         versions[f"index.{index.name}"] = str(index.require_contents())
         if index.settings.index.vectors:
             versions[f"embedder.{index.name}"] = index.settings.encoders.embedder
     for client in parts.clients:
         client.prepare()
-        versions["model" if client.settings is settings.model else "judge"] = client.settings.name
-    if parts.clients:
-        prompts = [system_prompt(settings.instructions, date.min, tools) for tools in (None, ())]
-        versions["prompts"] = hashlib.sha256(ascii([*prompts, *PROMPTS]).encode()).hexdigest()[:12]
-    needed = {"reranker": encoders.reranker.model, "reader": encoders.reader.model}
+    if not sources and not isinstance(parts.judge, LocalJudge | ModelJudge):
+        return versions  # nothing is sure to need an encoder, so none is downloaded
+    needed = {"reranker": parts.encoders.reranker.model, "reader": parts.encoders.reader.model}
     if mode == "ask":
-        needed["entailment"] = encoders.entailment.model
+        needed["entailment"] = parts.encoders.entailment.model
     return versions | {role: f"{model.name}@{model.manifest['digest']}" for role, model in needed.items()}
 
 

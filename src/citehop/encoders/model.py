@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -27,11 +28,16 @@ R = TypeVar("R")
 
 _GRAPH_VERSION = 1
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_pool = ThreadPoolExecutor(_CORES, thread_name_prefix="citehop-encoder")
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Per process, since a fork leaves the threads behind."""
+    return ThreadPoolExecutor(_CORES, thread_name_prefix="citehop-encoder")
 
 
 def on_all_cores(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    return list(_pool.map(work, items))
+    return list(_pool(os.getpid()).map(work, items))
 
 
 def cache_folder() -> Path:

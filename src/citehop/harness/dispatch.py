@@ -29,7 +29,10 @@ _NOT_APPROVED = {
 
 def with_unique_ids(move: Move, state: RunState) -> Move:
     taken = {result.call.id for result in state.results}
-    calls = (call.model_copy(update={"id": claim_id(call.id, taken)}) for call in move.calls)
+    ids = [claim_id(call.id, taken) for call in move.calls]
+    if ids == [call.id for call in move.calls]:
+        return move
+    calls = (call.model_copy(update={"id": own}) for call, own in zip(move.calls, ids, strict=True))
     return move.model_copy(update={"calls": tuple(calls)})
 
 

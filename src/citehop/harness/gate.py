@@ -39,8 +39,7 @@ class Gate:
         guard = self.sources[source] if guarded else self.tools.get(call.name, Guard())
         subject = f"the source '{source}'" if guarded else call.name
         defaults = {} if guarded else _defaults(call, spec)
-        whole = call.model_copy(update={"arguments": defaults | call.arguments})
-        ruling, trouble = await _consult(guard.rule, whole, state) if guard.rule else ("allow", "")
+        ruling, trouble = await _consult(guard.rule, call, defaults, state) if guard.rule else ("allow", "")
         if ruling == "deny":
             return "deny", f"The rules do not allow this use of {subject}. Do not try it another way."
         if call.id in state.decisions:
@@ -61,8 +60,9 @@ def _defaults(call: ToolCall, spec: ToolSpec) -> dict[str, JsonValue]:
     return {name: one["default"] for name, one in left_out.items() if isinstance(one, dict) and "default" in one}
 
 
-async def _consult(rule: Rule, call: ToolCall, state: RunState) -> tuple[Ruling, str]:
+async def _consult(rule: Rule, call: ToolCall, defaults: dict[str, JsonValue], state: RunState) -> tuple[Ruling, str]:
     """A rule that fails, hangs or says something else leaves the decision to a person."""
+    call = call.model_copy(update={"arguments": defaults | call.arguments})
     shown = call.model_copy(deep=True)  # a rule cannot change what runs
     evidence = tuple(state.evidence.values())
     proposal = Proposal(call.name, shown.arguments, state.request.caller, evidence, _records(call, state))

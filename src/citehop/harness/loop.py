@@ -66,7 +66,7 @@ class Run:
         state, planned = self.state, False
         async with self._until(state.working_seconds):
             move = with_unique_ids(await self._planner.plan(state, self._dispatcher.specs), state)
-            self._emit(Planned(move=move.model_copy(update={"planner": move.planner or self._planner.name})))
+            self._emit(Planned(move=move if move.planner else move.model_copy(update={"planner": self._planner.name})))
             planned = True
         if planned:
             await self._act()

@@ -1,5 +1,6 @@
 """When a run ends, and why. Pure functions of its state."""
 
+from collections.abc import Callable
 from typing import get_args
 
 from citehop.core.results import StopReason
@@ -64,13 +65,15 @@ def stop_reason(state: RunState) -> StopReason:
 def _over_budget(state: RunState, turns: int) -> dict[StopReason, bool]:
     """Whether that many more turns, each as dear as the dearest so far, would pass a limit."""
 
-    def passes(limit: float | None, spent: list[float]) -> bool:
+    limits, steps = state.request.limits, state.steps
+
+    def passes(limit: float | None, price: Callable[[Step], float]) -> bool:
+        spent = [] if limit is None else [price(step) for step in steps]
         return limit is not None and (limit == 0 or sum(spent) + turns * max(spent, default=0) > limit)
 
-    limits, steps = state.request.limits, state.steps
     return {
-        "cost_limit": passes(limits.cost, [step.spend.cost or 0 for step in steps]),
-        "token_limit": passes(limits.tokens, [step.tokens for step in steps]),
+        "cost_limit": passes(limits.cost, lambda step: step.spend.cost or 0),
+        "token_limit": passes(limits.tokens, lambda step: step.tokens),
         "step_limit": len(steps) + turns > limits.steps,
     }
 

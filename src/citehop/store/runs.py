@@ -77,12 +77,12 @@ class RunStore:
         self.evaluations, self.calibrations = Evaluations(self._database), Calibrations(self._database)
 
     @asynccontextmanager
-    async def working_on(self, run_id: str) -> AsyncIterator[tuple[list[Event], Journal]]:
+    async def working_on(self, run_id: str, new: bool = False) -> AsyncIterator[tuple[list[Event], Journal]]:
         """The run's events so far, and the sole right to add more. Left unfinished, it reads as interrupted."""
         async with self._database.holding(run_id, _CLAIM_SECONDS) as held:
             if not held:
                 raise InputError(f"The run {run_id} is running.")
-            past = await self._database.acall(lambda: self._read(run_id))
+            past = [] if new else await self._database.acall(lambda: self._read(run_id))
             journal = Journal(self._database, run_id, past)
             yield past, journal
             await journal.flush()

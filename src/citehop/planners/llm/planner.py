@@ -11,7 +11,7 @@ from citehop.core.state import RunState, Step
 from citehop.language.inquiry import decompose
 from citehop.language.markers import parse_answer
 from citehop.llm.client import NO_TOOLS_HINT, ChatClient
-from citehop.llm.exchange import Json, NoReply, Prompt, Reply
+from citehop.llm.exchange import Json, NoReply, Prompt, Reply, described
 from citehop.planners.llm.briefing import Briefing
 from citehop.planners.llm.json_moves import read_json_move
 from citehop.planners.llm.prompts import move_schema, system_prompt
@@ -22,6 +22,7 @@ _MOST_CHARACTERS_A_TOKEN = 5
 _LEAST_ROOM = 300
 _TIME_KEPT_FOR_FALLBACK = 0.1
 _OPAQUE = re.compile(r'"(?:signature|encrypted_content)":"[^"]*"')
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 _TRY_AGAIN = {
     "cut_off": "Your reply was cut off at the output limit, so none of it was used. Reply again, more briefly.",
     "garbled": "Your reply was not in the required form, so none of it was used. Reply again.",
@@ -41,12 +42,12 @@ class LlmPlanner:
         mine = [step for step in state.steps if step.move.planner == self.name]
         system = system_prompt(self._instructions, state.request.today, tools if self._json else None)
         history = [message for step in mine for message in step.move.transcript]
-        fixed = _tokens(system) + (0 if self._json else _tokens(_described(tools)))
+        before = _tokens(system) + (0 if self._json else _tokens([*map(described, tools)])) + _tokens(history)
         settings = self.client.settings
-        room = (settings.context_tokens - settings.most_output - fixed - _tokens(history)) * _CHARACTERS_A_TOKEN
+        room = (settings.context_tokens - settings.most_output - before) * _CHARACTERS_A_TOKEN
         briefing = Briefing(state, int(0.7 * (room - len(state.request.question))), compact=self._json)
         added = self._news(mine, briefing, state)
-        if room < _LEAST_ROOM or _tokens(added) * _CHARACTERS_A_TOKEN > room:
+        if room < _LEAST_ROOM or (adding := _tokens(added)) * _CHARACTERS_A_TOKEN > room:
             return Move(
                 planner=self.name, failure=Failure(reason="token_limit", message="The model's context is full.")
             )
@@ -72,7 +73,7 @@ class LlmPlanner:
                 "planner": self.name,
                 "spend": self.client.spend(reply.tokens),
                 "model_call": reply.call,
-                "estimated_tokens": fixed + _tokens([*prompt.history, *reply.turn]),
+                "estimated_tokens": before + adding + _tokens([*reply.turn]),
                 "transcript": (*added, *(() if move.redo else reply.turn)),
                 "shown": tuple(briefing.shown),
                 "warning": NO_TOOLS_HINT if self._tools_were_dropped(prompt, reply, move, state) else None,
@@ -123,7 +124,7 @@ class LlmPlanner:
         if move.calls or any(step.move.calls for step in state.steps if step.move.planner == self.name):
             return False
         uncited = any(not claim.cites for claim in (move.draft or Draft()).claims) or not state.evidence
-        sent = _tokens([prompt.system, *prompt.history, *_described(prompt.tools)])
+        sent = _tokens([prompt.system, *prompt.history, *map(described, prompt.tools)])
         return uncited and reply.tokens.input * _MOST_CHARACTERS_A_TOKEN < sent * _CHARACTERS_A_TOKEN
 
 
@@ -135,11 +136,7 @@ def _calls_owed(state: RunState, tools: Sequence[ToolSpec]) -> int:
     return int(can_search and not state.searches and not state.verdict.sufficient)
 
 
-def _described(tools: Sequence[ToolSpec]) -> list[Json]:
-    return [{"name": tool.name, "description": tool.description, "parameters": tool.parameters} for tool in tools]
-
-
 def _tokens(content: object) -> int:
     """An estimate. Opaque reasoning is left out, since its length says nothing of its tokens."""
-    text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False, separators=(",", ":"))
+    text = content if isinstance(content, str) else _COMPACT.encode(content)
     return len(_OPAQUE.sub("", text).encode(errors="replace")) // _CHARACTERS_A_TOKEN + 1
