@@ -102,7 +102,7 @@ class Runner:
         async with self.store.working_on(run.run_id) as (past, journal):
             state = RunState.of(past)
             check_resumable(past, state, wanted, number, parts.toolbox.names)
-            opening = await settled(wanted, state, self.sources, self.identify)
+            opening = await settled(wanted, state, parts.toolbox.sources, self.identify)
             request = state.request.model_copy(update={"caller": opening.caller or state.request.caller})
             dispatcher, told = await parts.toolbox.offered(request), (journal.append, *filter(None, [on_event]))
             with observed(state, self.sources, parts.settings.instructions) as observer:
