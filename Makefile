@@ -3,6 +3,8 @@ BIN := .venv/bin
 READY := .venv/.ready
 
 DATA ?= ../shared/data
+# haiku.rag joins the benchmark if this is found.
+HAIKU_PYTHON ?= $(shell python3.12 -c 'import sys; print(sys.executable)' 2>/dev/null)
 LLAMA_SERVER ?= .bench/llama/bin/llama-server
 GGUF := .bench/smollm2-1.7b-q8.gguf
 
@@ -37,10 +39,15 @@ $(READY): pyproject.toml requirements.lock
 	@$(BIN)/python -m compileall -q src
 	@touch $@
 
-# Against the peers, which get an environment of their own. About an hour on two cores the first time.
-bench: $(READY) .bench/peers/.ready
+# Against the peers, which get environments of their own. About an hour on two cores the first time.
+bench: $(READY) .bench/peers/.ready $(if $(HAIKU_PYTHON),.bench/haiku/.ready)
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/side_by_side.py $(DATA)
+
+.bench/haiku/.ready: benchmarks/peers/haiku.txt
+	$(HAIKU_PYTHON) -m venv .bench/haiku
+	.bench/haiku/bin/python -m pip install --quiet --requirement $<
+	@touch $@
 
 .bench/peers/.ready: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .bench/peers

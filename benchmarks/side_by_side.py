@@ -1,4 +1,4 @@
-"""Evidence recall, query time and indexing time, against LlamaIndex and Haystack on the same data and encoders."""
+"""Evidence recall, query time and indexing time, against the peers on the same data and encoders."""
 
 import argparse
 import json
@@ -8,10 +8,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from statistics import mean
+from statistics import fmean, mean, quantiles
 
 from common import WORK, QuestionSet, Row, read_jsonl
-from systems import System
+from systems import System, python_of
 
 SETS = ("hotpotqa", "2wiki", "musique", "published-2wiki", "squad2", "conversations", "aws-docs", "published-scifact")
 BY_NDCG = ("conversations", "aws-docs", "published-scifact")
@@ -22,6 +22,7 @@ WAYS = {
     "citehop --one-pass": ("citehop", True),
     "LlamaIndex": ("llamaindex",),
     "Haystack": ("haystack",),
+    "haiku.rag": ("haiku",),
 }
 
 
@@ -30,6 +31,7 @@ class Sample:
         answerable = [question for question in questions.questions if question["sources"]]
         self.questions = random.Random(0).sample(answerable, min(size, len(answerable)))
         self.name, self._scorer = questions.name, questions.scorer
+        self.metric = "ndcg@10" if self.name in BY_NDCG else "recall@5"
         self.folder = WORK / "side-by-side" / f"{self.name}-{size}{'-whole' * whole}"
         self.corpus = self.folder / "corpus.jsonl"
         if not self.corpus.exists():
@@ -54,20 +56,30 @@ class Sample:
             system("call", "Who was born first, the author of the book or the director of the film?")
             yield system
 
-    def score(self, way: str) -> str:
-        """A peer's rankings are kept, since its pinned version cannot change them."""
+    def scores(self, way: str) -> list[float]:
+        """One for each question. A peer's rankings are kept, since its pinned version cannot change them."""
         kept = self.folder / f"{way}.json"
         if way.startswith("citehop") or not kept.exists():
             with self.searching(way) as system:
                 kept.write_text(json.dumps([system("call", q["question"]).result for q in self.questions]))
         results: list[Row] = [{"evidence": [{"doc_id": d} for d in found]} for found in json.loads(kept.read_text())]
-        figures = self._scorer.retrieval(list(zip(self.questions, results, strict=True)))
-        return f"{100 * figures['ndcg@10' if self.name in BY_NDCG else 'recall@5']:.1f}"
+        return [100 * self._scorer.retrieval([pair])[self.metric] for pair in zip(self.questions, results, strict=True)]
 
-    def times(self, count: int) -> list[str]:
+    def recall(self, ways: list[str]) -> list[str]:
+        """Each way's mean, and then citehop's lead over the best peer, with a paired 95% bootstrap interval."""
+        scores = {way: self.scores(way) for way in ways}
+        cells = [f"{mean(column):.1f}" for column in scores.values()]
+        if "citehop" in scores and (peers := [scores[way] for way in ways if not way.startswith("citehop")]):
+            leads = [ours - theirs for ours, theirs in zip(scores["citehop"], max(peers, key=mean), strict=True)]
+            draws = random.Random(0)
+            low, *_, high = quantiles([fmean(draws.choices(leads, k=len(leads))) for _ in range(2000)], n=40)
+            cells.append(f"{mean(leads):+.1f} ({low:+.1f} to {high:+.1f})")
+        return cells
+
+    def times(self, count: int, ways: list[str]) -> list[str]:
         """Each question goes to every system in turn, so that all meet the same machine."""
         with ExitStack() as stack:
-            systems = [stack.enter_context(self.searching(way)) for way in WAYS]
+            systems = [stack.enter_context(self.searching(way)) for way in ways]
             rows = [[system("call", q["question"]).seconds for system in systems] for q in self.questions[:count]]
         return [f"{mean(column):.2f} s" for column in zip(*rows, strict=True)]
 
@@ -86,22 +98,22 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", default=["recall", "time", "indexing"])
     parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--ways", nargs="+", default=WAYS, help="for recall")
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=[way for way in WAYS if python_of(WAYS[way][0]).exists()])
     parser.add_argument("--questions", type=int, default=30)
     parser.add_argument("--timed", type=int, default=8, help="how many of them are timed")
     parser.add_argument("--whole", action="store_true")
     options = parser.parse_args()
     samples = {name: Sample(QuestionSet(options.data, name), options.questions, options.whole) for name in options.sets}
     if "recall" in options.parts:
-        print_row("Set", "Metric", *options.ways)
+        print_row("Set", "Metric", *options.ways, "Lead")
         for name, sample in samples.items():
-            print_row(name, "ndcg@10" if name in BY_NDCG else "recall@5", *map(sample.score, options.ways))
+            print_row(name, sample.metric, *sample.recall(options.ways))
     if "time" in options.parts:
-        print_row("Mean query time", *WAYS)
+        print_row("Mean query time", *options.ways)
         for name, sample in samples.items():
-            print_row(name, *sample.times(options.timed))
+            print_row(name, *sample.times(options.timed, options.ways))
     if "indexing" in options.parts and "aws-docs" in samples:
-        for name in ("citehop", "llamaindex", "haystack"):
+        for name in dict.fromkeys(WAYS[way][0] for way in options.ways):
             print_row("Indexing aws-docs", name, samples["aws-docs"].indexing_time(name))
 
 

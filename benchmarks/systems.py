@@ -8,7 +8,12 @@ from typing import Any, NamedTuple
 
 from common import WORK
 
-PEERS = WORK / "peers"
+
+def python_of(name: str) -> Path:
+    """haiku.rag needs Python 3.12, and other versions of the libraries that the rest share."""
+    if name == "citehop":
+        return Path(sys.executable)
+    return WORK / ("haiku" if name == "haiku" else "peers") / "bin" / "python"
 
 
 class Reply(NamedTuple):
@@ -19,9 +24,8 @@ class Reply(NamedTuple):
 
 class System:
     def __init__(self, name: str) -> None:
-        python = sys.executable if name == "citehop" else PEERS / "bin" / "python"
         with (WORK / f"{name}.log").open("a") as log:
-            command = [python, Path(__file__).parent / "peers" / "worker.py", name]
+            command = [python_of(name), Path(__file__).parent / "peers" / "worker.py", name]
             self._process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True
             )
