@@ -5,6 +5,7 @@ from documents import passages, read
 
 from citehop import InputError
 from citehop.core.decoding import decode
+from citehop.ingest.field_notes import field_notes
 from citehop.ingest.readers.reading import Skipped
 
 
@@ -19,6 +20,11 @@ from citehop.ingest.readers.reading import Skipped
         ("cp1254", "İade süresi on dört gündür, değişim yapılır."),
         ("cp1251", "Refunds: возврат товара возможен в течение четырнадцати дней."),
         ("cp1253", "Η επιστροφή των προϊόντων είναι δωρεάν εντός δεκατεσσάρων ημερών."),
+        ("cp1255", "ההחזר הכספי יבוצע תוך ארבעה עשר ימים."),
+        ("cp1255", "sku,name\n" + "1,Blue kettle with a steel lid\n" * 20 + "2,קומקום חשמלי כחול"),
+        ("cp1256", "يتم رد المبلغ خلال أربعة عشر يوما."),
+        ("cp1252", "Ångström, naïve, jalapeño ——— «\xa0Été\xa0»"),
+        ("cp1250", "Povrat je moguć uz račun, a trošak je naš."),
         ("cp932", "返品は商品到着後十四日以内に受け付けます。"),
         ("cp936", "退款将在五个工作日内退回原支付账户。"),
         ("utf-16", "退款 😀"),
@@ -161,3 +167,20 @@ def test_a_json_catalogue_has_ids_within_its_file_and_other_json_is_one_document
 def test_bad_json_is_refused(source, cause):
     with pytest.raises(InputError, match=cause):
         read("a.json", source)
+
+
+def test_a_guess_is_noted_when_the_declared_encoding_is_wrong_and_a_nul_is_placed():
+    for declared, guessed in (("utf-8", 1), ("windows-1252", 0)):
+        (page,) = read("a.html", f'<meta charset="{declared}"><p>Café</p>'.encode("cp1252"), notes := [])
+        assert (page.text, len(notes)) == ("Café", guessed)
+    with pytest.raises(InputError, match="a NUL in line 2"):
+        read("a.csv", "name,size\r\nPipe\0,5")
+
+
+@pytest.mark.parametrize(
+    ("stated", "day"), [("15/03/2024", "2024-03-15"), ("3/15/2024", "2024-03-15"), ("01/02/2024", None)]
+)
+def test_a_date_with_slashes_is_read_if_it_can_only_be_one_day(stated, day):
+    documents = read("a.jsonl", json.dumps({"_id": "a", "text": "Tent.", "updated": stated}))
+    assert documents[0].date == day
+    assert f"'updated' has dates such as '{stated}'" in next(field_notes(documents))

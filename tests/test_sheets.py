@@ -98,3 +98,8 @@ def test_a_catalogues_units_and_total_are_no_records():
 def test_a_code_fence_around_a_sheet_is_not_part_of_it():
     source = catalogue(",", price=["90", "35"])
     assert read("shop.csv", f"```csv\n{source}\n```\n") == read("shop.csv", source)
+
+
+def test_values_that_look_the_same_are_the_same():
+    rows = read("a.csv", "_id,kind\n1,Caf\u00e9 bar\n2,Cafe\u0301\xa0bar")
+    assert [row.fields["kind"] for row in rows] == ["Caf\u00e9 bar"] * 2

@@ -130,6 +130,8 @@ def test_an_api_is_read_through_its_mapping(service):
     with pytest.raises(PartialResults, match="withheld") as raised:
         hits(http_source("wiki", **addresses, items="data.found", mapping=mapping | {"groups": "acls"}), "q")
     assert raised.value.hits == []
+    with pytest.raises(PartialResults, match="withheld"):
+        hits(source(lambda query: [Passage(text="Pay.")], mapping={"groups": "acls"}), "q")
 
 
 def test_keys_in_an_address_a_header_or_an_exception_are_never_shown(service, monkeypatch):

@@ -177,3 +177,36 @@ parser.read(HTML, File("slow.html", {ENDLESS.data!r}))
 """
     done = subprocess.run([sys.executable, write({"run.py": script}) / "run.py"], capture_output=True, timeout=30)
     assert (done.returncode, done.stdout) == (-9, b"Once.\n")
+
+
+def test_a_link_is_followed_unless_the_walk_comes_to_its_target_anyway(write):
+    docs, index = write({"a.md": "One.", "..data/b.md": "Two.", "..data/sub/c.md": "Three."}), Memory()
+    for link, target in {"README.md": "a.md", "b.md": "..data/b.md", "sub": "..data/sub", "up": ".."}.items():
+        (docs / link).symlink_to(target)
+    sync_into(index, docs)
+    assert index.texts == {"a.md": "One.", "b.md": "Two.", "sub/c.md": "Three."}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_no_file_is_lost_for_its_name(write):
+    names = [os.fsdecode(b"caf\xe9.md"), os.fsdecode(b"caf\xe8.md"), "node_modules_guide.md", "a\nb.md"]
+    sync_into(index := Memory(), write(dict.fromkeys(names, "Words.")))
+    assert index.texts.keys() == {"caf\\xe9.md", "caf\\xe8.md", *names[2:]}
+
+
+def test_a_record_that_left_its_file_goes_even_if_that_sync_was_cut_short(write, monkeypatch):
+    kept = '{"_id": "a", "text": "One."}\n'
+    docs, index = write({"r.jsonl": kept + '{"_id": "b", "text": "Two."}'}), Memory()
+    sync_into(index, docs)
+    settled(write({"r.jsonl": kept, "z.md": "Three."}))
+
+    def interrupt(done, total):
+        if done == total:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sync_into(index, docs, progress=interrupt)
+    sync_into(index, docs)
+    assert index.texts == {"a": "One.", "z.md": "Three."}
+    monkeypatch.delattr(Parser, "read")
+    assert sync_into(index, docs).unchanged == 2

@@ -12,7 +12,11 @@ from citehop.ingest.sync import Progress, SyncReport, nothing_to_index, open_sou
 
 
 class Index(EmbeddedEngine):
-    """Folders, files and sites, searchable by keyword and by meaning. Nothing is written until the first `sync`."""
+    """Folders, files and sites, searchable by keyword and by meaning.
+
+    `sync`, `status`, `remove`, `groups` and `version` manage it, and it is an Engine to give to an Agent. Its other
+    methods are citehop's own. It holds nothing that needs closing, and any number of threads and processes may use it.
+    """
 
     def __init__(
         self,
@@ -22,10 +26,14 @@ class Index(EmbeddedEngine):
         name: str = "docs",
         description: str = "The indexed documents.",
     ) -> None:
+        """`home` is where the index is kept, not the documents. Nothing is written there until the first `sync`."""
         self.home = expanded(default_home() if home is None else home).absolute()
         self.settings = settings or Settings()
         embedder = shared_embedder(self.settings.encoders.embedder) if self.settings.index.vectors else None
         super().__init__(self.home / "index", embedder, name, description)
+
+    def __repr__(self) -> str:
+        return f"Index({str(self.home)!r}, name={self.name!r})"
 
     def sync(
         self,
@@ -37,16 +45,18 @@ class Index(EmbeddedEngine):
     ) -> SyncReport:
         """Follow what was added, changed or deleted in a folder, a file or a site (a sitemap, a list or a page).
 
-        It keeps its groups unless `groups` is given.
+        It keeps its groups unless `groups` is given, and `[]` makes it public. A file that fails is in the report.
         Without `embed`, keywords find the new passages at once, and the next sync gives them their vectors.
         """
-        embedder = self._embedder if embed else None
-        source = open_source(path, skip=self.home)
+        embedder, own = self._embedder if embed else None, (self.home, self._folder)
+        source = open_source(path, skip=own)
         if not source.listing.files and not self._has_source(source.root):
             raise nothing_to_index(source)
         if source.listing.files and embedder:
             embedder.model.prepare()  # a failed download should come before any change
         with open_writer(self._folder, embedder, self.settings.index.language) as writer:
+            if writer.has_waited:  # by the old listing, it would delete what the other indexer has just added
+                source = open_source(path, skip=own)
             return sync_into(writer, source, groups, progress)
 
     def _has_source(self, root: Path | str) -> bool:

@@ -9,6 +9,7 @@ from citehop.core.errors import InputError
 from citehop.core.sections import parse_section
 from citehop.engines.calling import Function
 from citehop.engines.embedded.status import IndexStatus
+from citehop.engines.groups import group_names
 from citehop.engines.opensearch.engine import OpenSearchEngine
 from citehop.engines.opensearch.status import read_status
 from citehop.engines.opensearch.writer import is_synced, open_writer
@@ -52,7 +53,7 @@ class OpenSearch(OpenSearchEngine):
 
     def status(self, groups: Sequence[str] | None = None) -> IndexStatus:
         """Everything that `sync` put there, or with `groups`, what a caller in them can see."""
-        return read_status(self._cluster, groups)
+        return read_status(self._cluster, group_names(groups))
 
     def remove(self, source: PathLike) -> int:
         """Take a source out, by its name, path or address. The number of documents that went with it."""

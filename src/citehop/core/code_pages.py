@@ -1,7 +1,7 @@
 """Which Windows code page some bytes are in.
 
-chardet decides, but from a few accents it can take French or Italian for a Baltic or Slavic language. So among the Latin
-pages, Western is assumed unless its choice spells a language and Western does not.
+chardet decides, but from a few accents it can take French or Italian for a Baltic or Slavic language. So among the
+Latin pages, Western is assumed unless its choice spells a language and Western does not.
 """
 
 import re

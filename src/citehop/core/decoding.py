@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -30,9 +31,11 @@ def decode(data: bytes, encoding: str | None = None) -> str:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         raise InputError(f"it is not valid {encoding} text (byte {error.start}); save it as UTF-8") from None
-    if "\0" in text:
-        raise InputError("it holds binary data, not text")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if (at := text.find("\0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise InputError(f"it holds binary data, not text (a NUL in line {line})")
+    return text
 
 
 def encoding_of(data: bytes, declared: str | None = None) -> str:
@@ -47,11 +50,16 @@ def encoding_of(data: bytes, declared: str | None = None) -> str:
     invalid = lenient.count("\ufffd") - data.count("\ufffd".encode())
     if invalid <= (len(lenient) - len(lenient.encode("ascii", "ignore"))) // 3 or b"\0" in head:
         return "utf-8"  # if it is damaged, the error names the byte
+    return declared_page(data, declared) or code_page(data) or "utf-8"
+
+
+def declared_page(data: bytes, declared: str | None) -> str | None:
+    """The code page that is declared, if the bytes fit it."""
     with suppress(LookupError, ValueError):
         if declared and not (name := codecs.lookup(declared).name).startswith("utf"):
             data.decode(name := "cp1252" if name in ("iso8859-1", "ascii") else name)
             return name
-    return code_page(data) or "utf-8"
+    return None
 
 
 def storable(text: str) -> str:
@@ -60,9 +68,9 @@ def storable(text: str) -> str:
 
 
 def parse_json(text: str) -> Any:
-    """JSON that can be stored again: NaN becomes null, and lone surrogates U+FFFD. Raises only ValueError."""
+    """JSON that can be stored again: NaN and 1e999 become null, and lone surrogates U+FFFD. Raises only ValueError."""
     try:
-        value = json.loads(text, parse_constant=lambda _: None)
+        value = json.loads(text, parse_constant=_finite, parse_float=_finite)
         if _ESCAPED_SURROGATE.search(text):
             value = json.loads(storable(json.dumps(value, ensure_ascii=False)))
     except RecursionError:
@@ -75,6 +83,10 @@ def parse_json(text: str) -> Any:
         ):
             return value
     raise ValueError("it is nested too deeply")
+
+
+def _finite(number: str) -> float | None:
+    return value if math.isfinite(value := float(number)) else None
 
 
 def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any] | InputError]]:

@@ -102,7 +102,11 @@ def passages_for(
     for given in hits:
         hit = {"text": given} if isinstance(given, str) else given
         if isinstance(hit, Passage):
-            if may_see({"fields": hit.fields}, FieldMap(groups=mapping.groups and f"fields.{mapping.groups}"), caller):
+            if mapping.groups and not values_at(hit.fields, mapping.groups):
+                doubtful = True
+            elif may_see(
+                {"fields": hit.fields}, FieldMap(groups=mapping.groups and f"fields.{mapping.groups}"), caller
+            ):
                 found.append(hit.model_copy(update={"doc_id": hit.doc_id or _made_id(hit.url, hit.title, hit.text)}))
         elif not isinstance(hit, dict):
             raise SourceError(f"its hits should be strings or objects, and one is {type(hit).__name__}")

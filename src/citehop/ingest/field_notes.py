@@ -8,10 +8,12 @@ from pydantic import JsonValue
 
 from citehop.core.records import Document
 from citehop.ingest.readers.cells import NOT_AMOUNT
+from citehop.ingest.readers.dates import days_meant, iso_date
 
 _SAMPLE = 200
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,11})(?:\.\d+)?")
 _DATED = re.compile(r"(?:^|[\W_])(?:\w*date|day|on|at|\w+ed|due|start|end|expiry|expires|since|until)$", re.IGNORECASE)
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _SERIAL_DAYS = range(20_000, 60_000)
 
 
@@ -27,3 +29,9 @@ def field_notes(documents: Sequence[Document]) -> Iterator[str]:
             yield f"the field '{name}' has numbers in quotes, which stay text; remove the quotes to filter by range"
         elif _DATED.search(name) and all(isinstance(v, int | float) and int(v) in _SERIAL_DAYS for v in values):
             yield f"the field '{name}' seems to hold a spreadsheet's day numbers; save it as dates to filter by date"
+        elif documents[-1].form != "converted" and all(map(_is_date_in_other_form, values)):  # a sheet has its own note
+            yield f"the field '{name}' has dates such as '{values[0]}'; write them as YYYY-MM-DD to filter by date"
+
+
+def _is_date_in_other_form(value: JsonValue) -> bool:
+    return isinstance(value, str) and not _ISO_DAY.match(value) and bool(days_meant(value) or iso_date(value))

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,7 +19,7 @@ _MOUNTED = ":mounted"
 
 
 class Folder:
-    def __init__(self, root: Path, skip: Path | None = None) -> None:
+    def __init__(self, root: Path, skip: Sequence[Path] = ()) -> None:
         self.root: Path | str = root
         self.listing = list_files(root, skip)
         self._device = root.stat().st_dev

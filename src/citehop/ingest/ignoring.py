@@ -11,7 +11,7 @@ from citehop.core.errors import InputError
 
 IGNORE_FILES = (".gitignore", ".ignore", ".citehopignore")
 """The later ones overrule the earlier."""
-UNSEEN = (".", "~$", "node_modules", "__pycache__", "__MACOSX", "$RECYCLE.BIN", "lost+found")
+_UNSEEN = frozenset({"node_modules", "__pycache__", "__MACOSX", "$RECYCLE.BIN", "lost+found"})
 TOOL_FOLDER_MARKS = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
 
 _LEFT_OUT = re.compile(
@@ -21,6 +21,11 @@ _LEFT_OUT = re.compile(
     r"\.(?:json|ya?ml|toml|ini|cfg|properties|xml|csv)|(?:secrets?|credentials|passwords|token|api[_-]?keys?)\.(?:txt|sh))"
     r"|(?P<generated>.*[.-]lock\.(?:json|ya?ml|toml|hcl)|npm-shrinkwrap\.json|pylock.*\.toml|.*[.-]min\.(?:js|css))"
 )
+
+
+def is_unseen(name: str) -> bool:
+    """A file or folder that is not even counted."""
+    return name.startswith((".", "~$")) or name in _UNSEEN
 
 
 def left_out(name: str) -> str | None:

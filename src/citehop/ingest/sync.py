@@ -11,6 +11,7 @@ from pathlib import Path
 
 from citehop.core.errors import InputError
 from citehop.core.records import Document
+from citehop.engines.groups import group_names
 from citehop.ingest.chunking import split
 from citehop.ingest.destination import Destination
 from citehop.ingest.field_notes import field_notes
@@ -50,8 +51,8 @@ def web_address(location: Location) -> str | None:
     return f"{match[1].lower()}://{match[2]}" if match else None
 
 
-def open_source(location: Location, skip: Path | None = None) -> Source:
-    """List a folder, a file, a site, or the pages that a sitemap or a file of addresses names."""
+def open_source(location: Location, skip: Sequence[Path] = ()) -> Source:
+    """List a folder (less those in `skip`), a file, a site, or the pages that a sitemap or a list names."""
     root = web_address(location) or Path(os.path.expanduser(location))  # noqa: PTH111  Path's raises for ~$lock.docx
     if isinstance(root, str) or lists_pages(root):
         from citehop.ingest.web.site import Site
@@ -71,12 +72,11 @@ def sync_into(
     source: Source | Location,
     groups: Sequence[str] | None = None,
     progress: Progress | None = None,
-    skip: Path | None = None,
 ) -> SyncReport:
-    """Follow what was added, changed or deleted in `source`, and commit. `skip` is a folder to leave out."""
-    opened = open_source(source, skip) if isinstance(source, str | os.PathLike) else source
+    """Follow what was added, changed or deleted in `source`, and commit."""
+    opened = open_source(source) if isinstance(source, str | os.PathLike) else source
     with closing(Parser()) as parser:
-        return _Sync(destination, opened, parser, [groups] if isinstance(groups, str) else groups).run(progress)
+        return _Sync(destination, opened, parser, group_names(groups)).run(progress)
 
 
 class _Sync:
@@ -92,6 +92,8 @@ class _Sync:
         self._seen: dict[str, str] = {}
         """The file that each document is now known to stand in."""
         self._gone: set[str] = set()
+        self._shrunk: dict[str, str] = {}
+        """The stamps of files that lost records. Given before those are removed, a kill would leave them for good."""
         self._report = SyncReport(self._name, unsupported=self._listing.unsupported, skipped=self._listing.skipped)
 
     def run(self, progress: Progress | None) -> SyncReport:
@@ -106,6 +108,8 @@ class _Sync:
             self._update(name, (lambda share: progress(done + share * size, total)) if progress else None)  # noqa: B023
             done += size
         self._remove_missing()
+        for name, stamp in self._shrunk.items():
+            self._destination.stamp_file(self._name, name, stamp)
         self._destination.commit()
         return self._report
 
@@ -136,7 +140,10 @@ class _Sync:
                 progress(count / len(documents))
         if notes := [*fetched.file.notes, *field_notes(documents)]:
             self._report.notes[name] = notes
-        self._destination.stamp_file(self._name, name, fetched.stamp)
+        if all(doc_id in self._seen for doc_id in self._held.get(name, [])):
+            self._destination.stamp_file(self._name, name, fetched.stamp)
+        else:
+            self._shrunk[name] = fetched.stamp
 
     def _store(self, document: Document, fetched: Fetched) -> None:
         file, known = fetched.file.name, self._known.get(document.doc_id)

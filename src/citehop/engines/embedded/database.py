@@ -5,9 +5,10 @@ within an epoch, and each epoch has a folder of its own for those derived files.
 """
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -84,13 +85,51 @@ def storage_errors(folder: Path) -> Iterator[None]:
         raise StorageError(f"Cannot use the index in {folder}: {error}.") from error
 
 
-def connect(folder: Path, create: bool = False) -> sqlite3.Connection | None:
+class Overtaken(StorageError):
+    """An indexer changed the file under a reader that may not write there, and so could take no lock."""
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[sqlite3.Connection | None]:
+    """One committed state, or None where there is no index yet."""
+    with storage_errors(folder):
+        unlocked_at = None
+        try:
+            db = connect(folder)
+        except sqlite3.OperationalError:
+            # SQLite locks through files beside the log, which it cannot make here. With no log, the one file is whole.
+            unlocked_at, log = stamp_of(folder / FILE), stamp_of(folder / f"{FILE}-wal")
+            if os.access(folder, os.W_OK) or (log and log[0]):
+                raise
+            db = connect(folder, immutable=True)
+        if db is None:
+            yield None
+            return
+        with closing(db):
+            db.execute("BEGIN")
+            yield db
+        if unlocked_at and unlocked_at != stamp_of(folder / FILE):
+            raise Overtaken(f"The index in {folder} changed while it was being read. Try again.")
+
+
+def stamp_of(file: Path) -> tuple[int, int, int] | None:
+    """Its size, and what else changes when it is written or replaced."""
+    try:
+        status = file.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ino
+
+
+def connect(folder: Path, *, create: bool = False, immutable: bool = False) -> sqlite3.Connection | None:
     """None where there is no index yet. Only the holder of the write lock may `create` one."""
     if not create and not (folder / FILE).is_file():
         return None
-    db = sqlite3.connect(folder / FILE, timeout=30, isolation_level=None, check_same_thread=False)
+    place = f"{(folder / FILE).as_uri()}?immutable=1" if immutable else folder / FILE
+    db = sqlite3.connect(place, timeout=30, isolation_level=None, check_same_thread=False, uri=immutable)
     try:
         db.row_factory = sqlite3.Row
+        db.create_collation("ANY_CASE", _compare_in_any_case)
         version = db.execute("PRAGMA user_version").fetchone()[0]
         if version > FORMAT:
             raise StorageError(f"The index in {folder} has format {version}, from a newer citehop. Upgrade citehop.")
@@ -103,6 +142,12 @@ def connect(folder: Path, create: bool = False) -> sqlite3.Connection | None:
         db.close()
         raise
     return db
+
+
+def _compare_in_any_case(one: str, other: str) -> int:
+    """SQLite's NOCASE knows ASCII alone."""
+    one, other = one.lower(), other.lower()
+    return (one > other) - (one < other)
 
 
 def _migrate(db: sqlite3.Connection) -> None:

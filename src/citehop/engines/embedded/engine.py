@@ -4,8 +4,8 @@ import asyncio
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,11 +13,12 @@ from citehop.core.engine import Capabilities, Facet, Filter, Query, Sort
 from citehop.core.errors import StorageError
 from citehop.core.records import Caller, Passage
 from citehop.encoders.embedder import Embedder
-from citehop.engines.embedded.database import SELECT_PASSAGES, connect, read_state, storage_errors, to_passage
+from citehop.engines.embedded.database import SELECT_PASSAGES, Overtaken, read_state, reading, to_passage
 from citehop.engines.embedded.selection import selection
 from citehop.engines.embedded.snapshot import Snapshot
 from citehop.engines.embedded.sources import find_source
 from citehop.engines.embedded.status import IndexStatus, read_status
+from citehop.engines.groups import group_names
 from citehop.language.markup import plain
 from citehop.language.names import mention_keys
 
@@ -51,21 +52,21 @@ class EmbeddedEngine:
 
     def status(self, groups: Sequence[str] | None = None) -> IndexStatus:
         """Everything, or with `groups`, what a caller in them can see."""
-        with self._reading() as db:
-            return read_status(db, groups) if db else IndexStatus()
+        with reading(self._folder) as db:
+            return read_status(db, group_names(groups)) if db else IndexStatus()
 
     def groups(self) -> list[str]:
         """Every group that a source or a document names. A caller in all of them sees everything."""
         lists = "SELECT groups FROM sources UNION SELECT groups FROM documents"
         named = f"SELECT DISTINCT value FROM ({lists}), json_each(groups)"
-        with self._reading() as db:
+        with reading(self._folder) as db:
             return [name for (name,) in db.execute(named)] if db else []
 
     def remove(self, source: str | os.PathLike[str]) -> int:
         """Take a source out, by its name, path or address. The number of documents that went with it."""
         from citehop.engines.embedded.writer import open_writer
 
-        with self._reading() as db:
+        with reading(self._folder) as db:
             name = find_source(db, os.fspath(source))
         with open_writer(self._folder, None) as writer:
             return writer.remove_source(name)
@@ -79,13 +80,13 @@ class EmbeddedEngine:
 
     def file_of(self, source: str, doc_id: str) -> str | None:
         """The name, within its source, of the file that holds a document. It is `doc_id` unless that is a record."""
-        with self._reading() as db:
+        with reading(self._folder) as db:
             row = db and db.execute("SELECT file FROM documents WHERE source = ? AND doc_id = ?", (source, doc_id))
             return next((str(file) for (file,) in row or ()), None)
 
     def version(self) -> int | None:
         """A number that rises whenever the contents change, or None while there is nothing to search."""
-        with self._reading() as db:
+        with reading(self._folder) as db:
             if db is None or not db.execute("SELECT 1 FROM passages LIMIT 1").fetchone():
                 return None
             state = read_state(db)
@@ -94,23 +95,13 @@ class EmbeddedEngine:
 
     def source_paths(self) -> dict[str, Path]:
         """Where each source was read from."""
-        with self._reading() as db:
+        with reading(self._folder) as db:
             return {name: Path(path) for name, path in db.execute("SELECT name, path FROM sources")} if db else {}
-
-    @contextmanager
-    def _reading(self) -> Iterator[sqlite3.Connection | None]:
-        with storage_errors(self._folder):
-            if (db := connect(self._folder)) is None:
-                yield None
-                return
-            with closing(db):
-                db.execute("BEGIN")
-                yield db
 
     def _lookup(self, doc_id: str, caller: Caller) -> list[Passage]:
         visible, parameters = selection(caller.groups)
         owners = f"SELECT id FROM documents WHERE doc_id = ? AND {visible}"
-        with self._reading() as db:
+        with reading(self._folder) as db:
             query = f"{SELECT_PASSAGES} WHERE document IN ({owners}) ORDER BY slot"
             return [to_passage(row) for row in db.execute(query, [doc_id, *parameters])] if db else []
 
@@ -125,24 +116,27 @@ class EmbeddedEngine:
 
     def _on_one_state(self, read: Callable[[sqlite3.Connection, Snapshot], list[T]]) -> list[T]:
         for attempt in range(_TRIES):
-            with self._reading() as db:
+            with suppress(Overtaken), reading(self._folder) as db:
                 if db is None or not read_state(db).next_slot:
                     return []
-                if snapshot := self._snapshot_of(db, repair=attempt > 0):
+                if snapshot := self._snapshot_of(db, repair=attempt > 0 and os.access(self._folder, os.W_OK)):
                     return read(db, snapshot)
-        raise StorageError(f"The keyword and vector files in {self._folder} cannot be opened or rebuilt.")
+        raise StorageError(
+            f"The keyword and vector files in {self._folder} cannot be opened or rebuilt. "
+            "Where it is read-only, they must be whole and readable, and a temporary folder must be writable."
+        )
 
     def _snapshot_of(self, db: sqlite3.Connection, repair: bool) -> Snapshot | None:
         """The derived files that match what `db` reads, or None if the search should start again."""
         state, snapshot = read_state(db), self._snapshot
-        if snapshot is not None and snapshot.state == state:
+        if snapshot is not None and snapshot.is_of(state):
             return snapshot
         state.check_embedder(self._embedder)
         try:
             snapshot = Snapshot(self._folder, db)
         except (OSError, ValueError):
             snapshot = None
-        with self._reading() as latest:
+        with reading(self._folder) as latest:
             if latest is None or read_state(latest) != state:
                 return None
         if snapshot is None and repair:
@@ -187,4 +181,6 @@ def _order(sort: Sort | None) -> tuple[str, list[str]]:
     if sort is None:
         return "doc_id", []
     value = "(SELECT value FROM json_each(documents.fields) WHERE key = ?)"
-    return f"{value} {'DESC' if sort.descending else 'ASC'} NULLS LAST, doc_id", [sort.field]
+    direction = "DESC" if sort.descending else "ASC"
+    # A price "on request" is not the highest.
+    return f"typeof({value}) IN ('integer', 'real') DESC, {value} {direction} NULLS LAST, doc_id", [sort.field] * 2

@@ -1,8 +1,11 @@
 """BM25 search with tantivy. Derived from SQLite, and rebuildable."""
 
+import shutil
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import tantivy
@@ -10,6 +13,8 @@ from numpy.typing import NDArray
 
 from citehop.language.terms import terms
 
+MANIFEST = "keywords/meta.json"
+"""Replaced at each commit."""
 _FEW_ALLOWED = 2000
 
 
@@ -25,9 +30,9 @@ _SCHEMA = _schema()
 
 class KeywordWriter:
     def __init__(self, folder: Path, next_slot: int, language: str) -> None:
-        self._language = language
-        (folder / "keywords").mkdir(parents=True, exist_ok=True)
-        self._writer = tantivy.Index(_SCHEMA, str(folder / "keywords")).writer(64_000_000, 1)
+        self._folder, self._language = folder / "keywords", language
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._writer = tantivy.Index(_SCHEMA, str(self._folder)).writer(64_000_000, 1)
         # These were written for a commit that never happened.
         orphans = tantivy.Query.range_query(_SCHEMA, "slot", tantivy.FieldType.Integer, next_slot, 2**62)
         self._writer.delete_documents_by_query(orphans)
@@ -46,19 +51,38 @@ class KeywordWriter:
             self._writer.commit()
         except ValueError as error:  # how tantivy reports a full disk
             raise OSError(str(error)) from error
+        self._share()
 
     def close(self) -> None:
         self._writer.wait_merging_threads()
+        self._share()
+
+    def _share(self) -> None:
+        """tantivy keeps its manifests to their owner, whatever the umask, and another user may serve the index."""
+        for manifest in self._folder.glob("*.json"):
+            with suppress(OSError):
+                shutil.copymode(self._folder / ".tantivy-writer.lock", manifest)
+
+
+def _searcher(folder: Path) -> tantivy.Searcher:
+    index = tantivy.Index.open(str(folder))
+    index.config_reader("manual")
+    return index.searcher()
 
 
 class KeywordReader:
-    """One fixed state of the keyword index. Raises ValueError if its files are missing or damaged."""
+    """One fixed state of the keyword index. Raises OSError or ValueError if its files are missing or damaged."""
 
     def __init__(self, folder: Path, language: str) -> None:
         self._language = language
-        index = tantivy.Index.open(str(folder / "keywords"))
-        index.config_reader("manual")
-        self._searcher = index.searcher()
+        try:
+            self._searcher = _searcher(folder / "keywords")
+        except ValueError:
+            # Even a reader writes a lock file, so a read-only folder is opened through links from one that is not.
+            with TemporaryDirectory(prefix="citehop-") as links:
+                for file in (file for file in (folder / "keywords").iterdir() if file.suffix != ".lock"):
+                    Path(links, file.name).symlink_to(file)
+                self._searcher = _searcher(Path(links))
 
     def __len__(self) -> int:
         return self._searcher.num_docs

@@ -28,10 +28,11 @@ def selection(
         parameters.append(since.isoformat())
     for condition in filters:
         values = condition.value if isinstance(condition.value, list) else [condition.value]
+        collation = "NOCASE" if str(values).isascii() else "ANY_CASE"
         conditions.append(
             f"""EXISTS (SELECT 1 FROM {_FIELD_ITEMS}, json_each(?) AS wanted WHERE field.key = ?
             AND (item.type = 'text') = (wanted.type = 'text')
-            AND item.value {_OPERATORS.get(condition.op, "=")} wanted.value COLLATE NOCASE)"""
+            AND item.value {_OPERATORS.get(condition.op, "=")} wanted.value COLLATE {collation})"""
         )
         parameters += [json.dumps(values), condition.field]
     return " AND ".join(conditions), parameters

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from citehop.core.engine import Facet
-from citehop.engines.embedded.database import State, read_state
+from citehop.engines.embedded.database import State, read_state, stamp_of
 from citehop.engines.embedded.facets import facets
-from citehop.engines.embedded.keywords import KeywordReader
+from citehop.engines.embedded.keywords import MANIFEST, KeywordReader
 from citehop.engines.embedded.vectors import VectorReader
 
 T = TypeVar("T")
@@ -29,6 +29,7 @@ class Snapshot:
     def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
         self.state = read_state(db)
         derived, embedded = derived_folder(folder, self.state), self.state.embedded
+        self._manifest, self._stamp = derived / MANIFEST, stamp_of(derived / MANIFEST)
         self.keywords = KeywordReader(derived, self.state.language)
         self.vectors = (
             VectorReader(derived, embedded, self.state.dimensions) if embedded * self.state.dimensions else None
@@ -44,6 +45,10 @@ class Snapshot:
         except (OSError, ValueError):
             return False
         return True
+
+    def is_of(self, state: State) -> bool:
+        """An index that was built anew in the same place can reach the same state with other contents."""
+        return state == self.state and stamp_of(self._manifest) == self._stamp
 
     def allowed(self, db: sqlite3.Connection, condition: str, parameters: list[Any]) -> NDArray[np.bool_]:
         """Which slots are live and belong to a document that meets the condition."""

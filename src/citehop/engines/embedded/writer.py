@@ -35,6 +35,8 @@ _COMMIT_EVERY = 1024
 _REBUILT_AT_ONCE = 32_768
 _LEAST_LIVE = 0.8
 """Deleted passages slow the vector scan and sway keyword statistics until a rebuild."""
+_ALWAYS_REBUILT = 2000
+"""In an index of so few passages they sway them most, and a rebuild is quick."""
 
 
 @contextmanager
@@ -48,16 +50,18 @@ def open_writer(
     """
     with storage_errors(folder):
         make_in_home(folder)
-        lock = FileLock(folder / "write.lock")
+        lock, has_waited = FileLock(folder / "write.lock"), False
         try:
             lock.acquire(blocking=False)
         except Timeout:
             log.info("Another process is indexing into %s; waiting for it", folder)
             lock.acquire()
+            has_waited = True
         try:
             db = connect(folder, create=True)
             assert db is not None
             with closing(db), closing(IndexWriter(folder, db, embedder, language)) as writer:
+                writer.has_waited = has_waited
                 yield writer
                 if tidy:
                     writer.tidy()
@@ -73,7 +77,7 @@ class IndexWriter:
         self._keywords: KeywordWriter | None = None
         self._added = 0
         self._to_embed: dict[bytes, str] = {}
-        self._changed = False
+        self._changed = self.has_waited = False
         damaged = self._state.next_slot and not Snapshot.is_whole(folder, db)
         if damaged or language not in (None, self._state.language):
             if self._state.next_slot:
@@ -166,10 +170,8 @@ class IndexWriter:
             self._db.execute("DELETE FROM dead_slots")
             self._db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM passages)")
         self._db.execute("COMMIT")
-        if (
-            dead
-            and self._db.execute("SELECT count(*) FROM passages").fetchone()[0] < _LEAST_LIVE * self._state.next_slot
-        ):
+        live = self._db.execute("SELECT count(*) FROM passages").fetchone()[0]
+        if live < self._state.next_slot * (1 if live <= _ALWAYS_REBUILT else _LEAST_LIVE):
             self._rebuild()
 
     def close(self) -> None:

@@ -3,19 +3,16 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from datetime import date
 from typing import Any
 from unicodedata import normalize
 
-from citehop.ingest.readers.dates import iso_date
+from citehop.ingest.readers.dates import ORDERS, days_meant, iso_date
 
 _MISSING = frozenset({"", "-", "–", "—", "n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!"})
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 NOT_AMOUNT = re.compile(r"(?:^|[\W_])(?:id|sku|zip|postcode|code|phone|isbn|ean|version)$", re.IGNORECASE)
 _LISTED = re.compile(r"(?:^|[\W_])(?:tags|genres|categories|labels|keywords|topics|cast|authors)$", re.IGNORECASE)
 _DECORATION = re.compile(r"[$€£¥₹%]|\b(?:USD|EUR|GBP|CHF)\b")
-_SLASHED = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})")
 _AMOUNTS = {
     point: re.compile(
         rf"[+-]?(?:0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}}){{1,4}})(?:[{point}]\d+)?(?:E[+-]\d\d?)?"
@@ -92,18 +89,16 @@ def _amount(cell: str, point: str) -> float | None:
 
 
 def _days(cells: Sequence[str]) -> dict[str, list[Any]]:
-    return _best(cells, {order: [_day(cell, order) for cell in cells] for order in ("day first", "month first")})
+    return _best(cells, {order: [_day(cell, order) for cell in cells] for order in ORDERS})
 
 
 def _day(cell: str, order: str) -> str | None:
-    if slashed := _SLASHED.fullmatch(cell):
-        first, second, year = map(int, slashed.groups())
-        with suppress(ValueError):
-            return (date(year, second, first) if order == "day first" else date(year, first, second)).isoformat()
-    return iso_date(cell)
+    return days.get(order) if (days := days_meant(cell)) else iso_date(cell)
 
 
 def _words(name: str, cells: Sequence[str]) -> list[Any]:
+    """Values that look the same are the same to a filter, however their accents and spaces were typed."""
+    cells = [normalize("NFC", cell).replace("\xa0", " ") for cell in cells]
     if all(cell.lower() in _TRUTHS or is_missing(cell) for cell in cells):
         return [_TRUTHS.get(cell.lower()) for cell in cells]
     if _LISTED.search(name):

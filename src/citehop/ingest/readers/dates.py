@@ -3,9 +3,12 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from email.utils import parsedate_to_datetime
 
+ORDERS = ("day first", "month first")
+
+_SLASHED = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})")
 _KEYS = "updated updatedat lastupdated lastupdate modified modifiedat lastmodified lastmodifiedat lastmod date"
 _RANKS = {key: rank for rank, key in enumerate(_KEYS.split())}
 _DAY_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%B %d, %Y", "%b %d, %Y")
@@ -24,7 +27,20 @@ def iso_date(value: object) -> str | None:
     return None
 
 
+def days_meant(value: str) -> dict[str, str]:
+    """The day that one such as 01/02/2024 is in each order that makes sense of it."""
+    days = {}
+    if slashed := _SLASHED.fullmatch(value):
+        first, second, year = map(int, slashed.groups())
+        for order, (day, month) in zip(ORDERS, ((first, second), (second, first)), strict=True):
+            with suppress(ValueError):
+                days[order] = date(year, month, day).isoformat()
+    return days
+
+
 def _day(value: str) -> str | None:
+    if len(days := set(days_meant(value).values())) == 1:
+        return days.pop()
     for form in _DAY_FORMATS:
         with suppress(ValueError):
             return datetime.strptime(value, form).date().isoformat()
@@ -35,4 +51,4 @@ def stated_date(values: Mapping[str, object]) -> str | None:
     """From front matter or a record's fields."""
     named = ((_RANKS.get(re.sub(r"[\s_-]", "", key.lower())), key) for key in values)
     ordered = sorted((rank, key) for rank, key in named if rank is not None)
-    return next((date for _, key in ordered if (date := iso_date(values[key]))), None)
+    return next((day for _, key in ordered if (day := iso_date(values[key]))), None)

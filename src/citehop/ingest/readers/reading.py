@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from citehop.core.decoding import decode, encoding_of
+from citehop.core.decoding import declared_page, decode, encoding_of
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 
@@ -29,9 +29,10 @@ class File:
         return PurePosixPath(self.name).stem.replace("_", " ")
 
     def text(self, declared: str | None = None) -> str:
-        encoding = encoding_of(self.data, self.charset or declared)
+        declared = self.charset or declared
+        encoding = encoding_of(self.data, declared)
         text = decode(self.data, encoding)
-        if not encoding.startswith("utf") and not (self.charset or declared):
+        if not encoding.startswith("utf") and not declared_page(self.data, declared):
             self.notes.append(f"it is not Unicode, and was read as {encoding}; if that garbles it, save it as UTF-8")
         return text
 
