@@ -18,6 +18,7 @@ from citehop.judge.model import PROMPTS, ModelJudge
 from citehop.judge.policy import PolicyEvidence
 from citehop.llm.client import ChatClient
 from citehop.llm.providers import client_for
+from citehop.llm.settings import ModelSettings
 from citehop.planners.assisted import AssistedPlanner
 from citehop.planners.builtin import BuiltinPlanner
 from citehop.planners.llm.planner import LlmPlanner
@@ -70,7 +71,8 @@ def assemble(
     clients = []
     if planner is None and (model := settings.model):
         clients.append(client_for(model))
-        planner = AssistedPlanner(LlmPlanner(clients[-1], settings.instructions), model.head_start, model.fallback)
+        driving = LlmPlanner(clients[-1], settings.instructions, in_json=model.tool_mode == "json")
+        planner = AssistedPlanner(driving, model.head_start, model.fallback)
     if judge is None:
         judge = local_judge(settings, encoders)
         if settings.judge:
@@ -101,9 +103,7 @@ def varied(settings: Settings, name: str) -> Settings:
     changes = settings.variants[name].model_dump(exclude={"share"}, exclude_none=True)
     for table, given in changes.items():
         if isinstance(given, dict) and (base := getattr(settings, table)):
-            kept = base.model_dump()
-            if given.get("name", kept.get("name")) != kept.get("name"):  # a key must never go to another provider
-                kept = kept | {"prices": None} if str(given["name"]).startswith(f"{base.provider}:") else {}
+            kept = base.inherited_by(given.get("name")) if isinstance(base, ModelSettings) else base.model_dump()
             changes[table] = kept | given
     parsed = Settings.parse(changes, f"[variants.{name}]")
     if "encoders" in changes and parsed.encoders.embedder != settings.encoders.embedder:

@@ -17,7 +17,7 @@ from citehop.core.errors import ConfigError, InputError
 from citehop.core.limits import Limits
 from citehop.core.sections import Duration, Section, parse_section
 from citehop.language.terms import LANGUAGES
-from citehop.llm.settings import ModelSettings
+from citehop.llm.settings import ModelSettings, PlannerSettings
 from citehop.net.endpoint import Endpoint
 from citehop.store.settings import StoreSettings
 from citehop.tools.options import McpSettings, OpenApiSettings, ToolSettings
@@ -60,7 +60,7 @@ class EscalationSettings(Endpoint):
 
 class Settings(Section):
     instructions: str = ""
-    model: ModelSettings | None = None
+    model: PlannerSettings | None = None
     """Without one, the builtin planner answers and nothing leaves the machine."""
     judge: ModelSettings | None = None
     limits: Limits = Limits()
@@ -99,12 +99,10 @@ class Settings(Section):
         return parse_section(cls, values, origin)
 
     def with_model(self, name: str | None, base_url: str | None = None) -> "Settings":
-        """Another provider inherits nothing, so that its key never goes to the old address. Prices are per model."""
+        """With another model, or the same one at another address."""
         if name is None and base_url is None:
             return self
-        kept = self.model.model_dump() if self.model else {}
-        if self.model and name not in (None, self.model.name):
-            kept = kept | {"prices": None} if str(name).startswith(f"{self.model.provider}:") else {}
+        kept = self.model.inherited_by(name) if self.model else {}
         given = {key: value for key, value in (("name", name), ("base_url", base_url)) if value is not None}
         return self.model_copy(update={"model": self.parse({"model": kept | given}).model})
 

@@ -13,6 +13,8 @@ from citehop.core.protocols import ToolSpec
 Json = dict[str, Any]
 Ending = Literal["complete", "paused", "cut_off", "garbled", "refused", "context_full"]
 
+_MOST_TOKENS = 100_000_000
+
 
 @dataclass(frozen=True)
 class ToolReply:
@@ -68,10 +70,10 @@ def described(tool: ToolSpec) -> Json:
 
 
 def count(usage: Any, *path: str) -> int | None:
-    """A figure from a usage report, any part of which may be absent or null."""
+    """A figure from a usage report, any part of which may be absent, null or nonsense."""
     for key in path:
         usage = usage.get(key) if isinstance(usage, dict) else None
-    return usage if isinstance(usage, int) else None
+    return usage if type(usage) is int and 0 <= usage <= _MOST_TOKENS else None
 
 
 def tool_call(given_id: object, name: object, arguments: object, taken: set[str]) -> ToolCall:

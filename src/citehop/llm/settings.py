@@ -1,20 +1,18 @@
 """Which chat model to call, and how."""
 
 import re
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from citehop.core.records import Record
+from citehop.core.sections import Section, VariableName
 
 _ADDRESS = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^\s@]*)?", re.ASCII)
 PROVIDERS = ("anthropic", "openai", "chat")
 
 
-class Prices(Record):
+class Prices(Section):
     """For a million tokens, in any one currency. Cache prices default to that of input."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
@@ -22,16 +20,14 @@ class Prices(Record):
     cache_write: float | None = Field(default=None, ge=0)
 
 
-class ModelSettings(Record):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+class ModelSettings(Section):
+    """How to reach a model. This is all of `[judge]`."""
 
     name: str
     base_url: str | None = None
-    api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    api_key_env: VariableName | None = None
     """The environment variable that holds the key. The key itself is never a setting."""
     tool_mode: Literal["native", "json"] = "native"
-    head_start: bool = True
-    fallback: bool = True
     context_tokens: int = Field(default=100_000, ge=512)
     output_tokens: int | None = Field(default=None, ge=16, le=21_000)
     timeout: float = Field(default=60, gt=0)
@@ -56,8 +52,6 @@ class ModelSettings(Record):
     def _is_consistent(self) -> Self:
         if self.provider == "chat" and not self.base_url:
             raise ValueError("needs a base_url for a chat: model, such as http://127.0.0.1:11434/v1")
-        if self.provider != "chat" and self.tool_mode == "json":
-            raise ValueError('can have tool_mode = "json" only with a chat: model')
         if 2 * self.most_output > self.context_tokens:
             raise ValueError("should have output_tokens of at most half its context_tokens")
         return self
@@ -73,3 +67,22 @@ class ModelSettings(Record):
     @property
     def most_output(self) -> int:
         return self.output_tokens or min(8192, self.context_tokens // 6)
+
+    def inherited_by(self, name: object) -> dict[str, Any]:
+        """Prices are per model. Another provider gets nothing, so that its key never goes to this one's address."""
+        if name in (None, self.name):
+            return self.model_dump()
+        return self.model_dump(exclude={"prices"}) if str(name).startswith(f"{self.provider}:") else {}
+
+
+class PlannerSettings(ModelSettings):
+    """`[model]`: the model that plans and writes."""
+
+    head_start: bool = True
+    fallback: bool = True
+
+    @model_validator(mode="after")
+    def _can_use_its_tool_mode(self) -> Self:
+        if self.provider != "chat" and self.tool_mode == "json":
+            raise ValueError('can have tool_mode = "json" only with a chat: model')
+        return self

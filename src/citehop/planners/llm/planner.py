@@ -31,10 +31,9 @@ _TRY_AGAIN = {
 
 
 class LlmPlanner:
-    def __init__(self, client: ChatClient, instructions: str = "") -> None:
+    def __init__(self, client: ChatClient, instructions: str = "", in_json: bool = False) -> None:
         self.client, self.name = client, client.settings.name
-        self._instructions = instructions
-        self._json = client.settings.tool_mode == "json"
+        self._instructions, self._json = instructions, in_json
 
     async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
         if self._json:  # the fewer choices a small model has, the better it chooses
