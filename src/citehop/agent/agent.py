@@ -1,6 +1,7 @@
 """The agent: sources, tools, a planner and a judge, assembled around the loop."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Callable, Generator, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, Unpack, cast
@@ -24,9 +25,13 @@ from citehop.core.protocols import Judge, Planner, Tool
 from citehop.core.records import Caller
 from citehop.core.results import Answer, SearchResult
 from citehop.planners.builtin import BuiltinPlanner
+from citehop.store.home import is_read_only
 from citehop.store.runs import RunStore
+from citehop.store.settings import Place
 from citehop.tools.function import FunctionTool
 from citehop.tools.options import Approval
+
+log = logging.getLogger(__name__)
 
 Paused = Answer | str
 """A paused run: its answer, or the id in that answer's `pending`."""
@@ -63,13 +68,8 @@ class Agent:
             raise ConfigError(f"Two sources have the same name, '{repeated}'. Give each its own.")
         connected = [tool if isinstance(tool, Tool) else FunctionTool(tool) for tool in tools]
         connected += configured_tools(self.settings)
-        if home is None and (
-            index or on_escalate or settings.escalation.webhook or any(t.spec.is_write for t in connected)
-        ):
-            home = index.home if index else default_home()
-        self.runs = RunStore(
-            None if home is False else settings.store.place(expanded(home).absolute() if home else None)
-        )
+        must_last = bool(on_escalate or settings.escalation.webhook) or any(t.spec.is_write for t in connected)
+        self.runs = RunStore(None if home is False else _place_of_runs(settings, home, index, must_last))
         parts = assemble(self.settings, engines, connected, approvals or {}, self.runs.ledger, planner, judge)
         escalation = Escalation(self.settings.escalation, on_escalate, self.runs.handoffs)
         self.runner = Runner(self.settings, engines, parts, self.runs, escalation, identify)
@@ -155,3 +155,13 @@ class Agent:
     async def _resume(self, paused: Paused, decision: Resumed, on_event: Listener | None) -> Answer:
         reference = paused if isinstance(paused, str) else str((paused.pending or {}).get("id", paused.run_id))
         return cast(Answer, await self.runner.resume(reference, decision, on_event))
+
+
+def _place_of_runs(settings: Settings, home: PathLike | None, index: Index | None, must_last: bool) -> Place:
+    """Writes and hand-offs `must_last`. Without them, an index that is built into an image can still be asked."""
+    chosen = home or (index.home if index else default_home() if must_last else None)
+    place = settings.store.place(expanded(chosen).absolute() if chosen else None)
+    if index and place == index.home and not must_last and is_read_only(index.home):
+        log.warning("%s is read-only, so runs are kept in memory. To store them, set [store] url.", index.home)
+        return None
+    return place

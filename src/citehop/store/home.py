@@ -1,9 +1,14 @@
 """Making the folder that holds the index and the runs."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
 DEFAULT_NAME = ".citehop"
+
+
+def is_read_only(home: Path) -> bool:
+    return home.is_dir() and not os.access(home, os.W_OK)
 
 
 def make_in_home(folder: Path) -> None:
