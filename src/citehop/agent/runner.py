@@ -17,7 +17,7 @@ from citehop.agent.telemetry import observed
 from citehop.agent.variants import CONTROL, variant_for
 from citehop.agent.versions import basis_of, ready_versions
 from citehop.core.calibration import Calibration
-from citehop.core.decoding import storable
+from citehop.core.decoding import parse_json, storable
 from citehop.core.engine import Engine, Filter
 from citehop.core.errors import InputError
 from citehop.core.events import Event, Mode, Resumed, RunStarted
@@ -146,6 +146,10 @@ class Runner:
         except ValidationError as error:
             problem = error.errors()[0]
             raise InputError(f"Bad {'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+        try:
+            parse_json(opening.model_dump_json())
+        except ValueError:  # the run could not be stored, or not read back
+            raise InputError("The request is nested too deeply, or holds text that is not valid Unicode.") from None
         if opening.variant or evaluation or not self.settings.variants:
             return opening
         return opening.model_copy(update={"variant": variant_for(opening.thread, self.settings.variants)})

@@ -59,9 +59,9 @@ class RunState:
             case Planned():
                 self.steps.append(Step(event.move))
             case ToolFinished():
-                order = [call.id for call in self.steps[-1].move.calls]
+                order = {call.id: at for at, call in enumerate(self.steps[-1].move.calls)}
                 self.steps[-1].results.append(event)
-                self.steps[-1].results.sort(key=lambda result: order.index(result.call.id))
+                self.steps[-1].results.sort(key=lambda result: order[result.call.id])
                 self.evidence |= {item.handle: item for item in event.evidence if item.handle not in self.evidence}
             case Judged():
                 self.verdict = self.steps[-1].verdict = event.verdict
