@@ -11,10 +11,12 @@ from citehop.core.events import RunFinished
 QUESTION = "How much does the pro tier cost?"
 
 
-PUBLIC = """Agent Answer Caller Capabilities CitehopError ConfigError Elasticsearch Engine Event Filter Handoff Index
-InputError Known Limits OpenSearch Passage Proposal Query ScriptedPlanner SearchResult Settings Sort ToolError
-apply_calibration calibrate compare diagnose evaluate http_source http_tool mcp_tools openapi_tools replay source tool
-verify"""
+PUBLIC = """
+Agent Answer Caller Capabilities Citation CitehopError Claim Confidence ConfigError Elasticsearch EncoderError Engine
+Event Evidence Facet Filter Handoff Index InputError Known Limits OpenSearch PartialResults Passage Proposal Query
+ScriptedPlanner SearchResult Settings Sort StorageError SyncReport ToolError apply_calibration calibrate compare
+diagnose evaluate http_source http_tool mcp_tools openapi_tools replay source tool verify
+"""
 
 
 def test_the_public_names_are_these():

@@ -30,13 +30,13 @@ class Trusting:
     """A judge with no encoders. Like the peers, it takes the model's answer as it comes."""
 
     async def assess(self, state: Any) -> Any:
-        from citehop.core.verdicts import Verdict
+        from citehop.extending import Verdict
 
         return Verdict()
 
     async def review(self, draft: Any, state: Any) -> Any:
-        from citehop.core.results import Claim, Confidence
-        from citehop.core.verdicts import Review
+        from citehop import Claim, Confidence
+        from citehop.extending import Review
 
         claims = [Claim(text=claim.text, quote_found=True, supported=True, withheld=False) for claim in draft.claims]
         return Review(claims=claims, confidence=Confidence(grade="MEDIUM"))

@@ -15,18 +15,26 @@ if TYPE_CHECKING:
     from citehop.core.approval import Proposal as Proposal
     from citehop.core.engine import Capabilities as Capabilities
     from citehop.core.engine import Engine as Engine
+    from citehop.core.engine import Facet as Facet
     from citehop.core.engine import Filter as Filter
+    from citehop.core.engine import PartialResults as PartialResults
     from citehop.core.engine import Query as Query
     from citehop.core.engine import Sort as Sort
     from citehop.core.errors import CitehopError as CitehopError
     from citehop.core.errors import ConfigError as ConfigError
+    from citehop.core.errors import EncoderError as EncoderError
     from citehop.core.errors import InputError as InputError
+    from citehop.core.errors import StorageError as StorageError
     from citehop.core.errors import ToolError as ToolError
     from citehop.core.events import Event as Event
     from citehop.core.limits import Limits as Limits
     from citehop.core.records import Caller as Caller
+    from citehop.core.records import Evidence as Evidence
     from citehop.core.records import Passage as Passage
     from citehop.core.results import Answer as Answer
+    from citehop.core.results import Citation as Citation
+    from citehop.core.results import Claim as Claim
+    from citehop.core.results import Confidence as Confidence
     from citehop.core.results import Handoff as Handoff
     from citehop.core.results import SearchResult as SearchResult
     from citehop.core.trials import Known as Known
@@ -36,6 +44,7 @@ if TYPE_CHECKING:
     from citehop.evaluation.diagnosis import diagnose as diagnose
     from citehop.evaluation.replay import replay as replay
     from citehop.evaluation.running import evaluate as evaluate
+    from citehop.ingest.sync import SyncReport as SyncReport
     from citehop.planners.scripted import ScriptedPlanner as ScriptedPlanner
     from citehop.tools.function import tool as tool
     from citehop.tools.http import http_tool as http_tool
@@ -52,18 +61,19 @@ _MODULES = {
     "agent.sources": ["http_source", "source"],
     "agent.verification": ["verify"],
     "core.approval": ["Proposal"],
-    "core.engine": ["Capabilities", "Engine", "Filter", "Query", "Sort"],
-    "core.errors": ["CitehopError", "ConfigError", "InputError", "ToolError"],
+    "core.engine": ["Capabilities", "Engine", "Facet", "Filter", "PartialResults", "Query", "Sort"],
+    "core.errors": ["CitehopError", "ConfigError", "EncoderError", "InputError", "StorageError", "ToolError"],
     "core.events": ["Event"],
     "core.limits": ["Limits"],
-    "core.records": ["Caller", "Passage"],
-    "core.results": ["Answer", "Handoff", "SearchResult"],
+    "core.records": ["Caller", "Evidence", "Passage"],
+    "core.results": ["Answer", "Citation", "Claim", "Confidence", "Handoff", "SearchResult"],
     "core.trials": ["Known"],
     "evaluation.calibration": ["apply_calibration", "calibrate"],
     "evaluation.comparison": ["compare"],
     "evaluation.diagnosis": ["diagnose"],
     "evaluation.replay": ["replay"],
     "evaluation.running": ["evaluate"],
+    "ingest.sync": ["SyncReport"],
     "planners.scripted": ["ScriptedPlanner"],
     "tools.function": ["tool"],
     "tools.http": ["http_tool"],

@@ -14,6 +14,8 @@ class Record(BaseModel):
 class Caller(Record):
     """Who is asking. The application sets this, never a planner. With no groups, only public documents are seen."""
 
+    model_config = ConfigDict(extra="forbid")  # a misspelt `groups` would quietly hide documents
+
     user: str | None = None
     groups: tuple[str, ...] = ()
     values: dict[str, JsonValue] = {}
