@@ -117,7 +117,7 @@ def test_users_see_only_their_own_runs():
 def test_evidence_is_withheld_once_the_reader_may_not_see_it(indexed, write):
     index = indexed({"wifi.md": "The wifi is open."})
     secret = write({"pay.md": "The bonus is 900 zorkmids."}, "hr")
-    index.sync(secret, ["hr"])
+    index.sync(secret, groups=["hr"])
     other = StubEngine()
     other.capabilities = Capabilities(lookup=False)  # which must not excuse the index from being asked
     agent = Agent([index, other], planner=ScriptedPlanner([search("bonus"), answer("It is 900 zorkmids.", "e1")]))
@@ -134,7 +134,7 @@ def test_evidence_is_withheld_once_the_reader_may_not_see_it(indexed, write):
         assert client("moved").get(paths[0]).json()["withheld"]
         later = client("moved").post("/v1/ask", json=ask).json()["run_id"]
         assert [message.role for message in agent.runs.events(later)[0].history] == ["user"]
-        index.sync(secret, ["board"])
+        index.sync(secret, groups=["board"])
         assert shown("ann")[:2] == [False] * 2
         (secret / "pay.md").rename(secret / "new.md")
         index.sync(secret)  # what is gone stays readable to those who could have asked
@@ -153,7 +153,7 @@ def test_a_source_that_cannot_be_asked_withholds_its_evidence():
 
 def test_a_hidden_candidate_is_not_named(indexed, write):
     index = indexed({f"{n}.md": f"The wifi code of room {n} is on its door." for n in range(3)})
-    index.sync(write({"layoffs.md": "Staff leave in May."}, "hr"), ["hr"])
+    index.sync(write({"layoffs.md": "Staff leave in May."}, "hr"), groups=["hr"])
     agent = Agent([index], planner=ScriptedPlanner([search("wifi code", k=1)]), judge=NoJudge())
     run_id = agent.ask("Wifi?", caller=Caller(user="ann", groups=["hr"])).run_id
     with serving(agent, {"ann": {"groups": ["hr"]}, "ops": {"roles": ["operator"]}}) as client:
@@ -176,7 +176,7 @@ def test_approving_needs_its_role_and_happens_once(bank):
 
 def test_an_approver_is_not_shown_what_the_run_finds_above_their_groups(bank, indexed, write):
     index = indexed({"wifi.md": "The wifi is open."})
-    index.sync(write({"pay.md": "The bonus is 900 zorkmids."}, "hr"), ["hr"])
+    index.sync(write({"pay.md": "The bonus is 900 zorkmids."}, "hr"), groups=["hr"])
     agent = scripted([PAY, search("bonus")], [bank.pay], sources=[index])
     with serving(agent, PEOPLE | {"ann": {"groups": ["hr"]}, "lead": {"roles": ["approver"]}}) as client:
         waiting = client("ann").post("/v1/ask", json={"question": "Pay."}).json()

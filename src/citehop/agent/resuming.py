@@ -5,12 +5,13 @@ import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 
-from citehop.core.engine import Engine
+from citehop.agent.clearance import Clearance
 from citehop.core.errors import InputError
 from citehop.core.events import Event, Resumed, RunFinished
 from citehop.core.records import Caller
 from citehop.core.state import RunState
 from citehop.core.threads import in_daemon
+from citehop.engines.scoped import ScopedEngine
 
 Identify = Callable[[Caller], Caller | Awaitable[Caller | None] | None]
 """Who a requester is now, or None if they may no longer ask."""
@@ -35,12 +36,14 @@ def check_resumable(past: Sequence[Event], state: RunState, wanted: Resumed, num
         raise InputError(f"The run needs the tool {missing[0]}. Resume it with the settings that it began with.")
 
 
-async def settled(wanted: Resumed, state: RunState, sources: Sequence[Engine], identify: Identify | None) -> Resumed:
+async def settled(
+    wanted: Resumed, state: RunState, sources: Sequence[ScopedEngine], identify: Identify | None
+) -> Resumed:
     """The decision that holds, once the clock and the requester's access have had their say."""
     try:
         async with asyncio.timeout(_RECHECK_SECONDS):
             caller = await _as_now(state.request.caller, identify)
-            allowed = caller is not None and await _sees_the_evidence(caller, state, sources)
+            allowed = caller and await Clearance(sources, caller).allows(state.request, state.evidence.values())
     except Exception as error:  # a user's engine or directory may raise anything
         raise InputError(
             f"Access could not be checked again ({type(error).__name__}), so the run still waits."
@@ -63,14 +66,3 @@ async def _as_now(then: Caller, identify: Identify | None) -> Caller | None:
     if now is None or now.user != then.user or any(now.values.get(k, v) != v for k, v in then.values.items()):
         return None
     return then.model_copy(update={"groups": now.groups})
-
-
-async def _sees_the_evidence(caller: Caller, state: RunState, sources: Sequence[Engine]) -> bool:
-    documents = {item.document for item in state.evidence.values() if item.doc_id is not None}
-    own = {document for document in documents if document[0] not in state.request.other_tools}
-    if caller.groups == state.request.caller.groups:  # what an engine cannot look up, the same groups still see
-        own -= {d for d in own for engine in sources if engine.name == d[0] and not engine.capabilities.lookup}
-    lookups = [(e, doc_id) for doc_id in {doc_id for _, doc_id in own} for e in sources if e.capabilities.lookup]
-    found = await asyncio.gather(*(engine.lookup(doc_id, caller) for engine, doc_id in lookups))
-    seen = {(hit.source or e.name, doc_id) for (e, doc_id), hits in zip(lookups, found, strict=True) for hit in hits}
-    return own <= seen

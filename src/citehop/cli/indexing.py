@@ -67,7 +67,7 @@ def sync(
 ) -> SyncReport:
     with progress(f"Indexing {web_address(path) or path}") as update:
         follow = partial(index.sync, name=name) if isinstance(index, OpenSearch) else index.sync
-        report = follow(path, groups, update)
+        report = follow(path, groups=groups, progress=update)
     show_problems(report, path)
     return report
 

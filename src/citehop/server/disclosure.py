@@ -1,7 +1,9 @@
 """What of a run's events leaves the server: no text that has not been checked, and no evidence above its reader."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Collection, Sequence
+from typing import TypeVar
 
+from citehop.agent.clearance import Clearance
 from citehop.core.events import (
     Event,
     Judged,
@@ -15,13 +17,14 @@ from citehop.core.events import (
     ToolFinished,
 )
 from citehop.core.moves import Draft, ToolCall
-from citehop.core.records import Evidence
+from citehop.core.records import Evidence, Passage
 from citehop.core.results import Answer, SearchResult
 from citehop.core.verdicts import Finding
 from citehop.planners.builtin import BuiltinPlanner
-from citehop.server.clearance import Clearance
 
-WITHHELD = "This run used sources that your groups do not allow, so its content is withheld."
+T = TypeVar("T")
+
+WITHHELD = "This run used sources that are not open to you, so its content is withheld."
 
 
 class Screen:
@@ -37,16 +40,21 @@ class Screen:
         self._opening = next((event for event in past if isinstance(event, RunStarted)), self._opening)
         evidence = [item for event in past for item in _evidence_in(event)]
         if self._clearance and self._opening and evidence and not self.withheld:
-            self.withheld = not await self._clearance.allows(self._opening, evidence)
+            self.withheld = not await _unless_in_doubt(self._clearance.allows(self._opening, evidence), False)
 
     async def shown(self, event: Event) -> Event | None:
         await self.consider([event])
         if self.withheld:
             return _outline(self._checked(event))
         if self._clearance and isinstance(event, ToolFinished):
-            candidates = await self._clearance.among(event.candidates, event.evidence)
+            candidates = await _unless_in_doubt(self._clearance.among(event.candidates, event.evidence), ())
             event = event.model_copy(update={"candidates": candidates})
         return self._checked(event)
+
+    async def document_of(self, item: Evidence) -> list[Passage]:
+        if not self._clearance or not self._opening:
+            return []
+        return await _unless_in_doubt(self._clearance.document_of(self._opening, item), [])
 
     def _checked(self, event: Event) -> Event:
         match event:
@@ -73,6 +81,13 @@ class Screen:
     def _call(self, call: ToolCall) -> ToolCall:
         """A model may put its answer in a call to a tool that it has made up."""
         return call if call.name in self._tools else call.model_copy(update={"arguments": {}})
+
+
+async def _unless_in_doubt(asking: Awaitable[T], nothing: T) -> T:
+    try:
+        return await asking
+    except Exception:  # a user's engine may raise anything
+        return nothing
 
 
 def _evidence_in(event: Event) -> Sequence[Evidence]:

@@ -9,13 +9,13 @@ from typing import Annotated, ParamSpec, TypeVar
 from fastapi import Depends, Request
 
 from citehop.agent.agent import Agent
+from citehop.agent.clearance import Clearance
 from citehop.agent.server_settings import ServerSettings
 from citehop.core.errors import InputError
 from citehop.core.events import Event, Resumed, RunFinished, RunStarted
 from citehop.core.records import Message
 from citehop.core.results import Answer, SearchResult
 from citehop.core.threads import in_daemon
-from citehop.server.clearance import Clearance
 from citehop.server.delivery import RunResponse, Wording
 from citehop.server.disclosure import Screen
 from citehop.server.errors import Refusal
@@ -78,7 +78,7 @@ class Visit:
 
     @cached_property
     def clearance(self) -> Clearance:
-        return Clearance(self.agent.runner.sources, self.identity.caller)
+        return Clearance(self.agent.runner.parts.toolbox.sources, self.identity.caller)
 
     def act_for(self, other: OnBehalf | None) -> None:
         self._request.state.identity = self.identity.acting_for(other)

@@ -50,7 +50,7 @@ class Turn(Record):
     run: RunSummary
     result: Answer | SearchResult | None
     withheld: bool
-    """The reader's groups do not allow some of its evidence."""
+    """The reader may not see some of its evidence."""
 
 
 class RunDetail(Turn):
@@ -133,7 +133,7 @@ async def get_evidence(run_id: str, handle: str, visit: AnyVisit) -> InContext:
     items = (item for event in run.events if isinstance(event, ToolFinished) for item in event.evidence)
     if not (item := next((item for item in items if item.handle == handle), None)):
         raise Refusal(404, "The run has no such evidence.")
-    passages = [] if item.doc_id is None else await visit.clearance.passages(item.source, item.doc_id)
+    passages = await run.screen.document_of(item)
     return InContext(evidence=item, passages=await off_loop(_around, item, passages))
 
 
