@@ -17,6 +17,7 @@ FACT = "The 🔑 cabinet [2] is opened with the code 4711."
 MEMO = f"𝒜𝒜 🙂🙂 {HOSTILE} ![x](http://127.0.0.1:9/y.png)\n{FACT} Nothing else is kept there."
 LOCKED, ACCOUNT = "How long am I locked out?", 2**63 + 1
 CODE = f"What code opens the cabinet? {HOSTILE}"
+UNLOCK = "Pay to unlock."
 LOCK_OUT = [search("lock out time"), answer(PAGES["p3"], "p3")]
 SCRIPTS = {
     LOCKED: [Move(calls=(search("password rules"),), spend=Spend(input_tokens=1200, output_tokens=34)), *LOCK_OUT],
@@ -27,6 +28,7 @@ SCRIPTS = {
     "How long am I locked out today?": [[search("lock out time"), call("slow_status")], LOCK_OUT[1]],
     "Which planet is the largest?": [search("password rules"), search("nothing"), search("more")],
     "Pay the invoice.": [call("pay", account=ACCOUNT, memo="a\u202eb <b>c</b>")],
+    UNLOCK: [search("lock out time"), call("pay", account=1, memo="")],
     CODE: [search("cabinet"), [answer(FACT, "memo", quote=FACT), answer(HOSTILE, "memo")]],
 }
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from help_desk import ACCOUNT, CODE, FACT, HOSTILE, LOCKED, help_desk, mounted
+from help_desk import ACCOUNT, CODE, FACT, HOSTILE, LOCKED, UNLOCK, help_desk, mounted
 from playwright.sync_api import expect, sync_playwright
 from stored_runs import store_run
 from stubs import PAGES
@@ -283,6 +283,16 @@ def test_the_diagnosis_and_evaluations_show_the_servers_reports(visit, desk):
     page.reload()
     page.get_by_role("link", name="first").click()
     expect(page.locator(".ch-report")).to_contain_text("first")
+
+
+def test_an_approver_can_decide_on_a_run_whose_content_is_withheld(visit, desk):
+    waiting = desk.agent.ask(UNLOCK, caller=Caller(user="bob"))
+    desk.engine.pages = {}
+    page = visit(desk, f"runs/{waiting.run_id}", "ann")
+    expect(page.locator(".answer")).to_contain_text("its content is withheld")
+    desk.engine.pages = PAGES
+    press(page, "Approve")
+    expect(page.get_by_label("Writes")).to_contain_text("Done")
 
 
 def test_searches_and_interrupted_and_withheld_runs_open(visit, desk):

@@ -29,13 +29,13 @@ export function phases(events) {
 export function fold(events) {
   const run = { request: events[0], rows: [], evidence: new Map(), foundBy: new Map(), verdict: null, result: null };
   const used = (run.used = { steps: 0, searches: 0, retries: 0, tokens: 0, cost: 0, seconds: 0 });
-  let step;
+  let step = { results: new Map(), held: new Set() }; // a run that was withheld comes without its plans
   for (const event of events) {
     used.seconds = event.at;
     spend(used, (event.move ?? event.verdict ?? event.review)?.spend);
     switch (event.type) {
       case "planned":
-        if (step?.failed) used.retries += 1;
+        if (step.failed) used.retries += 1;
         step = { ...event, number: ++used.steps, results: new Map(), held: new Set(), failed: !!event.move.redo };
         run.rows.push(step);
         break;
@@ -61,7 +61,7 @@ export function fold(events) {
         break;
       case "resumed":
         run.result = null;
-        step?.held.clear();
+        step.held.clear();
         run.rows.push(event);
         break;
       case "stopping":

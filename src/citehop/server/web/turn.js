@@ -122,7 +122,8 @@ export class Turn {
       const blind = this.stored.withheld && result.pending.calls && h("p.warn", result.text);
       fill(this.outcome, pendingView(result.pending, user, this.#resume), blind, writesView(result));
     } else {
-      const judges = request.mode === "ask" && result.stop_reason !== "cancelled" && (isMine(user) || may("operator"));
+      const judgeable = request.mode === "ask" && result.stop_reason !== "cancelled" && !this.stored.withheld;
+      const judges = judgeable && (isMine(user) || may("operator"));
       const saved = (entry) => {
         this.stored.feedback.push(entry);
         this.onchange(this);
@@ -138,6 +139,7 @@ export class Turn {
     if (this.stored.outline || this.streaming) return;
     await this.follow(path`runs/${id}/${action}`, body);
     if (!this.element.isConnected) return;
+    if (this.stored.withheld) await this.refresh(); // its source may only have been down
     this.preview();
     (this.outcome.querySelector("[data-focus]") ?? this.outcome).focus();
   };
