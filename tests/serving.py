@@ -74,8 +74,8 @@ def eventually(check):
 
 
 @contextmanager
-def leaving(client, path, body):
+def leaving(client, path, body, headers=()):
     """Send a request, and hang up at the end of the block."""
     with closing(HTTPConnection(client.base_url.host, client.base_url.port)) as connection:
-        connection.request("POST", path, json.dumps(body))
+        connection.request("POST", path, json.dumps(body), dict(headers))
         yield

@@ -17,7 +17,7 @@ from citehop import Caller, ConfigError, Settings
 from citehop.agent.server_settings import ServerSettings
 from citehop.server import Gatekeeper, create_app
 from citehop.server.errors import Refusal
-from citehop.server.rates import RateLimit
+from citehop.server.quotas import RateLimit
 
 SECRET = "0123456789abcdef0123456789abcdef"
 ISSUED = {"issuer": "https://id.example", "audience": "citehop"}
@@ -222,7 +222,8 @@ def test_bad_requests_name_their_fault_and_start_no_run(caplog):
         b"[]": "JSON object",
         b"{": "not valid JSON",
         b"\xff": "not valid JSON",
-        b"[" * 100_000: "not valid JSON",
+        b"[" * 100_000: "nested over 64",
+        b"[" * 65 + b"]" * 65: "nested over 64",
         b"{}": "'question' is required",
         b'{"question": " "}': "blank",
         b'{"question": "Why?", "groups": ["hr"]}': "'groups' is not a field",

@@ -31,6 +31,12 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(entry, default=str)
 
 
+def place_of(error: BaseException) -> str:
+    """Without its message, which may quote a question or a secret."""
+    frames = reversed(traceback.extract_tb(error.__traceback__)[-6:])
+    return f"{type(error).__name__} at {', from '.join(f'{frame.filename}:{frame.lineno}' for frame in frames)}"
+
+
 def outcome_of(result: SearchResult) -> dict[str, Any]:
     outcome: dict[str, Any] = {
         "stop_reason": result.stop_reason,

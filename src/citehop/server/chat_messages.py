@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from citehop.agent.ask_docs import used_citations
 from citehop.agent.runner import LONGEST_QUESTION
 from citehop.core.errors import InputError
 from citehop.core.records import Message
@@ -81,8 +82,7 @@ def as_markdown(answer: Answer) -> str:
 
 
 def shown_citations(answer: Answer) -> list[Citation]:
-    used = {number for claim in answer.claims if not claim.withheld for number in claim.citations}
-    return [] if answer.pending else [citation for citation in answer.citations if citation.number in used]
+    return [] if answer.pending else used_citations(answer)
 
 
 def inert(text: str) -> str:

@@ -3,12 +3,12 @@
 import logging
 import math
 from collections.abc import Mapping
-from traceback import extract_tb
 from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
+from citehop.agent.telemetry_logs import place_of
 from citehop.core.decoding import storable
 from citehop.core.errors import CitehopError, InputError
 from citehop.core.records import Record
@@ -72,7 +72,7 @@ class Refusal(HTTPException):
         if isinstance(error, CitehopError):
             log.error("A request failed: %s", error, extra={"error": type(error).__name__})
             return cls(503, "The server cannot use its index, its run store or an encoder. Its log has the cause.")
-        log.error("A request failed: %s", _where(error), extra={"error": type(error).__name__})
+        log.error("A request failed: %s", place_of(error), extra={"error": type(error).__name__})
         return cls(500, "The server failed. Its log says where.")
 
     @property
@@ -83,12 +83,6 @@ class Refusal(HTTPException):
 
     def response(self) -> JSONResponse:
         return JSONResponse(self.body, self.status_code, self.headers)
-
-
-def _where(error: BaseException) -> str:
-    """Without its message, which may quote a question or a secret."""
-    frames = (f"{frame.filename}:{frame.lineno}" for frame in reversed(extract_tb(error.__traceback__)[-6:]))
-    return f"{type(error).__name__} at {', from '.join(frames)}"
 
 
 def explained(problem: Mapping[str, Any]) -> str:

@@ -16,7 +16,7 @@ from citehop.core.records import Caller
 from citehop.server.authentication import Authenticate, Authenticator, named_caller
 from citehop.server.errors import Refusal
 from citehop.server.origins import check_host, check_local, check_origin
-from citehop.server.rates import RateLimit
+from citehop.server.quotas import RateLimit
 
 log = logging.getLogger("citehop.server.requests")
 

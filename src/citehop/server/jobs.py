@@ -1,7 +1,6 @@
 """The runs that this process has under way."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -11,11 +10,9 @@ from citehop.agent.server_settings import ServerSettings
 from citehop.core.events import Event, Planned, RunFinished, RunStarted, ToolFinished
 from citehop.core.results import SearchResult
 from citehop.core.threads import start_on_shared_loop
-from citehop.server.errors import Refusal
+from citehop.server.quotas import RunLimit
 
 Work = Callable[[Listener], Awaitable[SearchResult]]
-
-_BUSY_SECONDS = 2
 
 
 class Job:
@@ -77,18 +74,13 @@ class Job:
 
 class Jobs:
     def __init__(self, settings: ServerSettings, own_loop: bool) -> None:
-        self._settings, self._own_loop = settings, own_loop
+        self._limit, self._own_loop = RunLimit(settings), own_loop
         self._live: set[Job] = set()
-        self._by_user: Counter[str | None] = Counter()
 
     def start(self, user: str | None, work: Work, opening: RunStarted | None = None, cancellable: bool = True) -> Job:
         """`opening` is that of a run which is being resumed."""
-        if len(self._live) >= (most := self._settings.runs):
-            raise Refusal(429, f"The server is at its limit of {most:,} runs at once.", retry_after=_BUSY_SECONDS)
-        if self._by_user[user] >= (most := self._settings.runs_per_user):
-            raise Refusal(429, f"You are at your limit of {most:,} runs at once.", retry_after=_BUSY_SECONDS)
+        self._limit.take(user)
         self._live.add(job := Job(work, opening, cancellable, self._own_loop))
-        self._by_user[user] += 1
         job.ended.add_done_callback(lambda _: self._forget(job, user))
         return job
 
@@ -100,6 +92,4 @@ class Jobs:
 
     def _forget(self, job: Job, user: str | None) -> None:
         self._live.remove(job)
-        self._by_user[user] -= 1
-        if not self._by_user[user]:
-            del self._by_user[user]
+        self._limit.release(user)

@@ -89,7 +89,9 @@ class _PublishedKeys:
         self._fetching = asyncio.Lock()
 
     async def get(self, key_id: str | None) -> Any:
-        if key_id not in self._keys or time.monotonic() - self._fetched > _KEYS_FRESH:
+        age = time.monotonic() - self._fetched
+        is_known = key_id in self._keys and age <= _KEYS_USABLE
+        if not is_known or (age > _KEYS_FRESH and not self._fetching.locked()):  # a slow issuer holds up one request
             async with self._fetching:
                 if time.monotonic() - self._tried > _FETCHES_APART:
                     await self._fetch()

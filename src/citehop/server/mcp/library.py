@@ -12,7 +12,7 @@ from citehop.agent.ask_docs import in_category, summary, used_citations
 from citehop.agent.index import Index
 from citehop.agent.runner import Request, checked_question
 from citehop.agent.verification import verify
-from citehop.core.engine import Query
+from citehop.core.engine import Engine, Query
 from citehop.core.errors import CitehopError, InputError
 from citehop.core.records import Caller, Passage
 from citehop.core.results import Answer
@@ -48,9 +48,8 @@ class Library:
         async with self._documents() as notes:
             if wanting := await self._encoders_wanting("reranker", "reader"):
                 query = Query(text=question, k=given.limit)
-                hits = [
-                    hit for s in self._agent.runner.parts.toolbox.open_sources for hit in await s.search(query, caller)
-                ]
+                sources = self._agent.runner.parts.toolbox.open_sources
+                hits = [_named(hit, source) for source in sources for hit in await source.search(query, caller)]
                 notes.append(f"{wanting} This is one plain search, with no reranking and no hops.")
                 return shapes.Gathered(
                     passages=await self._excerpts(hits[: given.limit]), sufficient=False, notes=notes
@@ -121,13 +120,12 @@ class Library:
             by_source: dict[str, list[Passage]] = {}
             for engine in engines:
                 try:
-                    hits = await engine.lookup(doc_id, caller)
+                    hits = [_named(hit, engine) for hit in await engine.lookup(doc_id, caller)]
                 except CitehopError as error:
                     notes.append(f"The source '{engine.name}' failed: {error}")
                     continue
-                for hit in (hit for hit in hits if source in (None, hit.source or engine.name)):
-                    name = hit.source or engine.name
-                    by_source.setdefault(name, []).append(hit.model_copy(update={"source": name}))
+                for hit in (hit for hit in hits if source in (None, hit.source)):
+                    by_source.setdefault(hit.source, []).append(hit)
             if len(by_source) > 1:
                 raise InputError(f"Several sources have this id. Give one as `source`: {', '.join(by_source)}.")
             if by_source:
@@ -163,6 +161,10 @@ class Library:
     async def _require_encoders(self, *roles: str) -> None:
         if wanting := await self._encoders_wanting(*roles):
             raise CitehopError(f"{wanting} Use gather_evidence and lookup meanwhile.")
+
+
+def _named(hit: Passage, engine: Engine) -> Passage:
+    return hit if hit.source else hit.model_copy(update={"source": engine.name})
 
 
 def _first_wanted(passages: Sequence[Passage], given: shapes.LookupArguments) -> int:

@@ -12,7 +12,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from citehop.core.records import Caller
 
 if TYPE_CHECKING:
-    from starlette.types import ASGIApp
+    from starlette.types import ASGIApp, Receive, Scope, Send
 
     from citehop.agent.server_settings import ServerSettings
 
@@ -43,9 +43,22 @@ def _take_stdout() -> TextIO:
 def http_app(server: Server[Any], settings: "ServerSettings", local: Caller) -> "ASGIApp":
     """`local` is who asks where no authentication is configured. It keeps no sessions, so none can be taken over."""
     from citehop.server import Gatekeeper
+    from citehop.server.quotas import RunLimit
 
     left_to_the_gatekeeper = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     app = server.streamable_http_app(
         streamable_http_path=PATH, stateless_http=True, transport_security=left_to_the_gatekeeper
     )
-    return Gatekeeper(app, settings, local=local)
+    limit = RunLimit(settings)
+
+    async def limited(scope: "Scope", receive: "Receive", send: "Send") -> None:
+        """A call lasts as long as the POST that carries it."""
+        if scope.get("method") != "POST":
+            return await app(scope, receive, send)
+        limit.take(user := scope["state"]["identity"].caller.user)
+        try:
+            await app(scope, receive, send)
+        finally:
+            limit.release(user)
+
+    return Gatekeeper(limited, settings, local=local)

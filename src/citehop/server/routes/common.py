@@ -1,5 +1,6 @@
 """What the routes share."""
 
+import json
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
@@ -7,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
-from citehop.core.decoding import parse_json
+from citehop.core.decoding import DEEPEST_JSON, parse_json
 from citehop.server.errors import Refusal
 from citehop.server.identity import OnBehalf
 
@@ -43,8 +44,10 @@ class _JsonRequest(Request):
     async def json(self) -> Any:
         try:
             return parse_json((await self.body()).decode("utf-8-sig"))
-        except ValueError:
+        except (json.JSONDecodeError, UnicodeDecodeError):
             raise Refusal(422, "The body is not valid JSON in UTF-8.") from None
+        except ValueError:
+            raise Refusal(422, f"The body is nested over {DEEPEST_JSON} deep, or has too long a number.") from None
 
 
 class _JsonRoute(APIRoute):
