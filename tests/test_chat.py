@@ -1,6 +1,7 @@
 import json
 import os
 import select
+import signal
 import subprocess
 import sys
 import time
@@ -61,6 +62,18 @@ def test_piped_input_approves_only_by_the_command(cli, model, till):
     assert (till(), done.returncode) == (["2"], 0)
     assert "> Pay 1.\nWaiting for approval: pay(cents=1)" in done.stdout
     assert (done.stderr.count("citehop runs approve"), ": too much" in done.stderr) == (1, True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It cannot send Ctrl-C to one process.")
+def test_ctrl_c_during_a_write_still_reports_it(cli, model, till):
+    model.script = [pay(99)]
+    pending = json.loads(cli("ask", "Pay 99.", "--json").stdout)["pending"]
+    program = IN_A_TERMINAL.replace("os.login_tty(os.dup(0))", "")
+    approving = [sys.executable, "-c", program, "runs", "approve", pending["id"]]
+    with subprocess.Popen(approving, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        eventually(till)
+        process.send_signal(signal.SIGINT)
+        assert ("Outcome unknown: pay" in process.communicate(timeout=60)[0], process.returncode) == (True, 130)
 
 
 class Terminal:

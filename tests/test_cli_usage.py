@@ -12,7 +12,7 @@ from in_process import command
 
 from citehop import Agent, ScriptedPlanner, Settings
 from citehop.agent.loading import load_function
-from citehop.cli.app import app
+from citehop.cli.commands import app
 from citehop.cli.usage import SECTIONS
 from citehop.core.errors import ConfigError
 
@@ -60,6 +60,28 @@ def test_a_slip_is_told_how_to_put_it_right(tmp_path, arguments, message):
     done = command(*arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+INTERRUPTING = """
+import runpy, sys
+class Finder:
+    def find_spec(self, name, *_):
+        if name == wanted:
+            try:
+                raise KeyboardInterrupt
+            finally:
+                if name != "typer":
+                    raise ImportError("initialization failed")
+sys.meta_path.insert(0, Finder())
+wanted, sys.argv = sys.argv[1], ["citehop", "status"]
+runpy.run_module("citehop", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("module", ["typer", "pydantic"])
+def test_ctrl_c_during_an_import_is_quiet(module):
+    done = subprocess.run([sys.executable, "-c", INTERRUPTING, module], capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"")
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")

@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
-from serving import served, with_keys
+from serving import clients_of, eventually, leaving, served, with_keys
 from stubs import call
 
 from citehop import Agent, Caller, Index, ScriptedPlanner, Settings, tool
@@ -243,6 +243,25 @@ async def test_over_http_each_key_sees_its_own_groups(restricted, tmp_path):
             assert (await http.post(f"{url}/mcp", json={})).status_code == 401
 
 
+def test_over_http_calls_at_once_are_limited_and_one_that_is_left_is_cancelled(reservo):
+    class Stalling(ScriptedPlanner):
+        async def plan(self, state, tools):
+            await asyncio.Future()
+
+    agent = Agent([reservo], planner=Stalling([]), home="home")
+    app = http_app(create_server(lambda: (agent, reservo)), with_keys({}, runs=1), Caller())
+    asking = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
+    ask, read = ({"name": "ask_docs", "arguments": {"question": WINDOW}}, {"name": "lookup", "arguments": {}})
+    headers = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
+    with clients_of(app) as client:
+        with leaving(client(), "/mcp", asking | {"params": ask}, headers):
+            eventually(lambda: agent.runs.count("running"))
+            busy = client(**headers).post("/mcp", json=asking | {"params": read})
+            assert (busy.status_code, busy.headers["Retry-After"]) == (429, "2")
+        eventually(lambda: agent.runs.count("cancelled"))
+        eventually(lambda: client(**headers).post("/mcp", json=asking | {"params": read}).status_code == 200)
+
+
 def command(*arguments):
     return [sys.executable, "-m", "citehop", "mcp", *map(str, arguments)]
 
@@ -319,7 +338,8 @@ def test_only_protocol_goes_to_standard_output(write, reservo):
 
 def test_listening_waits_for_no_heavy_import():
     heavy = ("fastapi", "numpy", "onnxruntime", "sqlalchemy", "tantivy", "citehop.agent.agent")
-    program = f"import sys, citehop.cli.app, citehop.cli.mcp_serving; print([m for m in {heavy} if m in sys.modules])"
+    imports = "import sys, citehop.cli.commands, citehop.cli.mcp_serving"
+    program = f"{imports}; print([m for m in {heavy} if m in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
 
 

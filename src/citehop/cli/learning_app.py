@@ -111,6 +111,8 @@ def calibrate(
     model: Model = None,
     base_url: BaseUrl = None,
     groups: CallerGroups = None,
+    user: User = None,
+    values: Values = None,
     html: Html = None,
     as_json: Json = False,
     home: Home = DEFAULT_HOME,
@@ -130,7 +132,7 @@ def calibrate(
     elif revert or use is not None:
         calibrating.print_history([open_store(home, config).calibrations.revert(use)], as_json)
     else:
-        options = Options(variant=variant, caller=caller_from(None, groups, None))
+        options = Options(variant=variant, caller=caller_from(user, groups, values))
         setup = Setup(home, config, model, base_url)
         calibrating.run(setup, file, options, precision, Output(as_json, html), apply=apply, force=force)
 
@@ -172,7 +174,7 @@ def feedback(
     unanswerable: Annotated[bool, typer.Option("--unanswerable", help="No source holds the answer.")] = False,
     covered: Annotated[list[str] | None, typer.Option(metavar="NEED", help="A need that was covered, as n1.")] = None,
     uncovered: Annotated[list[str] | None, typer.Option(metavar="NEED", help="One that was not.")] = None,
-    note: Annotated[str, typer.Option(metavar="TEXT")] = "",
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Anything else.")] = "",
     by: Annotated[str | None, typer.Option(metavar="ID", help="Who says so. Default: you.")] = None,
     as_json: Json = False,
     home: Home = DEFAULT_HOME,

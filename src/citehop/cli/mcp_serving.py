@@ -96,10 +96,6 @@ def _home_for(docs: Path | str) -> Path:
 def _serve_http(server: "Server[Any]", settings: Settings, caller: Caller, host: str, port: int) -> None:
     from citehop.server.listening import listen
 
-    if settings.server.authenticates and caller != Caller():
-        raise InputError(
-            "With authentication, each key or token names its caller. Leave out --user, --groups, --value."
-        )
     app = http_app(server, settings.server, caller)
     listen(app, settings.server, host, port, on_ready=lambda url: log.info("Serving MCP at %s%s", url, PATH))
 

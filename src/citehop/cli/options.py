@@ -30,6 +30,8 @@ Home = Annotated[
         help="Where the index and the runs are kept.",
     ),
 ]
+UnusedHome = Annotated[Path | None, Option("--home", hidden=True)]
+"""For a command that keeps nothing, so that a script can give every command the same flags."""
 Config = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings. Default: ./citehop.toml, if any.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Question = Annotated[str | None, Argument(metavar="QUESTION", help="The question, in quotes.")]
@@ -38,7 +40,7 @@ CallerGroups = Annotated[
 ]
 User = Annotated[str | None, Option("--user", metavar="ID", help="Who is asking.")]
 Values = Annotated[
-    list[str] | None, Option("--value", metavar="NAME=VALUE", help="A value of the caller's, for tools that bind it.")
+    list[str] | None, Option("--value", metavar="NAME=VALUE", help="A value that tools or sources bind. Repeatable.")
 ]
 Batch = Annotated[
     Path | None, Option("--batch", metavar="FILE", help='JSONL of {"id", "question"}, or - for standard input.')

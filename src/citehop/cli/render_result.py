@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from citehop.agent.ask_docs import used_citations
 from citehop.cli.terminal import count, line, out, shorten, show
 from citehop.core.records import Evidence
 from citehop.core.results import Answer, Citation, SearchResult
@@ -40,8 +41,7 @@ def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
     show(out, text)
     show(out, line())
     stale = {item.handle for item in answer.evidence if item.stale}
-    used = {number for claim in answer.claims if not claim.withheld for number in claim.citations}
-    for citation in (citation for citation in answer.citations if citation.number in used):
+    for citation in (used := used_citations(answer)):
         outdated = ("  stale: its file can no longer be read" * (citation.evidence in stale), "yellow")
         show(out, line((f"[{citation.number}] ", "cyan"), _place(citation, roots), outdated))
         quote = line((f"“{shorten(_quoted(citation), 300)}”", "dim"))

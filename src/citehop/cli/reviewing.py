@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from citehop.cli.render_result import print_result
 from citehop.cli.reporting import print_table, print_warnings
-from citehop.cli.terminal import count, err, line, out, shorten, show
+from citehop.cli.terminal import count, err, line, out, shorten, show, some_of
 from citehop.core.errors import InputError
 from citehop.store.feedback import Feedback
 from citehop.store.reviews import ReviewItem
@@ -65,7 +65,7 @@ def print_questions(store: RunStore, csv: bool) -> None:
 
     rows, lacking = reviewed_questions(store)
     if lacking:
-        named = ", ".join(run_id[:8] for run_id in lacking[:10]) + ", …" * (len(lacking) > 10)
+        named = some_of([run_id[:8] for run_id in lacking])
         print_warnings([f"left out {count(len(lacking), 'run')} whose feedback does not say what is right: {named}"])
     if not rows:
         raise InputError("No run has feedback that makes it a known question yet. See `citehop feedback --help`.")

@@ -10,7 +10,7 @@ from citehop.agent.settings import Settings, expanded
 from citehop.cli.render_result import print_result
 from citehop.cli.render_steps import print_event
 from citehop.cli.reviewing import print_feedback
-from citehop.cli.terminal import count, err, line, out, shorten, show
+from citehop.cli.terminal import count, err, line, out, shorten, show, some_of
 from citehop.core.errors import InputError
 from citehop.core.events import Planned, RunFinished
 from citehop.core.results import Status, StopReason
@@ -111,8 +111,7 @@ def print_replay(home: Path, config: Path | None, reference: str, as_json: bool)
 def print_deleted(deleted: Deleted, dry_run: bool) -> None:
     show(out, line(f"{'Would delete' if dry_run else 'Deleted'} {count(deleted.runs, 'run')}."))
     if kept := deleted.kept:
-        named = ", ".join(kept[:10]) + ", …" * (len(kept) > 10)
-        show(out, line(f"Kept {len(kept):,}, as paused, running or not yet handed off: {named}"))
+        show(out, line(f"Kept {len(kept):,}, as paused, running or not yet handed off: {some_of(kept)}"))
 
 
 def print_export(store: RunStore, run_ids: list[str] | None) -> None:

@@ -16,6 +16,7 @@ from citehop.cli.options import (
     Home,
     Json,
     Model,
+    UnusedHome,
     User,
     Values,
     caller_from,
@@ -71,7 +72,7 @@ def new(
     values: Values = None,
     trusted: Annotated[bool, typer.Option("--trusted", help="For a backend that names its own users.")] = False,
     as_json: Json = False,
-    home: Home = DEFAULT_HOME,
+    home: UnusedHome = None,
     config: Config = None,
 ) -> None:
     """Make a key. It is printed once, and its hash is added to the settings."""

@@ -10,7 +10,7 @@ from citehop.agent.settings import Settings
 from citehop.agent.sources import default_index
 from citehop.cli.indexing import require, summary, sync
 from citehop.cli.options import DEFAULT_HOME
-from citehop.cli.terminal import err, line, show
+from citehop.cli.terminal import err, line, show, some_of
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Setup:
         if report.added or report.updated or report.removed:
             show(err, summary(report))
         if others := [name for name in index.source_paths() if name != report.source]:
-            named = ", ".join(others[:5]) + ", …" * (len(others) > 5)
+            named = some_of(others, 5)
             note = f"Also searching what {self.home} already holds: {named}. Another --home keeps folders apart."
             show(err, line((note, "dim")))
 

@@ -4,7 +4,7 @@ import io
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
@@ -90,6 +90,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("ch") else "s")
 
 
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + ", …" * (len(names) > most)
+
+
 def print_error(message: str) -> None:
     show(err, line(("Error: ", "bold red"), message))
 
@@ -97,7 +101,12 @@ def print_error(message: str) -> None:
 def show_log_messages() -> None:
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            show(err, line((record.getMessage(), "dim")))
+            message = record.getMessage()
+            if record.exc_info and (error := record.exc_info[1]):
+                from citehop.agent.telemetry_logs import place_of
+
+                message += f" ({place_of(error)})"
+            show(err, line((message, "dim")))
 
     logger = logging.getLogger("citehop")
     logger.handlers, logger.propagate = [Handler()], False

@@ -13,21 +13,37 @@ from citehop.cli.render_result import print_result
 from citehop.cli.render_steps import print_event
 from citehop.cli.setup import Setup
 from citehop.cli.terminal import err, has_a_person, line, read_line, show
-from citehop.core.events import Event
+from citehop.core.events import Event, RunFinished
 from citehop.core.results import Answer, SearchResult
 
 
-def see_through(setup: Setup, as_json: bool, begin: Callable[[Agent, Listener | None], SearchResult]) -> None:
+def see_through(setup: Setup, as_json: bool, begin: Callable[[Agent, Listener], SearchResult]) -> None:
     """Begin or resume one run, and print how it ends."""
     agent, index = setup.open()
-    result = begin(agent, None if as_json else show_step)
-    if as_json:
-        print(result.model_dump_json(), flush=True)
-    else:
-        result = with_a_person(agent, result)
-        print_result(result, index.source_paths())
-        show_ways_on(result, setup)
-        _explain_slips(agent, index, result)
+    endings: list[SearchResult] = []
+
+    def on_event(event: Event) -> None:
+        if isinstance(event, RunFinished):
+            endings.append(event.result)
+        if not as_json:
+            show_step(event)
+
+    def report(result: SearchResult) -> None:
+        if as_json:
+            print(result.model_dump_json(), flush=True)
+        else:
+            print_result(result, index.source_paths())
+            show_ways_on(result, setup)
+            _explain_slips(agent, index, result)
+
+    try:
+        result = begin(agent, on_event)
+        result = result if as_json else with_a_person(agent, result, on_event)
+    except KeyboardInterrupt:
+        if endings and isinstance(last := endings[-1], Answer) and (last.writes or last.pending):
+            report(last)  # what was changed, may have been, or still waits must not go unsaid
+        raise
+    report(result)
     finish_deliveries()
 
 
@@ -51,7 +67,7 @@ def show_step(event: Event) -> None:
     print_event(err, event)
 
 
-def with_a_person(agent: Agent, result: SearchResult, on_event: Listener = show_step) -> SearchResult:
+def with_a_person(agent: Agent, result: SearchResult, on_event: Listener) -> SearchResult:
     """A blank line leaves the run waiting."""
     while isinstance(result, Answer) and (pending := result.pending) and has_a_person():
         if pending["type"] == "question":
