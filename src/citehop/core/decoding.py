@@ -75,13 +75,11 @@ def parse_json(text: str) -> Any:
             value = json.loads(storable(json.dumps(value, ensure_ascii=False)))
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
-    level = [value] if text.count("[") + text.count("{") >= DEEPEST_JSON else []
-    for _ in range(DEEPEST_JSON):
-        containers = (item for item in level if isinstance(item, dict | list))
-        if not (
-            level := [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
-        ):
+    level = [value] if text.count("[") + text.count("{") > DEEPEST_JSON else []
+    for _ in range(DEEPEST_JSON + 1):
+        if not (containers := [item for item in level if isinstance(item, dict | list)]):
             return value
+        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
     raise ValueError("it is nested too deeply")
 
 

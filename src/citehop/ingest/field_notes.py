@@ -12,8 +12,8 @@ from citehop.ingest.readers.dates import days_meant, iso_date
 
 _SAMPLE = 200
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,11})(?:\.\d+)?")
-_DATED = re.compile(r"(?:^|[\W_])(?:\w*date|day|on|at|\w+ed|due|start|end|expiry|expires|since|until)$", re.IGNORECASE)
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_DATED = re.compile(r"(?:date|\wed|(?:^|[\W_])(?:day|on|at|due|start|end|expiry|expires|since|until))$", re.IGNORECASE)
 _SERIAL_DAYS = range(20_000, 60_000)
 
 

@@ -1,6 +1,7 @@
 """What one file may cost. Each limit is well above ordinary files; docs/documents.md states them."""
 
 from citehop.core.errors import InputError
+from citehop.core.records import Document
 
 MIB = 1 << 20
 
@@ -18,6 +19,9 @@ FREE_EXPANSION = 32 * MIB
 MOST_PARTS = 20_000
 MOST_CELLS = 10_000_000
 DEEPEST_MARKUP = 250
+MOST_LINES = 2_000_000
+LONGEST_TITLE = 10_000
+MOST_FIELDS = 1000
 
 PARSE_SECONDS = 180
 PARSE_MEMORY = 4096 * MIB
@@ -29,3 +33,14 @@ MOST_SITEMAPS = 500
 def check_size(size: int, limit: int, subject: str = "it is") -> None:
     if size > limit:
         raise InputError(f"{subject} larger than the limit of {limit // MIB:,} MiB")
+
+
+def check_shape(document: Document) -> None:
+    """Each line costs the Markdown parser a kilobyte, and a title and fields go with every passage."""
+    name, text = document.doc_id[:80], document.text
+    if document.form in ("markdown", "rst") and text.count("\n") + text.count("|") > MOST_LINES:
+        raise InputError(f"'{name}' has more than the limit of {MOST_LINES:,} lines and table cells")
+    if len(document.title) > LONGEST_TITLE:
+        raise InputError(f"the title of '{name}' is longer than the limit of {LONGEST_TITLE:,} characters")
+    if len(document.fields) > MOST_FIELDS:
+        raise InputError(f"'{name}' has more than the limit of {MOST_FIELDS:,} fields")
