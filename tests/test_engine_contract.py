@@ -196,11 +196,11 @@ def test_a_file_that_stops_parsing_is_kept_as_stale_and_an_emptied_folder_remove
 def test_a_change_of_groups_applies_at_once_and_lasts(empty, write):
     folder = write({"a.md": "Apples.", "own.jsonl": json.dumps({"_id": "own", "text": "Apples.", "groups": ["x"]})})
     empty.sync(folder)
-    empty.sync(folder, ["staff"])
+    empty.sync(folder, groups=["staff"])
     write({"sub/b.md": "Apples too."})
     empty.sync(folder)
     assert (ids(empty, "apples"), set(ids(empty, "apples", STAFF))) == ([], {"a.md", "sub/b.md"})
     with pytest.raises(InputError, match="other groups"):
-        empty.sync(folder / "sub", [])
-    empty.sync(folder, [])
+        empty.sync(folder / "sub", groups=[])
+    empty.sync(folder, groups=[])
     assert set(ids(empty, "apples")) == {"a.md", "sub/b.md"}

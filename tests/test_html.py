@@ -59,3 +59,9 @@ def test_the_declared_encoding_counts_unless_the_file_is_unicode(declared, saved
 def test_a_page_that_cannot_be_read_says_why(source, cause):
     with pytest.raises(InputError, match=cause):
         read("a.html", source)
+
+
+def test_nothing_in_a_loosely_written_table_or_list_is_lost():
+    table = "<table><tr><th>Plan<th>Fee</tr><form><tr><td>Pro<td>5</td></tr></form><p>Fees exclude tax.</p></table>"
+    (page,) = passages("a.html", f"{table}<ol><li value=4>Pay<li>Leave</ol>")
+    assert page.text == "Fees exclude tax.\n\n| Plan | Fee |\n|---|---|\n| Pro | 5 |\n\n4. Pay\n\n5. Leave"

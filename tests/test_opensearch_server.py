@@ -180,7 +180,7 @@ def test_the_next_sync_finishes_a_killed_one(ours, write, monkeypatch, survived)
 
 def test_another_machine_syncs_the_same_source_and_doubt_is_refused(ours, name, write, tmp_path):
     first = write({"a.md": "Apples.", "b.md": "Bananas."}, "one/docs")
-    ours.sync(first, ["staff"])
+    ours.sync(first, groups=["staff"])
     second = shutil.copytree(first, tmp_path / "two/docs")
     elsewhere = OpenSearch("docs", url=OPENSEARCH, index=name)
     for doubtful in (second, write({"z.md": "Zebras."}, "three/docs"), shutil.copytree(first, tmp_path / "copy")):

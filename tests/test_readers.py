@@ -162,6 +162,9 @@ def test_a_json_catalogue_has_ids_within_its_file_and_other_json_is_one_document
         ("[" * 100 + "]" * 100, "nested too deeply"),
         ('[{"_id": "a", "text": "x"}, {"text": "y"}]', 'record 2 needs an "_id"'),
         ('[{"text": "Pay.", "groups": ["hr"]}]', 'each needs an "_id"'),
+        ('{"title": "Pay", "body": "Five.", "groups": ["hr"]}', "restrict only a record"),
+        ('{"groups": ["hr"], "pages": [{"_id": "a", "text": "Pay."}]}', "restrict only a record"),
+        (" ", "it is empty"),
     ],
 )
 def test_bad_json_is_refused(source, cause):
@@ -184,3 +187,8 @@ def test_a_date_with_slashes_is_read_if_it_can_only_be_one_day(stated, day):
     documents = read("a.jsonl", json.dumps({"_id": "a", "text": "Tent.", "updated": stated}))
     assert documents[0].date == day
     assert f"'updated' has dates such as '{stated}'" in next(field_notes(documents))
+
+
+def test_a_key_named_for_prose_is_the_text_even_when_another_is_longer():
+    (one,) = read("a.jsonl", '{"id": 1, "content": "It is free.", "path": "/exports/help/2024/delivery.html"}')
+    assert (one.text, list(one.fields)) == ("It is free.", ["path"])

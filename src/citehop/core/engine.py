@@ -10,6 +10,7 @@ from citehop.core.errors import SourceError
 from citehop.core.records import Caller, Passage, Record
 
 MOST_CHOICES = 60
+LONGEST_CHOICE = 80
 
 
 class Filter(Record):

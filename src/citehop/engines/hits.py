@@ -4,10 +4,10 @@ import hashlib
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
+from citehop.core.dates import iso_date
 from citehop.core.engine import PartialResults
 from citehop.core.errors import SourceError
 from citehop.core.records import Caller, Passage
@@ -52,17 +52,13 @@ def may_see(hit: Any, mapping: FieldMap, caller: Caller) -> bool:
     return not groups or any(str(group) in caller.groups for group in groups)
 
 
-def iso_date(value: Any) -> str | None:
-    """From ISO 8601, an HTTP date, or seconds or milliseconds since 1970."""
-    with suppress(ValueError, TypeError):
-        moment = datetime.fromisoformat(value)
-        return moment.date().isoformat() if len(value) <= len("2000-01-01") else moment.isoformat()
-    with suppress(ValueError, TypeError, OverflowError, OSError):
-        if (number := float(value)) > 1e8:
-            return datetime.fromtimestamp(number / (1000 if number > _LATEST_SECOND else 1), UTC).isoformat()
-    with suppress(ValueError, TypeError, AttributeError):
-        return parsedate_to_datetime(value).isoformat()
-    return None
+def _date(value: str | None) -> str | None:
+    """As it is written, or from seconds or milliseconds since 1970."""
+    with suppress(ValueError, OverflowError, OSError):
+        if value and (number := float(value)) > 1e8:
+            return iso_date(datetime.fromtimestamp(number / (1000 if number > _LATEST_SECOND else 1), UTC))
+        return date.fromisoformat(value or "").isoformat()  # such as 20240315
+    return iso_date(value)
 
 
 def engine_score(value: Any) -> dict[str, float]:
@@ -82,7 +78,7 @@ def to_passage(
     read |= {"text": text if mapping.text else first("text"), "fields": _fields(hit, mapping, fields)}
     read = secrets.struck(read) if secrets else read
     doc_id = first("id") or _made_id(read["url"], read["title"], read["text"])
-    return Passage(**read, doc_id=doc_id, date=iso_date(first("date")), scores=engine_score(hit.get("score")))
+    return Passage(**read, doc_id=doc_id, date=_date(first("date")), scores=engine_score(hit.get("score")))
 
 
 def readable(passages: list[Passage], mapping: FieldMap) -> list[Passage]:

@@ -4,15 +4,14 @@ import sqlite3
 from collections import defaultdict
 from typing import Any
 
-from citehop.core.engine import MOST_CHOICES, Facet
+from citehop.core.engine import LONGEST_CHOICE, MOST_CHOICES, Facet
 
-_LONGEST_CHOICE = 80
 _ITEMS = f"""
 SELECT field.key AS name, item.value AS value, CASE
     WHEN field.type IN ('true', 'false') OR item.type IN ('true', 'false') THEN 'boolean'
     WHEN item.type IN ('integer', 'real') THEN 'number'
     WHEN item.value GLOB '[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*' THEN 'date'
-    WHEN length(item.value) <= {_LONGEST_CHOICE} THEN 'choice'
+    WHEN length(item.value) <= {LONGEST_CHOICE} THEN 'choice'
     ELSE 'prose' END AS kind
 FROM documents, json_each(documents.fields) AS field,
     json_each(CASE field.type WHEN 'array' THEN field.value ELSE json_array(field.value) END) AS item

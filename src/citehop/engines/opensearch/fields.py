@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from citehop.core.engine import MOST_CHOICES, Facet, Filter, Sort
+from citehop.core.engine import LONGEST_CHOICE, MOST_CHOICES, Facet, Filter, Sort
 from citehop.core.errors import SourceError
 from citehop.engines.opensearch.cluster import Json
 from citehop.engines.opensearch.layout import Column, Layout, any_of
 
-_LONGEST_CHOICE = 80
 _MOST_FACETS = 100
 
 
@@ -71,7 +70,7 @@ def facets_from(layout: Layout, counted: Json) -> list[Facet]:
         column = max(columns, key=lambda column: counted[_name(column)]["doc_count"])
         found = counted[_name(column)]
         values = sorted((bucket["key"] for bucket in found.get("values", {}).get("buckets", ())), key=str.lower)
-        if found["doc_count"] and len(values) <= MOST_CHOICES and all(len(one) <= _LONGEST_CHOICE for one in values):
+        if found["doc_count"] and len(values) <= MOST_CHOICES and all(len(one) <= LONGEST_CHOICE for one in values):
             distinct = {value.lower(): value for value in values}
             facets.append(Facet(field=field, type=column.kind, values=tuple(distinct.values())))
     return facets

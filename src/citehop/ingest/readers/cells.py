@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
-from citehop.ingest.readers.dates import ORDERS, days_meant, iso_date
+from citehop.core.dates import ORDERS, days_meant, iso_date
 
 _MISSING = frozenset({"", "-", "–", "—", "n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!"})
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}

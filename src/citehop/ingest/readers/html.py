@@ -8,11 +8,11 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from lxml import etree, html  # type: ignore[import-untyped]
 
+from citehop.core.dates import iso_date
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest import limits
 from citehop.ingest.readers import writing
-from citehop.ingest.readers.dates import iso_date
 from citehop.ingest.readers.html_content import content_of
 from citehop.ingest.readers.reading import File
 
@@ -116,10 +116,10 @@ class _Writer:
         return quote((address._replace(scheme="", netloc="") if inner else address).geturl(), safe="%/:?&=#+,;@~!$")
 
     def _list(self, element: Any) -> Iterator[str]:
-        start = element.get("start", "1")
-        number = int(start) if re.fullmatch(r"[0-9]{1,9}", start) else 1
+        number = _stated(element, "start", 1)
         yield writing.paragraph(element.text or "")
         for child in element:
+            number = _stated(child, "value", number)
             blocks = [block for block in self._block(child) if block]
             if child.tag == "li" and blocks and not blocks[0].startswith(("#", "|", "```")):
                 yield f"{f'{number}.' if element.tag == 'ol' else '-'} {blocks.pop(0)}"
@@ -128,8 +128,8 @@ class _Writer:
             yield writing.paragraph(child.tail or "")
 
     def _table(self, table: Any) -> Iterator[str]:
-        found = table.xpath("tr | thead/tr | tbody/tr | tfoot/tr")
-        cells = [row.xpath("td | th") for row in found]
+        found = _own(table, "tr")
+        cells = [_own(row, "td", "th") for row in found]
         has_header = any(cell.tag == "th" for row in cells for cell in row)
         holds_page = not has_header and next(table.iterdescendants("table", "pre", *_HEADINGS), None) is not None
         if holds_page or all(len(row) < 2 for row in cells) or table.get("role") == "presentation":
@@ -144,11 +144,18 @@ class _Writer:
                 text, width = writing.in_cell(self.blocks(cell)), _span(cell, "colspan", _WIDEST_SPAN)
                 for spanned in rows[top : top + _span(cell, "rowspan", len(rows))]:
                     spanned.update(dict.fromkeys(range(left, left + width), text))
-        for caption in table.iterfind("caption"):
-            yield from self.blocks(caption)
+        for cell in (cell for row in cells for cell in row):
+            cell.drop_tree()
+        yield from self.blocks(table)  # its caption, and whatever stands in no cell, which browsers also put first
         header_rows = next((at for at, row in enumerate(cells) if any(cell.tag == "td" for cell in row[1:])), 0)
         grid = [[row.get(at, "") for at in range(max(row, default=-1) + 1)] for row in rows]
         yield from writing.titled_table(grid, header_rows)
+
+
+def _own(parent: Any, *tags: str) -> list[Any]:
+    """Its rows or cells, even within a form or another wrapper, but not those of a table inside it."""
+    inner = (child for child in parent if child.tag not in ("table", "caption"))
+    return [one for child in inner for one in ([child] if child.tag in tags else _own(child, *tags))]
 
 
 def _ends_line(line: list[str], line_break: Any) -> bool:
@@ -163,9 +170,13 @@ def _plain(element: Any) -> str:
     return str(element.text_content())
 
 
+def _stated(element: Any, name: str, default: int) -> int:
+    stated = re.match(r"\s*([0-9]{1,9})", element.get(name, ""))
+    return int(stated[1]) if stated else default
+
+
 def _span(cell: Any, name: str, most: int) -> int:
-    stated = re.match(r"\s*([0-9]{1,6})", cell.get(name, ""))
-    return min(max(int(stated[1]), 1), most) if stated else 1
+    return min(max(_stated(cell, name, 1), 1), most)
 
 
 def _anchor(heading: Any) -> str | None:

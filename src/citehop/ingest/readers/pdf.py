@@ -8,10 +8,10 @@ from typing import Any
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
+from citehop.core.dates import iso_date
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest.readers import writing
-from citehop.ingest.readers.dates import iso_date
 from citehop.ingest.readers.pdf_layout import laid_out
 from citehop.ingest.readers.pdf_lines import page_lines
 from citehop.ingest.readers.reading import File

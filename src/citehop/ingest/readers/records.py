@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from citehop.core.dates import stated_date
 from citehop.core.decoding import json_lines, parse_json
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest import limits
 from citehop.ingest.readers.code import code_document, masked
-from citehop.ingest.readers.dates import stated_date
 from citehop.ingest.readers.reading import File
 
 _RESERVED = frozenset({"_id", "title", "text", "groups", "url"})
@@ -34,7 +34,8 @@ def read_json_lines(file: File) -> list[Document]:
 
 
 def read_json(file: File) -> list[Document]:
-    text = file.text()
+    if not (text := file.text()).strip():
+        raise InputError("it is empty")
     try:
         value = _lenient_json(text)
     except json.JSONDecodeError as error:
@@ -46,6 +47,8 @@ def read_json(file: File) -> list[Document]:
     if isinstance(value, dict) and (keys := _keys([value])) & {"_id", "text"} and keys & _RESERVED - {"text"}:
         return [_whole_record(file, value)]
     rows, rest = _unwrapped(value)
+    if _names_groups(value) and (rows or prose_of(value)):  # read as anything else, it would be public
+        raise InputError('it has "groups", which restrict only a record with an "_id"')
     if rows and "_id" in _keys(rows):
         documents = records(enumerate(rows, 1), "record")
     elif rows and (key := key_of(rows)) and (title_of(rows[0]) or prose_of(rows[0]) or "groups" in _keys(rows)):
@@ -116,6 +119,11 @@ def _are_rows(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
 
 
+def _names_groups(value: Any) -> bool:
+    given = [item for key, item in value.items() if key.strip().lower() == "groups"] if isinstance(value, dict) else []
+    return any(isinstance(item, list) and item and isinstance(item[0], str) for item in given)
+
+
 def _keys(rows: Iterable[Row]) -> set[str]:
     return {key.strip().lower() for row in rows for key in row}
 
@@ -180,11 +188,11 @@ def _record(row: Row, others_have_text: bool) -> Document:
         raise InputError('has "groups" that are not a list of names')
     fields = {key: value for key, value in row.items() if key not in _RESERVED and key != id_key}
     text = row.get("text")
-    if text is None:  # a catalogue entry: its longest field is its prose
+    if text is None:  # a catalogue entry: its prose is the longest field so named, or the longest of all
         worded = [key for key, value in fields.items() if isinstance(value, str)]
         if not worded and not row.get("title"):
             raise InputError('has no "text"')
-        longest = max(worded, key=lambda key: len(fields[key]), default="")
+        longest = max(worded, key=lambda key: (bool(fields[key] and prose_of([key])), len(fields[key])), default="")
         text = "" if not worded else fields[longest] if others_have_text else fields.pop(longest)
     return Document(
         doc_id=str(doc_id),

@@ -2,9 +2,9 @@
 
 import re
 
+from citehop.core.dates import stated_date
 from citehop.core.records import Document
 from citehop.ingest.front_matter import front_matter
-from citehop.ingest.readers.dates import stated_date
 from citehop.ingest.readers.reading import File
 
 _MDX_CODE = re.compile(

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from citehop.core.dates import iso_date
 from citehop.core.errors import CallError, InputError
 from citehop.ingest import limits
-from citehop.ingest.readers.dates import iso_date
 from citehop.ingest.readers.formats import format_of
 from citehop.ingest.readers.reading import File, Skipped
 from citehop.ingest.source import Fetched, Gone, Listing

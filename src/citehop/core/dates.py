@@ -1,4 +1,4 @@
-"""When a document says that it was last changed."""
+"""Dates as documents and search engines write them."""
 
 import re
 from collections.abc import Mapping
