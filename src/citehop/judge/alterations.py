@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from citehop.language.names import name_spans, names
-from citehop.language.quantities import dates, unit_of
+from citehop.language.quantities import dates, quantities, unit_of
 from citehop.language.terms import NEGATION, STOP_WORDS, WORD, fold, words
 from citehop.ranking.fitted import Features
 from citehop.ranking.profiles import roots
@@ -48,7 +48,7 @@ def alteration_signals(claim: str, lines: Sequence[str]) -> Features:
 def unknown_name(claim: str, known: str) -> str | None:
     """A name in the claim that `known` has neither in full nor abbreviated. A long name may differ by one word."""
     known_roots, calendar = roots(known), [found.span for found in dates(claim)]
-    initials = _initials(known)
+    initials, measures = _initials(known), [found.span for found in quantities(claim) if found.dimension]
     shortened = {word.replace(".", "").lower() for word in _SHORTENED.findall(known)}
     for start, end in name_spans(claim):
         name = claim[start:end]
@@ -62,8 +62,8 @@ def unknown_name(claim: str, known: str) -> str | None:
             and not (unit_of(part) or (part[:3].lower() in shortened and (part.endswith("day") or dates(f"{part} 1"))))
         ]
         abbreviated = {_initials(name), _initials(" ".join(missing))} & shortened
-        is_date = any(first <= start < last for first, last in calendar)
-        if missing and not abbreviated and not is_date and (len(parts) < 3 or len(missing) > 1):
+        is_figure = any(first <= start < last for first, last in calendar) or (start, end) in measures
+        if missing and not abbreviated and not is_figure and (len(parts) < 3 or len(missing) > 1):
             return name
     return None
 

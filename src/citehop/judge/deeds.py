@@ -21,6 +21,7 @@ _DONE = re.compile(
     r"|^(?P<bare>\w{2,30}ed)\b|\b(?P<through>went through|has gone through|on its way)\b",
     re.IGNORECASE,
 )
+_CLAUSE_START = re.compile(r"[,;:.!—–] ?| (?:and|but|so) ")
 CARRIED_OUT = (
     "issued made processed placed sent paid created confirmed completed complete done approved given submitted"
 )
@@ -53,17 +54,20 @@ def deed_status(status: NeedStatus, state: RunState) -> NeedStatus:
 def unproven_deed(claim: str, shown: Sequence[str], passages: Sequence[str], state: RunState) -> str | None:
     """The claim's word for a change that nothing shows was made. `shown` is what the cited records affirm."""
     request = state.request
-    deeds = {deed for name in request.write_tools for deed in tool_verbs(name)}
-    deeds |= {stem(verb) for part in inquiry_of(request).parts if (verb := action_of(part, request.write_tools))}
+    ordered = {stem(verb) for part in inquiry_of(request).parts if (verb := action_of(part, request.write_tools))}
+    deeds = ordered | {deed for name in request.write_tools for deed in tool_verbs(name)}
     proven = term_set(" ".join(map(spaced, shown)))
     for match in _DONE.finditer(claim):
         verb = match["past"] or match["state"] or match["bare"] or "done"
         lead = claim[max(match.start() - 60, 0) : match.start()]
+        clause = _CLAUSE_START.split(lead)[-1]
         generic = term_set(claim) & deeds - term_set(CARRIED_OUT) if verb.lower() in CARRIED_OUT.split() else set()
         meant = generic or {stem(verb.lower())} & deeds
-        is_rule = re.search(r"\b(?:if|once|when|unless)\b", lead, re.IGNORECASE) or NEGATION.search(lead)
+        is_rule = re.search(r"\b(?:if|once|when|unless)\b", lead, re.IGNORECASE) or NEGATION.search(clause)
         # A policy may say "are sent" itself. That is a rule, unless the claim applies it to a case.
         quoted = any(match[0].lower() in text.lower() for text in passages) and not shown
+        # Nor does a page's template of a reply show that what was just ordered has been done.
+        quoted &= bool(match["state"]) or not meant & ordered
         if meant and not meant & proven and not is_rule and not quoted:
             return verb
     return None

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from citehop.judge.arithmetic import Arithmetic
-from citehop.language.quantities import Date, Quantity, dates, quantities, same_amount
+from citehop.language.quantities import Date, Quantity, bound_before, dates, quantities, same_amount
 from citehop.language.spellings import other_spellings, with_24_hour_times
 
 _ROUGHLY = re.compile(r"\b(?:about|around|roughly|approximately|nearly|almost|some|circa) $|~$", re.IGNORECASE)
-_BOUND = re.compile(r"\b(?:(over|above|more than|at least)|under|below|less than|fewer than|at most|up to) $", re.I)
+_EVENT = re.compile(r"\b\w{3,30}ed on $")
+_WORKING = re.compile(r"business|working")
 _NUMBERING = re.compile(r"^[ \t]*\d{1,3}[.)] |\[\d{1,3}\]", re.MULTILINE)
 
 
@@ -31,10 +32,11 @@ def check_figures(claim: str, evidence: str, question: str, today: date) -> Figu
     for figure in quantities(claim):
         before, written = claim[: figure.span[0]], claim[slice(*figure.span)]
         tolerance = max(_rounding(written), 0.05 if _ROUGHLY.search(before) else 0)
-        if any(same_amount(figure, other, tolerance) for other in known):
+        equal = [other for other in known if same_amount(figure, other, tolerance)]
+        if any(_counts_alike(written, spelled[slice(*other.span)]) for other in equal):
             continue
-        if bound := _BOUND.search(before):
-            stands = _bounded(figure, bool(bound[1]), evidence)
+        if bound := bound_before(claim, figure):
+            stands = _bounded(figure, bound.is_floor, evidence)
         elif stands := arithmetic.gives(figure, tolerance):
             result.derived.append(written)
         if not stands and not any(same_amount(figure, other) for other in quantities(question)):
@@ -42,7 +44,22 @@ def check_figures(claim: str, evidence: str, question: str, today: date) -> Figu
     result.wrong = [written for written in result.wrong if written not in arithmetic.multipliers_used]
     for stated in (found for found in dates(claim) if found.month and not _among(found, known_dates)):
         (result.derived if _among(stated, arithmetic.dates()) else result.wrong).append(claim[slice(*stated.span)])
+    result.wrong += [claim[slice(*day.span)] for day in dates(claim) if _of_another_event(day, claim, evidence)]
     return result
+
+
+def _of_another_event(stated: Date, claim: str, evidence: str) -> bool:
+    """Whether the claim has "delivered on" this day, and the evidence has those words only before other days."""
+    event = _EVENT.search(claim[: stated.span[0]])
+    days = [day for day in dates(evidence) if event and evidence.endswith(event[0], 0, day.span[0])]
+    return bool(days) and bool(stated.month) and not _among(stated, days)
+
+
+def _counts_alike(ours: str, theirs: str) -> bool:
+    """A claim may leave out that days are working days, but may neither add nor deny it."""
+    if _WORKING.search(theirs):
+        return "calendar" not in ours
+    return not _WORKING.search(ours) or not theirs[-1:].isalpha()
 
 
 def _rounding(written: str) -> float:
@@ -54,7 +71,7 @@ def _rounding(written: str) -> float:
 def _bounded(figure: Quantity, is_floor: bool, evidence: str) -> bool:
     """Whether every like figure lies within the bound. One that is itself only a bound shows nothing."""
     alike = [other for other in quantities(evidence) if other.dimension == figure.dimension]
-    exact = all(not _BOUND.search(evidence[max(other.span[0] - 12, 0) : other.span[0]]) for other in alike)
+    exact = not any(bound_before(evidence, other) for other in alike)
     return bool(alike) and exact and all((other.value > figure.value) == is_floor for other in alike)
 
 

@@ -32,7 +32,10 @@ log = logging.getLogger(__name__)
 USER = "user"
 _MOST_CLAIMS = 60
 _CODE = re.compile(r"\b[A-Z]{1,8}-\d{1,18}\b")
-_OF_PERIODS = roots("ago inside within outside past beyond window period limit still therefore today not no longer")
+_OF_PERIODS = roots(
+    "ago inside within outside past beyond window period limit still therefore today not no longer "
+    "cannot eligible qualify"
+)
 _REPORTED = re.compile(r"You(?: have|['’]ve)? (?:said|say|mentioned|told|wrote|asked|stated)\b(?!.*\b(?:so|but|and)\b)")
 
 
@@ -71,7 +74,7 @@ class _Checked:
 class Grounding:
     def __init__(self, state: RunState, entailment: Entailment) -> None:
         request = state.request
-        self._state = state
+        self._state, self._by_builtin = state, state.steps[-1].move.planner == "builtin"
         self._question = decompose(request.question, request.history).question
         self._checker = SupportChecker(entailment, request.today, self._question)
         said = [*(message.content for message in request.history if message.role == "user"), request.question]
@@ -116,15 +119,17 @@ class Grounding:
             checked.problems.append(f'"{claim.text}" {cause}.')
             return checked
         for found in (self._resolve(given, claim.text) for given in claim.cites):
-            checked.problems.append(found) if isinstance(found, str) else checked.places.append(found)
+            if isinstance(found, str):
+                checked.problems.append(found)
+            else:
+                checked.places.append(found)
         checked.quote_found = not checked.problems
-        if checked.quote_found and _is_verbatim(claim.text, checked.places):
-            checked.score = 1
-        elif checked.quote_found:
+        if checked.quote_found:
             support = self._support(claim.text, checked.places)
             checked.score = support.score
-            checked.problems += [f'"{claim.text}" is not supported: {support.problem}.'] * (not support.supported)
-        if not checked.problems and self._state.steps[-1].move.planner != "builtin":
+            if not support.supported:
+                checked.problems.append(f'"{claim.text}" is not supported: {support.problem}.')
+        if not checked.problems and not self._by_builtin:
             sources = [place.source for place in checked.places if not place.record]
             sections = (
                 wrong_section(self._question, p.item, plain(p.item.text[slice(*p.span)]), self._state.evidence.values())
@@ -137,29 +142,21 @@ class Grounding:
 
     def _support(self, text: str, places: list[Place]) -> Support:
         try:
+            verbatim = _is_verbatim(text, places)
+            if verbatim and self._by_builtin:
+                return Support(1)
             if not _REPORTED.match(text):
                 places = [place for place in places if place.item is not self._user]
             if not places:
                 return Support(0, 'the user\'s words show only what they said, as in "You said that ..."')
-            record, today = places[0].record if len(places) == 1 else None, self._state.request.today
-            records = [place.record for place in places if place.record]
+            shown = [said for place in places if place.record for said in place.record.affirmed]
             passages = [place.source.text for place in places if not place.record]
-            whole = " ".join(f"{place.source.label} {place.source.text} {place.item.text}" for place in places)
-            if records and (code := next((c for c in _CODE.findall(text) if not mentions(whole, c)), None)):
-                return Support(0, f'the evidence does not mention "{code}"')
-            shown = [text for one in records for text in one.affirmed]
             if self._state.request.other_tools and (deed := unproven_deed(text, shown, passages, self._state)):
                 return Support(0, f'no confirmed write shows that anything was "{deed}"')
-            fields = [field for one in records for field in one.fields]
-            if (holds := window_holds(text, fields, "\n\n".join(passages), today)) is False:
-                return Support(0, "the record's date falls on the other side of that period")
-            if holds and (plainly := _only_places_a_date(text, places, today)):
-                return plainly
-            if record and (problem := record.objection(text, today)):
-                return Support(0, problem)
-            if record and record.plainly_says(text, today):
+            if verbatim:
                 return Support(1)
-            return self._checker.check(text, list(dict.fromkeys(place.source for place in places)))
+            sources = list(dict.fromkeys(place.source for place in places))
+            return _by_records(text, places, self._state.request.today) or self._checker.check(text, sources)
         except Exception as error:  # a checker that fails has shown nothing
             log.debug("The support check failed", exc_info=True)
             return Support(0, f"the check itself failed ({type(error).__name__})")
@@ -174,7 +171,7 @@ class Grounding:
             if given.quote and not locate(given.quote, items[0].text):
                 return f"The quote \"{given.quote}\" is not in '{name}'."
             arguments = next(r.call.arguments for r in self._state.results if items[0].handle in r.new)
-            own = statements(items[0], arguments) if self._state.steps[-1].move.planner == "builtin" else {}
+            own = statements(items[0], arguments) if self._by_builtin else {}
             if leaf := next((leaf for leaf, said in own.items() if said == text), None):
                 return Place(items[0], leaf.span, record, leaf.pointer, verbatim=True)
             found = record.field_for(text)
@@ -197,11 +194,32 @@ class Grounding:
         return best if best and closeness(best) else f"Nothing in '{name}' says \"{text}\"."
 
 
+def _by_records(text: str, places: list[Place], today: date) -> Support | None:
+    """What the cited records settle by rule, either way."""
+    if not (records := [place.record for place in places if place.record]):
+        return None
+    whole = " ".join(f"{place.source.label} {place.source.text} {place.item.text}" for place in places)
+    if code := next((code for code in _CODE.findall(text) if not mentions(whole, code)), None):
+        return Support(0, f'the evidence does not mention "{code}"')
+    if len(places) == 1:
+        problem = records[0].objection(text, today)
+        return Support(0, problem) if problem else Support(1) if records[0].plainly_says(text, today) else None
+    if len(records) == 1 and (problem := records[0].misreading(text)):
+        return Support(0, problem)
+    policy = "\n\n".join(place.source.text for place in places if not place.record)
+    if text in policy:
+        return None  # it only gives the rule
+    holds = window_holds(text, [field for record in records for field in record.fields], policy, today)
+    if holds is False:
+        return Support(0, "the record's date falls on the other side of that period")
+    return _only_places_a_date(text, places, today) if holds else None
+
+
 def _only_places_a_date(text: str, places: list[Place], today: date) -> Support | None:
     """The days have been counted, so a claim that adds no words of its own stands."""
     whole = "\n\n".join(f"{place.source.label}\n\n{place.source.text}" for place in places)
     added = roots(without_figures(text)) - roots(whole) - _OF_PERIODS
-    rest = re.sub(r"\b(?:not|no longer) (?=inside|within)", "", text)
+    rest = re.sub(r"\b(?:not|no longer) (?=inside|within|eligible|qualify)|\bcan(?:not|['’]t| no longer)", "", text)
     plainly = not added and not NEGATION.search(rest) and not check_figures(text, whole, "", today).wrong
     return Support(1) if plainly else None
 

@@ -10,18 +10,39 @@ from citehop.core.records import Evidence
 from citehop.core.state import RunState
 from citehop.judge.deeds import CARRIED_OUT
 from citehop.judge.figures import check_figures
-from citehop.judge.records import Field, about_the_same_item, arguments_as_fields, fields_of, is_incomplete, mixed_up
+from citehop.judge.records import (
+    Field,
+    about_the_same_item,
+    arguments_as_fields,
+    exchanged,
+    fields_of,
+    is_incomplete,
+    mixed_up,
+)
 from citehop.judge.support import Source
 from citehop.language.names import names
-from citehop.language.quantities import quantities, same_amount, without_figures
-from citehop.language.sentences import Span, clauses
-from citehop.language.terms import NEGATION, term_set
+from citehop.language.quantities import MONEY, quantities, same_amount, unit_of, without_figures
+from citehop.language.requests import spaced
+from citehop.language.sentences import Span
+from citehop.language.terms import NEGATION, term_set, words
 from citehop.ranking.profiles import roots
 
 # Words that only join a field to its value.
 _GLUE = roots(
     "ago amount came come comes cost costs current currently get it let name named now pay price rate show shows "
-    "tier total yes cents dollars euros pounds hour day week month year"
+    "tier total yes cents dollars euros pounds"
+)
+_PARTICIPLE = re.compile(r"\b\w{3,30}ed\b")
+# A field with one of these in its name is not the thing itself, and a claim must say as much.
+_QUALIFIERS = {
+    r"\b(?:estimated|expected|planned|scheduled)\b": r"estimat|expect|plan|schedul|\b(?:due|will|should|about|eta)\b",
+    r"\bmax(?:imum)?\b": r"\b(?:max|most|up to|limit|cap|exceed)",
+    r"\bmin(?:imum)? \w": r"\b(?:min|least|from|start)",
+    r"\b(?:requested|pending|awaiting)\b": r"request|pending|wait|\bask|\byet\b",
+    r"\w{3}(?<!avail)able$": r"[ai]b(?:le|ility)\b|\b(?:can|may)\b",
+}
+_NOT_DONE = re.compile(
+    r"\b(?:no[nt]?|un\w+ed|request\w*|pending|awaiting|fail\w*|denied|declined|rejected|due)\b", re.I
 )
 
 
@@ -74,11 +95,18 @@ class RecordView:
         start = keyed + len(key) + 2 if keyed >= 0 else self.item.text.find(value)
         return best.pointer, (start, start + len(value)) if start >= 0 else (0, len(self.item.text))
 
-    def objection(self, claim: str, today: date) -> str | None:
-        """Why this record alone cannot support the claim, if it plainly cannot."""
+    def misreading(self, claim: str) -> str | None:
+        """What is wrong with the claim, whatever documents it cites as well."""
         if self.incomplete and re.search(r"\b(?:no|none|all|every|only|never)\b", claim, re.IGNORECASE):
             return "the listing is incomplete, so it cannot show what holds for all or none"
-        if field := next((field for part in clauses(claim) if (field := mixed_up(part, self.fields))), None):
+        field = exchanged(claim, self.fields)
+        return f"the record's {field.name} is {field.stated}" if field else None
+
+    def objection(self, claim: str, today: date) -> str | None:
+        """Why this record alone cannot support the claim, if it plainly cannot."""
+        if problem := self.misreading(claim):
+            return problem
+        if field := mixed_up(claim, self.fields) or self._in_another_currency(claim) or self._unqualified(claim):
             return f"the record's {field.name} is {field.stated}"
         wrong = check_figures(claim, self._whole, "", today).wrong
         if wrong and (self.deed or not self._used(claim)):
@@ -87,6 +115,25 @@ class RecordView:
             return f"the record is for {argument.name} {argument.value}"
         repeated = any(field.used_by(claim) for field in (*self.fields, *self.arguments) if field.echoed)
         return "it only repeats the call's own arguments" if repeated and not self._used(claim) else None
+
+    def _in_another_currency(self, claim: str) -> Field | None:
+        named = [field for field in self.fields if field.name.endswith("currency") and isinstance(field.value, str)]
+        held = {unit[0] for field in named if (unit := unit_of(field.stated))}
+        held |= {figure.dimension for figure in quantities(self._whole)}
+        claimed = {figure.dimension for figure in quantities(claim) if figure.dimension in MONEY}
+        return named[0] if named and claimed - held and all(unit_of(field.stated) for field in named) else None
+
+    def _unqualified(self, claim: str) -> Field | None:
+        """An estimate, a limit or a request, if the claim rests on nothing else and gives it as the fact."""
+
+        def is_overstated(field: Field) -> bool:
+            is_label = isinstance(field.value, str) and field.name.endswith(("status", "state"))
+            own = spaced(field.stated) if is_label else field.name
+            hedges = (hedge for mark, hedge in _QUALIFIERS.items() if re.search(mark, own))
+            return any(not re.search(hedge, claim, re.IGNORECASE) for hedge in hedges)
+
+        used = [field for field in self._used(claim) if field.name.split()[-1] != "id"]
+        return used[0] if used and all(map(is_overstated, used)) and not NEGATION.search(claim) else None
 
     def _clashes(self, argument: Field, claim: str) -> bool:
         """Whether the claim has something else where the call had this argument."""
@@ -104,9 +151,9 @@ class RecordView:
         """What the record says is so: its values, its set flags and dates, and the write that it confirms."""
         real = [field for field in self.fields if not field.echoed]
         values = [f.stated for f in real if isinstance(f.value, str) and len(f.stated.split()) < 3]
-        values = [v for v in values if not re.search(r"no[nt]|pending|request|fail|denied|able\b", v, re.IGNORECASE)]
         flags = [f.name for f in real if f.value and re.search(r"ed\b", f.name)]
-        return [self.deed, *values, *flags]
+        done = [text for text in (*values, *flags) if not _NOT_DONE.search(spaced(text)) and not text.endswith("able")]
+        return [self.deed, *done]
 
     @property
     def _whole(self) -> str:
@@ -128,5 +175,7 @@ class RecordView:
             return False
         if self.deed:
             whole += f"\n\n{CARRIED_OUT} successfully already just been"
+        elif not set(_PARTICIPLE.findall(claim.lower())) <= {*words(whole), "named"}:
+            return False  # "refundable" has the root of "refunded"
         stated = not check_figures(claim, whole, "", today).wrong
         return stated and roots(without_figures(claim)) <= roots(whole) | _GLUE

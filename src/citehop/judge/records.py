@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from citehop.language.fields import MOST_FIELDS, field_name, walk
+from citehop.judge.attribution import nearest_named
+from citehop.language.fields import MOST_FIELDS, field_name, list_item, walk
 from citehop.language.quantities import dates, quantities, same_amount, unit_of
+from citehop.language.sentences import clauses
 from citehop.language.terms import term_set
 
 _ERROR = re.compile(r"/errors?(?:/|$)", re.IGNORECASE)
-_ITEM = re.compile(r".*/\d+(?=/)")
 _MORE = re.compile(r"truncated|has more|next(?: page| cursor)?")
 
 
@@ -23,6 +24,10 @@ class Field:
     value: JsonValue
     echoed: bool
     """It only repeats an argument of the call, or is error text, so it proves nothing."""
+
+    @property
+    def item(self) -> str:
+        return list_item(self.pointer)
 
     @property
     def stated(self) -> str:
@@ -49,6 +54,14 @@ class Field:
             or len(ours & term_set(claim)) >= min(len(ours), 2) > 0
         )
 
+    def position_in(self, claim: str) -> int | None:
+        """Where the claim gives this text or date."""
+        for ours in dates(self.stated)[:1] if isinstance(self.value, str) and self.stated[:1].isdigit() else ():
+            return next((d.span[0] for d in dates(claim) if (d.month, d.day) == (ours.month, ours.day)), None)
+        given = isinstance(self.value, str) and self.value.strip()
+        found = re.search(rf"(?<!\w){re.escape(given)}(?!\w)", claim, re.IGNORECASE) if given else None
+        return found.start() if found else None
+
 
 def fields_of(data: JsonValue, arguments: Mapping[str, JsonValue]) -> list[Field]:
     given = [value for _, value in walk(dict(arguments), "")]
@@ -73,18 +86,19 @@ def arguments_as_fields(arguments: Mapping[str, JsonValue]) -> list[Field]:
 
 def about_the_same_item(claim: str, fields: list[Field]) -> list[Field]:
     """Of a list's items, only those that the claim singles out by a value that no other has."""
-    items = [(match[0], field) for field in fields if (match := _ITEM.match(field.pointer))]
-    values = Counter(field.stated for _, field in items)
-    unique = [(item, f) for item, f in items if isinstance(f.value, str) and values[f.stated] == 1]
-    named = [(item, f) for item, f in unique if re.search(rf"(?<!\w){re.escape(f.stated)}(?!\w)", claim, re.I)]
-    identifying = [(item, f) for item, f in named if f.name.split()[-1] in ("id", "name", "title")] or named[:1]
-    chosen = {item for item, _ in identifying}
-    return [field for field in fields if not chosen or not (match := _ITEM.match(field.pointer)) or match[0] in chosen]
+    chosen = {field.item for field in _singled_out(claim, fields)}
+    return [field for field in fields if not chosen or not field.item or field.item in chosen]
+
+
+def _singled_out(claim: str, fields: list[Field]) -> list[Field]:
+    values = Counter(field.stated for field in fields if field.item)
+    named = [f for f in fields if f.item and values[f.stated] == 1 and f.position_in(claim) is not None]
+    return [field for field in named if field.name.split()[-1] in ("id", "name", "title")] or named[:1]
 
 
 def is_incomplete(fields: list[Field]) -> bool:
     """Whether the record is a listing that says it does not show everything."""
-    listed = len({match[0] for field in fields if (match := _ITEM.match(field.pointer))})
+    listed = len({field.item for field in fields if field.item})
     totals = [f.value for f in fields if f.name in ("total", "total found", "total count") and isinstance(f.value, int)]
     flagged = any(_MORE.fullmatch(field.name) and field.value for field in fields)
     return flagged or len(fields) >= MOST_FIELDS or (listed > 0 and any(total > listed for total in totals))
@@ -92,6 +106,46 @@ def is_incomplete(fields: list[Field]) -> bool:
 
 def mixed_up(claim: str, fields: list[Field]) -> Field | None:
     """A field that the claim names while it gives another field's value."""
+    return next(filter(None, (_misnamed(part, fields) for part in clauses(claim))), None)
+
+
+def exchanged(claim: str, fields: list[Field]) -> Field | None:
+    """A field in whose place the claim has put a like one, or the same one of another item of a list."""
+    real, naming = [field for field in fields if not field.echoed], _singled_out(claim, fields)
+    values = [field for field in real if field not in naming]
+    parts = clauses(claim, lambda part: any(field.used_by(part) for field in values))
+    found = (_displaced(part, claim, real) or _of_another_item(part, naming, values) for part in parts)
+    return next(filter(None, found), None)
+
+
+def _displaced(part: str, claim: str, fields: list[Field]) -> Field | None:
+    """Where the claim gives two texts, or the record has two dates, each goes with the name that is nearest to it."""
+    for field in fields:
+        if (position := field.position_in(part)) is None:
+            continue
+        rivals = [
+            other
+            for other in fields
+            if other.item == field.item and isinstance(other.value, str) and other.position_in(part) != position
+            if (dates(other.stated) if dates(field.stated) else other.position_in(claim) is not None)
+        ]
+        meant = nearest_named(part, position, [one.name for one in (field, *rivals)])
+        if 0 not in meant and rivals[meant[0] - 1].position_in(part) in (None, *range(position, len(part))):
+            return rivals[meant[0] - 1]
+    return None
+
+
+def _of_another_item(part: str, naming: list[Field], values: list[Field]) -> Field | None:
+    items = {field.item for field in naming if field.position_in(part) is not None}
+    given = {field.name for field in values if field.item and field.used_by(part)}
+    for item in sorted(items):
+        own = [field for field in values if field.item == item and field.name in given]
+        if own and not any(field.used_by(part) for field in own):
+            return own[0]
+    return None
+
+
+def _misnamed(claim: str, fields: list[Field]) -> Field | None:
     said = term_set(claim)
     used = [field for field in fields if field.used_by(claim) and not field.echoed]
     for field in (field for field in fields if field not in used and not field.echoed):

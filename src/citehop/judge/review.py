@@ -10,7 +10,7 @@ from citehop.core.verdicts import Finding, NeedStatus, Review
 from citehop.encoders.suite import Encoders
 from citehop.judge.deeds import confirmed_writes
 from citehop.judge.grounding import USER, Grounding
-from citehop.judge.short_answers import short_answer_problem, with_verdict_checked
+from citehop.judge.short_answers import short_answer_problem, with_verdicts_checked
 from citehop.judge.signals import confidence_signals
 from citehop.language.quantities import dates, quantities
 from citehop.language.questions import wanted_type
@@ -33,7 +33,7 @@ class _Chance(NamedTuple):
 def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: float, as_fitted: bool) -> Review:
     request, verdict = state.request, state.verdict
     claims, citations = Grounding(state, encoders.entailment).check(draft)
-    claims = claims if _by_builtin(state) else with_verdict_checked(claims, request, encoders.entailment)
+    claims = claims if _by_builtin(state) else with_verdicts_checked(claims, request, encoders.entailment)
     from_sources = {citation.number: citation for citation in citations if citation.evidence != USER}
     standing = [claim for claim in claims if claim.supported and from_sources.keys() & claim.citations]
     quoted = [from_sources[number] for claim in standing for number in claim.citations if number in from_sources]

@@ -35,6 +35,13 @@ def out_of_scope(asked: str, sentence: str, passage: str, label: str = "") -> st
     return f"a {min(periods)}" if asked_periods and periods and not asked_periods & periods else None
 
 
+def names_another_kind(asked: str, sentence: str) -> bool:
+    """Whether one has "basic members" where the other has "pro members"."""
+    ours, theirs = _modified(asked), _modified(sentence)
+    shared = {noun for _, noun in ours} & {noun for _, noun in theirs}
+    return bool(shared) and not any(pair in theirs for pair in ours)
+
+
 def siblings(sentence: str, passage: str) -> list[str]:
     """Other sentences that are worded like this one but give another number."""
     numbers = _numbers(sentence)

@@ -9,7 +9,7 @@ from citehop.judge.figures import check_figures
 from citehop.judge.support import Source, misplaced_figure
 from citehop.language.markers import OPENING_VERDICT
 from citehop.language.quantities import without_figures
-from citehop.language.questions import as_statement
+from citehop.language.questions import as_statement, split_parts
 from citehop.language.terms import NEGATION
 from citehop.ranking.profiles import roots
 
@@ -18,9 +18,7 @@ def short_answer_problem(short: str, said: str, question: str, entailment: Entai
     """`said` is the text of the supported claims."""
     problem = f'The short answer "{short}" does not follow from the supported claims.'
     if verdict := OPENING_VERDICT.match(short):
-        statement = as_statement(question) or question
-        inference = entailment.infer([(OPENING_VERDICT.sub("", said), statement)])[0]
-        if (inference.contradicted if verdict[1].lower() == "yes" else inference.entailed) > 0.8:
+        if not _verdict_follows(verdict[1].lower() == "yes", said, question, entailment):
             return problem
         short = short[verdict.end() :]
     if misplaced_figure(question, short, [Source(said)]):
@@ -31,11 +29,27 @@ def short_answer_problem(short: str, said: str, question: str, entailment: Entai
     return problem if len(rest - roots(said)) > len(rest) / 3 else None
 
 
-def with_verdict_checked(claims: tuple[Claim, ...], request: RunStarted, entailment: Entailment) -> tuple[Claim, ...]:
-    """A "Yes" or "No" that opens the answer is a short answer too, and takes its claim down with it."""
-    if not claims or not claims[0].supported or not (verdict := OPENING_VERDICT.match(claims[0].text)):
-        return claims
-    said = " ".join(claim.text for claim in claims if claim.supported)
-    if problem := short_answer_problem(verdict[1], said, request.question, entailment, request.today):
-        return (claims[0].refused(problem), *claims[1:])
-    return claims
+def _verdict_follows(is_yes: bool, said: str, question: str, entailment: Entailment) -> bool:
+    """The claims must not point the other way. Where they point neither way, they must be on the very subject."""
+    asked = next(filter(None, map(as_statement, split_parts(question))), None)
+    inference = entailment.infer([(OPENING_VERDICT.sub("", said), asked or question)])[0]
+    agrees, disagrees = (inference.entailed, inference.contradicted)[:: 1 if is_yes else -1]
+    shared = len(roots(asked or "") & roots(said)) / (len(roots(asked or "")) or 1)
+    # To an entailment model, a sentence about something else often reads as a contradiction.
+    borne_out = shared > 0.5 or (agrees > 0.5 and (is_yes or shared > 0 or bool(NEGATION.search(said))))
+    return disagrees <= 0.8 and (borne_out or not asked)
+
+
+def with_verdicts_checked(claims: tuple[Claim, ...], request: RunStarted, entailment: Entailment) -> tuple[Claim, ...]:
+    """A "Yes" or "No" that opens a claim is a short answer too, and takes that claim down with it."""
+    parts = split_parts(request.question)
+
+    def checked(at: int, claim: Claim) -> Claim:
+        if not claim.supported or not (verdict := OPENING_VERDICT.match(claim.text)):
+            return claim
+        said = " ".join(OPENING_VERDICT.sub("", one.text) for one in claims[at:] if one.supported)
+        question = max(parts, key=lambda part: len(roots(part) & roots(claim.text)))
+        problem = short_answer_problem(verdict[1], said, question, entailment, request.today)
+        return claim.refused(problem) if problem else claim
+
+    return tuple(checked(at, claim) for at, claim in enumerate(claims))

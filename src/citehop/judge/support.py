@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from citehop.encoders.entailment import Entailment
 from citehop.judge.alterations import alteration_signals, unknown_name
+from citehop.judge.arithmetic import only_works_out
+from citehop.judge.conditions import broken_condition
 from citehop.judge.figures import check_figures
 from citehop.judge.scope import out_of_scope
 from citehop.language.markers import OPENING_VERDICT
@@ -88,9 +90,11 @@ class SupportChecker:
         for clause in clauses(claim):
             if other := misplaced_figure(clause, clause, sources):
                 return Support(0, f'the evidence gives that figure for "{other}"')
+        if problem := broken_condition(claim, _under_questions(lines)):
+            return Support(0, problem)
         signals = self._signals(in_units_of(whole, claim), lines, whole) | {"derived": bool(figures.derived)}
         score = predict("support", [signals])[0]
-        if figures.derived and signals["covered_with_question"] >= 0.6 and not signals["polarity_differs"]:
+        if figures.derived and only_works_out(claim, f"{whole} {self._question}") and not signals["polarity_differs"]:
             score = max(score, 0.6)  # entailment models cannot do arithmetic, and that part has been checked
         return Support(score, None if score >= 0.5 else "the evidence does not say so", signals)
 
@@ -140,6 +144,15 @@ def misplaced_figure(asked: str, claim: str, sources: Sequence[Source]) -> str |
         if verdicts and all(verdicts):
             return verdicts[0]
     return None
+
+
+def _under_questions(lines: list[_Line]) -> list[str]:
+    """Their texts, each source's after its heading if that is a question."""
+    texts = []
+    for source, own in groupby(lines, key=lambda line: line.source):
+        heading = source.label.rpartition(" > ")[2]
+        texts += [heading] * heading.endswith("?") + [line.text for line in own]
+    return texts
 
 
 def _statements(claim: str) -> list[str]:

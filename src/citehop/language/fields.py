@@ -35,8 +35,12 @@ class Leaf:
 
     @property
     def item(self) -> str:
-        """The pointer to the list item that it belongs to, if any."""
-        return match[0] if (match := _ITEM.match(self.pointer)) else ""
+        return list_item(self.pointer)
+
+
+def list_item(pointer: str) -> str:
+    """The pointer to the list item that a field belongs to, if any."""
+    return match[0] if (match := _ITEM.match(pointer)) else ""
 
 
 def field_name(pointer: str) -> str:

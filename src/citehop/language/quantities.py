@@ -3,7 +3,9 @@
 import math
 import re
 from dataclasses import dataclass
+from datetime import date
 from functools import lru_cache
+from typing import NamedTuple
 
 from citehop.language.sentences import Span
 
@@ -69,6 +71,11 @@ _DATES = [
     )
 ]
 _YEAR = re.compile(r"(?<![\w$€£.,])(?:1\d|20)\d\d(?![\d%]|[.,]\d)")
+_BOUND = re.compile(
+    r"(?<!not )(?<!no )\b(?:(?P<floor>over|above|more than|at least)|under|below|less than|fewer than|at most|up to"
+    r"|within|no more than) $",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,25 @@ class Date:
         """Days, roughly, for ordering. A part that is not stated counts as the middle."""
         return 365.25 * self.year + 30.44 * (self.month or 6.5) + (self.day or 15)
 
+    @property
+    def exact(self) -> date | None:
+        """None unless it names one real day."""
+        try:
+            return date(self.year, self.month, self.day)
+        except ValueError:
+            return None
+
+
+class Bound(NamedTuple):
+    start: int
+    is_floor: bool
+
+
+def bound_before(text: str, figure: Quantity) -> Bound | None:
+    """The words, such as "up to", that make a figure a limit."""
+    found = _BOUND.search(text, max(figure.span[0] - 16, 0), figure.span[0])
+    return Bound(found.start(), bool(found["floor"])) if found else None
+
 
 def same_amount(first: Quantity, second: Quantity, tolerance: float = 1e-9) -> bool:
     """Equal once units are converted. A bare number matches the same number with any unit."""
@@ -114,7 +140,7 @@ def unit_of(word: str) -> tuple[str, float] | None:
 @lru_cache(maxsize=1024)
 def quantities(text: str) -> tuple[Quantity, ...]:
     """Every number that is not part of a calendar date or an identifier."""
-    taken = [date.span for date in dates(text) if date.month]
+    taken = [day.span for day in dates(text) if day.month]
     found = []
     for match in _QUANTITY.finditer(text):
         if any(start <= match.start() < end for start, end in taken):
@@ -142,7 +168,7 @@ def dates(text: str) -> tuple[Date, ...]:
             if not any(known.span[0] < match.end() and match.start() < known.span[1] for known in found):
                 month = int(name) if name.isdigit() else [m[:3] for m in _MONTHS].index(name[:3].casefold()) + 1
                 found.append(Date(int(parts["year"] or 0), month, int(parts.get("day") or 0), match.span()))
-    return tuple(sorted(found, key=lambda date: date.span))
+    return tuple(sorted(found, key=lambda day: day.span))
 
 
 def without_figures(text: str) -> str:

@@ -1,6 +1,7 @@
 """Sentence boundaries, as offsets."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 Span = tuple[int, int]
@@ -18,6 +19,7 @@ _ABBREVIATION = re.compile(
     r"|(?:^|\n)[ \t]*\d{1,3})\\?$"
 )
 _NEXT = re.compile(r"\s*(\S)")
+JOINT = re.compile(r"[,;] (?:and |but |while |whereas )?| (?:and|but|while|whereas) ")
 
 
 def trim(text: str, start: int, end: int) -> Span:
@@ -50,11 +52,11 @@ def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
-def clauses(sentence: str) -> list[str]:
-    """Cut where what stands on both sides has a figure of its own."""
+def clauses(sentence: str, has_a_value: Callable[[str], object] = re.compile(r"\d").search) -> list[str]:
+    """Cut where what stands on both sides has a value of its own: by default, a figure."""
     parts = [""]
-    for piece in re.split(r"(?:[,;] (?:and |but |while |whereas )?| (?:and|but|while|whereas) )", sentence):
-        if re.search(r"\d", parts[-1]) and re.search(r"\d", piece):
+    for piece in JOINT.split(sentence):
+        if has_a_value(parts[-1]) and has_a_value(piece):
             parts.append("")
         parts[-1] = f"{parts[-1]} {piece}".strip()
     return parts if len(parts) > 1 else [sentence]

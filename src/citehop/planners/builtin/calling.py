@@ -114,7 +114,7 @@ class Fit:
         return ToolCall(name="ask_user", arguments={"question": f"{text[0].upper()}{text[1:]} do you mean?"})
 
 
-class Toolbox:
+class ToolChooser:
     def __init__(self, tools: Sequence[ToolSpec], state: RunState, embedder: Embedder | None) -> None:
         reads = [tool for tool in tools if tool.name in state.request.other_tools and not tool.is_write]
         # A bare function counts as a read, so one whose author forgot to say otherwise is left alone.

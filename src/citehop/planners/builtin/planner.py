@@ -16,7 +16,7 @@ from citehop.language.markup import searchable
 from citehop.language.quoting import as_claim
 from citehop.language.requests import action_of
 from citehop.language.terms import STOP_WORDS, WORD, term_set
-from citehop.planners.builtin.calling import Fit, Toolbox
+from citehop.planners.builtin.calling import Fit, ToolChooser
 
 _DOCUMENTS = 10
 _RETRY_DOCUMENTS = 2
@@ -48,10 +48,10 @@ class BuiltinPlanner:
     def _proposals(self, inquiry: Inquiry, state: RunState, tools: Sequence[ToolSpec]) -> Iterator[list[ToolCall]]:
         """What could be done next, most promising first."""
         search = next((tool for tool in tools if tool.name == "search_docs"), None)
-        toolbox, writes = Toolbox(tools, state, self._embedder), state.request.write_tools
+        chooser, writes = ToolChooser(tools, state, self._embedder), state.request.write_tools
         if not state.results:
             parts = [part for part in inquiry.independent_parts if not action_of(part, writes)]
-            called = {part: fits[0].calls for part in parts if (fits := toolbox.fits(part)) and fits[0].plain}
+            called = {part: fits[0].calls for part in parts if (fits := chooser.fits(part)) and fits[0].plain}
             calls = [call for found in called.values() for call in found]
             if search and (calls or len(parts) < len(inquiry.independent_parts)):
                 unserved = [part for part in parts if not called.get(part)] or ([] if calls else [inquiry.question])
@@ -64,10 +64,10 @@ class BuiltinPlanner:
         ]
         statuses = [s for s in statuses if s.need.kind != "link" and not action_of(s.need.text, writes)]
         unsettled = [status for status in statuses if status.state in ("open", "no_source")]
-        fits = _fits(inquiry, statuses, toolbox)
+        fits = _fits(inquiry, statuses, chooser)
         yield [call for fit in fits for call in fit.calls]
         if inquiry.wish:
-            yield next(filter(None, (toolbox.lookups(inquiry.wish, status.need.text) for status in unsettled)), [])
+            yield next(filter(None, (chooser.lookups(inquiry.wish, status.need.text) for status in unsettled)), [])
         may_ask = state.request.mode == "ask" and any(tool.name == "ask_user" for tool in tools)
         if may_ask and (state.searches or not search):
             yield [fit.question for fit in fits if fit.missing][:1]
@@ -77,14 +77,14 @@ class BuiltinPlanner:
             yield _further_sources(inquiry, unsettled, state, search)
 
 
-def _fits(inquiry: Inquiry, statuses: Sequence[NeedStatus], toolbox: Toolbox) -> list[Fit]:
+def _fits(inquiry: Inquiry, statuses: Sequence[NeedStatus], chooser: ToolChooser) -> list[Fit]:
     """The best tool for each need that the documents have not settled, or that only a tool can settle."""
     if any(status.need.kind == "constraint" or len(status.need.after) > 1 for status in statuses):
-        return [fit for fit in toolbox.fits(inquiry.question)[:1] if fit.plain]
+        return [fit for fit in chooser.fits(inquiry.question)[:1] if fit.plain]
     chosen = []
     for status in statuses:
         if not (status.finding and status.finding.kind == "record"):
-            fits = [fit for fit in toolbox.fits(status.need.text) if fit.plain or status.state != "covered"]
+            fits = [fit for fit in chooser.fits(status.need.text) if fit.plain or status.state != "covered"]
             # A tool that needs another's result may rank first, so the best that can be called goes with it.
             ready = [fit for fit in fits[1:] if not fit.missing and (fit.plain or fits[0].missing)]
             chosen += [*fits[:1], *ready[:1]]
