@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ import pytest
 from test_index import find, ids, jsonl
 
 from citehop import Filter, Index, InputError, Settings, Sort
-from citehop.engines.embedded import writer
+from citehop.engines.embedded import database, writer
 
 KEYWORDS = Settings.parse({"index": {"vectors": False}})
 PAGES = {f"{n}.md": f"Tide table {n}. " + "Water. " * n for n in range(20)}
@@ -109,3 +110,38 @@ def test_odd_values_mean_to_filters_and_sorting_what_they_do_elsewhere(index, wr
     index.sync(write({"r.jsonl": jsonl(rows) + '{"_id": "huge", "text": "Film.", "price": 1e999}'}))
     assert ids(find(index, "", sort=Sort(field="price", descending=True))) == ["9", "5", "ask", "huge"]
     assert len(find(index, "film", filters=[Filter(field="genre", value="комедия")])) == 3
+
+
+def test_a_link_that_is_pointed_at_a_new_release_is_the_same_source(index, write, tmp_path):
+    link = tmp_path / "current"
+    for release, groups in (("v1", ["hr"]), ("v2", None)):
+        link.unlink(missing_ok=True)
+        link.symlink_to(write({"a.md": f"Salaries of {release}."}, release))
+        assert index.sync(f"{release}/../current", groups=groups).source == "current"
+    assert [hit.text for hit in find(index, "salaries", ["hr"])] == ["Salaries of v2."]
+    assert (find(index, "salaries"), index.sync(tmp_path / "v2").source) == ([], "current")
+
+
+def test_a_link_cannot_be_pointed_at_restricted_files(index, write, tmp_path):
+    index.sync(write({"pay.md": "Salaries."}, "v2/hr"), groups=["hr"])
+    (link := tmp_path / "current").symlink_to(write({"a.md": "One."}, "v1"))
+    index.sync(link)
+    link.unlink()
+    link.symlink_to("v2")
+    with pytest.raises(InputError, match="shares files with the source 'hr'"):
+        index.sync(link)
+
+
+def test_a_reader_that_could_take_no_lock_notices_an_indexer(index, write, monkeypatch):
+    index.sync(write({"a.md": "One."}))
+    connect = database.connect
+
+    def only_immutable(folder, immutable=False):
+        if not immutable:
+            raise sqlite3.OperationalError("unable to open database file")
+        return connect(folder, immutable=True)
+
+    monkeypatch.setattr(database, "connect", only_immutable)
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    with pytest.raises(database.Overtaken), database.reading(index.home / "index"):
+        os.utime(index.home / "index/index.db", (0, 0))

@@ -17,22 +17,25 @@ _ON_THE_WEB = ""
 def register(db: sqlite3.Connection, folder: Path, root: Path | str, groups: Sequence[str] | None) -> tuple[str, bool]:
     """The source's name, and whether its groups changed.
 
-    It is known by its path or, if it moved together with the index, by its path from there.
+    It is known by its real path or else by its path from the index, which holds when the two move together, and when
+    a link such as `current` is pointed at a new release.
     """
     wanted = None if groups is None else json.dumps(sorted(set(groups)))
     if isinstance(root, str):
         return _register_address(db, root, wanted)
-    root, folder = Path(storable(str(root.resolve()))), folder.resolve()
-    relative = os.path.relpath(root, folder) if root.drive == folder.drive else str(root)
+    named, root = (Path(storable(str(path))) for path in (_as_named(root, folder), root.resolve()))
+    folder = folder.resolve()
+    relative = os.path.relpath(named, folder) if named.drive == folder.drive else str(named)
     everything = db.execute("SELECT * FROM sources").fetchall()
     known = [row for row in everything if row["relative_path"] != _ON_THE_WEB]
     same = [row for row in known if row["path"] == str(root)] or [r for r in known if r["relative_path"] == relative]
     if same:
         name, access = same[0]["name"], wanted or same[0]["groups"]
         around = [row for row in known if Path(row["path"]) in root.parents]
-        _refuse_mixed_access(root, access, around)
+        has_moved = same[0]["path"] != str(root)
+        _refuse_mixed_access(root, access, [row for row in known if row["name"] != name] if has_moved else around)
     else:
-        tails = ("/".join(root.parts[-depth:]) for depth in range(1, len(root.parts)))
+        tails = ("/".join(named.parts[-depth:]) for depth in range(1, len(named.parts)))
         name = next((tail for tail in tails if all(row["name"] != tail for row in everything)), str(root))
         access = _first_access(root, folder, wanted, known)
     changed = bool(same) and access != same[0]["groups"]
@@ -50,6 +53,16 @@ def find_source(db: sqlite3.Connection | None, given: str) -> str:
     if name := given if given in known else next((name for name, path in known.items() if path in places), None):
         return name
     raise InputError(f"There is no source '{given}'.{did_you_mean(given, known)} See `citehop status`.")
+
+
+def _as_named(root: Path, folder: Path) -> Path:
+    """Its absolute path, with links resolved only in the part that it shares with the index's."""
+    root = root.absolute()
+    if ".." in root.parts:  # which only the file system can follow
+        last = len(root.parts) - root.parts[::-1].index("..")
+        root = Path(*root.parts[:last]).resolve().joinpath(*root.parts[last:])
+    shared = next((above for above in (root, *root.parents) if folder.is_relative_to(above)), None)
+    return shared.resolve() / root.relative_to(shared) if shared else root
 
 
 def _register_address(db: sqlite3.Connection, address: str, wanted: str | None) -> tuple[str, bool]:
