@@ -214,9 +214,10 @@ def test_a_terminal_is_asked_at_once(model, service, tmp_path):
     assert (printed.splitlines()[0], len(server.seen)) == ('Done: pay(order="A")', 1)
 
 
-def test_a_handoff_is_stored_first_and_delivered_with_retries(service, quick_retries):
-    server, stored = service(Reply(status=503)), []
-    settings = Settings.parse({"escalation": {"webhook": server.url}})
+def test_a_handoff_is_stored_first_and_delivered_with_retries(service, quick_retries, monkeypatch, caplog):
+    monkeypatch.setenv("DESK_KEY", "sk-4f9a1c")
+    server, stored = service(Reply({"error": "sk-4f9a1c is busy"}, 503)), []
+    settings = Settings.parse({"escalation": {"webhook": server.url, "headers": {"X-Key": "${DESK_KEY}"}}})
     agent = Agent(
         [StubEngine()],
         planner=ScriptedPlanner([search("password rules")]),
@@ -225,6 +226,7 @@ def test_a_handoff_is_stored_first_and_delivered_with_retries(service, quick_ret
     )
     result = agent.ask("How long am I locked out?")
     assert (stored, len(server.seen)) == ([True], 3)
+    assert (server.seen[0].headers["X-Key"], "sk-4f9a1c" in caplog.text) == ("sk-4f9a1c", False)
     server.replies = [{}]
     restarted = Agent(settings=settings)
     assert (restarted.deliver_handoffs(), restarted.deliver_handoffs()) == ({result.run_id: True}, {})

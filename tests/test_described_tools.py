@@ -31,6 +31,15 @@ paths:
       operationId: addBook
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Book"}}}}
     delete: {}
+    patch:
+      operationId: edit
+      parameters:
+        - {name: tags, in: query, explode: false, schema: {type: array}}
+        - {name: at, in: query, schema: {enum: [10:30]}}
+      requestBody:
+        content:
+          application/merge-patch+json:
+            schema: {properties: {lent: {type: boolean, default: false}, cover: {const: {example: 1}}}}
   /trees:
     post:
       operationId: addTree
@@ -72,6 +81,33 @@ def test_listed_operations_become_tools(api, service):
     assert (read.target, read.headers["X-Trace"]) == ("/v1/shelves/2/books?since=2020-01-01&lent=no", "t")
     assert (write.method, write.json) == ("POST", {"title": "Emma", "example": None})
     assert add.spec.parameters["required"] == ["shelf", "title"]
+
+
+def test_a_patch_sends_only_what_was_given_and_as_the_file_says(api, service):
+    server = service({})
+    (edit,) = openapi_tools(api, base_url=f"{server.url}/v1?v=2", operations={"edit": FREELY})
+    use(edit, shelf=2, tags=["a", "b"], at="10:30", cover={"example": 1})
+    (seen,) = server.seen
+    assert (seen.path, seen.query) == ("/v1/shelves/2/books", {"v": "2", "tags": "a,b", "at": "10:30"})
+    assert (seen.headers["Content-Type"], seen.json) == ("application/merge-patch+json", {"cover": {"example": 1}})
+
+
+def test_a_misspelt_bind_does_not_leave_the_parameter_to_the_planner(api):
+    with pytest.raises(ConfigError, match=r"no parameter 'shelve' for its bind. Did you mean 'shelf'"):
+        openapi_tools(api, base_url="http://127.0.0.1:1", operations={"addBook": {"bind": ["shelve"]}})
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"command": ["a"], "headers": {"A": "b"}}, "has a command, so it cannot have 'headers'"),
+        ({"url": "http://127.0.0.1:1", "env": ["A"]}, "has a url, so it cannot have 'env'"),
+        ({"command": ["a"], "tools": {"a": {"paging": {}}}}, "'tools.a.paging' is not a setting"),
+    ],
+)
+def test_an_mcp_setting_that_would_do_nothing_is_refused(settings, message):
+    with pytest.raises(ConfigError, match=message):
+        mcp_tools("stock", **{"tools": ["a"], **settings})
 
 
 @pytest.mark.parametrize(
@@ -130,6 +166,8 @@ def test_mcp_over_http_and_annotations_are_not_trusted():
             assert use(skus).evidence[0].data["items"][0] == "S-0"
             with pytest.raises(ConfigError, match=r"no tool 'sku'. Did you mean 'skus'"):
                 mcp_tools("stock", url=url, tools=["sku"])
+            with pytest.raises(ConfigError, match="Did you mean 'request_id'"):
+                mcp_tools("stock", url=url, tools={"reserve": {"idempotency": {"argument": "requestId"}}})
         finally:
             process.kill()
     assert use(skus).outcome == "failed"

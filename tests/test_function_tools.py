@@ -1,11 +1,15 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from typing import Annotated, Literal
 
 import pytest
 from pydantic import Field
-from stubs import call, play
+from stubs import call, play, use
 
-from citehop import Agent, ConfigError, Passage, tool
+from citehop import Agent, ConfigError, Passage, Settings, tool
+from citehop.agent.loading import configured_tools, load_function
+from citehop.tools.function import Options
+from citehop.tools.options import ToolOptions
 
 
 def test_the_schema_comes_from_the_signature():
@@ -64,3 +68,33 @@ def test_unusable_functions_are_refused_at_the_start():
         tool(lambda: 1)
     with pytest.raises(ConfigError, match="Two tools are named 'twice'"):
         Agent(tools=[twice, twice])
+
+
+def test_defaults_are_as_people_write_them():
+    @tool
+    def find(text: str = Field(description="What"), limit: int = None, page: int = Field(1, ge=1)) -> list:  # noqa: RUF013
+        return [text, limit, page]
+
+    described = find.spec.parameters
+    assert (find.__name__, described["required"], described["properties"]["page"]["minimum"]) == ("find", ["text"], 1)
+    assert use(find, text="a").evidence[0].data == ["a", None, 1]
+
+
+def test_the_typed_options_are_the_real_ones():
+    assert Options.__annotations__.keys() == ToolOptions.model_fields.keys() - {"max_bytes"}
+
+
+def test_settings_add_to_a_decorator_but_cannot_take_a_write_out_of_the_ledger(tmp_path):
+    (tmp_path / "pay.py").write_text(
+        "from citehop import tool\n@tool(idempotency={'key': ['a']})\ndef pay(a: str): ..."
+    )
+    (pay,) = configured_tools(Settings.parse({"tools": {"p": {"python": "pay.py:pay", "timeout": 2}}}))
+    assert (pay.spec.name, pay.options.timeout, pay.idempotency.key) == ("p", 2, ("a",))
+    with pytest.raises(ConfigError, match="is read_only"):
+        configured_tools(Settings.parse({"tools": {"p": {"python": "pay.py:pay", "read_only": True}}}))
+
+
+def test_threads_wait_for_a_file_that_is_being_loaded(tmp_path):
+    (tmp_path / "slow.py").write_text("import time\ntime.sleep(0.1)\ndef late(): ...")
+    with ThreadPoolExecutor(3) as pool:
+        assert len(set(pool.map(load_function, ["slow.py:late"] * 3))) == 1

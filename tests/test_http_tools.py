@@ -11,6 +11,8 @@ from services import Reply
 from stubs import use
 
 from citehop import Caller, ConfigError, Settings, ToolError, http_tool, tool
+from citehop.tools.options import ToolOptions
+from citehop.tools.shaping import shape
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 TEXT = {"type": "string"}
@@ -36,7 +38,8 @@ def test_only_the_named_fields_are_shown(service):
 
 
 @pytest.mark.parametrize(
-    "body", [{"text": "x" * 90_000}, {"a": {"b": list(range(9000))}}, "y" * 9000, [["z" * 900] * 90]]
+    "body",
+    [{"text": "x" * 90_000, "truncated": False}, {"a": {"b": list(range(9000))}}, "y" * 9000, [["z" * 900] * 90]],
 )
 def test_what_is_cut_is_said_to_be(service, body):
     shown = use(reader(service(body), max_chars=500)).evidence[0].text
@@ -236,6 +239,9 @@ def test_functions_go_through_the_same_adapter():
         ({"method": "POST", "idempotency": {"key": ["ordr"]}, "parameters": {"order": TEXT}}, "Did you mean 'order'?"),
         ({"approval": {"allow": "amout < 5"}, "parameters": {"amount": TEXT}}, "Did you mean 'amount'?"),
         ({"approval": {"allow": "open('x')"}}, "may only compare values"),
+        ({"approval": {"deny": "caller.tier == 'free'"}}, "See caller.values.tier"),
+        ({"idempotency": {"key": ["a"], "match": ["a"]}, "parameters": {"a": TEXT}}, "in both key and match"),
+        ({"method": "POST", "paging": {"page": "p"}}, "set read_only = true"),
         ({"approval": "sometimes"}, 'should be "always", "never"'),
     ],
 )
@@ -306,3 +312,33 @@ def test_what_a_function_raises_loses_the_environments_secrets(monkeypatch):
 def test_a_listing_is_called_whole_only_if_it_is(service, envelope, paging, total):
     shown = data(use(reader(service({"data": ROWS[:3], **envelope}), fields=["id"], paging=paging)))
     assert (shown["total_found"], "truncated" in shown) == (total, total != 3)
+
+
+@pytest.mark.parametrize("lines", [0, 2, 13])
+@pytest.mark.parametrize("fields", [[], ["status", "note?"], ["status", "total"], ["total"]])
+def test_a_record_that_holds_items_is_no_listing(lines, fields):
+    order = {"order_id": "A", "status": "sent", "total": 5999, "items": [{"sku": "s", "status": "packed"}] * lines}
+    expected = {name: value for name, value in order.items() if name in fields or not fields}
+    assert shape(order, ToolOptions(fields=fields)) == (expected, [])
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+def test_an_envelope_may_share_a_fields_name(rows):
+    items = [{"id": 1, "status": "sent"}] * rows
+    shown, _ = shape({"status": "ok", "request_id": "r", "data": items}, ToolOptions(fields=["id", "status"]))
+    assert shown == {"items": items, "total_found": rows}
+
+
+def test_a_next_address_may_repeat_the_key(service, monkeypatch):
+    monkeypatch.setenv("API_KEY", "sk-4f9a1c")
+    server = service(lambda seen: {"data": [1], "next": f"{seen.target}&p=2"}, {"data": [2]})
+    assert data(use(reader(server, "/?key=${API_KEY}", paging={"next": "next"})))["items"] == [1, 2]
+    assert server.seen[1].query == {"key": "sk-4f9a1c", "p": "2"}
+
+
+def test_null_is_not_sent_as_a_word_and_a_fixed_header_replaces_ours(service):
+    server, parameters = service({}), {"a": {"default": None}, "b": {"default": None}, "c": {"default": 1}}
+    settings = {"method": "POST", "read_only": True, "encoding": "form", "headers": {"content-type": "text/plain"}}
+    use(reader(server, "/?a={a}", parameters=parameters, **settings))
+    (seen,) = server.seen
+    assert (seen.target, seen.body, seen.headers.get_all("Content-Type")) == ("/?a=", b"c=1", ["text/plain"])

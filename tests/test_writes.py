@@ -1,5 +1,7 @@
 import asyncio
 import time
+from datetime import datetime
+from decimal import Decimal
 
 import pytest
 from services import Reply
@@ -88,6 +90,8 @@ def test_with_no_key_to_rely_on_a_person_settles_it(service, cli, ledger, settin
     assert (pay(payer(server, **settings)), len(server.seen)) == (then, sent)
     with pytest.raises(InputError, match="already settled"):
         ledger.resolve(first.write.key, happened=False)
+    ledger.resolve(first.write.key, happened=False, new_key=True)
+    assert (pay(payer(server, **settings)), len(server.seen)) == ("done", sent + 1)
 
 
 @pytest.mark.parametrize(("status", "distinct_keys"), [(402, 2), (422, 1)])
@@ -220,3 +224,124 @@ def test_only_the_same_write_makes_up_for_a_refusal(service, order, reported):
     moves = [call("pay", order="A", cents=9), call("pay", order=order, cents=5)]
     answer = scripted(moves, [payer(service(Reply(status=402), PAID))]).ask("Pay.")
     assert ("Not done: pay" in answer.text) == reported
+
+
+def test_equal_values_are_one_write_and_are_reported_as_they_were_given():
+    @tool(**FREELY, read_only=False)
+    def hold(start: datetime, deposit: Decimal, note: str = "") -> None: ...
+
+    @tool(releases="hold", **FREELY)
+    def free(start: datetime) -> None: ...
+
+    local, utc = "2026-03-01T10:00:00+01:00", "2026-03-01T09:00:00Z"
+    moves = [call("hold", start=local, deposit="5.50"), call("hold", start=utc, deposit=5.5)]
+    moves += [call("hold", start=utc, deposit=5.5, note=" "), call("free", start="2026-03-01T09:00:00+00:00"), moves[0]]
+    writes = scripted([moves], [hold, free]).ask("Hold it.").writes
+    assert [write.outcome for write in writes] == ["done", "already_done", "done", "done", "done"]
+    assert writes[1].arguments == {"start": local, "deposit": "5.50"}
+
+
+def test_a_bound_id_is_the_same_as_a_number_and_as_text(service):
+    server = service(PAID)
+    close = http_tool("close", method="POST", url=server.url + "/{ticket}", bind=["ticket"], **FREELY)
+    outcomes = [use(close, Caller(values={"ticket": ticket})).write.outcome for ticket in (7, "7", "07")]
+    assert outcomes == ["done", "already_done", "done"]
+
+
+def test_match_holds_with_no_key(service):
+    server = service(PAID)
+    assert [pay(payer(server, key=None), cents=cents) for cents in (5, 6)] == ["done", "conflict"]
+
+
+@pytest.mark.parametrize("first", [None, "Idempotence-Key"])
+def test_a_key_that_the_first_try_did_not_carry_protects_nothing(service, first):
+    server = service(Reply(status=501), PAID)
+    assert [pay(payer(server, header=first)), pay(payer(server)), len(server.seen)] == ["unknown", "unknown", 1]
+
+
+def test_no_retry_waits_until_the_key_has_expired(service):
+    server = service(Reply(status=503, headers={"Retry-After": "30"}), PAID)
+    assert (pay(payer(server, ttl=20)), len(server.seen)) == ("unknown", 1)
+
+
+class Rooms:
+    """A service that replays its reply to a key, and loses the reply of each call named in `lost`."""
+
+    def __init__(self, cancel_by, *lost):
+        self.booked, self.replies, self.lost = {}, {}, list(lost)
+        keyed = {"idempotency": {"argument": "key"}, **FREELY}
+        releases = {"tool": "book", "fields": {"which": cancel_by}}
+        self.tools = [tool(self.book, **keyed), tool(self.cancel, releases=releases, **keyed)]
+
+    def book(self, room: str, key: str) -> dict:
+        if key not in self.replies:
+            self.replies[key] = {"id": len(self.replies) + 1}
+            self.booked[len(self.replies)] = room
+        return self._reply("book", self.replies[key])
+
+    def cancel(self, which: int | str, key: str) -> None:
+        if key not in self.replies:
+            self.replies[key] = None
+            self.booked = {number: room for number, room in self.booked.items() if which not in (number, room)}
+        return self._reply("cancel", None)
+
+    def _reply(self, name, reply):
+        if name in self.lost:
+            self.lost.remove(name)
+            raise RuntimeError("the reply was lost")
+        return reply
+
+    def play(self, *moves):
+        return scripted([list(moves)], self.tools).ask("Do it.").writes
+
+    def outcomes(self, *moves):
+        return [write.outcome for write in self.play(*moves)]
+
+
+BOOK, CANCEL = call("book", room="Focus"), call("cancel", which="Focus")
+
+
+def test_an_unknown_booking_that_was_cancelled_by_its_receipt_is_made_again():
+    rooms = Rooms("id", "book")
+    assert rooms.outcomes(BOOK, call("cancel", which=1), BOOK, BOOK) == ["unknown", "done", "done", "already_done"]
+    assert rooms.booked == {3: "Focus"}
+
+
+def test_an_unknown_booking_that_may_have_been_cancelled_waits_for_a_person(ledger):
+    rooms = Rooms("room", "book")
+    first, *_ = writes = rooms.play(BOOK, CANCEL, CANCEL, BOOK)
+    assert ([write.outcome for write in writes], rooms.booked) == (["unknown", "done", "already_done", "unknown"], {})
+    ledger.resolve(first.key, happened=False)
+    assert (rooms.outcomes(BOOK), rooms.booked) == (["done"], {3: "Focus"})
+
+
+def test_an_earlier_cancellation_does_not_stand_for_that_of_an_unknown_booking():
+    rooms = Rooms("room")
+    rooms.play(BOOK, CANCEL)
+    rooms.lost.append("book")
+    assert (rooms.outcomes(BOOK, CANCEL), rooms.booked) == (["unknown", "done"], {})
+
+
+def test_a_booking_is_not_said_to_stand_while_its_cancellation_is_unknown():
+    rooms = Rooms("room", "cancel")
+    assert rooms.outcomes(BOOK, CANCEL, BOOK, CANCEL, BOOK) == ["done", "unknown", "unknown", "done", "done"]
+    assert rooms.booked == {3: "Focus"}
+
+
+def test_a_cancellation_that_is_settled_late_releases_no_later_booking(ledger):
+    rooms = Rooms("room", "cancel")
+    ledger.resolve(rooms.play(CANCEL, BOOK)[0].key, happened=True)
+    assert (rooms.outcomes(BOOK), rooms.booked) == (["already_done"], {2: "Focus"})
+
+
+def test_tenants_may_be_sent_the_same_receipt():
+    @tool(bind=["user"], read_only=False, **FREELY)
+    def book(user: str) -> dict:
+        return {"id": 1}
+
+    @tool(idempotency={"key": ["id"]}, bind=["user"], releases="book", **FREELY)
+    def cancel(id: int, user: str) -> None: ...
+
+    steps = [(call("book"), "x"), (call("book"), "y"), (call("cancel", id=1), "x"), (call("book"), "y")]
+    answers = [scripted([move], [book, cancel]).ask("Do it.", caller=Caller(user=user)) for move, user in steps]
+    assert answers[-1].writes[0].outcome == "already_done"

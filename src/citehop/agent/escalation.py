@@ -12,8 +12,8 @@ from citehop.core.errors import CallError
 from citehop.core.events import RunStarted
 from citehop.core.results import Answer, Handoff
 from citehop.core.threads import in_daemon, start_on_shared_loop
-from citehop.net.client import HttpClient
 from citehop.net.retries import retrying
+from citehop.net.variables import Connection
 from citehop.store.handoffs import Handoffs
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class Escalation:
     def __init__(self, settings: EscalationSettings, receiver: Receiver | None, store: Handoffs) -> None:
         self._settings, self._receiver, self._store = settings, receiver, store
         hook = settings.webhook
-        self._webhook = HttpClient(hook, "The escalation webhook", settings.auth, settings.ca_file) if hook else None
+        self._webhook = Connection(hook, "The escalation webhook", settings) if hook else None
         self.connected = bool(receiver or hook)
 
     async def hand_off(self, request: RunStarted, answer: Answer) -> None:
@@ -68,8 +68,9 @@ class Escalation:
 
     async def _post(self, handoff: Handoff) -> None:
         assert self._webhook
-        headers = {**self._settings.headers, "Content-Type": "application/json", "Idempotency-Key": handoff.run_id}
-        await self._webhook.request("POST", self._webhook.url, handoff.model_dump_json().encode(), headers)
+        client, body = self._webhook.client, handoff.model_dump_json().encode()
+        headers = {**self._webhook.headers, "Content-Type": "application/json", "Idempotency-Key": handoff.run_id}
+        await client.request("POST", client.url, body, headers)
 
 
 def finish_deliveries() -> None:

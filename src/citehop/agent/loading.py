@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from traceback import extract_tb
@@ -15,17 +16,15 @@ from citehop.tools import http, mcp, openapi
 from citehop.tools.adapter import Adapter
 from citehop.tools.function import FunctionTool
 
+_loading = threading.RLock()
+"""Or a second thread would find a module that is only half loaded."""
+
 
 def configured_tools(settings: Settings) -> list[Adapter]:
-    tools: list[Adapter] = []
-    for name, given in settings.tools.items():
-        if given.python is None:
-            tools.append(http.from_settings(name, given))
-        elif isinstance(function := load_function(given.python), FunctionTool):
-            stated = {option: getattr(given, option) for option in given.model_fields_set - {"python"}}
-            tools.append(FunctionTool(function.function, name, function.options.model_copy(update=stated)))
-        else:
-            tools.append(FunctionTool(function, name, given))
+    tools = [
+        FunctionTool(load_function(given.python), name, given) if given.python else http.from_settings(name, given)
+        for name, given in settings.tools.items()
+    ]
     tools += [tool for api in settings.openapi.values() for tool in openapi.from_settings(api)]
     return tools + [tool for name, server in settings.mcp.items() for tool in mcp.from_settings(name, server)]
 
@@ -34,7 +33,8 @@ def load_function(reference: str) -> Callable[..., Any]:
     file, _, name = reference.rpartition(":")
     if not file.endswith(".py") or not name.isidentifier():
         raise ConfigError(f"'{Path(reference).name}' should name a file and a function, as in \"tools.py:get_quote\".")
-    module = _module(Path(file).resolve())
+    with _loading:
+        module = _module(Path(file).resolve())
     function: Callable[..., Any] | None = getattr(module, name, None)
     if not callable(function):
         raise ConfigError(f"{file} has no function '{name}'.{did_you_mean(name, vars(module))}")

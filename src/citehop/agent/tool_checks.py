@@ -14,6 +14,7 @@ from citehop.net.endpoint import Endpoint
 from citehop.net.retries import within
 from citehop.net.variables import Connection
 from citehop.tools.adapter import Adapter
+from citehop.tools.options import ToolSettings
 from citehop.tools.shaping import shape
 
 Work = Callable[[], Awaitable[str]]
@@ -69,7 +70,8 @@ async def _try(tool: Adapter, url: str | None, endpoint: Endpoint, idle: str, ca
         sent = await within(tool.options.timeout, tool.service.send(request, None))
     except CallError as error:
         if is_guess and error.status in _ABOUT_THE_ARGUMENTS:
-            return f"its server answered {error.status} to made-up arguments; give them `examples` for a full check"
+            way = "; give them `examples` for a full check" * isinstance(endpoint, ToolSettings)
+            return f"its server answered {error.status} to made-up arguments{way}"
         raise
     is_passages = isinstance(sent, list) and any(isinstance(item, Passage) for item in sent)
     if missing := [] if is_passages else shape(sent, tool.options)[1]:

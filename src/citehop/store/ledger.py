@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
 from typing import Any, Literal
@@ -22,8 +23,10 @@ class Target(Record):
 
     tool: str
     values: dict[str, JsonValue]
+    canonical: dict[str, JsonValue] = {}
+    """The spelling that keys use, of those values that were written another way."""
     bound: dict[str, JsonValue] = {}
-    """Whose entries are meant. Two callers may give the same arguments, but are never sent the same receipt."""
+    """Whose entries are meant. Two callers may give the same arguments, and even be sent the same receipt."""
 
 
 class Intent(Record):
@@ -31,8 +34,12 @@ class Intent(Record):
     """A hash of the tool, its origin, its bound arguments and its key fields."""
     tool: str
     arguments: dict[str, JsonValue]
+    canonical: dict[str, JsonValue] = {}
+    """The spelling that keys use, of those arguments that were written another way."""
     request: JsonValue
     """Exactly what is sent, without credentials."""
+    key_in: str | None = None
+    """The header or argument that takes the key to the service, if any does."""
     run_id: str
     releases: Target | None = None
 
@@ -66,34 +73,53 @@ class Ledger:
     async def settle(self, entry: Entry, **changes: Any) -> Entry:
         return await self._database.acall(lambda: self._settle(entry, changes))
 
+    async def undoing(self, entry: Entry) -> list[Entry]:
+        """The later writes, such as cancellations, that have or may have undone one that is not released."""
+        return await self._database.acall(lambda: self._undoing(entry))
+
     def entries(self, state: State | None = None, limit: int | None = None) -> list[Entry]:
         """Newest first."""
         query = sql.select(writes.c.body).order_by(writes.c.first_sent.desc()).limit(limit)
         return self._entries(query if state is None else query.where(writes.c.state == state))
 
     def resolve(self, key: str, *, happened: bool, note: str = "", new_key: bool = False) -> Entry:
-        """A person's finding on a write that is not confirmed. One that did not happen can be tried again."""
+        """A person's finding on whether a write stands. One that does not can be tried again.
+
+        With `new_key`, that goes for a confirmed write too, since it may have been undone by other means.
+        """
         found = self._entries(sql.select(writes.c.body).where(writes.c.key.startswith(key, autoescape=True)).limit(2))
         if len(found) != 1 or not key:
             raise InputError(f"'{key}' does not name one write. See `citehop runs writes`.")
-        entry = found[0]
-        if entry.state != "unknown" and not (entry.state == "failed" and entry.keeps_key):
-            raise InputError(f"The write {entry.key} is already settled as {entry.state}.")
+        entry, changes = found[0], dict[str, Any](note=note or "Settled by a person.")
+        if entry.state == "done" and new_key and not happened:
+            changes["state"] = "released"
+        elif entry.state == "unknown" or entry.keeps_key:
+            # The lost request may yet arrive, and only its old key can stop that from counting twice. But for a write
+            # that was undone, the old key would only fetch the old receipt.
+            is_spent = happened or new_key or self._database.call(lambda: self._undoing(entry))
+            changes |= {"state": "done" if happened else "failed", "keeps_key": not is_spent}
+        else:
+            way = " If it has been undone, give --not-done --new-key." * (entry.state == "done" and not happened)
+            raise InputError(f"The write {entry.key} is already settled as {entry.state}.{way}")
         if self._database.is_held(_lock(entry.identity)):
             raise InputError(f"The write {entry.key} is being sent now. Look again in a moment.")
-        # The lost request may yet arrive, and only its old key can stop that from counting twice.
-        changes = {"state": "done" if happened else "failed", "keeps_key": not (happened or new_key)}
-        return self._database.call(lambda: self._settle(entry, changes | {"note": note or "Settled by a person."}))
+        return self._database.call(lambda: self._settle(entry, changes))
 
     def _entries(self, query: sql.Select[Any]) -> list[Entry]:
         return [Entry.model_validate_json(row["body"]) for row in self._database.rows(query)]
+
+    def _undoing(self, entry: Entry) -> list[Entry]:
+        # One that is confirmed has already released a confirmed entry, or a person has since said that it stands.
+        states = ["unknown"] if entry.state == "done" else ["unknown", "done", "released"]
+        with self._database.transaction() as db:
+            return _undoing(db, entry, states)
 
     def _begin(self, intent: Intent) -> tuple[Entry, bool]:
         latest = sql.select(writes.c.body).where(writes.c.identity == intent.identity)
         with self._database.transaction(durable=True) as db:
             body = db.scalar(latest.order_by(writes.c.generation.desc()).limit(1))
             last = Entry.model_validate_json(body) if body else None
-            if last and last.state == "done" and _targets(db, last.releases):
+            if last and last.state == "done" and _is_due_again(db, last):
                 last = _change(db, last, {"state": "released", "note": "What it undid has been done again."})
             if last and last.state == "done":
                 return last, False
@@ -118,9 +144,15 @@ class Ledger:
                 if stored.state in ("done", "released"):
                     return stored
                 entry = entry.model_copy(update={"revision": stored.revision})
+                # Only now is there a receipt, which a cancellation may have named while the outcome was unknown.
+                receipted = entry.model_copy(update=changes)
+                for later in _undoing(db, receipted, ["done", "released"]) if stored.revision else ():
+                    if not _is_target(stored, later.releases):
+                        changes = changes | _released_by(later)
             entry = _change(db, entry, changes)
             for target in _targets(db, entry.releases) if entry.state == "done" else ():
-                _change(db, target, {"state": "released", "note": f"Released by {entry.tool} {entry.key}."})
+                if target.state == "done" and target.first_sent <= entry.first_sent:
+                    _change(db, target, _released_by(entry))
             return entry
 
 
@@ -142,21 +174,44 @@ def _change(db: sql.Connection, entry: Entry, changes: dict[str, Any]) -> Entry:
     return changed
 
 
+def _released_by(entry: Entry) -> dict[str, Any]:
+    return {"state": "released", "note": f"Released by {entry.tool} {entry.key}."}
+
+
+def _is_due_again(db: sql.Connection, undoing: Entry) -> bool:
+    """What it undid has been done again, or may have been."""
+    return any(one.state == "done" or one.first_sent > undoing.first_sent for one in _targets(db, undoing.releases))
+
+
+def _undoing(db: sql.Connection, entry: Entry, states: Sequence[str]) -> list[Entry]:
+    names_its_tool = writes.c.body.contains(f'"releases":{{"tool":"{entry.tool}"', autoescape=True)
+    bodies = db.scalars(sql.select(writes.c.body).where(writes.c.state.in_(states), names_its_tool))
+    others = (other for other in map(Entry.model_validate_json, bodies) if other.key != entry.key)
+    return [other for other in others if other.first_sent >= entry.first_sent and _is_target(entry, other.releases)]
+
+
 def _targets(db: sql.Connection, target: Target | None) -> list[Entry]:
-    if target is None or not target.values:
+    if target is None:
         return []
-    query = sql.select(writes.c.body).where((writes.c.tool == target.tool) & (writes.c.state == "done"))
-    for value in (value for value in target.values.values() if isinstance(value, str)):
-        query = query.where(writes.c.body.contains(json.dumps(value, ensure_ascii=False)[1:-1], autoescape=True))
-    entries = [Entry.model_validate_json(body) for body in db.scalars(query)]
-    return [entry for entry in entries if _has(entry, target.values) and _is_theirs(entry, target)]
+    query = sql.select(writes.c.body).where(writes.c.tool == target.tool, writes.c.state.in_(["done", "unknown"]))
+    for name, value in target.values.items():
+        if isinstance(value, str):
+            texts = (json.dumps(text, ensure_ascii=False)[1:-1] for text in _spellings(name, target.values, target))
+            query = query.where(sql.or_(*(writes.c.body.contains(text, autoescape=True) for text in texts)))
+    entries = map(Entry.model_validate_json, db.scalars(query))
+    return [entry for entry in entries if _is_target(entry, target)]
 
 
-def _is_theirs(entry: Entry, target: Target) -> bool:
-    by_receipt = not target.values.keys() <= entry.arguments.keys()
-    return by_receipt or all(entry.arguments.get(name, value) == value for name, value in target.bound.items())
-
-
-def _has(entry: Entry, values: dict[str, JsonValue]) -> bool:
+def _is_target(entry: Entry, target: Target | None) -> bool:
+    if target is None or not target.values or target.tool != entry.tool:
+        return False
     facts = (entry.result if isinstance(entry.result, dict) else {}) | entry.arguments
-    return all(name in facts and str(facts[name]) == str(value) for name, value in values.items())
+    shared = {name: value for name, value in target.bound.items() if name in entry.arguments}
+    return all(str(value) in _spellings(name, facts, entry) for name, value in shared.items()) and all(
+        _spellings(name, facts, entry) & _spellings(name, target.values, target) for name in target.values
+    )
+
+
+def _spellings(name: str, values: dict[str, JsonValue], owner: Entry | Target) -> set[str]:
+    """As text, since an id that is returned as 7 may be given as "7"."""
+    return {str(known[name]) for known in (values, owner.canonical) if name in known}

@@ -36,10 +36,9 @@ class Adapter:
         """`writes` is what to assume where the options do not say."""
         if not _VALID_NAME.fullmatch(name):
             raise ConfigError(f"'{name}' cannot name a tool: use up to 64 letters, digits, '_' or '-'.")
-        self.service, self.options = service, options
+        self.service, self.options, self.schema = service, options, schema
         self.idempotency = options.idempotency or Idempotency()
-        declared = writes or bool(options.idempotency or options.releases)
-        is_write = declared if options.read_only is None else not options.read_only
+        is_write = options.is_write(writes)
         self._properties: dict[str, Any] = schema.get("properties", {})
         self._check(name, schema)
         hidden = {*options.bind, self.idempotency.argument}
@@ -90,11 +89,13 @@ class Adapter:
             raise ConfigError(
                 f"The parameters of {name} are not JSON Schema: {where}: {error.message[:200]}."
             ) from None
-        known = [*self._properties, *self.options.bind]
-        released = self.options.releases.fields if self.options.releases else {}
-        for field in (*(self.idempotency.key or ()), *self.idempotency.match, *released):
-            if field not in known:
-                raise ConfigError(f"{name} has no parameter '{field}' for its key.{did_you_mean(field, known)}")
+        # A slip here would leave the real parameter to the planner, or send the key where the service does not look.
+        keys, released = self.idempotency, self.options.releases.fields if self.options.releases else {}
+        named = {"bind": self.options.bind, "releases": released, "idempotency": (*(keys.key or ()), *keys.match)}
+        for setting, fields in (*named.items(), ("idempotency", filter(None, [keys.argument]))):
+            if unknown := next((field for field in fields if field not in self._properties), None):
+                hint = did_you_mean(unknown, self._properties)
+                raise ConfigError(f"{name} has no parameter '{unknown}' for its {setting}.{hint}")
 
 
 def tool_name(foreign: str) -> str:

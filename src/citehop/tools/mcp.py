@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _MOST_PAGES = 100
 _ENVELOPE_BYTES = 1 << 20
+_NO_SUCH_METHOD, _INVALID_PARAMETERS = -32601, -32602
 
 
 def mcp_tools(name: str, **settings: Any) -> list[Adapter]:
@@ -39,14 +40,14 @@ def from_settings(name: str, settings: McpSettings) -> list[Adapter]:
         listed = start_on_shared_loop(within(settings.startup_timeout, server.list_tools())).result()
         if unknown := [wanted for wanted in settings.tools if wanted not in listed]:
             raise CallError(f"it has no tool '{unknown[0]}'.{did_you_mean(unknown[0], listed)}")
-    except CallError as error:
+        # A server's own word that a tool only reads is not trusted: it is a write unless the settings say otherwise.
+        return [
+            Adapter(options.name or tool_name(remote), *listed[remote], _Call(server, remote, options), options, True)
+            for remote, options in settings.tools.items()
+        ]
+    except (CallError, ConfigError) as error:
         server.close()
         raise ConfigError(f"Cannot use the MCP server {name}: {error}") from None
-    # A server's own word that a tool only reads is not trusted: it is a write unless the settings say otherwise.
-    return [
-        Adapter(options.name or tool_name(remote), *listed[remote], _Call(server, remote, options), options, True)
-        for remote, options in settings.tools.items()
-    ]
 
 
 class _Server:
@@ -81,13 +82,15 @@ class _Server:
     async def call(self, name: str, arguments: dict[str, Any]) -> Any:
         from mcp import MCPError
 
-        client = await self._client()
+        client, holder = await self._client(), self._holder
         try:
             return await client.call_tool(name, arguments)
         except Exception as error:
-            if isinstance(error, MCPError) and error.code in (-32601, -32602):
-                raise CallError(self._cause(error)) from None
-            self._drop()
+            if isinstance(error, MCPError) and error.code in (_NO_SUCH_METHOD, _INVALID_PARAMETERS):
+                # Some servers say the latter of a tool's output too, after it has run.
+                raise CallError(self._cause(error), may_have_run=error.code == _INVALID_PARAMETERS) from None
+            if self._holder is holder:  # another call may already have made a new connection
+                self._drop()
             raise CallError(self._cause(error), may_have_run=True, transient=True) from None
 
     def close(self) -> None:

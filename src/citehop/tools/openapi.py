@@ -11,13 +11,14 @@ from citehop.core.protocols import object_schema
 from citehop.core.sections import parse_section
 from citehop.net.variables import Connection
 from citehop.tools.adapter import Adapter, tool_name
-from citehop.tools.http import HttpService, Operation, Place
+from citehop.tools.http import FORM, JSON, HttpService, Operation, Place
 from citehop.tools.options import OpenApiSettings, OperationOptions
 
 _METHODS = ("get", "post", "put", "patch", "delete")
 _LARGEST_FILE = 50 << 20
 _MOST_NODES = 20_000
 _DROPPED = ("example", "examples", "xml", "externalDocs", "discriminator", "nullable", "readOnly", "writeOnly")
+_LITERALS = ("enum", "const", "default")
 
 
 def openapi_tools(file: str | Path, **settings: Any) -> list[Adapter]:
@@ -37,14 +38,16 @@ def from_settings(settings: OpenApiSettings) -> list[Adapter]:
 class _Description:
     def __init__(self, file: Path) -> None:
         self._file, self._root, self._nodes = file, _read(file), 0
+        self._dropped: tuple[str, ...] = _DROPPED
 
     def tool(self, name: str, options: OperationOptions, api: Connection, settings: OpenApiSettings) -> Adapter:
         path, method, shared, described = self._find(name)
-        self._nodes = 0
+        self._nodes, self._dropped = 0, _DROPPED
         properties: dict[str, Any] = {}
         required: list[str] = []
         places: dict[str, Place] = {}
-        supplied = {*settings.headers, "Authorization", "Host"}
+        joined: list[str] = []
+        supplied = {*settings.headers, "Accept", "Authorization", "Content-Type", "Host"}
         supplied |= {str(given.header) for given in (settings.auth, options.idempotency) if given}
         for parameter in map(self._followed, [*shared, *described.get("parameters", ())]):
             key, place = parameter["name"], parameter["in"]
@@ -54,14 +57,18 @@ class _Description:
             properties[key] = self._schema(parameter.get("schema", {}), ()) | about
             required += [key] * bool(parameter.get("required") or place == "path")
             places[key] = "header" if place == "header" else "query"
-        body, encoding = self._body(name, self._followed(described.get("requestBody", {})))
+            joined += [key] * (parameter.get("explode") is False or place != "query")
+        if method == "patch":  # what its body leaves out stays as it is, and a default would overwrite that
+            self._dropped = (*_DROPPED, "default")
+        body, media_type = self._body(name, self._followed(described.get("requestBody", {})))
         if body.get("properties") and not body["properties"].keys() & properties.keys():
             properties, required = properties | body["properties"], [*required, *body.get("required", ())]
             places |= dict.fromkeys(body["properties"], "body")
         elif body:
             properties["body"], places["body"], required = body, "whole_body", [*required, "body"]
-        url = api.url.rstrip("/") + path
-        operation = Operation(method.upper(), url, places, encoding, options.paging)
+        base, mark, query = api.url.partition("?")
+        url = base.rstrip("/") + path + mark + query
+        operation = Operation(method.upper(), url, places, media_type, options.paging, joined)
         about_it = ". ".join(dict.fromkeys(str(described.get(k, "")).strip(" .\n") for k in ("summary", "description")))
         schema = object_schema([key for key in dict.fromkeys(required) if key in properties], **properties)
         service = HttpService(api, operation, options)
@@ -76,19 +83,20 @@ class _Description:
             item = self._followed(item) if path.startswith("/") else {}
             for method in (method for method in _METHODS if method in item):
                 found = path, method, item.get("parameters", []), item[method]
-                known |= {f"{method.upper()} {path}": found, str(item[method].get("operationId")): found}
+                route = f"{method.upper()} {path}"
+                known |= {route: found, str(item[method].get("operationId", route)): found}
         if name not in known:
             raise ConfigError(f"{self._file} has no operation '{name}'.{did_you_mean(name, known)}")
         return known[name]
 
     def _body(self, name: str, body: dict[str, Any]) -> tuple[dict[str, Any], str]:
         content = body.get("content", {})
-        for pattern, encoding in (("json", "json"), ("x-www-form-urlencoded", "form")):
-            if media := next((media for kind, media in content.items() if pattern in kind), None):
-                return self._schema(media.get("schema", {}), ()), encoding
+        for pattern in (rf"{JSON}\b(?!-)", r"application/[\w.+-]*json", FORM):
+            if kind := next((kind for kind in content if re.match(pattern, kind)), None):
+                return self._schema(content[kind].get("schema", {}), ()), kind
         if content:
             raise ConfigError(f"The operation {name} takes {', '.join(content)}. Only JSON and forms can be sent.")
-        return {}, "json"
+        return {}, JSON
 
     def _followed(self, node: dict[str, Any], trail: tuple[str, ...] = ()) -> dict[str, Any]:
         if "$ref" not in node:
@@ -109,20 +117,22 @@ class _Description:
             raise ConfigError(f"{self._file} refers to '{reference}', which it does not hold.") from None
         return node
 
-    def _schema(self, node: Any, trail: tuple[str, ...]) -> Any:
+    def _schema(self, node: Any, trail: tuple[str, ...], is_literal: bool = False) -> Any:
         """As JSON Schema, with references inlined and with what the server alone sets left out."""
         self._nodes += 1
         if self._nodes > _MOST_NODES:
             raise ConfigError(f"An operation in {self._file} has a schema of more than {_MOST_NODES:,} parts.")
         if isinstance(node, list):
-            return [self._schema(item, trail) for item in node]
+            return [self._schema(item, trail, is_literal) for item in node]
         if not isinstance(node, dict):
             return node
+        if is_literal:
+            return {key: self._schema(value, trail, True) for key, value in node.items()}
         if isinstance(reference := node.get("$ref"), str):
             beside = {key: value for key, value in node.items() if key != "$ref"}
             return self._schema(self._target(reference, trail) | beside, (*trail, reference))
-        kept = {k: v for k, v in node.items() if k not in (*_DROPPED, "properties") and not k.startswith("x-")}
-        schema = {key: self._schema(value, trail) for key, value in kept.items()}
+        kept = {k: v for k, v in node.items() if k not in (*self._dropped, "properties") and not k.startswith("x-")}
+        schema = {key: self._schema(value, trail, key in _LITERALS) for key, value in kept.items()}
         if "properties" in node:
             settable = {
                 k: v for k, v in node["properties"].items() if v is True or not self._followed(v).get("readOnly")
@@ -151,11 +161,14 @@ def _read(file: Path) -> dict[str, Any]:
     import yaml
 
     class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-        """As JSON would: dates stay strings, and so do "on" and "no"."""
+        """As JSON would: dates and times stay strings, and so do "on" and "no"."""
 
     Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
     Loader.add_constructor(
         "tag:yaml.org,2002:bool", lambda _, n: {"true": True, "false": False}.get(n.value.lower(), n.value)
+    )
+    Loader.add_constructor(
+        "tag:yaml.org,2002:int", lambda loader, n: n.value if ":" in n.value else loader.construct_yaml_int(n)
     )
     try:
         if file.stat().st_size > _LARGEST_FILE:

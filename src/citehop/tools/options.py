@@ -1,5 +1,6 @@
 """The settings of a tool, the same in `citehop.toml` and in Python."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -25,13 +26,24 @@ Approval = Literal["always", "never"] | Conditions | SkipJsonSchema[Rule]
 
 class Idempotency(Section):
     key: tuple[str, ...] | None = None
-    """The arguments that say which write this is. Default: all of them."""
+    """The arguments that say which write this is. Default: all but those in `match`."""
     match: tuple[str, ...] = ()
     """A repeat that differs in one of these is a conflict."""
     header: HeaderName | None = None
     argument: str | None = None
     """Where the service takes the key. With neither, it is taken not to honour keys."""
     ttl: Duration = 86400
+    """How long the service remembers a key."""
+
+    @model_validator(mode="after")
+    def _key_and_match_are_apart(self) -> Self:
+        if both := [name for name in self.match if name in (self.key or ())]:
+            raise ValueError(f"cannot have '{both[0]}' in both key and match, as another value would be a new write")
+        return self
+
+    @property
+    def place(self) -> str | None:
+        return self.header.lower() if self.header else self.argument
 
 
 class Releases(Section):
@@ -87,6 +99,9 @@ class ToolOptions(Guarded):
             raise ValueError("is read_only, so it can have neither idempotency nor releases")
         return self
 
+    def is_write(self, by_default: bool) -> bool:
+        return by_default or bool(self.idempotency or self.releases) if self.read_only is None else not self.read_only
+
 
 class Paging(Section):
     """A `Link` header is followed with no settings at all."""
@@ -107,8 +122,11 @@ class Paging(Section):
         return self
 
 
-class OperationOptions(ToolOptions):
+class RenamedOptions(ToolOptions):
     name: str | None = None
+
+
+class OperationOptions(RenamedOptions):
     paging: Paging = Paging()
 
 
@@ -126,13 +144,14 @@ class ToolSettings(ToolOptions, Endpoint):
     def _is_one_kind(self) -> Self:
         if bool(self.python) == bool(self.url):
             raise ValueError('should have either a url, or python = "file.py:function"')
-        unused = [n for n in type(self).model_fields.keys() - {"python", *ToolOptions.model_fields} if self._is_set(n)]
-        if self.python and unused:
-            raise ValueError(f"is a Python function, so it cannot have '{min(unused)}'")
+        if self.python and (unused := _set_among(self, type(self).model_fields.keys() - ToolOptions.model_fields)):
+            raise ValueError(f"is a Python function, so it cannot have '{unused}'")
         return self
 
-    def _is_set(self, name: str) -> bool:
-        return bool(getattr(self, name) != type(self).model_fields[name].default)
+
+def _set_among(section: Section, names: Iterable[str]) -> str | None:
+    fields = type(section).model_fields
+    return min((n for n in names if n != "python" and getattr(section, n) != fields[n].default), default=None)
 
 
 def _as_table(value: Any) -> Any:
@@ -158,7 +177,7 @@ class McpSettings(Endpoint):
     env: tuple[VariableName, ...] = ()
     """The variables that the command is given. They are taken to be secrets."""
     url: str | None = None
-    tools: dict[str, OperationOptions] = Field(min_length=1)
+    tools: dict[str, RenamedOptions] = Field(min_length=1)
     startup_timeout: Duration = 30
 
     _listed = field_validator("tools", mode="before")(_as_table)
@@ -167,4 +186,6 @@ class McpSettings(Endpoint):
     def _is_one_kind(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("should have either a command or a url")
+        if unused := _set_among(self, ["env"] if self.url else Endpoint.model_fields):
+            raise ValueError(f"has a {'url' if self.url else 'command'}, so it cannot have '{unused}'")
         return self

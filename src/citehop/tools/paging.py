@@ -29,7 +29,7 @@ async def read_pages(fetch: Fetch, url: str, options: ToolOptions, paging: Pagin
             raise CallError("the service's pages loop" if page else "a later page holds no list", may_have_run=True)
         whole.items, previous = whole.items + page.items, page.items
         whole.total = as_count(counted) or page.total or whole.total
-        following = None if says_more(data) is False else _next_page(response, data, paging, page)
+        following = None if says_more(data) is False else _next_page(response, paging, page)
         whole.more = bool(following) or page.more if whole.total is None else whole.total > len(whole.items)
         enough = whole.total is not None and len(whole.items) >= (options.max_items or HANDFUL)
         if not following or not whole.more or enough or bytes_left < len(response.body):
@@ -40,9 +40,9 @@ async def read_pages(fetch: Fetch, url: str, options: ToolOptions, paging: Pagin
     return whole
 
 
-def _next_page(response: Response, data: Any, paging: Paging, page: Listing) -> str | None:
+def _next_page(response: Response, paging: Paging, page: Listing) -> str | None:
     if paging.next:
-        given = value_at(data, paging.next)
+        given = value_at(response.json_with_secrets(), paging.next)  # it may repeat a key in the address
         if given in (None, "", False):
             return None
         return _with(response.url, paging.cursor, str(given)) if paging.cursor else _followed(response, str(given))

@@ -7,6 +7,7 @@ from typing import Any
 
 from citehop.core.approval import Proposal, Rule, Ruling
 from citehop.core.errors import ConfigError, did_you_mean
+from citehop.core.records import Caller
 from citehop.tools.options import Approval, Conditions
 
 _WORDS = {"true": True, "false": False, "null": None}
@@ -35,7 +36,8 @@ def rule_for(approval: Approval, name: str, arguments: Collection[str]) -> Rule 
     deny, ask, allow = (_parsed(text, name, arguments) for text in (approval.deny, approval.ask, approval.allow))
 
     def rule(proposal: Proposal) -> Ruling:
-        scope = {**_WORDS, **proposal.arguments, "caller": proposal.caller.model_dump(), "evidence": proposal.records}
+        caller = proposal.caller.model_dump(mode="json")
+        scope = {**_WORDS, **proposal.arguments, "caller": caller, "evidence": proposal.records}
         denied, asked, allowed = (_holds(tree, scope) for tree in (deny, ask, allow))
         return "deny" if denied else "allow" if allowed and denied is False and asked is False else "ask"
 
@@ -53,6 +55,9 @@ def _parsed(text: str | None, name: str, arguments: Collection[str]) -> ast.expr
             raise ConfigError(f'The approval condition "{text}" of {name} may only compare values, with and, or, not.')
         if isinstance(node, ast.Name) and node.id not in known:
             raise ConfigError(f"The approval rule of {name} has no '{node.id}' to see.{did_you_mean(node.id, known)}")
+        match node:
+            case ast.Attribute(ast.Name("caller"), part) if part not in Caller.model_fields:
+                raise ConfigError(f"The approval rule of {name} has no 'caller.{part}'. See caller.values.{part}.")
     return tree
 
 

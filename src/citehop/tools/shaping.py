@@ -1,6 +1,7 @@
 """From what a service sent to what the planner sees. Whatever is left out is said to be."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +17,7 @@ _TOTALS = ("total_found", "total", "total_count", "totalCount", "meta.total", "c
 _ENVELOPES = ("items", "data", "results", "records")
 _MORE = ("has_more", "hasMore", "has_next", "meta.has_more", "pageInfo.hasNextPage")
 _NEXT = ("next", "next_cursor", "next_page", "nextPageToken", "links.next", "meta.next")
+_OWN_ID = re.compile(r"id|(?!_|request|trace|correlation|scroll|next|last|first)\w+(?:_id|Id)")
 _NARROW = "Narrow the query to see others."
 
 
@@ -39,17 +41,30 @@ def as_listing(data: Any, options: ToolOptions, paged: bool = False) -> Listing 
     elif isinstance(data, dict):
         lists = [key for key, value in data.items() if isinstance(value, list)]
         key = next((key for key in _ENVELOPES if key in lists), lists[0] if len(lists) == 1 else None)
-        named = {_steps(field)[0] for field in options.fields}
-        if key is None or key in named or (named & data.keys() - {*_TOTALS} and key not in _ENVELOPES):
+        if key is None or not _is_envelope(data, key, options, paged):
             return None
         items = data[key]
-        if not (paged or named - data.keys() or (key in _ENVELOPES and len(items) > most_items(options, len(items)))):
-            return None
     elif not isinstance(items := data, list):
         return None
     totals = (value_at(data, path) for path in ([options.total] if options.total else _TOTALS[: -1 if paged else None]))
     total = next((total for total in map(as_count, totals) if total is not None and total >= len(items)), None)
     return Listing(items, total, bool(says_more(data)) if total is None else total > len(items))
+
+
+def _is_envelope(data: dict[str, Any], key: str, options: ToolOptions, paged: bool) -> bool:
+    """Whether the list at `key` is the reply's subject, and not a part of it, as an order's `items` are."""
+    items, named = data[key], {_steps(field)[0] for field in options.fields}
+    outside = named & data.keys()
+    if key in named or (outside - {*_TOTALS} and key not in _ENVELOPES):
+        return False
+    if paged:
+        return True
+    if named and not items:
+        return not outside or any(_steps(f)[0] not in data for f in options.fields if not f.endswith("?"))
+    inside = {name for name in named if any(isinstance(item, dict) and name in item for item in items)}
+    if len(inside) != len(outside):
+        return len(inside) > len(outside)
+    return key in _ENVELOPES and len(items) > most_items(options, len(items)) and not any(map(_OWN_ID.fullmatch, data))
 
 
 def as_count(value: Any) -> int | None:
@@ -92,8 +107,8 @@ def _picked(data: Any, fields: Sequence[str]) -> tuple[Any, list[str]]:
     found: set[str] = set()
 
     def pick(value: Any, wanted: dict[str, list[str]]) -> Any:
-        if ended := [field for field, steps in wanted.items() if not steps or value in ([], None)]:
-            found.update(ended)
+        if not all(wanted.values()) or value in ([], None):
+            found.update(wanted)
             return value
         if isinstance(value, list):
             return [pick(item, wanted) for item in value]
@@ -120,7 +135,7 @@ def _fitted(data: Any, most_chars: int) -> Any:
     for entries, characters in ((25, 1000), (HANDFUL, 400), (HANDFUL, 100), (2, 60), (1, 30)):
         cut = _cut(data, entries, characters)
         record = cut if isinstance(cut, dict) else {"items": cut, "total_found": len(data)}
-        record |= {"truncated": True, "hint": f"{record['hint']} {hint}" if "truncated" in record else hint}
+        record |= {"truncated": True, "hint": f"{record['hint']} {hint}" if "hint" in record else hint}
         if _size(record) <= most_chars:
             return record
     return {"text": json.dumps(data, ensure_ascii=False)[: (most_chars - 100) // 2], "truncated": True, "hint": hint}

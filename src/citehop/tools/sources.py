@@ -11,6 +11,7 @@ from citehop.core.protocols import ToolOutput
 from citehop.core.records import Passage
 from citehop.core.state import RunState
 from citehop.net.retries import within
+from citehop.net.variables import without_secrets
 from citehop.tools.cutting import best_parts, is_long
 
 _PATIENCE = 20
@@ -72,7 +73,8 @@ class Sources:
             self._failures.append(f"the source '{engine.name}' answered only in part ({partial})")
             hits = partial.hits
         except Exception as error:  # a user's engine may raise anything
-            self._failures.append(f"the source '{engine.name}' failed ({str(error) or type(error).__name__})")
+            cause = without_secrets(str(error)) or type(error).__name__
+            self._failures.append(f"the source '{engine.name}' failed ({cause})")
             hits = []
         return [hit if hit.source else hit.model_copy(update={"source": engine.name}) for hit in hits]
 

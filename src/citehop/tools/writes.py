@@ -14,6 +14,7 @@ from citehop.core.state import RunState
 from citehop.net.retries import retrying
 from citehop.store.ledger import Entry, Intent, Ledger, Target
 from citehop.tools.adapter import Adapter, record
+from citehop.tools.sameness import canonical
 from citehop.tools.shaping import shape
 
 _KEY_IN_DOUBT = (409, 422)
@@ -56,10 +57,13 @@ class _Attempt:
     async def _once(self, intent: Intent) -> ToolOutput:
         entry, is_new = await self._ledger.begin(intent)
         self._entry, self._in_doubt = entry, not is_new
-        if other := [name for name in self._keys.match if entry.arguments.get(name) != intent.arguments.get(name)]:
+        first, now = (self._canonical(one.arguments) for one in (entry, intent))
+        if other := [name for name in self._keys.match if _json(first.get(name)) != _json(now.get(name))]:
             was = ", ".join(f"{name} {json.dumps(entry.arguments.get(name))}" for name in other)
             made = "was already made" if entry.state == "done" else "may already have been made"
             return self._report("conflict", f"{made} with {was}, so nothing was sent. A person must decide on this.")
+        if not is_new and (later := await self._ledger.undoing(entry)):
+            return self._overtaken(entry, later[0])
         if entry.state == "done":
             return self._confirmed("already_done", entry.result)
         if self._in_doubt and not self._can_repeat():
@@ -74,34 +78,29 @@ class _Attempt:
         except CallError as error:
             return await self._failed(entry, error)
         self._output = self._confirmed("done", result := self._shaped(sent))
-        await self._ledger.settle(entry, state="done", result=result)
+        if (await self._ledger.settle(entry, state="done", result=result)).state == "released" and not is_new:
+            self._entry = self._output = None  # that was the receipt of an earlier try, which has since been undone
+            return await self._once(intent)
         return self._output
 
     async def _send(self, entry: Entry) -> Any:
-        sent = await self._adapter.service.send(entry.request, entry.key if self._honours_keys else None)
+        sent = await self._adapter.service.send(entry.request, entry.key if entry.key_in else None)
         if trouble := _trouble(sent):
             raise CallError(f"its reply reports a failure ({trouble})", may_have_run=True)
         return sent
 
-    @property
-    def _honours_keys(self) -> bool:
-        return bool(self._keys.header or self._keys.argument)
-
-    def _can_repeat(self) -> bool:
-        """Only while the service is sure to know the key when the request arrives."""
+    def _can_repeat(self, wait: float = 0) -> bool:
+        """Only if the first try carried the key as this one would, and the service will still know it on arrival."""
         assert self._entry is not None
-        age = (datetime.now(UTC) - self._entry.first_sent).total_seconds()
-        return self._honours_keys and age + min(self._adapter.options.timeout, self._keys.ttl / 2) < self._keys.ttl
+        age = (datetime.now(UTC) - self._entry.first_sent).total_seconds() + wait
+        is_keyed = self._keys.place is not None and self._keys.place == self._entry.key_in
+        return is_keyed and age + min(self._adapter.options.timeout, self._keys.ttl / 2) < self._keys.ttl
 
     def _note_failure(self, error: CallError) -> bool:
-        if (
-            error.status == 409
-            and self._honours_keys
-            and (self._in_doubt or re.search(r"(?i)idempoten|key", str(error)))
-        ):
+        if error.status == 409 and self._keys.place and (self._in_doubt or re.search(r"(?i)idempoten|key", str(error))):
             error.may_have_run = error.transient = True  # a request with this key is still running
         self._in_doubt |= error.may_have_run
-        return not self._in_doubt or self._can_repeat()
+        return not self._in_doubt or self._can_repeat(error.retry_after or 0)
 
     async def _failed(self, entry: Entry, error: CallError) -> ToolOutput:
         cause = f"{str(error)[:1].upper()}{str(error)[1:].rstrip('.')}."
@@ -117,25 +116,40 @@ class _Attempt:
     def _intent(self) -> Intent:
         adapter, options = self._adapter, self._adapter.options
         arguments = adapter.completed(self._shown, self._state.request.caller)
-        settled = {name: _canonical(value) for name, value in arguments.items()}
-        fields = tuple(settled) if self._keys.key is None else self._keys.key
+        settled = self._canonical(arguments)
+        fields = (
+            [name for name in settled if name not in self._keys.match] if self._keys.key is None else self._keys.key
+        )
         if self._keys.key and all(settled.get(name) in (None, "") for name in fields):
             raise ToolError(f"it needs {' or '.join(fields)}, which tells this write from others.")
         identity = [self._name, adapter.service.origin, {name: settled.get(name) for name in (*fields, *options.bind)}]
+        respelled = {name: value for name, value in settled.items() if str(value) != str(arguments[name])}
         releases = None
         if options.releases:
             theirs = options.releases.fields or {name: name for name in fields}
-            values = {to: settled.get(name) for name, to in theirs.items()}
-            bound = {name: settled[name] for name in options.bind}
-            releases = Target(tool=options.releases.tool, values=values, bound=bound)
+            releases = Target(
+                tool=options.releases.tool,
+                values={to: arguments.get(name) for name, to in theirs.items()},
+                canonical={to: respelled[name] for name, to in theirs.items() if name in respelled},
+                bound={name: settled[name] for name in options.bind},
+            )
         return Intent(
-            identity=hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
+            identity=hashlib.sha256(_json(identity).encode()).hexdigest(),
             tool=self._name,
-            arguments=settled,
+            arguments=arguments,
+            canonical=respelled,
             request=adapter.service.request(arguments),
+            key_in=self._keys.place,
             run_id=self._state.request.run_id,
             releases=releases,
         )
+
+    def _canonical(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A bound number is taken as text, which is all that a command line or a header can give."""
+        schema, bound = self._adapter.schema, self._adapter.options.bind
+        names, properties = {*(self._keys.key or ()), *self._keys.match} - {*bound}, schema.get("properties", {})
+        found = {name: canonical(v, properties.get(name), schema, name in names) for name, v in arguments.items()}
+        return found | {name: str(found[name]) for name in bound if type(found.get(name)) is int}
 
     def _shaped(self, sent: Any) -> Any:
         """An odd reply cannot undo a write that the service accepted."""
@@ -161,6 +175,16 @@ class _Attempt:
         )
         return self._report("unknown", f"may or may not have happened. {cause} Do not say that it was done. {way}")
 
+    def _overtaken(self, entry: Entry, later: Entry) -> ToolOutput:
+        """The old key could fetch the receipt of what was undone, and a new key could make it twice."""
+        doubt = later if entry.state == "done" else entry
+        return self._report(
+            "unknown",
+            f"was called before, and {later.tool} may have undone that, so nothing was sent. Do not say that it was "
+            f"done. A person must check whether the {doubt.tool} stands, and record it with "
+            f"`citehop runs resolve {doubt.key[:12]}`.",
+        )
+
     def _report(self, outcome: str, message: str) -> ToolOutput:
         return ToolOutput(warning=f"{self._name} {message}", write=self._write(outcome))
 
@@ -178,12 +202,5 @@ def _trouble(reply: Any) -> str:
     return ", ".join(f"{name}: {json.dumps(reply[name], ensure_ascii=False)[:160]}" for name in failed)
 
 
-def _canonical(value: Any) -> Any:
-    """The same for 5 and 5.0, and for a name with or without spaces around it."""
-    if isinstance(value, dict):
-        return {key: _canonical(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_canonical(item) for item in value]
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    return value.strip() if isinstance(value, str) else value
+def _json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)
