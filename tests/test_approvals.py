@@ -90,7 +90,7 @@ def test_an_approval_expires_and_waiting_costs_no_time(payer, paid):
 def test_resuming_checks_access_again(payer, paid, write, tmp_path):
     index = Index(tmp_path / "home")
     docs = write({"pay.md": "Payments are made on Mondays."})
-    index.sync(docs, ["staff"])
+    index.sync(docs, groups=["staff"])
     staff = Caller(user="u", groups=["staff"], values={"id": 1})
 
     def run(change=lambda: None, tools=None, **options):
@@ -105,7 +105,7 @@ def test_resuming_checks_access_again(payer, paid, write, tmp_path):
         assert (result.stop_reason, result.evidence) == ("denied", ())
     rulings = ["deny", "ask"]
     assert run(approvals={"pay": lambda proposal: rulings.pop()}).stop_reason == "denied"
-    assert run(lambda: index.sync(docs, ["finance"])).stop_reason == "denied"
+    assert run(lambda: index.sync(docs, groups=["finance"])).stop_reason == "denied"
     assert paid == []
 
 

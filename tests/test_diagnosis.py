@@ -76,9 +76,18 @@ def test_only_an_operator_learns_of_hidden_documents(indexed):
     agent.ask(QUESTION, caller=Caller(groups=("guests",)))
     assert "p3" not in diagnose(agent).model_dump_json()
     assert (found(agent), found(agent, operator=True)) == ([("coverage", True)], [("access", True)])
-    hidden = evaluate(agent, [KNOWN]).id
+    hidden = evaluate(agent, [KNOWN], name="hidden").name
     assert found(agent, evaluation=hidden) == [("coverage", False)]
     assert found(agent, evaluation=hidden, operator=True) == [("access", False)]
+
+
+def test_a_source_that_is_down_while_it_is_probed_is_named():
+    engine = StubEngine(results={"*": ["p1"]})
+    agent = Agent([engine], planner=ScriptedPlanner([search(QUESTION)]))
+    agent.ask(QUESTION)
+    assert diagnose(agent).warnings == ()
+    engine.results = {"*": ConnectionError("refused")}
+    assert "failed (refused) while it was probed" in views.fragment(diagnose(agent))
 
 
 def test_a_document_that_came_later_is_a_closed_gap(indexed):

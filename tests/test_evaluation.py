@@ -180,7 +180,7 @@ def test_an_interrupted_evaluation_goes_on_unless_something_changed():
     with pytest.raises(RuntimeError, match="killed"):
         evaluate(agent_of(Dying()), KNOWN, name="first")
     with pytest.raises(InputError, match="'first' was interrupted"):
-        compare(agent_of(Dying()).runs, "first", "first")
+        compare(agent_of(Dying()), "first", "first")
     evaluate(agent_of(Dying(), limits=Limits(steps=5)), KNOWN, name="first")
     assert [t.known for t in evaluate(agent_of(Dying()), KNOWN, name="first").trials] == KNOWN
     evaluate(agent_of(Dying()), KNOWN, name="first", jobs=3)
@@ -206,17 +206,33 @@ def test_failures_along_the_way_are_not_passed_over():
 
 def test_stored_evaluations_are_compared_after_their_runs_are_deleted(tmp_path):
     with pytest.raises(InputError, match="no runs to compare yet"):
-        compare(agent_of(None).runs, "a", "b")
+        compare(agent_of(None), "a", "b")
     before = evaluate(agent_of(ScriptedPlanner([search("reset password")])), KNOWN)
     agent = agent_of(ScriptedPlanner([search("lock out time")]), limits=Limits(steps=5))
     evaluate(agent, KNOWN, name="new")
     (tmp_path / "before.json").write_text(before.model_dump_json())
     assert agent.runs.delete(before=datetime.now(UTC)).runs == 8
-    for first in "previous", before.id[:5], "before.json":
-        found = compare(agent.runs, first, "new")
+    for first in "previous", before.id[:5], "before.json", before:
+        found = compare(agent, first, "new")
         assert (found.metrics["recall@5"].difference, len(found.better), list(found.versions)) == (100, 4, ["settings"])
     with pytest.raises(InputError, match=r"named 'nwe'. Did you mean 'new'"):
-        compare(agent.runs, "last", "nwe")
+        compare(agent, "last", "nwe")
+
+
+@pytest.mark.parametrize(
+    ("questions", "options", "message"),
+    [
+        (KNOWN, {"job": 2}, "'job' is not one of"),
+        (KNOWN, {"mode": "find"}, "one of ask, search"),
+        ([{"question": "Why?"}], {}, "not of dict"),
+        ([*KNOWN, Known(id="x", question="?")], {}, "question x is blank"),
+    ],
+)
+def test_a_slip_is_named_before_anything_is_asked(questions, options, message):
+    agent = agent_of(ScriptedPlanner([]))
+    with pytest.raises((InputError, TypeError), match=message):
+        evaluate(agent, questions, **options)
+    assert agent.runs.count() == 0
 
 
 def test_pairing_finds_what_separate_intervals_hide_and_few_changes_prove_nothing():

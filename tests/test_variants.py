@@ -11,7 +11,7 @@ from citehop import Agent, Caller, ConfigError, InputError, ScriptedPlanner, Set
 from citehop.agent.assembly import varied
 from citehop.agent.variants import VariantSettings, variant_for
 from citehop.evaluation import views
-from citehop.evaluation.comparison import compare
+from citehop.evaluation.comparison import compare_stored
 from citehop.evaluation.live import difference, estimate
 from citehop.store.runs import RunStore
 
@@ -95,10 +95,10 @@ def test_live_variants_are_compared_on_outcomes_and_weighted_reviews():
         ending = {"status": "unanswered", "probability": 0.2} if doubtful else {}
         store_run(store, variant=variant, conversation=f"c{number}", run_id=draws.randbytes(8).hex(), **ending)
     store_run(store, variant="a", evaluation="e1")
-    assert "Too few runs are reviewed" in compare(store, "a", "b").warnings[0]
+    assert "Too few runs are reviewed" in compare_stored(store, "a", "b").warnings[0]
     for item in store.reviews.draw(40, 40):
         store.feedback.add(item.run.run_id, right=item.run.status == "answered")
-    found = compare(store, "a", "b")
+    found = compare_stored(store, "a", "b")
     for name in "answered", "reviewed_right":
         assert (found.metrics[name].a, found.metrics[name].b, found.metrics[name].verdict is None) == (25, 75, False)
     assert found.metrics["feedback_right"].b < 65

@@ -1,7 +1,7 @@
 """Looking into an agent's sources from outside a run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from citehop.agent.agent import Agent
 from citehop.agent.index import Index
@@ -21,6 +21,8 @@ class Catalogue:
     """As a run sees them."""
     groups: tuple[str, ...]
     """All that the indexes name, and all that any caller has had."""
+    failures: list[str] = field(default_factory=list)
+    """Of the searches made through it, which read as if they had found nothing."""
 
     @classmethod
     async def of(cls, agent: Agent) -> "Catalogue":
@@ -39,7 +41,7 @@ class Catalogue:
     def as_seen_by(self, request: RunStarted, operator: bool = False) -> Sources:
         """Guarded sources are left out: no one is there to permit a search of them."""
         caller = self.operator(request.caller) if operator else request.caller
-        return Sources(self.scoped, RunState(request.model_copy(update={"caller": caller})))
+        return Sources(self.scoped, RunState(request.model_copy(update={"caller": caller})), failures=self.failures)
 
     async def lookup(self, doc_id: str, caller: Caller) -> list[Passage] | None:
         """None where no source has it, and some source cannot tell."""

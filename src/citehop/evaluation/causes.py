@@ -38,7 +38,11 @@ _FIXES: dict[str, tuple[Stage, str]] = {
         "try another `encoders.reranker` and `citehop compare`.",
     ),
     "missing": ("coverage", "Index {}, or correct the questions that name it."),
-    "absent": ("coverage", "Write a document that answers {}, or connect a source or tool that does."),
+    "absent": (
+        "coverage",
+        "Write a document that answers {}, or connect a source or tool that does. If one already does, name it with "
+        "`citehop feedback RUN --source ID` and diagnose again.",
+    ),
     "unstated": (
         "coverage",
         "No record says whether it is {}. Add that field, or connect a source or tool that has it.",

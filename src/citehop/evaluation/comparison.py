@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from citehop.evaluation.reports import EvalReport, Scored, evaluation_report, fi
 from citehop.evaluation.scoring import recall
 from citehop.evaluation.statistics import Array, Interval, Statistic
 from citehop.store.runs import RunStore
+
+if TYPE_CHECKING:
+    from citehop.agent.agent import Agent
 
 _LEVEL = 0.05
 
@@ -64,8 +67,28 @@ class Comparison(Record):
     warnings: tuple[str, ...] = ()
 
 
-def compare(store: RunStore, a: str, b: str, *, live: bool = False, since: datetime | None = None) -> Comparison:
-    """Each names an evaluation, a file that `eval --json` wrote, or a variant. With `live`, only a variant."""
+def compare(
+    agent: "Agent | RunStore",
+    a: str | EvalReport = "previous",
+    b: str | EvalReport = "last",
+    *,
+    live: bool = False,
+    since: datetime | None = None,
+) -> Comparison:
+    """Each is a report, or names an evaluation, a file that `eval --json` wrote, or a variant.
+
+    With `live` or `since`, each names a variant.
+    """
+    return compare_stored(agent if isinstance(agent, RunStore) else agent.runs, a, b, live=live, since=since)
+
+
+def compare_stored(
+    store: RunStore, a: str | EvalReport, b: str | EvalReport, *, live: bool = False, since: datetime | None = None
+) -> Comparison:
+    if not isinstance(a, str) or not isinstance(b, str):
+        if live or since:
+            raise InputError("A report has no live traffic. Name two variants.")
+        return compare_evaluations(_required(store, a), _required(store, b))
     first, second = (None if live or since else _evaluation(store, name) for name in (a, b))
     if first and second:
         return compare_evaluations(first, second)
@@ -110,6 +133,10 @@ def compare_evaluations(a: EvalReport, b: EvalReport) -> Comparison:
         worse=tuple(change for better, change in changes if not better),
         warnings=(f"{left_out:,} of the questions are in only one of the two, and are left out.",) * bool(left_out),
     )
+
+
+def _required(store: RunStore, given: str | EvalReport) -> EvalReport:
+    return _evaluation(store, given) or evaluation_report(store, given) if isinstance(given, str) else given
 
 
 def _evaluation(store: RunStore, name: str) -> EvalReport | None:
@@ -161,9 +188,8 @@ def _difference(name: str, a: float, b: float, interval: Interval, p_value: floa
 
 def _standing(trial: Scored) -> tuple[int, float]:
     """A wrong answer is worse than none."""
-    return 1 if trial.correct else -1 if trial.correct is False and trial.status == "answered" else 0, recall(
-        trial, 5
-    ) or 0
+    is_wrong = trial.correct is False and trial.status == "answered"
+    return 1 if trial.correct else -is_wrong, recall(trial, 5) or 0
 
 
 def _change(old: Scored, new: Scored) -> Change:

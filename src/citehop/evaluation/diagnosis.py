@@ -5,6 +5,7 @@ as the sampled runs most like them were.
 """
 
 import asyncio
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ from citehop.evaluation.curves import Latency, latency, tally
 from citehop.evaluation.failures import Failure, Failures, gather_failures
 from citehop.evaluation.labels import known_from
 from citehop.evaluation.probing import probe
+from citehop.evaluation.reports import named_evaluation
 from citehop.evaluation.running import Progress
 from citehop.evaluation.sampling import systematic
 from citehop.evaluation.scoring import trial_of
@@ -34,6 +36,8 @@ from citehop.evaluation.topics import keywords
 from citehop.evaluation.tracing import trace
 from citehop.store.feedback import merged
 from citehop.store.summaries import RunFilter
+
+log = logging.getLogger(__name__)
 
 SAMPLE = 40
 NO_RUNS = "There are no runs yet. Ask some questions, or run `citehop eval FILE`."
@@ -77,6 +81,7 @@ class Diagnosis(Record):
     latency: Latency | None
     attributions: dict[str, Stage]
     """The stage of each run that was itself read."""
+    warnings: tuple[str, ...] = ()
 
 
 def diagnose(
@@ -99,6 +104,8 @@ async def adiagnose(
     progress: Progress | None = None,
     **filters: Unpack[RunFilter],
 ) -> Diagnosis:
+    if named := filters.get("evaluation"):
+        filters["evaluation"] = (await in_daemon(partial(named_evaluation, agent.runs, named), "citehop-diagnose")).id
     found = await in_daemon(partial(gather_failures, agent, filters), "citehop-diagnose")
     if not found.runs:
         raise InputError(
@@ -116,7 +123,12 @@ async def adiagnose(
             causes[failure] = cause
         if progress:
             progress(done, len(chosen))
-    return await asyncio.to_thread(_concluded, found, causes)
+    report = await asyncio.to_thread(_concluded, found, causes)
+    if not (failures := examiner.catalogue.failures):
+        return report
+    warning = f"{failures[0]} while it was probed, so what it holds may be reported as missing or out of reach."
+    log.warning("Warning: %s", warning)
+    return report.model_copy(update={"warnings": (warning,)})
 
 
 def _sampled(failures: Sequence[Failure], count: int) -> list[Failure]:

@@ -11,11 +11,11 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import TypedDict, Unpack, get_args
 
 from citehop.agent import blocking
 from citehop.agent.agent import Agent
-from citehop.agent.runner import Request
+from citehop.agent.runner import Request, checked_question
 from citehop.agent.settings import PathLike
 from citehop.core.decoding import storable
 from citehop.core.errors import InputError
@@ -40,6 +40,7 @@ class Options(TypedDict, total=False):
     name: str | None
     """To compare it by."""
     mode: Mode
+    """With "search", only the evidence is scored."""
     variant: str | None
     caller: Caller
     """For the questions that name none."""
@@ -55,12 +56,12 @@ def evaluate(agent: Agent, questions: PathLike | Sequence[Known], **options: Unp
 
 
 async def aevaluate(agent: Agent, questions: PathLike | Sequence[Known], **options: Unpack[Options]) -> EvalReport:
+    if unknown := sorted(options.keys() - Options.__annotations__.keys()):
+        raise TypeError(f"'{unknown[0]}' is not one of {', '.join(Options.__annotations__)}")
     file = ""
     if isinstance(questions, str | os.PathLike):
-        file, questions = (
-            storable(os.fspath(questions)),
-            await in_daemon(partial(read_known, Path(questions)), "citehop-read"),
-        )
+        file = storable(os.fspath(questions))
+        questions = await in_daemon(partial(read_known, Path(questions)), "citehop-read")
     asked = _checked(questions, options.get("caller"))
     evaluation, store = await _begun(agent, asked, file, options), agent.runs.evaluations
     for warning in evaluation.warnings:
@@ -102,6 +103,10 @@ async def aevaluate(agent: Agent, questions: PathLike | Sequence[Known], **optio
 def _checked(questions: Sequence[Known], caller: Caller | None) -> list[Known]:
     if not questions:
         raise InputError("There are no questions to evaluate.")
+    for known in questions:  # now, and not an hour into the evaluation
+        if not isinstance(known, Known):
+            raise InputError(f"Give a file, or a list of Known, and not of {type(known).__name__}.")
+        checked_question(known.question, f"question {known.id}")
     if twice := [name for name, times in Counter(known.id for known in questions).items() if times > 1]:
         raise InputError(f"Questions have duplicate ids: {_some(twice)}.")
     if not any(map(_is_labelled, questions)):
@@ -112,6 +117,8 @@ def _checked(questions: Sequence[Known], caller: Caller | None) -> list[Known]:
 async def _begun(agent: Agent, asked: Sequence[Known], file: str, options: Options) -> Evaluation:
     """An interrupted evaluation goes on only if nothing that it depends on has changed."""
     mode, variant, name = options.get("mode", "ask"), options.get("variant"), options.get("name")
+    if mode not in get_args(Mode):
+        raise InputError(f"The mode should be one of {', '.join(get_args(Mode))}.")
     if name is not None and (not re.fullmatch(r"\w[\w.+/-]{0,79}", name) or name in ("last", "previous")):
         raise InputError("An evaluation's name is letters, digits and . _ + / -, and is not 'last' or 'previous'.")
     ready = partial(agent.runner.provenance, mode, agent.runner.parts_of(variant))

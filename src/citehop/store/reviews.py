@@ -1,7 +1,7 @@
 """The review queue: a sample of live runs whose verdicts can stand for all of them.
 
-Run ids are random, and each draw takes the lowest that are not yet queued. So the queue stays a uniform sample of the
-confident runs and another of the doubtful ones, however many draws it took and however much traffic came between.
+Run ids are random, and each draw takes the lowest that are not yet queued. So a draw is uniform among the confident
+runs, and among the doubtful ones. Weights take no account of when a run was drawn: older runs have had more chances.
 """
 
 from collections import Counter

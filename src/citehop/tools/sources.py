@@ -21,14 +21,16 @@ _PATIENCE = 20
 class Sources:
     """Counts the queries, and carries on while any engine works. Every engine here can filter and sort."""
 
-    def __init__(self, engines: Sequence[Engine], state: RunState, named: str | None = None) -> None:
-        """With no source `named`, all are asked but those that may need permission."""
+    def __init__(
+        self, engines: Sequence[Engine], state: RunState, named: str | None = None, failures: list[str] | None = None
+    ) -> None:
+        """With no source `named`, all are asked but those that may need permission. `failures` is added to."""
         request = state.request
         self.engines = [e for e in engines if (e.name == named if named else e.name not in request.guarded_sources)]
         self._caller, self._bound = request.caller, request.filters
         self._patience = min(_PATIENCE, state.seconds_left / 2) if len(self.engines) > 1 else None
         self._queries = self._answers = 0
-        self._failures: list[str] = []
+        self._failures = [] if failures is None else failures
 
     async def search(self, query: Query) -> list[Passage]:
         """A hit from an engine whose order is to be kept has its `place` in that order among its scores."""
