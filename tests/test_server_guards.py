@@ -17,6 +17,7 @@ from citehop import Caller, ConfigError, Settings
 from citehop.agent.server_settings import ServerSettings
 from citehop.server import Gatekeeper, create_app
 from citehop.server.errors import Refusal
+from citehop.server.listening import in_turns
 from citehop.server.quotas import RateLimit
 
 SECRET = "0123456789abcdef0123456789abcdef"
@@ -192,6 +193,24 @@ def test_a_body_over_the_limit_is_refused_whether_or_not_it_says_its_size():
     gate = Gatekeeper(echo, ServerSettings(body_bytes=100))
     assert through(gate, method="POST", content=pieces(10)).json()["bytes"] == 100
     assert [through(gate, method="POST", content=c).status_code for c in (b"x" * 101, pieces(10**9))] == [413, 413]
+
+
+def test_a_health_check_overtakes_a_burst_of_requests():
+    begun = []
+
+    async def note(scope, receive, send):
+        begun.append(scope["path"])
+
+    async def burst():
+        app = in_turns(note)
+        requests = asyncio.gather(*(app({"path": f"/{n}"}, None, None) for n in range(50)))
+        for _ in range(5):  # as many passes as it takes to accept and read one
+            await asyncio.sleep(0)
+        await asyncio.gather(app({"path": "/healthz"}, None, None), requests)
+
+    asyncio.run(burst())
+    assert begun.index("/healthz") <= 5
+    assert [path for path in begun if path != "/healthz"] == [f"/{n}" for n in range(50)]
 
 
 def test_each_user_has_a_rate():

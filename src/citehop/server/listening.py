@@ -1,5 +1,6 @@
 """Serving an ASGI app on a port."""
 
+import asyncio
 import gc
 import os
 import signal
@@ -10,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from citehop.agent.server_settings import ServerSettings
 from citehop.core.errors import ConfigError
@@ -43,7 +44,7 @@ def listen(
     _allow_open_files()
     _keep_the_loop_prompt()
     config = uvicorn.Config(
-        app,
+        in_turns(app),
         log_config=None,
         access_log=False,
         server_header=False,
@@ -59,6 +60,22 @@ def listen(
         with suppress(KeyboardInterrupt):
             on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
             uvicorn.Server(config).run([listener])
+
+
+def in_turns(app: ASGIApp) -> ASGIApp:
+    """A health check takes several passes of the event loop, and a burst of requests would make each pass long.
+
+    So one request begins in a pass, and the check does not queue.
+    """
+    turnstile = asyncio.Lock()
+
+    async def admit(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") != "/healthz":
+            async with turnstile:
+                await asyncio.sleep(0)
+        await app(scope, receive, send)
+
+    return admit
 
 
 def _bound(host: str, port: int) -> socket.socket:
