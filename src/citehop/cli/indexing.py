@@ -48,6 +48,8 @@ def index_paths(
 
 
 def require(location: Location) -> None:
+    if not location:
+        raise InputError("The path is empty. For this folder, give a dot.")
     path = Path(os.path.expanduser(location))  # noqa: PTH111  Path's raises for ~$lock.docx
     if web_address(location) or os.path.exists(path):  # noqa: PTH110  Path's raises for a name that is too long
         return

@@ -14,6 +14,7 @@ from citehop.cli.options import (
     Home,
     Json,
     Model,
+    Since,
     User,
     Values,
     caller_from,
@@ -27,13 +28,12 @@ learning.add_typer(review, name="review")
 
 Html = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Also write a report with plots.")]
 Variant = Annotated[str | None, typer.Option("--variant", metavar="NAME", help="One of the settings' variants.")]
-Since = Annotated[str | None, typer.Option("--since", metavar="WHEN", help="Only runs since then: 7d, or 2026-03-01.")]
 _QUESTIONS = "Known questions, as JSONL or CSV."
 
 
 @learning.command("eval")
 def evaluate(
-    file: Annotated[Path | None, typer.Argument(help=_QUESTIONS, show_default=False)] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help=_QUESTIONS)] = None,
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="To compare it by.")] = None,
     fail_under: Annotated[
         list[str] | None, typer.Option(metavar="METRIC=N", help="Exit with 1 if it is lower. Repeatable.")
@@ -79,8 +79,8 @@ def evaluate(
 
 @learning.command()
 def compare(
-    a: Annotated[str, typer.Argument(help="An evaluation, its JSON file, or a variant.")] = "previous",
-    b: Annotated[str, typer.Argument(help="The one to hold against A.")] = "last",
+    a: Annotated[str, typer.Argument(metavar="A", help="An evaluation, its JSON file, or a variant.")] = "previous",
+    b: Annotated[str, typer.Argument(metavar="B", help="The one to hold against A.")] = "last",
     live: Annotated[bool, typer.Option("--live", help="They are variants, whatever else has their names.")] = False,
     since: Since = None,
     html: Html = None,
@@ -100,7 +100,7 @@ def compare(
 
 @learning.command()
 def calibrate(
-    file: Annotated[Path | None, typer.Argument(help=f"{_QUESTIONS} They are asked first.", show_default=False)] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help=f"{_QUESTIONS} They are asked first.")] = None,
     precision: Annotated[float, typer.Option(metavar="SHARE", help="Show how much can be answered at this.")] = 0.9,
     apply: Annotated[bool, typer.Option("--apply", help="Use the fit from the next run on.")] = False,
     force: Annotated[bool, typer.Option("--force", help="With --apply: even if it is no better.")] = False,

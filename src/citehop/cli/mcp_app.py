@@ -14,7 +14,7 @@ mcp = typer.Typer(rich_markup_mode=None)
 @mcp.command("mcp")
 def serve_mcp(
     docs: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Index this folder or file, and follow its changes.")
+        Path | None, typer.Option(metavar="PATH", help="Index this folder or file and follow its changes, or a site.")
     ] = None,
     http: Annotated[bool, typer.Option("--http", help="Serve Streamable HTTP at /mcp, and not stdio.")] = False,
     host: Annotated[

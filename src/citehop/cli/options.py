@@ -52,6 +52,7 @@ Model = Annotated[
     str | None, Option("--model", metavar="NAME", help="Plan with anthropic:MODEL, openai:MODEL or chat:MODEL.")
 ]
 BaseUrl = Annotated[str | None, Option("--base-url", metavar="URL", help="Where the model is served.")]
+Since = Annotated[str | None, Option("--since", metavar="WHEN", help="Only runs since then: 7d, or 2026-03-01.")]
 
 DEFAULT_HOME = Path(".citehop")
 

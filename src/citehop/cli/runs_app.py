@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from citehop.cli.options import DEFAULT_HOME, BaseUrl, Config, Home, Json, Model
+from citehop.cli.options import DEFAULT_HOME, BaseUrl, Config, Home, Json, Model, Since
 
 runs = typer.Typer(help="Look at stored runs, and settle those that wait.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -14,20 +14,21 @@ PendingId = Annotated[str, typer.Argument(metavar="ID", help="The id that the wa
 
 @runs.command("list")
 def list_runs(
-    limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many to show.")] = 20,
-    status: Annotated[str | None, typer.Option(help="Only these, such as needs_approval or interrupted.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="How many to show.")] = 20,
+    status: Annotated[str | None, typer.Option(metavar="NAME", help="Only these, such as needs_approval.")] = None,
     user: Annotated[str | None, typer.Option(metavar="ID", help="Only this user's.")] = None,
     conversation: Annotated[str | None, typer.Option(metavar="ID", help="Only this conversation's.")] = None,
     stop_reason: Annotated[str | None, typer.Option(metavar="REASON", help="Only those that ended so.")] = None,
     variant: Annotated[str | None, typer.Option(metavar="NAME", help="Only this variant's.")] = None,
     text: Annotated[str | None, typer.Option(metavar="WORDS", help="Only questions that hold this.")] = None,
-    offset: Annotated[int, typer.Option(min=0, max=10**9, help="How many to skip.")] = 0,
+    since: Since = None,
+    offset: Annotated[int, typer.Option(min=0, max=10**9, metavar="N", help="How many to skip.")] = 0,
     as_json: Json = False,
     home: Home = DEFAULT_HOME,
     config: Config = None,
 ) -> None:
     """List runs, newest first."""
-    from citehop.cli.runs import open_store, print_list
+    from citehop.cli.runs import moment, open_store, print_list
 
     print_list(
         open_store(home, config),
@@ -40,6 +41,7 @@ def list_runs(
         stop_reason=stop_reason,
         variant=variant,
         text=text,
+        since=moment(since),
     )
 
 
@@ -136,7 +138,7 @@ def deny(
 @runs.command()
 def reply(
     pending_id: PendingId,
-    text: Annotated[str, typer.Argument(help="The reply, in quotes.", show_default=False)],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The reply, in quotes.")],
     model: Model = None,
     base_url: BaseUrl = None,
     as_json: Json = False,
@@ -183,7 +185,7 @@ def writes(
 
 @runs.command()
 def resolve(
-    key: Annotated[str, typer.Argument(help="A write's key, or the start of one.", show_default=False)],
+    key: Annotated[str, typer.Argument(metavar="KEY", help="A write's key, or the start of one.")],
     happened: Annotated[bool, typer.Option("--done/--not-done", help="What the service shows.", show_default=False)],
     note: Annotated[str, typer.Option(metavar="TEXT", help="How you know.")] = "",
     new_key: Annotated[

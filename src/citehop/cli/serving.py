@@ -63,7 +63,7 @@ def serve(
 
 @keys.command("new")
 def new(
-    name: Annotated[str, typer.Argument(help="Of the key, and by default of its user.", show_default=False)],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Of the key, and by default of its user.")],
     groups: CallerGroups = None,
     roles: Annotated[
         list[str] | None, typer.Option("--role", metavar="ROLE", help="approver or operator. Repeatable.")

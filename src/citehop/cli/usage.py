@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from itertools import pairwise
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
@@ -13,6 +14,7 @@ SECTIONS = {
     "Learn from runs": ("runs", "eval", "compare", "diagnose", "calibrate", "feedback", "review"),
 }
 HELP_FLAGS = ["-h", "--help"]
+_PATH_FLAGS = ("--home", "--docs", "--config", "--batch", "--html")
 
 
 class Commands(TyperGroup):
@@ -33,6 +35,9 @@ class Commands(TyperGroup):
             args = [*args[1:], "--help"]
         if (moved := self._commands_first(args)) != args:
             ctx.fail(f"Options go after the command: {ctx.command_path} {shlex.join(moved)}")
+        for flag, value in pairwise([*args, None]):
+            if (flag in _PATH_FLAGS and value == "") or flag in (f"{name}=" for name in _PATH_FLAGS):
+                ctx.fail(f"The path after {flag} is empty.")  # an unset variable, which would read as this folder
         return super().parse_args(ctx, args)
 
     def _commands_first(self, args: list[str]) -> list[str]:
