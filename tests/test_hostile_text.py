@@ -1,32 +1,77 @@
-"""Text built to make a pattern backtrack. A regression here hangs, and the subprocess's generous timeout catches it."""
+"""Text built to make a pattern backtrack. A regression takes minutes, and the limit on CPU time ends it."""
 
 import subprocess
 import sys
 
-PROGRAM = r"""
+import pytest
+
+PRELUDE = r"""
+import resource
+resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
+UNITS = ["[", "[a](", " ", "\n", ".", "*", "1,", "a-", "A ", "a or ", "the a ", "is a, and ", "\n  b", "| ", "<a "]
+"""
+PASSAGES = r"""
+from datetime import date
 from citehop.core.records import Document
 from citehop.ingest.chunking import split
+from citehop.judge.figures import check_figures
+from citehop.judge.quotes import locate
 from citehop.judge.statements import statements_of
+from citehop.language.expectations import lacks_expected
+from citehop.language.markup import readable
+from citehop.language.names import names
+from citehop.ranking.register import register_features
+
+for unit in UNITS:
+    page = "- a" + unit * (30_000 // len(unit))
+    for form in ("rst", "code", "paged"):
+        split(Document(doc_id="d", text=page, form=form))
+    for passage in split(Document(doc_id="d", text=page))[:2]:
+        text = passage.text
+        readable(text), names(text), register_features(text, text), statements_of(passage), locate(f"{text} z", text)
+        lacks_expected("How long?", text), lacks_expected("When?", text), check_figures(text, text, "", date.today())
+"""
+QUESTIONS = r"""
+from citehop.core.records import Message
 from citehop.language.chains import find_link
 from citehop.language.expectations import lacks_expected
 from citehop.language.inquiry import decompose
-from citehop.language.markup import readable
-from citehop.language.names import names
-from citehop.language.quantities import quantities
 from citehop.language.questions import answer_in_place, as_statement
-from citehop.ranking.register import register_features
+from citehop.language.requests import split_request
 
-for unit in ["[", "[a](", " ", "\n", ".", "*", "1,", "a-", "A ", "a or ", "the a ", "is a, and ", "\n  b", "| ", "<a "]:
-    page, question = "- a" + unit * (30_000 // len(unit)), "Which " + unit * (3900 // len(unit)) + " A?"
-    for passage in split(Document(doc_id="d", text=page)):
-        for parse in (readable, names, quantities, lambda text: register_features(text, text)):
-            parse(passage.text)
-        statements_of(passage), lacks_expected('How long?', passage.text), lacks_expected('When?', passage.text)
-    for text in (question, question[:390], "Is" + question[5:390]):
+for unit in UNITS:
+    question = "Which " + unit * (3900 // len(unit)) + " A?"
+    for text in (question, question[:390], "Is" + question[5:390], "Find me" + question[5:390]):
         decompose(text), as_statement(text), find_link(text, "A", "A"), answer_in_place(text, "x")
-        lacks_expected(text, "x")
+        lacks_expected(text, "x"), split_request(text[:400], ())
+    decompose("What about it?", (Message(role="user", content=question * 100),))
+"""
+REPLIES = r"""
+from citehop.language.markers import parse_answer
+from citehop.llm.content import calls_in_content, without_thinking
+from citehop.server.chat_messages import inert
+
+for unit in [*UNITS, "hi ", "[e1, ", '[e1: "', "Short answer:", '{"', '[{"a":', "<think>", "I cannot tell "]:
+    reply = unit * (30_000 // len(unit)) + "z"
+    parse_answer(reply[-6000:]), calls_in_content(without_thinking(reply)), inert(reply)
+"""
+FILES = r"""
+from contextlib import suppress
+from citehop.core.errors import InputError
+from citehop.ingest.readers.formats import format_of
+from citehop.ingest.readers.reading import File
+from citehop.language.markup import plain
+from citehop.language.sentences import sentence_spans
+
+for unit in [" ", "\n", ".", "`", '"', "/*", "{/*", "import {\n", "---\n", "://a:", "password ", "a"]:
+    text = unit * (200_000 // len(unit))
+    plain(text), sentence_spans(text)
+    for name in ("a.md", "a.mdx", "a.yaml", "a.json"):
+        with suppress(InputError):
+            format_of(name).read(File(name, text.encode()))
 """
 
 
-def test_no_pattern_backtracks_for_ever():
-    assert subprocess.run([sys.executable, "-c", PROGRAM], timeout=240).returncode == 0
+@pytest.mark.parametrize("program", [PASSAGES, QUESTIONS, REPLIES, FILES], ids=["text", "question", "reply", "file"])
+def test_no_pattern_backtracks_for_ever(program):
+    assert subprocess.run([sys.executable, "-c", PRELUDE + program], timeout=600).returncode == 0
