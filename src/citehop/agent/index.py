@@ -38,9 +38,9 @@ class Index(EmbeddedEngine):
     def sync(
         self,
         path: PathLike,
+        *,
         groups: Sequence[str] | None = None,
         progress: Progress | None = None,
-        *,
         embed: bool = True,
     ) -> SyncReport:
         """Follow what was added, changed or deleted in a folder, a file or a site (a sitemap, a list or a page).

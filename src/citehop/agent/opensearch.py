@@ -30,9 +30,9 @@ class OpenSearch(OpenSearchEngine):
     def sync(
         self,
         path: PathLike,
+        *,
         groups: Sequence[str] | None = None,
         progress: Progress | None = None,
-        *,
         name: str | None = None,
     ) -> SyncReport:
         """As Index.sync does, from any machine. `name` says which source this is, where its path leaves that open."""
