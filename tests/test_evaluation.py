@@ -235,6 +235,25 @@ def test_a_slip_is_named_before_anything_is_asked(questions, options, message):
     assert agent.runs.count() == 0
 
 
+@pytest.mark.parametrize(
+    ("said", "answer", "right"),
+    [
+        ("The price for 3 hours in that room is 6,000 cents (60.00 USD). [1]", "$60", True),
+        ("The price for 3 hours in that room is 6,000 cents (60.00 USD). [1]", "6000 cents", True),
+        ("Yes, every room of ours has wifi. [1]", "yes", True),
+        ("There is wifi, at no extra cost to members. [1]", "no", False),
+        ("Members can cancel up to 4.5 hours before the start. [1]", "45 hours", False),
+        ("The window for members of that tier isn't 4 hours. [1]", "4 hours", False),
+        ("Members can bring two guests with them. [1]", "1", False),
+        ("Q1 was slower than the one that came after. [1]", "Q1", False),
+        ("between 2 days and 4 hours before the start of it", "4 hours", False),
+    ],
+)
+def test_a_reply_with_no_short_answer_is_correct_if_it_states_the_answer(said, answer, right):
+    scored = report([trial(1, said, (answer,))])
+    assert (scored.metrics["correct"], scored.metrics["precision"], len(scored.warnings)) == (100 * right, 0, right)
+
+
 def test_pairing_finds_what_separate_intervals_hide_and_few_changes_prove_nothing():
     def with_right(numbers, name):
         return report([trial(n, "4 hours" if n in numbers else "") for n in range(100)], name)

@@ -109,9 +109,9 @@ def calibrate(agent: Agent, *, precision: float = 0.9, variant: str | None = Non
         warnings.append(f"{loose:,} questions have sources and no answer. For them, citing a source counts as right.")
     outcomes = [example.outcome for example in examples if example.outcome]
     if not _enough(examples):
-        right = sum(outcome.right for outcome in outcomes)
+        right, wrong = _counted(examples)
         raise InputError(
-            f"Too few labels: {right} answers or guesses are right and {len(outcomes) - right} are wrong. It takes "
+            f"Too few labels: {right} right and {wrong} wrong, of answers or guesses to different questions. It takes "
             f"{LEAST_LABELS}, with {LEAST_OF_EACH} of each. {' '.join([*warnings, _HOW])}"
         )
     findings, scores = ([r for example in examples for r in getattr(example, kind)] for kind in ("findings", "scores"))
@@ -153,10 +153,16 @@ def apply_calibration(agent: Agent, report: CalibrationReport, *, force: bool = 
     return agent.runs.calibrations.apply(report.calibration, report.basis, report.labels)
 
 
-def _enough(examples: Sequence[_Example]) -> bool:
+def _counted(examples: Sequence[_Example]) -> tuple[int, int]:
+    """Right and wrong. A question that was asked again, to the same end, counts once."""
     distinct = {(e.outcome.question, e.outcome.right) for e in examples if e.outcome}
     right = sum(is_right for _, is_right in distinct)
-    return len(distinct) >= LEAST_LABELS and min(right, len(distinct) - right) >= LEAST_OF_EACH
+    return right, len(distinct) - right
+
+
+def _enough(examples: Sequence[_Example]) -> bool:
+    counts = _counted(examples)
+    return sum(counts) >= LEAST_LABELS and min(counts) >= LEAST_OF_EACH
 
 
 def _chosen(examples: list[_Example]) -> tuple[list[_Example], list[str]]:

@@ -13,7 +13,7 @@ STAGES: dict[Stage, str] = {
     "ranking": "It was a candidate, and was cut off",
     "coverage": "No source holds it",
     "access": "It is hidden from the caller",
-    "answer": "The evidence was found, and the answer is wrong",
+    "answer": "The evidence was found, and the answer is wrong or was withheld",
 }
 _FIXES: dict[str, tuple[Stage, str]] = {
     "wording": (

@@ -1,14 +1,14 @@
 """A stored evaluation, as figures."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from citehop.core.errors import InputError, did_you_mean
 from citehop.core.trials import Evaluation, Trial
 from citehop.evaluation import curves
 from citehop.evaluation.curves import Bin, Cut, Forecast, Latency
 from citehop.evaluation.metrics import METRICS, measure
-from citehop.evaluation.scoring import SEARCHED, is_correct, said_rightly
+from citehop.evaluation.scoring import SEARCHED, agrees, is_correct, said_rightly
 from citehop.evaluation.statistics import Interval
 from citehop.store.runs import RunStore
 
@@ -67,9 +67,7 @@ def report_of(evaluation: Evaluation, trials: Sequence[Trial]) -> EvalReport:
         if trial.confidence.probability is not None and (right := said_rightly(trial)) is not None
     ]
     about = {name: getattr(evaluation, name) for name in Evaluation.model_fields}
-    if errors := [trial.errors[0] for trial in trials if trial.errors]:  # a fallback can hide that the model was down
-        trouble = f"a tool, source or model failed in {len(errors):,} of the runs. The first error: {errors[0]}"
-        about["warnings"] = tuple(dict.fromkeys([trouble, *evaluation.warnings]))
+    about["warnings"] = tuple(dict.fromkeys([*_cautions(trials), *evaluation.warnings]))
     return EvalReport(
         **about,
         metrics={**figures, "stop_reasons": curves.tally(trial.stop_reason for trial in trials)},
@@ -79,6 +77,17 @@ def report_of(evaluation: Evaluation, trials: Sequence[Trial]) -> EvalReport:
         latency=curves.latency([trial.usage.seconds for trial in trials]),
         trials=tuple(Scored.model_validate(dict(trial) | {"correct": is_correct(trial)}) for trial in trials),
     )
+
+
+def _cautions(trials: Sequence[Trial]) -> Iterator[str]:
+    if errors := [trial.errors[0] for trial in trials if trial.errors]:  # a fallback can hide that the model was down
+        yield f"a tool, source or model failed in {len(errors):,} of the runs. The first error: {errors[0]}"
+    right = (trial for trial in trials if trial.status == "answered" and trial.known.answers and is_correct(trial))
+    if wordy := sum(not agrees(trial.said, trial.known.answers) for trial in right):
+        yield (
+            f"whole sentences gave the right answer in {wordy:,} of the runs. They count in `correct`, but are too "
+            "long for `f1`, `precision` and `ece`."
+        )
 
 
 def find_evaluation(store: RunStore, reference: str) -> Evaluation | None:

@@ -15,6 +15,10 @@ SEARCHED = "searched"
 
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _ARTICLE = re.compile(r"\b(?:an?|the)\b")
+_MARKER = re.compile(r"\[\d+\]")
+_FIGURE_OR_WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d]+")
+_DENIALS = ("no", "not", "never", "t")
+"""The last is what is left of "isn't"."""
 _DEEPEST = 10
 
 
@@ -36,6 +40,24 @@ def agrees(said: str, answers: Sequence[str]) -> bool:
     own = set(tokens(said)).difference(*map(tokens, answers))
     decisive = own & {"no", "not", "never"} or any(character.isdigit() for word in own for character in word)
     return overlap(said, answers) >= 0.5 and not decisive
+
+
+def states(text: str, answers: Sequence[str], question: str) -> bool:
+    """Whole sentences give one of the answers, and neither deny it nor only repeat it from the question."""
+    said, asked = _spaced(_MARKER.sub(" ", text)), _spaced(question)
+    return any(
+        said.startswith(answer)
+        if answer in (" yes ", " no ")
+        else answer in said and answer not in asked and not any(f" {no}{answer}" in said for no in _DENIALS)
+        for answer in map(_spaced, answers)
+        if answer.strip()
+    )
+
+
+def _spaced(text: str) -> str:
+    """Unlike `tokens`, this keeps 4.5 from 45, and takes 60.00 for 60."""
+    words = _FIGURE_OR_WORD.findall(_ARTICLE.sub(" ", re.sub(r"(?<=\d),(?=\d{3})", "", text.lower())))
+    return f" {' '.join(word.rstrip('0').rstrip('.') if '.' in word else word for word in words)} "
 
 
 def holds_answer(text: str, answers: Sequence[str]) -> bool:
@@ -92,7 +114,8 @@ def said_rightly(trial: Trial) -> bool | None:
     if not known.answerable:
         return False
     if known.answers:
-        return agrees(trial.said, known.answers)
+        is_prose = bool(_MARKER.search(trial.said))  # a short answer has no citation in it
+        return agrees(trial.said, known.answers) or (is_prose and states(trial.said, known.answers, known.question))
     return not set(known.sources).isdisjoint(trial.cited) if known.sources else None
 
 
