@@ -28,8 +28,7 @@ def first_fired(state: RunState, now: float) -> StopReason | None:
         "time_limit": now >= state.working_seconds,
         **_over_budget(state, turns_needed),
         "search_limit": any(result.limit == "search_limit" for result in state.results),
-        "retry_limit": sum(bool(step.move.redo or (step.review and step.review.problems)) for step in steps)
-        > limits.retries,
+        "retry_limit": _out_of_retries(state),
         "nothing_new": _nothing_new(steps) and not state.untried_sources,
         "no_progress": _stalls(steps) >= limits.stalls,
     }
@@ -37,7 +36,7 @@ def first_fired(state: RunState, now: float) -> StopReason | None:
 
 
 def closing_turn_fits(state: RunState, now: float) -> bool:
-    if state.request.mode == "search" or "retry_limit" in state.rules or state.pause or state.revoked:
+    if state.request.mode == "search" or _out_of_retries(state) or state.pause or state.revoked:
         return False
     return now < state.request.limits.seconds and not any(_over_budget(state, 1).values())
 
@@ -60,6 +59,12 @@ def stop_reason(state: RunState) -> StopReason:
     if any(status.state == "no_source" for status in state.verdict.needs):
         reasons.add("no_source")
     return min(reasons, key=get_args(StopReason).index)
+
+
+def _out_of_retries(state: RunState) -> bool:
+    steps = (step for step in state.steps if not step.move.head_start)
+    failed = sum(bool(step.move.redo or (step.review and step.review.problems)) for step in steps)
+    return failed > state.request.limits.retries
 
 
 def _over_budget(state: RunState, turns: int) -> dict[StopReason, bool]:
