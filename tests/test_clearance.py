@@ -6,7 +6,7 @@ import pytest
 from serving import serving
 from stubs import call, scripted, search
 
-from citehop import Caller, Index, Settings, source, tool
+from citehop import Caller, Index, Passage, Settings, source, tool
 
 SECRET = "Acme pays 900 zorkmids."
 ANN = Caller(user="ann", values={"tenant": "acme"})
@@ -96,6 +96,16 @@ def test_a_tools_record_is_withheld_from_a_reader_bound_to_another_tenant():
         return SECRET
 
     assert readers_of(scripted([call("get_rate")], [get_rate])) == [*OF_ACME, "unbound"]
+
+
+def test_a_tool_may_return_passages_of_a_source_that_the_agent_does_not_have():
+    def find_rate() -> Passage:
+        return Passage(source="wiki", doc_id="rates", text=SECRET)
+
+    agent = scripted([call("find_rate"), PAY], [find_rate, pay])
+    answer = asked(agent)
+    assert (answer.evidence[0].source, readers_now(agent, answer)) == ("wiki", [*OF_ACME, "unbound"])
+    assert agent.approve(answer).writes
 
 
 def test_a_source_that_needs_approval_is_not_opened_by_reading_a_run():

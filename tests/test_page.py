@@ -290,6 +290,8 @@ def test_an_approver_can_decide_on_a_run_whose_content_is_withheld(visit, desk):
     desk.engine.pages = {}
     page = visit(desk, f"runs/{waiting.run_id}", "ann")
     expect(page.locator(".answer")).to_contain_text("its content is withheld")
+    expect(page.locator(".budget")).to_be_hidden()
+    expect(page.locator(".replay")).to_be_hidden()
     desk.engine.pages = PAGES
     press(page, "Approve")
     expect(page.get_by_label("Writes")).to_contain_text("Done")

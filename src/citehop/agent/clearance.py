@@ -9,13 +9,25 @@ from pydantic import JsonValue
 
 from citehop.agent.index import Index
 from citehop.core.engine import Engine
-from citehop.core.events import Candidate, RunStarted
+from citehop.core.events import Candidate, Event, RunFinished, RunStarted, ToolFinished
 from citehop.core.records import Caller, Evidence, Passage
 from citehop.core.threads import in_daemon
 from citehop.engines.scoped import ScopedEngine
 
 _LOOKUP_SECONDS = 10
 _LOOKUPS_AT_ONCE = 8
+
+
+def retrieved_in(events: Iterable[Event]) -> dict[str, Evidence]:
+    """By handle. What a tool returned counts as that tool's, whichever source it names."""
+    found: dict[str, Evidence] = {}
+    for event in events:
+        if isinstance(event, ToolFinished):
+            origin = {} if event.is_search else {"source": event.call.name}
+            found = {item.handle: item.model_copy(update=origin) for item in event.evidence} | found
+        elif isinstance(event, RunFinished):
+            found = {item.handle: item for item in event.result.evidence} | found
+    return found
 
 
 class Clearance:

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 
-from citehop.agent.clearance import Clearance
+from citehop.agent.clearance import Clearance, retrieved_in
 from citehop.core.errors import InputError
 from citehop.core.events import Event, Resumed, RunFinished
 from citehop.core.records import Caller
@@ -43,7 +43,8 @@ async def settled(
     try:
         async with asyncio.timeout(_RECHECK_SECONDS):
             caller = await _as_now(state.request.caller, identify)
-            allowed = caller and await Clearance(sources, caller).allows(state.request, state.evidence.values())
+            evidence = retrieved_in(state.results).values()
+            allowed = caller and await Clearance(sources, caller).allows(state.request, evidence)
     except Exception as error:  # a user's engine or directory may raise anything
         raise InputError(
             f"Access could not be checked again ({type(error).__name__}), so the run still waits."

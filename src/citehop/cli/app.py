@@ -7,6 +7,7 @@ import sys
 
 _YOUNG_OBJECTS = 50_000
 _INTERRUPTED = 130
+_READ_ONLY = " A read-only home can be searched, but not changed: give another --home."
 
 
 def main() -> None:
@@ -33,7 +34,7 @@ def _run_command() -> None:
     except CitehopError as error:
         signs = ("read-only d", "readonly d", "read-only f", "errno 13")
         locked = isinstance(error, StorageError) and any(sign in str(error).lower() for sign in signs)
-        _print_error(f"{error}{' A home must be writable, even to read it: give another --home.' if locked else ''}")
+        _print_error(f"{error}{_READ_ONLY if locked else ''}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except OSError as error:  # a closed pipe, a full disk, or a working folder that has been deleted
         if not isinstance(error, BrokenPipeError):

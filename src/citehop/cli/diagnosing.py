@@ -8,16 +8,14 @@ from citehop.cli.setup import Setup
 from citehop.cli.terminal import count, line, out, progress, shorten, show
 from citehop.core.errors import InputError
 from citehop.evaluation.diagnosis import NO_RUNS, Diagnosis, diagnose
-from citehop.evaluation.reports import named_evaluation
 from citehop.store.summaries import RunFilter
 
 _FINDINGS_SHOWN = 12
 
 
-def run(setup: Setup, output: Output, sample: int, named: str | None, **filters: Unpack[RunFilter]) -> None:
-    if not (store := open_store(setup.home, setup.config)).count():
+def run(setup: Setup, output: Output, sample: int, **filters: Unpack[RunFilter]) -> None:
+    if not open_store(setup.home, setup.config).count():
         raise InputError(NO_RUNS)
-    filters["evaluation"] = named and named_evaluation(store, named).id
     agent = setup.open()[0]
     with progress("Examining") as update:
         report = diagnose(agent, operator=True, sample=sample, progress=update, **filters)

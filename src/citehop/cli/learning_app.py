@@ -92,10 +92,10 @@ def compare(
     from citehop.cli.comparing import print_comparison
     from citehop.cli.reporting import Output
     from citehop.cli.runs import moment, open_store
-    from citehop.evaluation import comparison
+    from citehop.evaluation.comparison import compare_stored
 
     output = Output(as_json, html)
-    output.deliver(comparison.compare(open_store(home, config), a, b, live=live, since=moment(since)), print_comparison)
+    output.deliver(compare_stored(open_store(home, config), a, b, live=live, since=moment(since)), print_comparison)
 
 
 @learning.command()
@@ -157,9 +157,9 @@ def diagnose(
     from citehop.cli.runs import moment
     from citehop.cli.setup import Setup
 
-    output = Output(as_json, html)
+    setup, output = Setup(home, config), Output(as_json, html)
     diagnosing.run(
-        Setup(home, config), output, sample, evaluation, live=live or None, since=moment(since), variant=variant
+        setup, output, sample, evaluation=evaluation or None, live=live or None, since=moment(since), variant=variant
     )
 
 

@@ -23,6 +23,7 @@ from citehop.store.tables import FORMAT
 
 _STATUSES = (*get_args(Status), "searched", "cancelled", "running", "interrupted")
 _REASONS = get_args(StopReason)
+_OF_A_WRITE = {"key", "tool", "arguments", "state", "first_sent", "run_id", "result", "note"}
 _STYLES = {"answered": "green", "searched": "green", "partial": "yellow", "interrupted": "red"}
 _STYLES |= {"needs_approval": "yellow", "done": "green", "unknown": "red"}
 
@@ -131,7 +132,7 @@ def print_writes(store: RunStore, only_unknown: bool, as_json: bool) -> None:
     if not entries:
         show(err, line(f"There are no {'such ' * only_unknown}writes."))
     for entry in entries:
-        print(entry.model_dump_json(exclude={"request", "revision"})) if as_json else print_write(entry)
+        print(entry.model_dump_json(include=_OF_A_WRITE)) if as_json else print_write(entry)
 
 
 def print_write(entry: Entry) -> None:

@@ -189,12 +189,12 @@ def resolve(
     happened: Annotated[bool, typer.Option("--done/--not-done", help="What the service shows.", show_default=False)],
     note: Annotated[str, typer.Option(metavar="TEXT", help="How you know.")] = "",
     new_key: Annotated[
-        bool, typer.Option("--new-key", help="With --not-done: send the next try with a new key.")
+        bool, typer.Option("--new-key", help="With --not-done: give the next try a new key, even if it was confirmed.")
     ] = False,
     home: Home = DEFAULT_HOME,
     config: Config = None,
 ) -> None:
-    """Record what became of a write whose outcome is unknown."""
+    """Record whether a write stands, where the ledger cannot know."""
     from citehop.cli.runs import open_store, print_write
 
     print_write(open_store(home, config).ledger.resolve(key, happened=happened, note=note, new_key=new_key))

@@ -35,8 +35,8 @@ class Commands(TyperGroup):
             args = [*args[1:], "--help"]
         if (moved := self._commands_first(args)) != args:
             ctx.fail(f"Options go after the command: {ctx.command_path} {shlex.join(moved)}")
-        for flag, value in pairwise([*args, None]):
-            if (flag in _PATH_FLAGS and value == "") or flag in (f"{name}=" for name in _PATH_FLAGS):
+        for flag in _PATH_FLAGS:
+            if (flag, "") in pairwise(args) or f"{flag}=" in args:
                 ctx.fail(f"The path after {flag} is empty.")  # an unset variable, which would read as this folder
         return super().parse_args(ctx, args)
 

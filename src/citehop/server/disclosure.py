@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Collection, Sequence
 from typing import TypeVar
 
-from citehop.agent.clearance import Clearance
+from citehop.agent.clearance import Clearance, retrieved_in
 from citehop.core.events import (
     Event,
     Judged,
@@ -33,14 +33,17 @@ class Screen:
     def __init__(self, tools: Collection[str], clearance: Clearance | None = None) -> None:
         self._tools, self._clearance = tools, clearance
         self._opening: RunStarted | None = None
+        self._considered: set[str] = set()
         self.withheld = False
 
     async def consider(self, past: Sequence[Event]) -> None:
         """Queries, needs and answers all derive from evidence, so one hidden document withholds them all."""
         self._opening = next((event for event in past if isinstance(event, RunStarted)), self._opening)
-        evidence = [item for event in past for item in _evidence_in(event)]
-        if self._clearance and self._opening and evidence and not self.withheld:
-            self.withheld = not await _unless_in_doubt(self._clearance.allows(self._opening, evidence), False)
+        if not self._clearance or not self._opening or self.withheld:
+            return
+        if fresh := {handle: item for handle, item in retrieved_in(past).items() if handle not in self._considered}:
+            self.withheld = not await _unless_in_doubt(self._clearance.allows(self._opening, fresh.values()), False)
+            self._considered.update(fresh)
 
     async def shown(self, event: Event) -> Event | None:
         await self.consider([event])
@@ -88,12 +91,6 @@ async def _unless_in_doubt(asking: Awaitable[T], nothing: T) -> T:
         return await asking
     except Exception:  # a user's engine may raise anything
         return nothing
-
-
-def _evidence_in(event: Event) -> Sequence[Evidence]:
-    if isinstance(event, RunFinished):
-        return event.result.evidence
-    return event.evidence if isinstance(event, ToolFinished) else ()
 
 
 def _located(finding: Finding | None) -> Finding | None:

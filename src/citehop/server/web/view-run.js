@@ -17,6 +17,7 @@ export async function runView(id, options) {
   const [panel, budget, given] = [new SourcePanel(), h("div"), h("section")];
   const turn = new Turn(panel, () => {
     bar.update(phases(turn.stored.events), phase);
+    bar.element.hidden = budget.hidden = turn.stored.withheld; // with no steps, both would mislead
     fill(budget, budgetView(turn.run));
     fill(given, turn.upTo == null && feedbackList(turn.stored.feedback));
   });
@@ -95,6 +96,7 @@ function heading({ run, events: [request] }) {
 function setup({ caller, filters, other_tools: tools, versions }) {
   const pairs = [
     ["Groups", caller.groups.join(", ") || "none: public documents only"],
+    ["Values", Object.keys(caller.values).length > 0 && h("code", exact(caller.values))],
     ["Filters", filters.length > 0 && h("code", exact(filters))],
     ["Tools", tools.join(", ")],
     ...Object.entries(versions).map(([name, version]) => [name, h("code", version)]),
