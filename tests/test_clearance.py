@@ -130,6 +130,13 @@ def test_a_document_that_has_left_the_scope_is_withheld_and_revokes_an_approval(
     assert (agent.approve(answer).stop_reason, agent.runs.ledger.entries()) == ("denied", [])
 
 
+@pytest.mark.parametrize(("scope", "documents"), [({}, 1), ({"bind": {"tenant": "tenant"}}, None)])
+def test_a_source_is_described_as_set_and_counted_unless_it_is_narrowed(indexed, scope, documents):
+    with serving(agent_over(indexed(records(RATE)), description="Rates.", **scope)) as client:
+        (described,) = client().get("/v1/me").json()["sources"]
+    assert (described["description"], described["documents"]) == ("Rates.", documents)
+
+
 def test_growing_old_is_not_a_loss_of_access():
     old = RATE | {"date": "2001-01-01"}
     agent = agent_over(source(rates, lookup=lambda doc_id: old), PAY, max_age="90d")

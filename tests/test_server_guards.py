@@ -19,6 +19,7 @@ from citehop.server import Gatekeeper, create_app
 from citehop.server.errors import Refusal
 from citehop.server.listening import in_turns
 from citehop.server.quotas import RateLimit
+from citehop.server.tokens import _PublishedKeys
 
 SECRET = "0123456789abcdef0123456789abcdef"
 ISSUED = {"issuer": "https://id.example", "audience": "citehop"}
@@ -164,6 +165,21 @@ def test_published_keys_rotate_and_outlast_an_outage(service, monkeypatch):
     assert (statuses(), statuses()) == ([200, 200], [401, 200])
     gate = Gatekeeper(echo, settings)
     assert statuses() == [503, 503]
+
+
+def test_a_slow_issuer_holds_up_only_the_request_that_asks_it(monkeypatch):
+    keys, answered = _PublishedKeys("https://id.example/keys", None), asyncio.Event()
+    keys._keys, keys._fetched = {"1": "key"}, time.monotonic() - 3600
+    monkeypatch.setattr(keys, "_fetch", answered.wait)
+
+    async def two_requests():
+        first, second = (asyncio.ensure_future(keys.get("1")) for _ in range(2))
+        await asyncio.sleep(0)
+        assert (first.done(), second.done()) == (False, True)
+        answered.set()
+        return [await first, await second]
+
+    assert asyncio.run(two_requests()) == ["key", "key"]
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from citehop import __version__
 from citehop.agent.index import Index
 from citehop.agent.runner import LONGEST_QUESTION
 from citehop.agent.server_settings import Role
-from citehop.core.engine import Engine
 from citehop.core.records import Record
+from citehop.engines.scoped import ScopedEngine
 from citehop.server.routes.common import new_router
 from citehop.server.service import AnyVisit, off_loop
 
@@ -41,9 +41,10 @@ async def me(visit: AnyVisit) -> Me:
     """Who you are to the server, and what answers you."""
     agent, caller = visit.agent, visit.identity.caller
 
-    def described(source: Engine) -> Source:
-        scoped = source.name in agent.settings.sources  # a count would tell of what its filters hide
-        documents = source.status(caller.groups).documents if isinstance(source, Index) and not scoped else None
+    def described(source: ScopedEngine) -> Source:
+        engine, scope = source.engine, source.scope
+        narrowed = scope.filters or scope.bind or scope.max_age  # a count would tell of what these hide
+        documents = engine.status(caller.groups).documents if isinstance(engine, Index) and not narrowed else None
         return Source(name=source.name, description=source.description, documents=documents)
 
     return Me(
@@ -54,6 +55,6 @@ async def me(visit: AnyVisit) -> Me:
         planner=agent.runner.parts.planner.name,
         model=agent.settings.model.name if agent.settings.model else None,
         version=__version__,
-        sources=[await off_loop(described, source) for source in agent.runner.sources],
+        sources=[await off_loop(described, source) for source in agent.runner.parts.toolbox.sources],
         limits=RequestLimits(question_length=LONGEST_QUESTION, body_bytes=visit.service.settings.body_bytes),
     )

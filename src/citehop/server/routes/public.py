@@ -1,6 +1,7 @@
 """What needs no key: the health check, and the web page's own files."""
 
 import hashlib
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +10,6 @@ from fastapi import APIRouter, Request, Response
 from citehop.core.records import Record
 from citehop.evaluation import views
 from citehop.server.errors import Refusal
-from citehop.server.service import off_loop
 
 router = APIRouter()
 
@@ -40,16 +40,18 @@ async def page(request: Request) -> Response:
 
 @router.api_route("/static/{name}", methods=["GET", "HEAD"], include_in_schema=False)
 async def static(name: str, request: Request) -> Response:
-    if (content := await off_loop(_read, name)) is None:
+    if name not in (files := _files()):
         raise Refusal(404, "There is no such file.")
-    headers = {"Cache-Control": "no-cache", "ETag": f'"{hashlib.sha256(content).hexdigest()[:20]}"'}
-    if request.headers.get("if-none-match") == headers["ETag"]:
+    content, tag = files[name]
+    headers = {"Cache-Control": "no-cache", "ETag": tag}
+    if request.headers.get("if-none-match") == tag:
         return Response(status_code=304, headers=headers)
     return Response(content, headers=headers, media_type=_TYPES[Path(name).suffix])
 
 
-def _read(name: str) -> bytes | None:
-    """The name is looked for among the files, and never joined to a path."""
-    if name == "report.css":
-        return views.stylesheet().encode()
-    return next((file.read_bytes() for file in _WEB.glob("*") if file.name == name and file.suffix in _TYPES), None)
+@cache
+def _files() -> dict[str, tuple[bytes, str]]:
+    """Each with its ETag. They are read once, since anyone may ask for them, at any rate."""
+    contents = {file.name: file.read_bytes() for file in _WEB.iterdir() if file.suffix in _TYPES}
+    contents["report.css"] = views.stylesheet().encode()
+    return {name: (content, f'"{hashlib.sha256(content).hexdigest()[:20]}"') for name, content in contents.items()}
