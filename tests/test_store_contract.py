@@ -82,6 +82,7 @@ def test_any_text_is_kept(place):
         booking, _ = await store.ledger.begin(intent(arguments={"room": odd}))
         await store.ledger.settle(booking, state="done", result=odd)
         undoing, _ = await store.ledger.begin(intent("b", "cancel", releases=Target(tool="pay", values={"room": odd})))
+        assert await store.ledger.undoing(booking) == [undoing]
         await store.ledger.settle(undoing, state="done")
 
     asyncio.run(book_and_cancel())

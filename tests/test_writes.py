@@ -4,11 +4,16 @@ from datetime import datetime
 from decimal import Decimal
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from services import Reply
 from stubs import call, results_of, scripted, use
 
 from citehop import Agent, Caller, InputError, ToolError, http_tool, tool
+from citehop.core.events import RunStarted
+from citehop.core.state import RunState
 from citehop.store.runs import RunStore
+from citehop.tools.writes import LedgeredWrite
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 PAID = {"id": "R-1"}
@@ -319,7 +324,8 @@ def test_an_earlier_cancellation_does_not_stand_for_that_of_an_unknown_booking()
     rooms = Rooms("room")
     rooms.play(BOOK, CANCEL)
     rooms.lost.append("book")
-    assert (rooms.outcomes(BOOK, CANCEL), rooms.booked) == (["unknown", "done"], {})
+    assert (rooms.outcomes(BOOK, CANCEL), rooms.booked) == (["unknown", "unknown"], {3: "Focus"})
+    assert (rooms.outcomes(BOOK, CANCEL), rooms.booked) == (["done", "done"], {})
 
 
 def test_a_booking_is_not_said_to_stand_while_its_cancellation_is_unknown():
@@ -345,3 +351,16 @@ def test_tenants_may_be_sent_the_same_receipt():
     steps = [(call("book"), "x"), (call("book"), "y"), (call("cancel", id=1), "x"), (call("book"), "y")]
     answers = [scripted([move], [book, cancel]).ask("Do it.", caller=Caller(user=user)) for move, user in steps]
     assert answers[-1].writes[0].outcome == "already_done"
+
+
+@example("id", [(True, True), (False, True), (True, False)])
+@given(st.sampled_from(["id", "room"]), st.lists(st.tuples(st.booleans(), st.booleans()), max_size=7))
+def test_whichever_replies_are_lost_a_room_is_never_booked_twice_nor_wrongly_said_to_be(cancel_by, steps):
+    rooms = Rooms(cancel_by)
+    ledger, state = RunStore(None).ledger, RunState(RunStarted(run_id="r", mode="ask", question="?", planner=""))
+    book, cancel = (LedgeredWrite(one, ledger) for one in rooms.tools)
+    for books, is_lost in steps:
+        rooms.lost = ["book", "cancel"] * is_lost
+        which = "Focus" if cancel_by == "room" else max(rooms.booked, default=0)
+        write = asyncio.run(book.run({"room": "Focus"}, state) if books else cancel.run({"which": which}, state)).write
+        assert len(rooms.booked) in ([books] if write.confirmed else [0, 1]), (cancel_by, steps)

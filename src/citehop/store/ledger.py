@@ -74,7 +74,7 @@ class Ledger:
         return await self._database.acall(lambda: self._settle(entry, changes))
 
     async def undoing(self, entry: Entry) -> list[Entry]:
-        """The later writes, such as cancellations, that have or may have undone one that is not released."""
+        """The later writes that may have undone it: a booking's cancellation, or a cancellation's rebooking."""
         return await self._database.acall(lambda: self._undoing(entry))
 
     def entries(self, state: State | None = None, limit: int | None = None) -> list[Entry]:
@@ -109,17 +109,18 @@ class Ledger:
         return [Entry.model_validate_json(row["body"]) for row in self._database.rows(query)]
 
     def _undoing(self, entry: Entry) -> list[Entry]:
-        # One that is confirmed has already released a confirmed entry, or a person has since said that it stands.
+        # Between two confirmed entries there is no doubt: the later one releases the earlier.
         states = ["unknown"] if entry.state == "done" else ["unknown", "done", "released"]
         with self._database.transaction() as db:
-            return _undoing(db, entry, states)
+            redone = [one for one in _targets(db, entry.releases, states) if one.first_sent > entry.first_sent]
+            return _releasing(db, entry, states) + redone
 
     def _begin(self, intent: Intent) -> tuple[Entry, bool]:
         latest = sql.select(writes.c.body).where(writes.c.identity == intent.identity)
         with self._database.transaction(durable=True) as db:
             body = db.scalar(latest.order_by(writes.c.generation.desc()).limit(1))
             last = Entry.model_validate_json(body) if body else None
-            if last and last.state == "done" and _is_due_again(db, last):
+            if last and last.state == "done" and _targets(db, last.releases, ["done"]):
                 last = _change(db, last, {"state": "released", "note": "What it undid has been done again."})
             if last and last.state == "done":
                 return last, False
@@ -146,12 +147,12 @@ class Ledger:
                 entry = entry.model_copy(update={"revision": stored.revision})
                 # Only now is there a receipt, which a cancellation may have named while the outcome was unknown.
                 receipted = entry.model_copy(update=changes)
-                for later in _undoing(db, receipted, ["done", "released"]) if stored.revision else ():
+                for later in _releasing(db, receipted, ["done", "released"]) if stored.revision else ():
                     if not _is_target(stored, later.releases):
                         changes = changes | _released_by(later)
             entry = _change(db, entry, changes)
-            for target in _targets(db, entry.releases) if entry.state == "done" else ():
-                if target.state == "done" and target.first_sent <= entry.first_sent:
+            for target in _targets(db, entry.releases, ["done"]) if entry.state == "done" else ():
+                if target.first_sent <= entry.first_sent:
                     _change(db, target, _released_by(entry))
             return entry
 
@@ -178,22 +179,18 @@ def _released_by(entry: Entry) -> dict[str, Any]:
     return {"state": "released", "note": f"Released by {entry.tool} {entry.key}."}
 
 
-def _is_due_again(db: sql.Connection, undoing: Entry) -> bool:
-    """What it undid has been done again, or may have been."""
-    return any(one.state == "done" or one.first_sent > undoing.first_sent for one in _targets(db, undoing.releases))
-
-
-def _undoing(db: sql.Connection, entry: Entry, states: Sequence[str]) -> list[Entry]:
+def _releasing(db: sql.Connection, entry: Entry, states: Sequence[str]) -> list[Entry]:
+    """The later entries that name this one as their target."""
     names_its_tool = writes.c.body.contains(f'"releases":{{"tool":"{entry.tool}"', autoescape=True)
     bodies = db.scalars(sql.select(writes.c.body).where(writes.c.state.in_(states), names_its_tool))
     others = (other for other in map(Entry.model_validate_json, bodies) if other.key != entry.key)
     return [other for other in others if other.first_sent >= entry.first_sent and _is_target(entry, other.releases)]
 
 
-def _targets(db: sql.Connection, target: Target | None) -> list[Entry]:
+def _targets(db: sql.Connection, target: Target | None, states: Sequence[str]) -> list[Entry]:
     if target is None:
         return []
-    query = sql.select(writes.c.body).where(writes.c.tool == target.tool, writes.c.state.in_(["done", "unknown"]))
+    query = sql.select(writes.c.body).where(writes.c.tool == target.tool, writes.c.state.in_(states))
     for name, value in target.values.items():
         if isinstance(value, str):
             texts = (json.dumps(text, ensure_ascii=False)[1:-1] for text in _spellings(name, target.values, target))

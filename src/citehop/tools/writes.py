@@ -78,8 +78,9 @@ class _Attempt:
         except CallError as error:
             return await self._failed(entry, error)
         self._output = self._confirmed("done", result := self._shaped(sent))
-        if (await self._ledger.settle(entry, state="done", result=result)).state == "released" and not is_new:
-            self._entry = self._output = None  # that was the receipt of an earlier try, which has since been undone
+        settled = await self._ledger.settle(entry, state="done", result=result)
+        if not is_new and (settled.state == "released" or await self._ledger.undoing(settled)):
+            self._entry = self._output = None  # that was the receipt of an earlier try, which a later write names
             return await self._once(intent)
         return self._output
 
