@@ -133,7 +133,7 @@ def calibrate(agent: Agent, *, precision: float = 0.9, variant: str | None = Non
         sources=tuple(sources),
         calibration=_versioned(fit(outcomes), sources),
         basis=basis,
-        improves=after.log_loss < before.log_loss,
+        improves=after.log_loss < before.log_loss and after.brier <= before.brier,
         warnings=tuple(warnings),
     )
 
