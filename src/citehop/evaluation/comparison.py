@@ -68,7 +68,7 @@ class Comparison(Record):
 
 
 def compare(
-    agent: "Agent | RunStore",
+    agent: "Agent",
     a: str | EvalReport = "previous",
     b: str | EvalReport = "last",
     *,
@@ -79,7 +79,7 @@ def compare(
 
     With `live` or `since`, each names a variant.
     """
-    return compare_stored(agent if isinstance(agent, RunStore) else agent.runs, a, b, live=live, since=since)
+    return compare_stored(agent.runs, a, b, live=live, since=since)
 
 
 def compare_stored(
