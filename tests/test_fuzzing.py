@@ -55,10 +55,13 @@ CLIENTS = {
 }
 
 
-def places_in(value):
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        yield value, key
-        yield from places_in(item) if isinstance(item, dict | list) else ()
+def damaged(value):
+    """Changes each part of it in turn, and puts that part back."""
+    for key, sound in list(value.items() if isinstance(value, dict) else enumerate(value)):
+        for value[key] in (None, -1, 10**400, "\ud800", [], [1], {"a": 1}):
+            yield
+        value[key] = sound
+        yield from damaged(sound) if isinstance(sound, dict | list) else ()
 
 
 def reply_of(way, turn):
@@ -69,18 +72,19 @@ def check_the_move_made_of(way, body):
     provider, mode = way.split()
     given_as = {"base_url": "http://127.0.0.1:9", "api_key_env": "MODEL_KEY", "prices": {"input": 1, "output": 1}}
     with mock.patch.dict("os.environ", MODEL_KEY=KEY):
-        client = CLIENTS[provider][0](ModelSettings(name=f"{provider}:scripted", tool_mode=mode, **given_as))
+        client = CLIENTS[provider][0](ModelSettings(name=f"{provider}:scripted", **given_as))
 
     async def send(prompt):
         return SimpleNamespace(text=json.dumps(body))
 
     client.prepare, client._send = lambda: None, send
     state = RunState(RunStarted(run_id="r", mode="ask", question=QUESTION, planner="p"))
-    move = asyncio.run(LlmPlanner(client).plan(state, [TOOL]))
+    move = asyncio.run(LlmPlanner(client, in_json=mode == "json").plan(state, [TOOL]))
     assert move.calls or move.draft or move.failure or move.redo or move.continues
     assert len({call.id for call in move.calls} - {""}) == len(move.calls)
     assert min(move.spend.input_tokens or 0, move.spend.output_tokens or 0) >= 0
     assert Planned.model_validate_json(Planned(move=move).model_dump_json()).move == move
+    return move
 
 
 @WAYS
@@ -91,12 +95,16 @@ def test_whatever_a_model_says_becomes_a_move_that_can_be_stored(way, said, call
 
 @WAYS
 def test_so_does_a_reply_with_any_one_part_of_the_wrong_kind(way):
-    body = reply_of(way, Turn("It is so [e1].", [("search_docs", {"query": "lock"})]))
-    for holder, key in list(places_in(body)):
-        sound = holder[key]
-        for holder[key] in (None, -1, 10**400, "\ud800", [], [1], {"a": 1}):
-            check_the_move_made_of(way, body)
-        holder[key] = sound
+    call = {"name": "search_docs", "arguments": {"query": "lock"}}
+    move = {"calls": [dict(call)], "answer": [{"claim": "It is so.", "evidence": ["e1"]}], "short_answer": "So"}
+    body = reply_of(way, Turn(json.dumps(move), [tuple(call.values())]))
+    sound = check_the_move_made_of(way, body)
+    assert (len(sound.calls), bool(sound.draft and sound.draft.short_answer)) == (1, way == "chat json")
+    for _ in damaged(body):
+        check_the_move_made_of(way, body)
+    for written in (move, {"tool_calls": [{"function": call}]}) if way.startswith("chat") else ():
+        for _ in damaged(written):
+            check_the_move_made_of(way, reply_of(way, Turn(json.dumps(written))))
 
 
 @many
