@@ -13,9 +13,9 @@ QUESTION = "How much does the pro tier cost?"
 
 PUBLIC = """
 Agent Answer Caller Capabilities Citation CitehopError Claim Confidence ConfigError Elasticsearch EncoderError Engine
-Event Evidence Facet Filter Handoff Index InputError Known Limits OpenSearch PartialResults Passage Proposal Query
-ScriptedPlanner SearchResult Settings Sort StorageError SyncReport ToolError apply_calibration calibrate compare
-diagnose evaluate http_source http_tool mcp_tools openapi_tools replay source tool verify
+Event Evidence Facet Filter Handoff Index IndexStatus InputError Known Limits OpenSearch PartialResults Passage
+Proposal Query ScriptedPlanner SearchResult Settings Sort StorageError SyncReport ToolError apply_calibration
+calibrate compare diagnose evaluate http_source http_tool mcp_tools openapi_tools replay source tool verify
 """
 
 
@@ -25,7 +25,7 @@ def test_the_public_names_are_these():
 
 def test_every_public_name_loads_and_importing_loads_none():
     assert all(getattr(citehop, name) for name in citehop.__all__)
-    program = "import sys, citehop.cli.app; print({'numpy', 'pydantic', 'sqlalchemy'} & set(sys.modules))"
+    program = "import sys, citehop.cli.commands; print({'numpy', 'pydantic', 'sqlalchemy'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
 
 

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from citehop.core.results import Handoff as Handoff
     from citehop.core.results import SearchResult as SearchResult
     from citehop.core.trials import Known as Known
+    from citehop.engines.embedded.status import IndexStatus as IndexStatus
     from citehop.evaluation.calibration import apply_calibration as apply_calibration
     from citehop.evaluation.calibration import calibrate as calibrate
     from citehop.evaluation.comparison import compare as compare
@@ -68,6 +69,7 @@ _MODULES = {
     "core.records": ["Caller", "Evidence", "Passage"],
     "core.results": ["Answer", "Citation", "Claim", "Confidence", "Handoff", "SearchResult"],
     "core.trials": ["Known"],
+    "engines.embedded.status": ["IndexStatus"],
     "evaluation.calibration": ["apply_calibration", "calibrate"],
     "evaluation.comparison": ["compare"],
     "evaluation.diagnosis": ["diagnose"],

@@ -6,20 +6,13 @@ from datetime import date
 from citehop.agent.settings import Settings
 from citehop.core.decoding import storable
 from citehop.core.errors import InputError
-from citehop.core.records import Record
+from citehop.core.results import Verification
 from citehop.encoders.suite import shared_entailment
 from citehop.judge.support import Source, SupportChecker
 from citehop.language.markup import plain
 
 LONGEST_CLAIM = 4000
 MOST_EVIDENCE = 1_000_000
-
-
-class Verification(Record):
-    supported: bool
-    score: float
-    """From 0 to 1. It is 0 where a figure or a name disagrees."""
-    problem: str | None = None
 
 
 def verify(

@@ -63,6 +63,13 @@ class Claim(Record):
         return self.model_copy(update={"supported": False, "withheld": True, "problems": (*self.problems, problem)})
 
 
+class Verification(Record):
+    supported: bool
+    score: float
+    """From 0 to 1. It is 0 where a figure or a name disagrees."""
+    problem: str | None = None
+
+
 class Match(Record):
     """A record, against each constraint of a request to find some."""
 
