@@ -12,10 +12,11 @@ QUESTION = "How much does the pro tier cost?"
 
 
 PUBLIC = """
-Agent Answer Caller Capabilities Citation CitehopError Claim Confidence ConfigError Elasticsearch EncoderError Engine
-Event Evidence Facet Filter Handoff Index IndexStatus InputError Known Limits OpenSearch PartialResults Passage
-Proposal Query ScriptedPlanner SearchResult Settings Sort StorageError SyncReport ToolError apply_calibration
-calibrate compare diagnose evaluate http_source http_tool mcp_tools openapi_tools replay source tool verify
+Agent Answer CalibrationReport Caller Capabilities Citation CitehopError Claim Comparison Confidence ConfigError
+Diagnosis Elasticsearch EncoderError Engine EvalReport Event Evidence Facet Filter Handoff Index IndexStatus
+InputError Known Limits OpenSearch PartialResults Passage Proposal Query Replay ScriptedPlanner SearchResult Settings
+Sort StorageError SyncReport ToolError Verification apply_calibration calibrate compare diagnose evaluate http_source
+http_tool mcp_tools openapi_tools replay source tool verify
 """
 
 

@@ -37,13 +37,19 @@ if TYPE_CHECKING:
     from citehop.core.results import Confidence as Confidence
     from citehop.core.results import Handoff as Handoff
     from citehop.core.results import SearchResult as SearchResult
+    from citehop.core.results import Verification as Verification
     from citehop.core.trials import Known as Known
     from citehop.engines.embedded.status import IndexStatus as IndexStatus
+    from citehop.evaluation.calibration import CalibrationReport as CalibrationReport
     from citehop.evaluation.calibration import apply_calibration as apply_calibration
     from citehop.evaluation.calibration import calibrate as calibrate
+    from citehop.evaluation.comparison import Comparison as Comparison
     from citehop.evaluation.comparison import compare as compare
+    from citehop.evaluation.diagnosis import Diagnosis as Diagnosis
     from citehop.evaluation.diagnosis import diagnose as diagnose
+    from citehop.evaluation.replay import Replay as Replay
     from citehop.evaluation.replay import replay as replay
+    from citehop.evaluation.reports import EvalReport as EvalReport
     from citehop.evaluation.running import evaluate as evaluate
     from citehop.ingest.sync import SyncReport as SyncReport
     from citehop.planners.scripted import ScriptedPlanner as ScriptedPlanner
@@ -67,13 +73,14 @@ _MODULES = {
     "core.events": ["Event"],
     "core.limits": ["Limits"],
     "core.records": ["Caller", "Evidence", "Passage"],
-    "core.results": ["Answer", "Citation", "Claim", "Confidence", "Handoff", "SearchResult"],
+    "core.results": ["Answer", "Citation", "Claim", "Confidence", "Handoff", "SearchResult", "Verification"],
     "core.trials": ["Known"],
     "engines.embedded.status": ["IndexStatus"],
-    "evaluation.calibration": ["apply_calibration", "calibrate"],
-    "evaluation.comparison": ["compare"],
-    "evaluation.diagnosis": ["diagnose"],
-    "evaluation.replay": ["replay"],
+    "evaluation.calibration": ["CalibrationReport", "apply_calibration", "calibrate"],
+    "evaluation.comparison": ["Comparison", "compare"],
+    "evaluation.diagnosis": ["Diagnosis", "diagnose"],
+    "evaluation.replay": ["Replay", "replay"],
+    "evaluation.reports": ["EvalReport"],
     "evaluation.running": ["evaluate"],
     "ingest.sync": ["SyncReport"],
     "planners.scripted": ["ScriptedPlanner"],

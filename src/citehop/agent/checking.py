@@ -21,7 +21,7 @@ from citehop.engines.opensearch.engine import OpenSearchEngine
 from citehop.llm.client import NO_TOOLS_HINT
 from citehop.llm.exchange import Prompt
 from citehop.llm.providers import client_for
-from citehop.llm.settings import ModelSettings
+from citehop.llm.settings import ModelSettings, PlannerSettings
 from citehop.store.database import Database
 
 _READY = ToolSpec(name="report_ready", description="Report that you are ready.", parameters=object_schema([]))
@@ -51,7 +51,7 @@ async def check_all(settings: Settings, home: Path, caller: Caller, query: str) 
     ]
     for role, model in (("model", settings.model), ("judge", settings.judge)):
         if model:
-            checks.append(_timed("model", model.name, role, partial(_model, model, role == "model")))
+            checks.append(_timed("model", model.name, role, partial(_model, model)))
     for name, table, work in await check_tools(settings, caller):
         checks.append(_timed("tool", name, table, work))
     if settings.escalation.webhook:
@@ -124,13 +124,14 @@ async def _source(settings: Settings, name: str, home: Path, caller: Caller, tex
     return ", ".join(found) + (f"; filters: {', '.join(facet.field for facet in facets[:8])}" if facets else "")
 
 
-async def _model(model: ModelSettings, plans: bool) -> str:
+async def _model(model: ModelSettings) -> str:
     """Some servers drop tools without a word, so a planner is asked to call one."""
     client = client_for(model)
     await in_daemon(client.prepare, "citehop-check")
-    tools = [_READY] if plans and model.tool_mode == "native" else []
+    tool_mode = model.tool_mode if isinstance(model, PlannerSettings) else None
+    tools = [_READY] if tool_mode == "native" else []
     request = f"Call the tool {_READY.name} now." if tools else "Say that you are ready, in one word."
-    schema = None if model.tool_mode == "native" else object_schema(["ready"], ready={"type": "boolean"})
+    schema = object_schema(["ready"], ready={"type": "boolean"}) if tool_mode == "json" else None
     prompt = Prompt("This is a connection test.", client.user_turn([], request), tools, schema=schema)
     reply = await client.complete(prompt, model.timeout)
     if tools and not reply.calls:

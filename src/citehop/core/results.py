@@ -8,6 +8,8 @@ from citehop.core.moves import Gap, Spend
 from citehop.core.records import Caller, Evidence, Message, Record
 
 Status = Literal["answered", "partial", "unanswered", "needs_clarification", "needs_approval"]
+RunStatus = Literal[Status, "searched", "cancelled", "running", "interrupted"]
+"""Of a stored run. It is `interrupted` if its process died."""
 Grade = Literal["HIGH", "MEDIUM", "LOW"]
 Standing = Literal["met", "failed", "unknown"]
 StopReason = Literal[

@@ -27,7 +27,6 @@ class ModelSettings(Section):
     base_url: str | None = None
     api_key_env: VariableName | None = None
     """The environment variable that holds the key. The key itself is never a setting."""
-    tool_mode: Literal["native", "json"] = "native"
     context_tokens: int = Field(default=100_000, ge=512)
     output_tokens: int | None = Field(default=None, ge=16, le=21_000)
     timeout: float = Field(default=60, gt=0)
@@ -78,6 +77,7 @@ class ModelSettings(Section):
 class PlannerSettings(ModelSettings):
     """`[model]`: the model that plans and writes."""
 
+    tool_mode: Literal["native", "json"] = "native"
     head_start: bool = True
     fallback: bool = True
 
