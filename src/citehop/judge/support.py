@@ -1,5 +1,6 @@
 """Whether evidence supports a claim: figures and names must agree, and the rest must follow."""
 
+import heapq
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ _WHOLE = 700
 _GATHERED = 4
 _SURE = 0.9
 _LONGEST_SENTENCE = 600
+MOST_SENTENCES = 200
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ class SupportChecker:
     def _check(self, claim: str, sources: Sequence[Source], lines: list[_Line]) -> Support:
         if any(claim.casefold().rstrip(".") == line.text.casefold().rstrip(".") for line in lines):
             return Support(1)
+        if len(lines) > MOST_SENTENCES:
+            sources, lines = _nearest(claim, lines)
         whole = "\n\n".join(f"{source.label}\n\n{source.text}" for source in sources)
         figures = check_figures(claim, whole, self._question, self._today)
         if figures.wrong:
@@ -153,6 +157,15 @@ def _under_questions(lines: list[_Line]) -> list[str]:
         heading = source.label.rpartition(" > ")[2]
         texts += [heading] * heading.endswith("?") + [line.text for line in own]
     return texts
+
+
+def _nearest(claim: str, lines: list[_Line]) -> tuple[list[Source], list[_Line]]:
+    """The part of long evidence that shares most with the claim. The scope check compares every pair of sentences."""
+    wanted = roots(claim)
+    best = heapq.nlargest(MOST_SENTENCES, range(len(lines)), key=lambda at: len(wanted & lines[at].roots))
+    kept = [lines[at] for at in sorted(best)]
+    by_source = groupby(kept, lambda line: line.source)
+    return [Source("\n\n".join(line.text for line in own), source.label) for source, own in by_source], kept
 
 
 def _statements(claim: str) -> list[str]:

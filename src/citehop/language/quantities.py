@@ -140,10 +140,10 @@ def unit_of(word: str) -> tuple[str, float] | None:
 @lru_cache(maxsize=1024)
 def quantities(text: str) -> tuple[Quantity, ...]:
     """Every number that is not part of a calendar date or an identifier."""
-    taken = [day.span for day in dates(text) if day.month]
+    taken = {at for day in dates(text) if day.month for at in range(*day.span)}
     found = []
     for match in _QUANTITY.finditer(text):
-        if any(start <= match.start() < end for start, end in taken):
+        if match.start() in taken:
             continue
         written = _value(match)
         unit = (_CURRENCIES[match["currency"]], 1.0) if match["currency"] else unit_of(match["unit"] or "")
@@ -159,13 +159,15 @@ def quantities(text: str) -> tuple[Quantity, ...]:
 def dates(text: str) -> tuple[Date, ...]:
     """Calendar dates and bare years, in order."""
     found: list[Date] = []
+    taken: set[int] = set()
     for pattern in (*_DATES, _YEAR):
         for match in pattern.finditer(text):
             parts = match.groupdict() or {"year": match[0]}
             name = parts.get("month") or "0"
             if name == "may" and not parts["year"]:
                 continue
-            if not any(known.span[0] < match.end() and match.start() < known.span[1] for known in found):
+            if taken.isdisjoint(place := range(*match.span())):
+                taken.update(place)
                 month = int(name) if name.isdigit() else [m[:3] for m in _MONTHS].index(name[:3].casefold()) + 1
                 found.append(Date(int(parts["year"] or 0), month, int(parts.get("day") or 0), match.span()))
     return tuple(sorted(found, key=lambda day: day.span))
