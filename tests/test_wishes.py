@@ -43,6 +43,8 @@ def index_of(tmp_path_factory):
         ("I need a hotel on the beach that allows pets", "Seagull Inn"),
         ("Find me a pet-friendly hotel near the station", "Station Lodge"),
         ("Which hotel has a pool and costs under $150?", "Dune House"),
+        ("a hotel under 70", "Station Lodge"),
+        ("Which hotel costs at least $220?", "Grand Hill"),
         ("Do you have a hotel with a spa?", "Grand Hill"),
         ("quiet hotel on the beach", "Dune House"),
         ("How much does Grand Hill cost?", None),
@@ -91,6 +93,18 @@ def test_an_audience_is_a_gap_until_a_source_gives_it(index_of, wording, gap):
     assert {citation.source for citation in both.citations} == {"films.jsonl", "ratings.jsonl"}
 
 
-def test_a_rating_in_other_words_is_not_stretched_to_fit(index_of):
-    answer = Agent([index_of["films"], index_of["ratings"]]).ask("Recommend a film about cooking that is ok for kids")
-    assert (answer.status, [gap.need for gap in answer.gaps]) == ("partial", ["film ok for kids"])
+def test_a_family_rating_suits_kids_and_no_other_is_stretched_to_fit(index_of):
+    agent = Agent([index_of["films"], index_of["ratings"]])
+    answer = agent.ask("Recommend a film about cooking that is ok for kids")
+    assert (answer.status, answer.short_answer) == ("answered", "Ratatouille")
+    answer = agent.ask("Recommend a film about cooking that is ok for toddlers")
+    assert (answer.status, [gap.need for gap in answer.gaps]) == ("partial", ["film ok for toddlers"])
+
+
+def test_a_topic_is_found_in_a_long_text_and_a_near_one_is_not_taken_for_it(indexed):
+    credits = "It was written and directed by Ann Roe for Northern Pictures in 1998, and produced by Tom Vale. " * 3
+    plots = {"Low Tide": "Two sisters cook one great meal.", "Mire": "Strange creatures roam a swamp."}
+    rows = [json.dumps({"_id": title, "title": title, "text": credits + plot}) for title, plot in plots.items()]
+    agent = Agent([indexed({"films.jsonl": "\n".join(rows)})])
+    assert agent.ask("a film about food").text == "- Low Tide: Two sisters cook one great meal. [1]"
+    assert agent.ask("a film about dinosaurs").status == "unanswered"

@@ -1,5 +1,6 @@
 """Requests for records: mark each constraint on each record as met, failed or unknown."""
 
+import operator
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,24 +14,29 @@ from citehop.encoders.suite import Encoders
 from citehop.judge.companions import same_things
 from citehop.judge.contexts import closest_sentence
 from citehop.judge.survey import Survey
+from citehop.judge.topics import sentence_about
 from citehop.language.fields import leaves
 from citehop.language.inquiry import Inquiry, loose_wish
 from citehop.language.markup import plain
 from citehop.language.names import mention_keys, names, title_key
-from citehop.language.quantities import MONEY, quantities
+from citehop.language.quantities import MONEY, quantities, without_figures
 from citehop.language.sentences import sentence_spans
 from citehop.language.terms import NEGATION, term_set
-from citehop.language.wishes import Wish, wanted_terms
+from citehop.language.wishes import Wish, wanted_terms, wider_audiences
 
 _CHECKED = 24
-_ON_TOPIC = 0.23
 _NEAR_THE_BEST = 0.2
 _SAME_KIND = 0.65
 _SHOWN = 3
 _ENTAILED = 0.6
-_BOUND = re.compile(
-    r"\b(?:(?P<below>under|below|before|less than)|(?P<above>over|above|after|more than)|(?P<since>since))\b"
-)
+_BOUNDS = {
+    r"\b(?:at most|up to|no more than|or less|or under)\b": operator.le,
+    r"\b(?:at least|since|or more|or over)\b": operator.ge,
+    r"\b(?:under|below|before|less than)\b": operator.lt,
+    r"\b(?:over|above|after|more than)\b": operator.gt,
+}
+_LIMITS = term_set("most up no more less under least over below above")
+_OF_TIME = re.compile(r"\b(?:before|after|since|from|in)\b")
 _FOR_WHOM = re.compile(r"^(?:\w+ )?for | can \w+$")
 _MEANT_FOR = re.compile(r"\bfor (?!(?:his|her|their|its|an?)\b)((?:\w+ ?){1,3})|\b(\w+)-friendly", re.IGNORECASE)
 _DECADE = re.compile(r"\b(\d{3})0s\b")
@@ -146,6 +152,8 @@ def _by_field(constraint: str, item: Evidence) -> Check | None:
         labels = [label for label in (value if isinstance(value, list) else [value]) if isinstance(label, str)]
         if wanted and any(wanted <= term_set(label) and len(label) < 60 for label in labels):
             return Check("failed" if negated else "met", 1)
+        if not negated and wider_audiences(wanted).intersection(map(term_set, labels)):
+            return Check("met", 0.9)
     return None
 
 
@@ -157,10 +165,10 @@ def check_constraint(wish: Wish, constraint: str, item: Evidence, encoders: Enco
         return _described_as(constraint, wish.noun, item)
     stated, excerpt = wanted <= term_set(f"{item.title} {item.text}"), closest_sentence(item, constraint)
     if constraint.startswith("about ") and (stated or not names(constraint)):
-        # A topic is rarely given in so many words, so nearness in meaning is what counts.
-        topic = encoders.embedder.embed_query(constraint.removeprefix("about "))
-        nearness = float(topic @ encoders.embedder.embed_query(f"{item.title}\n{plain(item.text)}"))
-        return Check("met", min(0.45 + nearness, 1), excerpt) if nearness >= _ON_TOPIC else Check("unknown")
+        if not (shown := sentence_about(constraint.removeprefix("about "), item.text, encoders)):
+            return Check("unknown")
+        (start, end), nearness = shown
+        return Check("met", min(0.45 + nearness, 1), Excerpt(evidence=item.handle, start=start, end=end))
     if stated and (not _FOR_WHOM.search(constraint) or _is_meant_for(wanted, item)):
         premise = plain(excerpt.text_in(item))
         inference = encoders.entailment.infer([(f"About this {wish.noun}: {premise}", wish.statement(constraint))])[0]
@@ -180,9 +188,11 @@ def _by_number(constraint: str, item: Evidence) -> bool | None:
     if not decade and not stated:
         return None
     value = 10 * int(decade[1]) if decade else stated[0].written
-    is_year = 1000 < value < 2200 and not (stated and stated[0].dimension)
-    hints = term_set(constraint) | term_set("year" if is_year else "")
-    hints |= term_set("price cost" if stated and stated[0].dimension in MONEY else "")
+    dimension = stated[0].dimension if stated else ""
+    is_year = 1000 < value < 2200 and not dimension and bool(decade or _OF_TIME.search(constraint))
+    # "Under 700", with no word of what, is a price.
+    is_price = dimension in MONEY or not (dimension or is_year or wanted_terms(without_figures(constraint)) - _LIMITS)
+    hints = term_set(f"{constraint} {'year' if is_year else ''} {'price cost' if is_price else ''}")
     fields = [
         number / (100 if "cents" in name else 1)
         for name, number in item.fields.items()
@@ -190,10 +200,8 @@ def _by_number(constraint: str, item: Evidence) -> bool | None:
     ]
     if len(fields) != 1:
         return None
-    if bound := _BOUND.search(constraint):
-        return {"below": fields[0] < value, "above": fields[0] > value, "since": fields[0] >= value}[
-            str(bound.lastgroup)
-        ]
+    if holds := next((holds for cue, holds in _BOUNDS.items() if re.search(cue, constraint)), None):
+        return bool(holds(fields[0], value))
     return value <= fields[0] < value + 10 if decade else fields[0] == value
 
 

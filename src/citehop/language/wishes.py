@@ -26,13 +26,15 @@ that which where in on at suitable good safe ok is are has have allow allows all
 can could cost costs it also i we my our whole friendly"""
 _LIGHT = frozenset(_LIGHT_WORDS.split())
 """They join a condition to its noun, and are not what it asks for."""
-_EXTREME = re.compile(r"\b(?:most|least|best|\w{3,}est)\b", re.IGNORECASE)
+_EXTREME = re.compile(r"(?<!at )\b(?:most|least|best|\w{3,}est)\b", re.IGNORECASE)
 _NOT_A_WISH = re.compile(
     r"\b(?:what|when|why|how|whom|to \w+ (?:my|the|a))\b|\b(?:who|which|where)\b.*\?", re.IGNORECASE
 )
 _COPULA = re.compile(r"^(?:(?:that|which) )?(?:is|are) ")
 _HAS_A_VERB = re.compile(r"(?:has|have|allows?|accepts?|offers?|costs?) ")
 _MOST_CONDITIONS = 4
+_CHILDREN = term_set("kid kids child children")
+_WITH_CHILDREN = frozenset(map(term_set, ("kids", "children", "family", "all ages", "general audiences")))
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,11 @@ class Wish:
 def wanted_terms(constraint: str) -> frozenset[str]:
     """ "that allows dogs" and "dog-friendly" both want dogs."""
     return term_set(" ".join(word for word in words(re.sub(r" can \w+$", "", constraint)) if word not in _LIGHT))
+
+
+def wider_audiences(wanted: frozenset[str]) -> frozenset[frozenset[str]]:
+    """The terms of each label that takes in the wanted audience. The encoders cannot tell a child from a teenager."""
+    return _WITH_CHILDREN if wanted and wanted <= _CHILDREN else frozenset()
 
 
 def parse_wish(question: str, among_records: bool = False) -> Wish | None:
