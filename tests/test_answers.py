@@ -46,6 +46,23 @@ def test_a_chain_is_followed_and_each_hop_cited(encyclopedia):
     assert result.confidence.calibrated
 
 
+COMPANY = {
+    "projects.md": "## Heron\nProject Heron moves reports. Tomas Reyes leads it, from a room in the Berlin office.\n\n"
+    "## Kestrel\nProject Kestrel is the mobile app. Its lead is Aiko Tanaka.",
+    "people.md": "Tomas Reyes is a data engineer, based in the Madrid office.\n\n"
+    "Priya Nair is the head of finance, and works in the Berlin office.\n\n"
+    "Aiko Tanaka is a product manager. She reports to Priya Nair.",
+}
+
+
+def test_what_is_asked_of_a_described_person_must_be_said_of_that_person(indexed):
+    agent = Agent([indexed(COMPANY)])
+    result = agent.ask("Which office does the person who leads project Heron work in?")
+    assert (result.short_answer, cited(result)) == ("Madrid office", ["projects.md", "people.md"])
+    assert agent.ask("Who does the lead of project Kestrel report to?").short_answer == "Priya Nair"
+    assert agent.ask("Which office does the person who leads project Kestrel work in?").status == "unanswered"
+
+
 def test_search_goes_three_passages_deep(encyclopedia):
     result = encyclopedia.search("Which river flows through the birthplace of the author of The Salt Orchard?")
     assert {"The Salt Orchard", "Imre Valko", "Tarnova"} <= {item.doc_id for item in result.evidence[:5]}

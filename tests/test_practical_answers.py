@@ -47,6 +47,23 @@ def test_what_the_pages_do_not_hold_is_declined(gym, question):
     assert gym.ask(question).status == "unanswered"
 
 
+def test_a_question_about_one_case_is_not_answered_from_another():
+    pages = {
+        "post": "Standard post takes 3 to 5 working days. Priority post arrives on the next working day.",
+        "backups": "Backups are kept for 35 days. A parcel can be returned within 30 days of collection.",
+    }
+    agent = Agent([StubEngine(pages, {"*": list(pages)})], home=False)
+    assert agent.ask("How long does priority post take?").short_answer == "the next working day"
+    for question in ("How long does a backup take?", "How long does collection take?"):
+        assert agent.ask(question).status == "unanswered"
+
+
+def test_two_prices_for_other_plans_are_no_conflict(indexed):
+    index = indexed({"a.md": "The Team plan costs $12 a month.", "b.md": "The Team plan costs $15 a month."})
+    assert Agent([index]).ask("How much is the Team plan?").status == "partial"
+    assert Agent([index]).ask("How much is the Enterprise plan?").status == "unanswered"
+
+
 def test_a_copy_of_a_page_does_not_lower_the_confidence(gym):
     pages = GYM | {"copy": GYM["joining"]}
     doubled, question = Agent([StubEngine(pages, {"*": list(pages)})], home=False), "How much is it to sign up?"
@@ -86,6 +103,7 @@ def test_the_register_tells_help_pages_from_an_encyclopedia():
     ("question", "fitting", "other"),
     [
         ("How many files can I keep?", "up to 20 files", "50 MB per file"),
+        ("How many desks are there?", "2020 desks", "It opened in 2020."),
         ("How many days do I have?", "two weeks", "$5"),
         ("How long are copies kept?", "for a month", "every six hours"),
         ("How much is the bus?", "free", "40 minutes"),

@@ -16,7 +16,7 @@ from citehop.language.terms import term_set
 from citehop.ranking.profiles import question_profile, roots
 
 _GOOD_ENOUGH = 0.55
-_CONFLICT_CEILING = 0.6
+_CONFLICT_FLOOR, _CONFLICT_CEILING = 0.1, 0.6
 _DOCUMENTS_COMPARED = 4
 _PARAGRAPH = 500
 _ON_THE_SUBJECT = 1.0
@@ -66,7 +66,10 @@ def _read(found: Survey, encoders: Encoders, by_statement: bool) -> Finding | No
     best = spans[0]
     if not _figures(best.short_answer) or found.chained:
         return best
-    return _with_conflict(best, found, items, encoders) or _with_variants(best, found, items) or best
+    # Two figures for something that was not asked about are no conflict.
+    is_an_answer = best.probability >= _CONFLICT_FLOOR and not best.signals.get("names_lacking")
+    conflict = _with_conflict(best, found, items, encoders) if is_an_answer else None
+    return conflict or _with_variants(best, found, items) or best
 
 
 def _in_scope(span: Finding, question: str, items: dict[str, Evidence]) -> bool:

@@ -12,6 +12,7 @@ from citehop.judge.answering import read_answer
 from citehop.judge.comparing import compare, find_sides, look_up, side_statuses
 from citehop.judge.matching import match_records, wish_among_records
 from citehop.judge.record_needs import share_named, tool_results, with_records
+from citehop.judge.referents import read_through_referent
 from citehop.judge.survey import SCORE_FLOOR, Survey, survey
 from citehop.language.chains import find_link
 from citehop.language.comparisons import Comparison
@@ -157,7 +158,7 @@ class Coverage:
                 return NeedStatus(need=need, state="no_source", reason="no connected source speaks of this")
             return NeedStatus(need=need, state="open", reason="no passage is relevant")
         if self._reads:
-            return self._settled(need, read_answer(found, self._encoders))
+            return self._settled(need, read_through_referent(found, self._survey, self._encoders))
         if found.best_score > _RELEVANT and not found.leads:
             return NeedStatus(need=need, state="covered")
         return NeedStatus(need=need, state="open", reason="no passage is clearly relevant")

@@ -10,10 +10,10 @@ from itertools import pairwise
 from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.suite import Encoders
 from citehop.judge.passages import DENIAL, STEP, considered, is_named
-from citehop.judge.scope import out_of_scope
+from citehop.judge.scope import names_a_rival, out_of_scope
 from citehop.judge.statements import Statement, statements_of
 from citehop.judge.survey import Survey
-from citehop.language.expectations import lacks_expected
+from citehop.language.expectations import gives_another_period, lacks_expected
 from citehop.language.markup import plain
 from citehop.language.questions import answer_in_place, as_addressed, as_statement, is_how_to
 from citehop.language.sentences import trim
@@ -33,6 +33,7 @@ _FRAMING = roots("many much long often get need happen mean use take")
 _ABSENCE = re.compile(
     r"\b(?:(?:is|are|ha(?:s|ve)) no|(?:do(?:es)?(?: not|n['’]t)|no longer) (?=\w+ )\w+|cannot be) ([\w -]{1,60})\.?$"
 )
+_WHICH = re.compile(r"\b(?:next|same|following) $")
 _PLAIN_REPLY = re.compile(r"(?:sorry,? )?(yes|no)[,.!]", re.IGNORECASE)
 
 
@@ -45,10 +46,17 @@ class Candidate:
 def read_statements(found: Survey, encoders: Encoders) -> list[Finding]:
     """Most likely first."""
     ranked = _ranked(found, encoders)
+    others = [c for c in ranked if _is_another_case(found.question, c.statement, [o.statement for o in ranked])]
+    if others and others[0] is ranked[0]:
+        # With the best match ruled out, what is left leads by default. So it must name all that was asked.
+        named = question_profile(found.question).roots - _FRAMING
+        ranked = [c for c in ranked if c not in others and named <= roots(c.statement.said)]
     findings = []
     for candidate in ranked[:_READ]:
         if candidate.score < max(ranked[0].score - _CLOSE_STATEMENT, _FLOOR):
             break
+        if candidate in others:
+            continue
         read = _confirm if as_statement(found.question) else _extract
         kind, short, signals = read(found.question, candidate.statement, encoders)
         signals |= _match(found, candidate, ranked, encoders)
@@ -78,6 +86,13 @@ def _ranked(found: Survey, encoders: Encoders) -> list[Candidate]:
         for statement, score in zip(options, scores, strict=True)
     ]
     return sorted(candidates, key=lambda candidate: -candidate.score)
+
+
+def _is_another_case(question: str, statement: Statement, others: list[Statement]) -> bool:
+    """The reranker favours the question's wording, even in a sentence about something else."""
+    return gives_another_period(question, statement.said) or any(
+        names_a_rival(question, statement.labelled, other.said) for other in others
+    )
 
 
 def _is_beside_the_point(question: str, statement: Statement) -> bool:
@@ -119,9 +134,11 @@ def _in_statement(text: str, statement: Statement) -> str:
 
 
 def _whole_tokens(text: str, start: int, end: int) -> str:
-    """The reader may stop inside an address or a path."""
+    """The reader may stop inside an address or a path, or leave the "next" off a day."""
     while start and not text[start - 1].isspace() and text[start - 1] not in '("“—':
         start -= 1
+    if which := _WHICH.search(text, max(start - 12, 0), start):
+        start = which.start()
     while end < len(text) and not text[end].isspace() and text[end] not in ")\"”—'’":
         end += 1
     return text[start:end].strip(" ,;:").removesuffix(".")

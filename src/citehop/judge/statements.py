@@ -14,7 +14,9 @@ LIST = re.compile(r"(?:^[ \t]*+(?:[-+*]|\d{1,3}[.)])[ \t].*+(?:\n[ \t]*+(?=\n)|\
 _CODE = re.compile(r"^[ \t]*+```.*+\n(?:(?![ \t]*+```).*+\n)*+[ \t]*+```", re.MULTILINE)
 _OWN_QUESTION = re.compile(r"^(?:\*\*[^\n*]{1,200}+\*\*|[^\n?]{1,200}+\?)[ \t]*+\n\s*+(?:\S.*+\n?)++", re.MULTILINE)
 _REFERS_BACK = re.compile(
-    r"(?:(?:after|before|if|for) )?(?:it|they|that|then|otherwise|these|those|this(?= is| means| can))\b", re.IGNORECASE
+    r"(?:(?:after|before|if|for) )?"
+    r"(?:its?|s?he|his|her|they|that|then|otherwise|these|those|this(?= is| means| can))\b",
+    re.IGNORECASE,
 )
 _SIGNPOST = re.compile(r"(?:For (?:more |further )?(?:information|details)|To learn more)\b[^.]{0,200}\bsee\b")
 _SHORT_REPLY = 240

@@ -22,7 +22,12 @@ _SPEED = re.compile(r"(?i)\w/[hs]\b|\b(?:mph|\wbps|rpm)\b")
 _TEXT_LENGTH = re.compile(r"(?i)\b(?:characters|words|letters|digits|pages)\b")
 _COUNT_WORD = re.compile(r"(?i)\b(?:one|once|twice|single|unlimited|no limit|any number)\b")
 _BEFORE_A_UNIT = re.compile(r"\b(?:extra|more|further|consecutive|unused|full) ")
+_IN_A_YEAR = re.compile(r"\b(?:in|since|until) (?:19|20)\d\d\b")
 _COUNTED = re.compile(r"(?i)\bhow many ([\w-]+(?: [\w-]+){0,2})")
+_TIME_TAKEN = re.compile(r"(?i)\bhow long (?:does|do|did|will|would|should)\b.{0,200}\btake\b")
+_TIME_ALLOWED = re.compile(
+    r"(?i)\b(?:kept|retained|stored|held|valid|expires?|deleted)\b|\b(?:can|may|must)\b[^.]{0,200}\bwithin\b"
+)
 _CONDITION = re.compile(r"(?i)(?<=\w) (?:if|when|after|because) .*")
 
 
@@ -72,8 +77,14 @@ def lacks_expected(question: str, text: str) -> bool:
     return next((not holds(text) for cue, holds in _KINDS.items() if re.search(cue, asking, re.IGNORECASE)), False)
 
 
+def gives_another_period(question: str, text: str) -> bool:
+    """How long something is kept or allowed is not how long it takes."""
+    allowed = _TIME_TAKEN.search(question) and _TIME_ALLOWED.search(text)
+    return bool(allowed) and not re.search(r"(?i)\btak(?:es?|ing)\b", text)
+
+
 def _counts(things: str, text: str) -> bool:
     """A size is no count of files, but a number of weeks is one of days."""
     units = {unit[0] for word in things.split() if (unit := unit_of(word))}
     units |= {"time", "months"} if _PERIOD.search(things) else set()
-    return _has(_BEFORE_A_UNIT.sub("", text), "", *units) or bool(_COUNT_WORD.search(text))
+    return _has(_BEFORE_A_UNIT.sub("", _IN_A_YEAR.sub("", text)), "", *units) or bool(_COUNT_WORD.search(text))

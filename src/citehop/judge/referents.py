@@ -1,0 +1,106 @@
+"""Questions about someone whom they only describe: "Where does the manager of the Leeds shop live?".
+
+Read in one go, such a question is often answered with the person, or with a fact about somebody else.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from citehop.core.verdicts import Excerpt, Finding
+from citehop.encoders.suite import Encoders
+from citehop.judge.answering import read_answer
+from citehop.judge.contexts import context_of, spot_in
+from citehop.judge.statements import Statement, statements_of
+from citehop.judge.survey import Survey
+from citehop.language.chains import Link, find_link
+from citehop.language.fields import mentions
+from citehop.language.markup import plain
+from citehop.language.names import names
+from citehop.language.terms import term_set
+from citehop.ranking.profiles import profile, question_profile
+
+_READ = 2
+_SURE_MARGIN = 5.0
+_ASTRAY, _LIKELY, _CEILING = 0.3, 0.5, 0.79
+_OF_ANOTHER = re.compile(r"\b(?:do|does|did|the \w+ of) $")
+_FULL_NAME = re.compile(r"[^\W\d_][\w'’.-]*(?: [\w'’.-]+){1,3}")
+
+
+@dataclass(frozen=True)
+class Referent:
+    name: str
+    excerpt: Excerpt
+    question: str
+    """With the name in place of the description."""
+
+
+def read_through_referent(found: Survey, survey_of: Callable[[str], Survey], encoders: Encoders) -> Finding | None:
+    """As `read_answer`, but the answer must be said of the person who was described."""
+    direct = read_answer(found, encoders)
+    if not (referent := _referent(found, encoders)):
+        return direct
+    options = [direct] if direct and _is_said_of(referent, direct, found) else []
+    named = survey_of(referent.question)
+    if (onward := read_answer(named, encoders)) and _is_said_of(referent, onward, named):
+        steps = (_statement(referent.excerpt, found), _statement(onward.excerpts[-1], named))
+        excerpts = tuple(dict.fromkeys(step.excerpt for step in steps))
+        chance = min(onward.probability, _CEILING)
+        stepwise = onward.model_copy(update={"excerpts": excerpts, "probability": chance, "calibrated": False})
+        # The sentence that names the person has all the question's words, so it draws the reader whatever it says.
+        if chance >= _LIKELY and excerpts[1:]:
+            options = [one for one in options if _statement(one.excerpts[-1], found) != steps[0]]
+        options.append(stepwise)
+    astray = direct and direct.model_copy(update={"probability": min(direct.probability, _ASTRAY)})
+    return max(options, key=lambda finding: finding.probability, default=astray)
+
+
+def _referent(found: Survey, encoders: Encoders) -> Referent | None:
+    asked = question_profile(found.question)
+    if any(asked.names_title(profile(member.item)) for member in found.members):
+        return None  # where each thing has a page of its own, the fitted reading of chains does better
+    for item in (member.item for member in found.members[:_READ]):
+        context = context_of([item])
+        if not (link := find_link(found.question, item.title, context)):
+            continue
+        if not _asks_beyond(link := _with_its_noun(link, context)):
+            continue
+        for span in encoders.reader.read([(f"Who is {link.phrase}?", context)])[0][:1]:
+            spot = spot_in([item], span.start, span.end)
+            if spot and span.margin > _SURE_MARGIN and _is_a_new_name(spot.text, found.question):
+                return Referent(spot.text, spot.excerpt, link.resolved(spot.text))
+    return None
+
+
+def _with_its_noun(link: Link, text: str) -> Link:
+    """A description ends at a name, but the page may call that "the Leeds shop"."""
+    noun = re.match(r" [a-z]+\b", link.after)
+    if noun and term_set(noun[0]) and f"{link.phrase.split()[-1]}{noun[0]} " in text:
+        return Link(link.before, link.phrase + noun[0], link.after[noun.end() :])
+    return link
+
+
+def _asks_beyond(link: Link) -> bool:
+    """Whether the description is whole, and the question wants more than who fits it."""
+    is_whole = link.phrase.lower().startswith("the ") and len(link.after.split()) <= 3 and not names(link.after)
+    return is_whole and (not link.before.startswith("Who ") or bool(_OF_ANOTHER.search(link.before)))
+
+
+def _is_a_new_name(text: str, question: str) -> bool:
+    return bool(_FULL_NAME.fullmatch(text)) and names(text) == [text] and not term_set(text) & term_set(question)
+
+
+def _is_said_of(referent: Referent, finding: Finding, found: Survey) -> bool:
+    """The answer's sentence, the one that it refers back to, or its heading, must have the name."""
+    said = _statement(finding.excerpts[-1], found).labelled
+    spellings = (referent.name, referent.name.split()[0], referent.name.split()[-1])
+    is_the_person = term_set(finding.short_answer or referent.question) <= term_set(referent.name)
+    return not is_the_person and any(mentions(said, name) for name in spellings)
+
+
+def _statement(excerpt: Excerpt, found: Survey) -> Statement:
+    """The excerpt, after the sentence that it refers back to."""
+    item = next(member.item for member in found.members if member.item.handle == excerpt.evidence)
+    alone = Statement(item, (excerpt.start, excerpt.end), plain(excerpt.text_in(item)))
+    whole = (s for s in statements_of(item) if s.span[1] == excerpt.end and s.span[0] <= excerpt.start)
+    return next(whole, alone)
