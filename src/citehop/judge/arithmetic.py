@@ -22,6 +22,7 @@ _DIFFERENCE = re.compile(r"\b(?:than|extra|difference|apart|left|remain\w+|sav\w
 _LESS = re.compile(r"\b(?:less|fewer|cheaper|shorter|smaller|lower|earlier)\b", re.IGNORECASE)
 _SHARE = re.compile(r"(?:%|percent) (?:of|off)\b", re.IGNORECASE)
 _ELAPSED = re.compile(r"\b(?:ago|since|old|aged?|after|before|later|earlier|left|remain\w+|until|in \d+)\b", re.I)
+_LEFT = re.compile(r"\b(?:left|remain)")
 _RATE = re.compile(r" ?(?:per |each |every |an? |/ ?)([a-z]+)| (hour|dai|week|month|year)ly\b")
 _REDUCTION = re.compile(r"\b(?:off|discount\w*|reduc\w+|sav\w+|less)\b", re.IGNORECASE)
 _NOT_YET_APPLIED = re.compile(r"\b(?:before|without|excluding|instead of)\b", re.IGNORECASE)
@@ -124,6 +125,9 @@ class Arithmetic:
     def _elapsed(self, figure: Quantity) -> Iterator[Quantity]:
         now = Date(self._today.year, self._today.month, self._today.day, (0, 0))
         pairs = list(combinations([*(day for day, _ in self._events), now], 2)) if _ELAPSED.search(self._claim) else []
+        if _LEFT.search(self._claim, max(figure.span[0] - 16, 0), figure.span[1] + 12):
+            yield from self._days_left()
+            return
         if self._claim.startswith(" ago", figure.span[1]):
             meant = nearest_named(self._claim, figure.span[0], [clause for _, clause in self._events])
             pairs = [(day, now) for at in meant if (day := self._events[at][0]).ordinal <= now.ordinal]
@@ -133,10 +137,16 @@ class Arithmetic:
             years = late.year - early.year - short_of_a_year
             yield Quantity(12 * years, "months", years, (0, 0))
             if (start := early.exact) and (end := late.exact):
-                gap = (end - start).days
-                left = [round(span.value / _DAY) - gap for span in self._known if span.dimension == "time"]
-                counts = [gap, *left] if late is now and re.search("left|remain", self._claim) else [gap]
-                yield from (Quantity(count * _DAY, "time", count, (0, 0)) for count in counts)
+                yield _days((end - start).days)
+
+    def _days_left(self) -> Iterator[Quantity]:
+        """Until a day that is to come, or the end of a period that runs from the event which it names."""
+        days = [day.exact for day, _ in self._events]
+        yield from (_days((day - self._today).days) for day in days if day and day >= self._today)
+        for period in (figure for figure in self._known if figure.dimension == "time"):
+            rest = self._evidence[period.span[1] : enclosing(self._evidence, *period.span)[1]]
+            starts = (days[at] for at in nearest_named(rest, 0, [clause for _, clause in self._events]))
+            yield from (_days(round(period.value / _DAY) - (self._today - day).days) for day in starts if day)
 
     def _pairs(self) -> Iterator[tuple[Quantity, Quantity]]:
         """Of one dimension. Where the claim names two or more of the figures, only of those."""
@@ -156,6 +166,10 @@ def _events(text: str) -> list[tuple[Date, str]]:
     """Each date, with the words that say what happened on it."""
     days = [day for day in dates(text)[:_MOST_OPERANDS] if day.year]
     return [(day, without_figures(own_clause(text, day.span, [other.span for other in days]))) for day in days]
+
+
+def _days(count: int) -> Quantity:
+    return Quantity(count * _DAY, "time", count, (0, 0))
 
 
 def _like(model: Quantity, value: float) -> Quantity:

@@ -1,13 +1,11 @@
 """Which of several like values a claim is speaking of."""
 
-import re
 from collections.abc import Sequence
 
+from citehop.language.requests import direction_of
 from citehop.language.sentences import JOINT, Span, enclosing
 from citehop.language.terms import WORD
 from citehop.ranking.profiles import roots
-
-_DIRECTION = re.compile(r"from|to", re.IGNORECASE)
 
 
 def own_clause(text: str, span: Span, others: Sequence[Span]) -> str:
@@ -37,4 +35,5 @@ def nearest_named(claim: str, position: int, descriptions: Sequence[str]) -> lis
 
 
 def _has(description: str, word: str) -> bool:
-    return bool(roots(word) & roots(description)) or bool(_DIRECTION.fullmatch(word) and word.lower() == description)
+    is_a_name = len(description.split()) <= 3  # and not a whole clause
+    return bool(roots(word) & roots(description)) or (is_a_name and word.lower() == direction_of(description))

@@ -18,7 +18,7 @@ _PROVISO = re.compile(r"\b(?:only (?:if|when)|provided that|as long as)\b.*", re
 def broken_condition(claim: str, lines: Sequence[str]) -> str | None:
     """What the evidence requires and the claim ignores. `lines` are its sentences, in order."""
     said = roots(without_figures(claim))
-    if any(said <= roots(line) and _is_unconditional(line) for line in lines):
+    if claim.endswith("?") or any(said <= roots(line) and _is_unconditional(line) for line in lines):
         return None
     for line, following in pairwise([*lines, ""]):
         if bool(NEGATION.search(line)) != bool(NEGATION.search(claim)):

@@ -34,7 +34,7 @@ _MOST_CLAIMS = 60
 _CODE = re.compile(r"\b[A-Z]{1,8}-\d{1,18}\b")
 _OF_PERIODS = roots(
     "ago inside within outside past beyond window period limit still therefore today not no longer "
-    "cannot eligible qualify"
+    "cannot eligible qualify since because thus hence"
 )
 _REPORTED = re.compile(r"You(?: have|['’]ve)? (?:said|say|mentioned|told|wrote|asked|stated)\b(?!.*\b(?:so|but|and)\b)")
 
@@ -231,4 +231,6 @@ def _is_verbatim(text: str, places: list[Place]) -> bool:
         return True
     if len(places) > 1 or item.doc_id is None or enclosing(item.text, *span) != span:
         return False
-    return text in (f"{heading}{as_claim(item, span)}" for heading in ("", f"- {item.title}: ", f"- {item.section}: "))
+    own_question = f"{item.section} " if item.section.endswith("?") and not span[0] else ""
+    headings = ("", f"- {item.title}: ", f"- {item.section}: ", own_question)
+    return text in (f"{heading}{as_claim(item, span)}" for heading in headings)

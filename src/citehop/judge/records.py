@@ -120,19 +120,23 @@ def exchanged(claim: str, fields: list[Field]) -> Field | None:
 
 def _displaced(part: str, claim: str, fields: list[Field]) -> Field | None:
     """Where the claim gives two texts, or the record has two dates, each goes with the name that is nearest to it."""
-    for field in fields:
+
+    def named_in_place_of(field: Field) -> Field | None:
         if (position := field.position_in(part)) is None:
-            continue
+            return None
+        texts = (other for other in fields if other.item == field.item and isinstance(other.value, str))
         rivals = [
             other
-            for other in fields
-            if other.item == field.item and isinstance(other.value, str) and other.position_in(part) != position
+            for other in texts
             if (dates(other.stated) if dates(field.stated) else other.position_in(claim) is not None)
+            and other.position_in(part) != position
         ]
         meant = nearest_named(part, position, [one.name for one in (field, *rivals)])
-        if 0 not in meant and rivals[meant[0] - 1].position_in(part) in (None, *range(position, len(part))):
-            return rivals[meant[0] - 1]
-    return None
+        return None if 0 in meant else rivals[meant[0] - 1]
+
+    # In "The status of Ana is active", the name that is nearest to "Ana" has its own value too.
+    named = filter(None, map(named_in_place_of, fields))
+    return next((rival for rival in named if rival.position_in(part) is None or named_in_place_of(rival)), None)
 
 
 def _of_another_item(part: str, naming: list[Field], values: list[Field]) -> Field | None:
@@ -152,6 +156,6 @@ def _misnamed(claim: str, fields: list[Field]) -> Field | None:
         own = term_set(field.name) - term_set(" ".join(other.name for other in used))
         alike = [other for other in used if type(other.value) is type(field.value) is not bool]
         alike_named = any((term_set(other.name) - term_set(field.name)) & said for other in alike)
-        if own and own <= said and alike and not alike_named:
+        if own and (own <= said or own & said & term_set(field.name.split()[-1])) and alike and not alike_named:
             return field
     return None

@@ -35,6 +35,7 @@ _HOW_MUCH = re.compile(
     rf"\bhow much(?: (?:{_AUX}|to|for|in|it|money)\b|(?! \w))|\bcomes? to\b|\bset me back\b", re.IGNORECASE
 )
 _PRICE = term_set("price cost quote fee charge rate total pay fare expensive cheap cheaper")
+_ENDS = {"to": term_set("destination target end arrival"), "from": term_set("origin source start base departure")}
 _SYNONYMS = {"left": "remaining", "pick up": "pickup", "drop off": "dropoff", "state": "status", "work out": "find"}
 _SAME = re.compile(rf"\b(?:{'|'.join(_SYNONYMS)})\b", re.IGNORECASE | re.ASCII)
 _FILLER = term_set(
@@ -47,6 +48,11 @@ _FILLER = term_set(
 def spaced(identifier: str) -> str:
     """The words of `unitPrice` or `unit_price`."""
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", identifier).lower().split())
+
+
+def direction_of(name: str) -> str | None:
+    """The word, "from" or "to", that goes before the value of a field or parameter with this name."""
+    return next((way for way, cues in _ENDS.items() if way in name.split() or term_set(name) & cues), None)
 
 
 def topics(text: str) -> frozenset[str]:

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from citehop.language.names import name_spans
 from citehop.language.quantities import dates, quantities, unit_of
-from citehop.language.requests import topics
+from citehop.language.requests import direction_of, topics
 from citehop.language.sentences import Span
 from citehop.language.terms import STOP_WORDS, term_set, words
 from citehop.planners.builtin.parameters import Parameter
@@ -24,7 +24,6 @@ _WEEKDAYS = words("monday tuesday wednesday thursday friday saturday sunday")
 _RELATIVE = re.compile(rf"\b(?:(last |next )?({'|'.join([*_DAYS, *_WEEKDAYS])})|in (\d{{1,3}}) days)\b", re.IGNORECASE)
 _PAST = re.compile(r"\b(?:was|were|did)\b", re.IGNORECASE)
 _JUST_GONE = 30
-_ORIGIN, _GOAL = term_set("from origin source start base departure"), term_set("destination target end arrival")
 _REFUSED = re.compile(r"(?:\bnot|n['’]t|\bexcept|\binstead of|\brather than|\bwithout)(?: (?:an?|on|in|the)){0,2} $")
 _OBJECT = re.compile(r"\b(?:in|for|of|to|from|at|named|called) (?=([a-z][\w-]*(?: [a-z][\w-]*)?))")
 
@@ -86,9 +85,9 @@ def _cued(parameter: Parameter, mention: Mention, text: str, rivals: Sequence[Pa
         if unit and stated and stated[0].dimension == unit[0]:
             return True
         return bool(own & term_set(" ".join([*before, *words(text[start:end]), *words(text[end:])[:2]])))
-    if parameter.terms & _GOAL or "to" in parameter.words.split():
+    if direction_of(parameter.words) == "to":
         return before[-1:] in (["to"], ["into"], ["until"]) or (before[-1:] == ["in"] and bool(rivals))
-    if parameter.terms & _ORIGIN or "from" in parameter.words.split():
+    if direction_of(parameter.words) == "from":
         return before[-1:] == ["from"]
     return bool(rivals or not parameter.required) and bool(own & term_set(" ".join(before)))
 
