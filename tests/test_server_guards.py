@@ -272,6 +272,8 @@ def test_bad_requests_name_their_fault_and_start_no_run(caplog):
             assert (reply.status_code, message in reply.json()["error"]["message"]) == (422, True), reply.text
         assert agent.runs.count() == 0
         assert "'stauts' is not a field" in api.get("/v1/runs?stauts=partial").text
+        assert "'HIGH', 'MEDIUM' or 'LOW'" in api.get("/v1/runs?grade=high").json()["error"]["message"]
+        assert api.get("/v1/runs?status=answerd").status_code == 422
         assert "start with /v1" in api.post("/chat/completions").text
         odd = b'\xef\xbb\xbf{"question": "Private \\ud800?", "filters": [{"field": "a", "value": NaN}]}'
         run_id = api.post("/v1/ask", content=odd, headers={"Content-Type": "text/plain"}).json()["run_id"]

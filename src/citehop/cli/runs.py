@@ -13,7 +13,7 @@ from citehop.cli.reviewing import print_feedback
 from citehop.cli.terminal import count, err, line, out, shorten, show, some_of
 from citehop.core.errors import InputError
 from citehop.core.events import Planned, RunFinished
-from citehop.core.results import Status, StopReason
+from citehop.core.results import RunStatus, StopReason
 from citehop.core.sections import seconds_in
 from citehop.store.ledger import Entry
 from citehop.store.retention import Deleted
@@ -21,7 +21,7 @@ from citehop.store.runs import RunStore
 from citehop.store.summaries import RunFilter
 from citehop.store.tables import FORMAT
 
-_STATUSES = (*get_args(Status), "searched", "cancelled", "running", "interrupted")
+_STATUSES = get_args(RunStatus)
 _REASONS = get_args(StopReason)
 _OF_A_WRITE = {"key", "tool", "arguments", "state", "first_sent", "run_id", "result", "note"}
 _STYLES = {"answered": "green", "searched": "green", "partial": "yellow", "interrupted": "red"}

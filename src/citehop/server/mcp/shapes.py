@@ -4,6 +4,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from citehop.core.results import Verification
+
 Question = Annotated[str, Field(min_length=1, max_length=4000, description="One whole question, in plain words")]
 
 
@@ -88,7 +90,5 @@ class Answered(Result):
     gaps: list[str] = []
 
 
-class Verified(Passages):
-    supported: bool
-    score: float
-    problem: str | None = None
+class Verified(Passages, Verification):
+    pass

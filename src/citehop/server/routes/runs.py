@@ -5,17 +5,17 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictBool
 
-from citehop.core.events import Event, Judged, ToolFinished
+from citehop.core.events import Event, Judged, Mode, ToolFinished
 from citehop.core.moves import Need
 from citehop.core.records import Evidence, Passage, Record
-from citehop.core.results import Answer, SearchResult
+from citehop.core.results import Answer, Grade, RunStatus, SearchResult, StopReason
 from citehop.language.terms import share_found
 from citehop.server.disclosure import WITHHELD
 from citehop.server.errors import Refusal
 from citehop.server.routes.common import Body, Limit, Moment, Offset, Word, new_router
 from citehop.server.service import AnyVisit, off_loop
 from citehop.store.feedback import Feedback
-from citehop.store.summaries import Conversation, RunSummary
+from citehop.store.summaries import Conversation, Judgement, RunSummary
 
 router = new_router("runs")
 
@@ -25,13 +25,13 @@ _NEIGHBOURS = 2
 class RunQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt filter would otherwise list everything
 
-    status: Word = None
-    stop_reason: Word = None
-    grade: Word = None
-    verdict: Word = None
+    status: RunStatus | None = None
+    stop_reason: StopReason | None = None
+    grade: Grade | None = None
+    verdict: Judgement | None = None
     text: Word = None
     user: Word = None
-    mode: Word = None
+    mode: Mode | None = None
     variant: Word = None
     conversation: Word = None
     evaluation: Word = None
@@ -97,7 +97,7 @@ class FeedbackBody(Body):
 @router.get("/runs")
 async def list_runs(query: Annotated[RunQuery, Query()], visit: AnyVisit) -> Runs:
     """Your own, newest first. An operator sees everyone's, and an approver those that wait for approval."""
-    roles, status = visit.identity.roles, query.status or None
+    roles, status = visit.identity.roles, query.status
     filters = {k: v for k, v in query.model_dump(exclude={"status", "limit", "offset"}).items() if v not in ("", None)}
     everyones = "operator" in roles or ("approver" in roles and status == "needs_approval")
     if not everyones and filters.setdefault("user", visit.user) != visit.user:
