@@ -3,7 +3,7 @@ import json
 import pytest
 from stubs import scripted
 
-from citehop import Caller, Filter, InputError
+from citehop import Caller, ConfigError, Filter, InputError, Settings
 from citehop.llm.exchange import count
 
 
@@ -25,3 +25,9 @@ def test_a_request_that_could_not_be_stored_and_read_back_is_refused(given):
 @pytest.mark.parametrize("figure", [-1, True, 10**400], ids=["negative", "boolean", "huge"])
 def test_a_token_count_that_cannot_be_true_is_unknown(figure):
     assert count({"tokens": figure}, "tokens") is None
+
+
+def test_a_number_too_long_to_read_is_a_fault_in_the_settings(tmp_path):
+    (tmp_path / "citehop.toml").write_text(f"limits.steps = {'9' * 5000}")
+    with pytest.raises(ConfigError, match="not valid TOML"):
+        Settings.load()

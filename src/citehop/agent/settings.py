@@ -86,7 +86,7 @@ class Settings(Section):
             values = tomllib.loads(decode(file.read_bytes()))
         except OSError as error:
             raise ConfigError(f"Cannot read the settings in {file}: {error.strerror}.") from None
-        except (tomllib.TOMLDecodeError, InputError, RecursionError) as error:
+        except (ValueError, InputError, RecursionError) as error:
             raise ConfigError(f"{file} is not valid TOML: {error}.") from None
         if isinstance(encoders := values.get("encoders"), dict):
             for role, name in encoders.items():
