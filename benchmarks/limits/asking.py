@@ -1,0 +1,124 @@
+"""Questions, claims and feedback."""
+
+import json
+from pathlib import Path
+
+from citehop import Index, verify
+from citehop.agent.runner import LONGEST_QUESTION
+from citehop.agent.verification import LONGEST_CLAIM, MOST_EVIDENCE
+from citehop.core.decoding import DEEPEST_JSON
+from citehop.core.events import RunStarted
+from citehop.evaluation.calibration import _MOST_LABELS
+from citehop.judge.support import MOST_SENTENCES
+from citehop.language.inquiry import _LONGEST_PARSED, decompose
+from citehop.language.questions import MOST_PARTS
+from citehop.language.wishes import _MOST_CONDITIONS
+from citehop.store.feedback import Feedback
+from citehop.store.reviews import MOST_DRAWN
+from citehop.store.runs import _TRIM_EVERY, KEPT_IN_MEMORY
+from tests.in_process import command
+from tests.stubs import scripted
+
+from .register import ACCEPTED, KEYWORDS, accepted_if, limit, most, untried
+
+
+def filled(start: str, unit: str, size: int, end: str = "") -> str:
+    return (start + unit * size)[: size - len(end)] + end
+
+
+def in_a_batch(**row: object) -> str:
+    """Through the command line, where the row after a bad one must still be answered."""
+    Path("a.md").write_text("Refunds take five days.")
+    Path("citehop.toml").write_text("[index]\nvectors = false")
+    Path("rows").write_text("\n".join(json.dumps({"question": "Refunds?"} | one) for one in (row, {})))
+    Index(settings=KEYWORDS).sync("a.md")
+    first, second = map(json.loads, command("search", "--batch", "rows").stdout.splitlines())
+    assert second["evidence"]
+    return first.get("error") or accepted_if(first["evidence"], first)
+
+
+@limit("A question, or a reply", LONGEST_QUESTION, past="the limit is")
+def question(size: int) -> str:
+    return in_a_batch(question=filled("Refunds", " and days", size, "?"))
+
+
+@limit("A question that is taken apart", _LONGEST_PARSED, past="searched whole")
+def parsed_question(size: int) -> str:
+    asked = filled("What does pro cost? Who runs the ", "x", size, "?")
+    return accepted_if(len(decompose(asked).parts) == 2, "searched whole")
+
+
+@limit("Parts of a question", MOST_PARTS, past="searched whole")
+def parts(size: int) -> str:
+    asked = " ".join(f"What does room {number} cost?" for number in range(size))
+    return accepted_if(len(decompose(asked).parts) == size, "searched whole")
+
+
+@limit("Conditions in a request to find something", _MOST_CONDITIONS, past="a plain question")
+def conditions(size: int) -> str:
+    wish = decompose("Find me a tent" + "".join(f" with pole{number}" for number in range(size))).wish
+    return accepted_if(wish and len(wish.constraints) == size, "it was taken as a plain question")
+
+
+@limit("A conversation's id", most(RunStarted, "conversation"), past="at most")
+def conversation(size: int) -> str:
+    return in_a_batch(conversation="c" * size)
+
+
+@limit("Nesting of any JSON", DEEPEST_JSON, past="nested")
+def nesting(size: int) -> str:
+    return in_a_batch(extra=json.loads("[" * (size - 1) + "1" + "]" * (size - 1)))
+
+
+@limit("A claim to `verify`", LONGEST_CLAIM, past="may have")
+def claim(size: int) -> str:
+    checked = verify(filled("", "Refunds take 5 days. ", size), "Refunds take five days.")
+    return accepted_if(0 <= checked.score <= 1, checked)
+
+
+@limit("Its evidence", MOST_EVIDENCE, past="may have")
+def evidence(size: int) -> str:
+    text = filled("", "On 4 May 2020 the basic tier cost $5. ", size, "\n\nRefunds take five days.")
+    return accepted_if((checked := verify("Refunds take 5 days.", text)).supported, checked)
+
+
+@limit("Sentences that a claim is checked against", MOST_SENTENCES, past='does not mention "Oslo"')
+def sentences(size: int) -> str:
+    text = "The lounge has soft chairs. " * (size - 1) + "We are in Oslo."
+    problem = verify("The lounge in Oslo has soft chairs.", text).problem or ""
+    return accepted_if("Oslo" not in problem, problem)
+
+
+def feedback(**given: object) -> str:
+    agent = scripted([], [])
+    agent.runs.feedback.add(agent.ask("Why?").run_id, right=False, **given)
+    return ACCEPTED
+
+
+limit("A text in feedback", most(Feedback, "note"), past="at most")(lambda size: feedback(note="n" * size))
+limit("Sources in feedback", most(Feedback, "sources"), past="at most")(lambda size: feedback(sources=["a"] * size))
+
+
+@limit("Runs of each kind in one draw for review", MOST_DRAWN, past="Draw from")
+def drawn(size: int) -> str:
+    scripted([], []).runs.reviews.draw(random=size, low_confidence=0)
+    return ACCEPTED
+
+
+@limit("Runs kept with no home", KEPT_IN_MEMORY, past="the oldest went", margin=_TRIM_EVERY)
+def kept(size: int) -> str:
+    agent = scripted([], [], home=False)
+    for number in range(size):
+        agent.ask(f"Question {number}?")
+    held = agent.runs.recent(limit=size)
+    assert len(held) >= min(size, KEPT_IN_MEMORY) and held[0].question == f"Question {size - 1}?"
+    return accepted_if(len(held) == size, f"the oldest went, and {len(held):,} stay")
+
+
+@limit("Questions that `eval` asks at once", 64, past="Invalid value for '--jobs'")
+def jobs(size: int) -> str:
+    done = command("eval", "--list", "--jobs", size)
+    return accepted_if(done.returncode == 0, done.stderr)
+
+
+untried("Labelled runs in one calibration", _MOST_LABELS)
