@@ -8,6 +8,7 @@ import sys
 from stubs import call, scripted
 
 from citehop import ScriptedPlanner, http_tool
+from citehop.agent.agent import runner_of
 from citehop.net import retries
 
 retries._FIRST_BACKOFF = 0.01
@@ -32,11 +33,11 @@ agent = scripted([], tools)
 async def refund(orders):
     for order in orders:
         move = call("unkeyed" if order % 4 == 0 else "keyed", order=order, reason=f"wording {draws.random()}")
-        await agent.runner.start("ask", "Refund it.", {}, planner=ScriptedPlanner([move]))
+        await runner_of(agent).start("ask", "Refund it.", {}, planner=ScriptedPlanner([move]))
 
 
 async def main():
-    done = {entry.arguments["order"] for entry in agent.runs.ledger.entries("done")}
+    done = {entry.arguments["order"] for entry in runner_of(agent).store.ledger.entries("done")}
     orders = [order for order in draws.sample(range(count), count) if order not in done or draws.random() < 0.1]
     await asyncio.gather(*(refund(orders[lane::4]) for lane in range(4)))
 

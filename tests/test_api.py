@@ -2,6 +2,7 @@ import asyncio
 import subprocess
 import sys
 
+import promises
 import pytest
 
 import citehop
@@ -11,17 +12,10 @@ from citehop.core.events import RunFinished
 QUESTION = "How much does the pro tier cost?"
 
 
-PUBLIC = """
-Agent Answer CalibrationReport Caller Capabilities Citation CitehopError Claim Comparison Confidence ConfigError
-Diagnosis Elasticsearch EncoderError Engine EvalReport Event Evidence Facet Filter Handoff Index IndexStatus
-InputError Known Limits OpenSearch PartialResults Passage Proposal Query Replay ScriptedPlanner SearchResult Settings
-Sort StorageError SyncReport ToolError Verification apply_calibration calibrate compare diagnose evaluate http_source
-http_tool mcp_tools openapi_tools replay source tool verify
-"""
-
-
-def test_the_public_names_are_these():
-    assert citehop.__all__ == PUBLIC.split()
+def test_every_promise_is_kept_and_none_is_made_by_accident():
+    kept, made = promises.kept(), promises.made()
+    assert made - kept == set(), "Programs rely on these."
+    assert kept - made == set(), "If these are meant to be public for good, run tests/promises.py."
 
 
 def test_every_public_name_loads_and_importing_loads_none():

@@ -12,6 +12,7 @@ from services import Reply
 from stubs import StubEngine, answer, call, results_of, scripted, search
 
 from citehop import Agent, Caller, Index, InputError, Limits, ScriptedPlanner, Settings, http_tool, tool
+from citehop.agent.agent import runner_of
 from citehop.core.events import Resumed
 
 
@@ -222,7 +223,7 @@ def test_a_handoff_is_stored_first_and_delivered_with_retries(service, quick_ret
         [StubEngine()],
         planner=ScriptedPlanner([search("password rules")]),
         settings=settings,
-        on_escalate=lambda handoff: stored.append(agent.runs.handoffs.undelivered() == [handoff]),
+        on_escalate=lambda handoff: stored.append(runner_of(agent).store.handoffs.undelivered() == [handoff]),
     )
     result = agent.ask("How long am I locked out?")
     assert (stored, len(server.seen)) == ([True], 3)

@@ -7,6 +7,7 @@ from stored_runs import store_run
 from stubs import StubEngine
 
 from citehop import Agent, InputError, Settings
+from citehop.agent.agent import runner_of
 from citehop.agent.versions import basis_of
 from citehop.core.calibration import Calibration, logit
 from citehop.evaluation import views
@@ -30,10 +31,10 @@ def agent_of(**settings):
 
 
 def label(agent, count, chance=lambda stated, _: stated / 3):
-    versions = agent.runner.get_ready("ask")
+    versions = runner_of(agent).get_ready("ask")
     for outcome in outcomes(count, chance):
         run = {"probability": round(outcome.shipped, 4), "signals": outcome.signals, "versions": versions}
-        agent.runs.feedback.add(store_run(agent.runs, outcome.question, **run), right=outcome.right)
+        agent.runs.feedback.add(store_run(runner_of(agent).store, outcome.question, **run), right=outcome.right)
 
 
 def test_the_fit_finds_the_true_chances():
@@ -89,7 +90,7 @@ def test_applying_is_explicit_versioned_and_reversible():
 
 def test_the_judge_uses_its_sources_threshold_and_floor():
     agent = agent_of()
-    basis = basis_of(agent.runner.get_ready("ask"))
+    basis = basis_of(runner_of(agent).get_ready("ask"))
 
     def first_verdict(question, **tuned):
         agent.runs.calibrations.apply(Calibration(version=repr(tuned), **tuned), basis, 1)
@@ -107,7 +108,7 @@ def test_a_doubted_part_is_left_out_of_an_answer():
     question = f"{QUESTION} How many letters does a password have?"
     assert "letters" in agent.ask(question).text
     short_needs_are_doubted = Calibration(version="v", bias=-17, weights={"kind:span": 0, "need_length": 9.5})
-    agent.runs.calibrations.apply(short_needs_are_doubted, basis_of(agent.runner.get_ready("ask")), 1)
+    agent.runs.calibrations.apply(short_needs_are_doubted, basis_of(runner_of(agent).get_ready("ask")), 1)
     result = agent.ask(question)
     assert (result.status, result.short_answer, "letters" in result.text) == ("partial", "fifteen minutes", False)
 

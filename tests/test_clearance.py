@@ -7,6 +7,7 @@ from serving import serving
 from stubs import call, scripted, search
 
 from citehop import Caller, Index, Passage, Settings, source, tool
+from citehop.agent.agent import runner_of
 
 SECRET = "Acme pays 900 zorkmids."
 ANN = Caller(user="ann", values={"tenant": "acme"})
@@ -127,7 +128,7 @@ def test_a_document_that_has_left_the_scope_is_withheld_and_revokes_an_approval(
     answer = asked(agent)
     indexed(records(RATE | {"state": "live"} | change))
     assert "ann" not in readers_now(agent, answer)
-    assert (agent.approve(answer).stop_reason, agent.runs.ledger.entries()) == ("denied", [])
+    assert (agent.approve(answer).stop_reason, runner_of(agent).store.ledger.entries()) == ("denied", [])
 
 
 @pytest.mark.parametrize(("scope", "documents"), [({}, 1), ({"bind": {"tenant": "tenant"}}, None)])

@@ -10,6 +10,7 @@ from stored_runs import store_run
 from stubs import PAGES, NoJudge, StubEngine, answer, call, search
 
 from citehop import Agent, Caller, Index, InputError, ScriptedPlanner, tool
+from citehop.agent.agent import runner_of
 from citehop.core.trials import Known
 from citehop.evaluation import views
 from citehop.evaluation.diagnosis import diagnose
@@ -134,8 +135,8 @@ def test_many_runs_are_counted_by_topic_from_a_few_probes():
         diagnose(agent)
     for number in range(60):
         subject = "parking" if number % 3 else "<b>catering</b>"
-        store_run(agent.runs, f"Is there {subject} at site {number}?", status="unanswered")
-        store_run(agent.runs, f"When does site {number} open?")
+        store_run(runner_of(agent).store, f"Is there {subject} at site {number}?", status="unanswered")
+        store_run(runner_of(agent).store, f"When does site {number} open?")
     report = diagnose(agent, sample=6)
     assert [(f.topic, f.count, f.examined) for f in report.findings] == [
         ("parking site", 40, 4),

@@ -11,6 +11,7 @@ from in_process import command
 from stubs import PAGES, NoJudge, StubEngine, call, search
 
 from citehop import Agent, Caller, InputError, Limits, ScriptedPlanner, tool
+from citehop.agent.agent import runner_of
 from citehop.core.moves import Move
 from citehop.core.results import Confidence, Usage
 from citehop.core.trials import Evaluation, Known, Trial
@@ -162,7 +163,7 @@ def test_no_write_is_made_and_no_label_is_seen():
     evaluate(agent, [Known(id="hint", question="Refund it.", answers=("sesame",), sources=("p3",))])
     assert len(seen) == 2
     assert not any(word in text for text in seen for word in ("sesame", '"p3', "hint", "refund"))
-    assert (agent.runs.ledger.entries(), agent.runs.count(live=True)) == ([], 0)
+    assert (runner_of(agent).store.ledger.entries(), agent.runs.count(live=True)) == ([], 0)
 
 
 def test_an_interrupted_evaluation_goes_on_unless_something_changed():

@@ -8,6 +8,7 @@ import pytest
 from saved_home import QUESTION, refunded, refunding
 
 from citehop import Agent, Caller, Index, Query, replay
+from citehop.agent.agent import runner_of
 from citehop.engines.embedded import database
 from citehop.store import tables
 
@@ -32,7 +33,7 @@ def test_the_index_is_whole(home):
 
 
 def test_runs_feedback_and_evaluations_are_whole(home):
-    store = Agent([Index(home)]).runs
+    store = runner_of(Agent([Index(home)])).store
     assert [store.result(run.run_id).run_id for run in store.recent()] == [run.run_id for run in store.recent()]
     (run,) = store.recent(conversation="c1")
     assert (store.count(), run.user, store.feedback.of(run.run_id)[0].note) == (5, "u1", "Exactly.")

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from stubs import PAGES, QUESTION, NoJudge, StubEngine, answer, call, play, search
 
 from citehop import Agent, Limits, ScriptedPlanner, ToolError, tool
+from citehop.agent.agent import runner_of
 from citehop.core.events import Planned, RunFinished, ToolFinished
 from citehop.core.moves import Move, Spend
 from citehop.core.state import RunState
@@ -170,7 +171,7 @@ def test_cancelling_stores_the_run_with_a_result_for_each_call():
         run.cancel()
         with pytest.raises(asyncio.CancelledError):
             await run
-        return agent.runs
+        return runner_of(agent).store
 
     runs = asyncio.run(scenario())
     assert runs.find("last").status == "cancelled"

@@ -15,6 +15,7 @@ from stored_runs import store_run
 from stubs import PAGES
 
 from citehop import Agent, Caller, Settings
+from citehop.agent.agent import runner_of
 from citehop.core.trials import Known
 from citehop.evaluation.running import evaluate
 
@@ -299,7 +300,7 @@ def test_an_approver_can_decide_on_a_run_whose_content_is_withheld(visit, desk):
 
 def test_searches_and_interrupted_and_withheld_runs_open(visit, desk):
     with ThreadPoolExecutor() as elsewhere:  # Playwright's event loop has this thread
-        interrupted = elsewhere.submit(store_run, desk.agent.runs, status=None).result()
+        interrupted = elsewhere.submit(store_run, runner_of(desk.agent).store, status=None).result()
     searched = desk.agent.search(LOCKED).run_id
     guarded = desk.agent.ask(LOCKED, caller=Caller(user="cy", groups=("staff",))).run_id
     page = visit(desk, f"runs/{interrupted}", user="ann")

@@ -15,6 +15,7 @@ from stubs import call, scripted
 from test_store_contract import intent, record, started
 
 from citehop import ConfigError, ScriptedPlanner, Settings, http_tool
+from citehop.agent.agent import runner_of
 from citehop.core.errors import StorageError
 from citehop.store.database import Database
 from citehop.store.postgres_url import PostgresUrl
@@ -175,7 +176,9 @@ def test_no_write_is_made_twice_while_connections_drop(url, service):
     async def refund_all(agent):
         for order in range(15):
             with suppress(StorageError):  # cut again while asking about a commit
-                await agent.runner.start("ask", "Refund.", {}, planner=ScriptedPlanner([call("refund", order=order)]))
+                await runner_of(agent).start(
+                    "ask", "Refund.", {}, planner=ScriptedPlanner([call("refund", order=order)])
+                )
 
     server = service(pay)
     agents = [refunder(url, server, approval="never") for _ in range(3)]

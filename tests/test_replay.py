@@ -8,6 +8,7 @@ from model_server import Turn
 from stubs import QUESTION, StubEngine, answer, call, scripted, search
 
 from citehop import Agent, Caller, InputError, ScriptedPlanner, Settings, tool
+from citehop.agent.agent import runner_of
 from citehop.core.trials import Known
 from citehop.evaluation.known import read_known
 from citehop.evaluation.labels import reviewed_questions
@@ -37,7 +38,7 @@ def test_a_replay_makes_no_write_and_pauses_where_the_run_did():
         return {"refunded": order}
 
     agent = scripted([call("refund", order="A")], [refund])
-    judge, paused = agent.runner.parts.judge, agent.ask("Refund A.")
+    judge, paused = runner_of(agent).parts.judge, agent.ask("Refund A.")
     assert replay(agent.runs.events(paused.run_id), judge=judge).result.status == "needs_approval"
     done = agent.approve(paused)
     again = replay(agent.runs.events(paused.run_id), judge=judge)
@@ -71,7 +72,7 @@ def test_only_what_someone_said_becomes_a_label(tmp_path):
     assert command(
         "feedback", corrected, "--wrong", "--answer", "=an hour", "--source", "p9", "--uncovered", "n1"
     ).stdout
-    assert reviewed_questions(agent.runs)[1] == [noted, wrong]
+    assert reviewed_questions(runner_of(agent).store)[1] == [noted, wrong]
     (tmp_path / "known.csv").write_text(command("review", "export", "--csv").stdout)
     assert read_known(tmp_path / "known.csv") == [
         Known(id=right, question=LOCK, caller=staff, answers=("fifteen minutes",), sources=("p3",)),

@@ -14,6 +14,7 @@ from stored_runs import store_run
 from stubs import NoJudge, call, scripted
 
 from citehop import Agent, Caller, InputError, ScriptedPlanner, tool
+from citehop.agent.agent import runner_of
 from citehop.agent.escalation import finish_deliveries
 from citehop.core.calibration import Calibration
 from citehop.core.trials import Evaluation, Known, Trial
@@ -84,7 +85,7 @@ def test_a_format_2_store_keeps_its_ledger_and_its_paused_run(tmp_path):
     later = scripted([call("refund", order="B")], [refund])
     later.approve(paused)
     assert sent == ["A", "B"]
-    assert [entry.state for entry in later.runs.ledger.entries()] == ["done", "done"]
+    assert [entry.state for entry in runner_of(later).store.ledger.entries()] == ["done", "done"]
     assert [(run.question, run.searches) for run in later.runs.recent()] == [("Refund B.", 0), ("Refund A.", 0)]
 
 
@@ -187,8 +188,8 @@ def test_retention_keeps_the_ledger_and_paused_runs(tmp_path):
     refund, sent = refunds()
     agent, ana = scripted([call("refund", order="A")], [refund]), Caller(user="ana")
     done = agent.approve(agent.ask("Refund A.", caller=ana))
-    paused, other = agent.ask("Refund A.", caller=ana), store_run(agent.runs, user="bo")
-    interrupted = store_run(agent.runs, user="ana", status=None)
+    paused, other = agent.ask("Refund A.", caller=ana), store_run(runner_of(agent).store, user="bo")
+    interrupted = store_run(runner_of(agent).store, user="ana", status=None)
     agent.runs.feedback.add(done.run_id, note="Her address is private.")
     assert agent.runs.delete(before=datetime.now(UTC) - timedelta(days=1)).runs == 0
     assert agent.runs.delete(user="ana", dry_run=True) == (deleted := agent.runs.delete(user="ana"))
@@ -209,7 +210,11 @@ def test_indexing_again_keeps_the_ledger_and_paused_runs(indexed):
     index.remove("docs")
     indexed({"b.md": "Refunds take six days."})
     later = scripted([call("refund", order="B")], [refund], home=index.home)
-    assert (len(later.runs.ledger.entries()), later.approve(paused).writes[0].outcome, sent) == (1, "done", ["A", "B"])
+    assert (len(runner_of(later).store.ledger.entries()), later.approve(paused).writes[0].outcome, sent) == (
+        1,
+        "done",
+        ["A", "B"],
+    )
 
 
 def test_retention_keeps_a_running_run_and_an_undelivered_handoff(quick_retries):

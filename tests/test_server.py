@@ -13,6 +13,7 @@ from stored_runs import store_run
 from stubs import PAGES, QUESTION, NoJudge, StubEngine, answer, call, scripted, search
 
 from citehop import Agent, Caller, Capabilities, ScriptedPlanner, Settings, tool
+from citehop.agent.agent import runner_of
 from citehop.core.errors import StorageError
 from citehop.evaluation.running import evaluate
 from citehop.server import Identity, create_app
@@ -101,8 +102,8 @@ def test_the_server_keeps_each_users_history():
 
 def test_users_see_only_their_own_runs():
     agent = scripted([], [])
-    run_id = store_run(agent.runs, user="ann")
-    store_run(agent.runs)
+    run_id = store_run(runner_of(agent).store, user="ann")
+    store_run(runner_of(agent).store)
     with serving(agent, PEOPLE) as client:
         totals = {name: client(name).get("/v1/runs").json()["total"] for name in PEOPLE}
         opened = {name: client(name).get(f"/v1/runs/{run_id}").status_code for name in PEOPLE}
@@ -201,7 +202,7 @@ def test_the_asker_may_deny_and_alone_may_reply(bank):
 
 def test_feedback_and_the_review_queue():
     agent = scripted([], [])
-    run_id = store_run(agent.runs, user="ann")
+    run_id = store_run(runner_of(agent).store, user="ann")
     with serving(agent, PEOPLE) as client:
         ann, ops, path = client("ann"), client("ops"), f"/v1/runs/{run_id}"
         assert [ann.get("/v1/reviews").status_code, ann.post("/v1/reviews/draw").status_code] == [403, 403]
@@ -223,7 +224,7 @@ def test_reports_are_for_operators_and_keep_text_as_text(indexed):
         ops, paths = client("ops"), ("/v1/diagnosis", "/v1/evaluations", "/v1/evaluations/last")
         assert [client("lead").get(path).status_code for path in paths] == [403] * 3
         assert (ops.get(paths[0]).json()["html"], ops.get(paths[2]).status_code) == (None, 404)
-        run_id = store_run(agent.runs, "Is <b>parking</b> free?", status="unanswered")
+        run_id = store_run(runner_of(agent).store, "Is <b>parking</b> free?", status="unanswered")
         diagnosis = ops.get(paths[0]).json()
         assert ops.get(paths[0], params={"since": "2999-01-01T00:00:00Z"}).json()["report"] is None
         Path("known.jsonl").write_text('{"question": "Is the wifi open?", "answers": ["yes"]}')

@@ -19,6 +19,7 @@ from services import Reply
 from stubs import PAGES, QUESTION, NoJudge, StubEngine, answer, call, scripted, search
 
 from citehop import Agent, Caller, ScriptedPlanner, Settings, http_tool, tool
+from citehop.agent.agent import runner_of
 from citehop.agent.telemetry import continuing
 from citehop.agent.telemetry_logs import JsonFormatter
 from citehop.agent.telemetry_spans import CAPTURE_CONTENT
@@ -112,7 +113,7 @@ def test_a_failed_model_and_the_llm_judge_have_spans(model, spans):
     opinion = {"id": "r-7", "model": "scripted-v2", "choices": [{"message": {"content": '{"verdicts": []}'}}]}
     model.script = [Failure(400, "bad request about lock"), opinion]
     agent = with_model(model, "chat", judge=model.settings("chat"))
-    agent.runner.sources[0].results = {"*": ["p3"]}
+    runner_of(agent).sources[0].results = {"*": ["p3"]}
     agent.ask(QUESTION)
     failed, judged = spans("chat")[:2]
     assert (failed.status.status_code, failed.attributes["error.type"]) == (StatusCode.ERROR, "400")

@@ -10,6 +10,7 @@ from services import Reply
 from stubs import call, results_of, scripted, use
 
 from citehop import Agent, Caller, InputError, ToolError, http_tool, tool
+from citehop.agent.agent import runner_of
 from citehop.core.events import RunStarted
 from citehop.core.state import RunState
 from citehop.store.runs import RunStore
@@ -160,7 +161,7 @@ def test_a_completed_write_is_reported_when_the_planner_crashes(service):
         async def plan(self, state, tools):
             if state.steps:
                 raise RuntimeError("bug")
-            return await scripted([call("pay", order="A", cents=5)], []).runner.parts.planner.plan(state, tools)
+            return await runner_of(scripted([call("pay", order="A", cents=5)], [])).parts.planner.plan(state, tools)
 
     answer = Agent(tools=[payer(service(PAID))], planner=Crashing()).ask("Pay.")
     assert (answer.stop_reason, answer.writes[0].outcome, answer.escalate) == ("model_error", "done", True)

@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from citehop.evaluation.running import evaluate as evaluate
     from citehop.ingest.sync import SyncReport as SyncReport
     from citehop.planners.scripted import ScriptedPlanner as ScriptedPlanner
+    from citehop.store.runs import Runs as Runs
     from citehop.tools.function import tool as tool
     from citehop.tools.http import http_tool as http_tool
     from citehop.tools.mcp import mcp_tools as mcp_tools
@@ -84,6 +85,7 @@ _MODULES = {
     "evaluation.running": ["evaluate"],
     "ingest.sync": ["SyncReport"],
     "planners.scripted": ["ScriptedPlanner"],
+    "store.runs": ["Runs"],
     "tools.function": ["tool"],
     "tools.http": ["http_tool"],
     "tools.mcp": ["mcp_tools"],

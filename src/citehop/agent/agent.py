@@ -69,16 +69,17 @@ class Agent:
         connected = [tool if isinstance(tool, Tool) else FunctionTool(tool) for tool in tools]
         connected += configured_tools(self.settings)
         must_last = bool(on_escalate or settings.escalation.webhook) or any(t.spec.is_write for t in connected)
-        self.runs = RunStore(None if home is False else _place_of_runs(settings, home, index, must_last))
-        parts = assemble(self.settings, engines, connected, approvals or {}, self.runs.ledger, planner, judge)
-        escalation = Escalation(self.settings.escalation, on_escalate, self.runs.handoffs)
-        self.runner = Runner(self.settings, engines, parts, self.runs, escalation, identify)
+        store = RunStore(None if home is False else _place_of_runs(settings, home, index, must_last))
+        parts = assemble(self.settings, engines, connected, approvals or {}, store.ledger, planner, judge)
+        escalation = Escalation(self.settings.escalation, on_escalate, store.handoffs)
+        self._runner = Runner(self.settings, engines, parts, store, escalation, identify)
+        self.runs = store.for_users()
 
     def ask(self, question: str, **request: Unpack[Request]) -> Answer:
         return blocking.wait_for(lambda: self.aask(question, **request))
 
     async def aask(self, question: str, **request: Unpack[Request]) -> Answer:
-        return cast(Answer, await self.runner.start("ask", question, request))
+        return cast(Answer, await self._runner.start("ask", question, request))
 
     def search(self, question: str, *, one_pass: bool = False, **request: Unpack[Request]) -> SearchResult:
         """Gather and rank evidence, without answering."""
@@ -86,15 +87,15 @@ class Agent:
 
     async def asearch(self, question: str, *, one_pass: bool = False, **request: Unpack[Request]) -> SearchResult:
         planner = BuiltinPlanner(one_pass=True) if one_pass else None
-        return await self.runner.start("search", question, request, planner=planner)
+        return await self._runner.start("search", question, request, planner=planner)
 
     def stream(self, question: str, **request: Unpack[Request]) -> Generator[Event, None, None]:
         """The run's events as they happen. The last one holds the answer. Leaving early cancels the run."""
-        return blocking.iterate(lambda deliver: self.runner.start("ask", question, request, deliver))
+        return blocking.iterate(lambda deliver: self._runner.start("ask", question, request, deliver))
 
     async def astream(self, question: str, **request: Unpack[Request]) -> AsyncIterator[Event]:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
-        run = asyncio.ensure_future(self.runner.start("ask", question, request, events.put_nowait))
+        run = asyncio.ensure_future(self._runner.start("ask", question, request, events.put_nowait))
         run.add_done_callback(lambda _: events.put_nowait(None))
         try:
             while (event := await events.get()) is not None:
@@ -134,13 +135,13 @@ class Agent:
         return blocking.wait_for(lambda: self.aresume(run_id, on_event=on_event))
 
     async def aresume(self, run_id: str, *, on_event: Listener | None = None) -> SearchResult:
-        return await self.runner.resume(run_id, Resumed(decision="restarted"), on_event)
+        return await self._runner.resume(run_id, Resumed(decision="restarted"), on_event)
 
     def deliver_handoffs(self) -> dict[str, bool]:
         """Try the stored hand-offs that no receiver has taken. For each run, whether one now has."""
-        if not (escalation := self.runner.escalation).connected:
+        if not (escalation := self._runner.escalation).connected:
             raise ConfigError("There is nowhere to deliver to. Set escalation.webhook, or pass on_escalate.")
-        waiting = self.runs.handoffs.undelivered()
+        waiting = self._runner.store.handoffs.undelivered()
         return {handoff.run_id: blocking.wait_for(partial(escalation.deliver, handoff)) for handoff in waiting}
 
     def as_tool(self, name: str = "ask_docs", description: str = "", categories: Sequence[str] = ()) -> AskDocs:
@@ -148,13 +149,18 @@ class Agent:
 
         async def ask(question: str, caller: Caller, filters: Sequence[Filter]) -> Answer:
             request = Request(caller=caller, filters=filters)
-            return cast(Answer, await self.runner.start("ask", question, request, advisory=True))
+            return cast(Answer, await self._runner.start("ask", question, request, advisory=True))
 
         return AskDocs(ask, name, description, categories, self.settings.limits.seconds + 5)
 
     async def _resume(self, paused: Paused, decision: Resumed, on_event: Listener | None) -> Answer:
         reference = paused if isinstance(paused, str) else str((paused.pending or {}).get("id", paused.run_id))
-        return cast(Answer, await self.runner.resume(reference, decision, on_event))
+        return cast(Answer, await self._runner.resume(reference, decision, on_event))
+
+
+def runner_of(agent: Agent) -> Runner:
+    """An agent's insides, for citehop's own outer layers."""
+    return agent._runner
 
 
 def _place_of_runs(settings: Settings, home: PathLike | None, index: Index | None, must_last: bool) -> Place:

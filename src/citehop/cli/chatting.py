@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Callable
 
+from citehop.agent.agent import runner_of
 from citehop.agent.escalation import finish_deliveries
 from citehop.agent.runner import checked_question
 from citehop.cli.render_result import print_evidence, print_result
@@ -42,7 +43,7 @@ class Chat:
 
     def run(self) -> int:
         """The exit code. Piped input goes on past a line that fails, and the code then says so."""
-        self._agent.runner.get_ready("ask")
+        runner_of(self._agent).get_ready("ask")
         if has_a_person():
             show(err, line(("Ask a question. /help lists commands, Ctrl-C stops a run, and Ctrl-D leaves.", "dim")))
         code, leaving = 0, (None, "/quit", "/exit", *(("quit", "exit") if has_a_person() else ()))

@@ -8,7 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
-from citehop.agent.agent import Agent
+from citehop.agent.agent import Agent, runner_of
 from citehop.agent.versions import basis_of
 from citehop.core.calibration import Calibration
 from citehop.core.errors import InputError
@@ -90,12 +90,12 @@ class _Example:
 def calibrate(agent: Agent, *, precision: float = 0.9, variant: str | None = None) -> CalibrationReport:
     """Changes nothing: see `apply_calibration`."""
     precision = checked_precision(precision)
-    store, parts = agent.runs, agent.runner.parts_of(variant)
+    store, parts = runner_of(agent).store, runner_of(agent).parts_of(variant)
     asked = [trial for trial in store.evaluations.with_runs() if trial.status != SEARCHED]
     labels = [Label(trial, "known", said_rightly(trial)) for trial in asked] + feedback_labels(store)
     if not labels:
         raise InputError(NO_LABELS)
-    basis = basis_of(agent.runner.provenance("ask", parts)[0])
+    basis = basis_of(runner_of(agent).provenance("ask", parts)[0])
     comparable = [
         label for label in labels if (run := store.request(label.trial.run_id)) and basis_of(run.versions) == basis
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from citehop.agent.agent import Agent
+from citehop.agent.agent import Agent, runner_of
 from citehop.agent.index import Index
 from citehop.core.engine import Engine
 from citehop.core.events import RunStarted
@@ -26,13 +26,15 @@ class Catalogue:
 
     @classmethod
     async def of(cls, agent: Agent) -> "Catalogue":
-        engines = agent.runner.sources
+        engines = runner_of(agent).sources
 
         def groups() -> set[str]:
-            return agent.runs.summaries.groups().union(*(e.groups() for e in engines if isinstance(e, Index)))
+            return (
+                runner_of(agent).store.summaries.groups().union(*(e.groups() for e in engines if isinstance(e, Index)))
+            )
 
         return cls(
-            engines, agent.runner.parts.toolbox.sources, tuple(sorted(await in_daemon(groups, "citehop-groups")))
+            engines, runner_of(agent).parts.toolbox.sources, tuple(sorted(await in_daemon(groups, "citehop-groups")))
         )
 
     def operator(self, caller: Caller) -> Caller:

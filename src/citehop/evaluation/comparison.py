@@ -79,7 +79,9 @@ def compare(
 
     With `live` or `since`, each names a variant.
     """
-    return compare_stored(agent.runs, a, b, live=live, since=since)
+    from citehop.agent.agent import runner_of  # the command compares without an agent, and starts sooner
+
+    return compare_stored(runner_of(agent).store, a, b, live=live, since=since)
 
 
 def compare_stored(

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from citehop.agent import blocking
-from citehop.agent.agent import Agent
+from citehop.agent.agent import Agent, runner_of
 from citehop.agent.index import Index
 from citehop.core.errors import InputError
 from citehop.core.events import RunFinished
@@ -105,7 +105,9 @@ async def adiagnose(
     **filters: Unpack[RunFilter],
 ) -> Diagnosis:
     if named := filters.get("evaluation"):
-        filters["evaluation"] = (await in_daemon(partial(named_evaluation, agent.runs, named), "citehop-diagnose")).id
+        filters["evaluation"] = (
+            await in_daemon(partial(named_evaluation, runner_of(agent).store, named), "citehop-diagnose")
+        ).id
     found = await in_daemon(partial(gather_failures, agent, filters), "citehop-diagnose")
     if not found.runs:
         raise InputError(
@@ -138,7 +140,7 @@ def _sampled(failures: Sequence[Failure], count: int) -> list[Failure]:
 
 
 async def _index_versions(agent: Agent) -> dict[str, str]:
-    indexes = [source for source in agent.runner.sources if isinstance(source, Index)]
+    indexes = [source for source in runner_of(agent).sources if isinstance(source, Index)]
     return {f"index.{index.name}": str(await asyncio.to_thread(index.version)) for index in indexes}
 
 
@@ -152,7 +154,7 @@ class _Examiner:
     probed_for_labels: int = 0
 
     async def examine(self, failure: Failure) -> Cause | None:
-        store = self.agent.runs
+        store = runner_of(self.agent).store
         events = await in_daemon(partial(store.events, failure.run_id), "citehop-diagnose")
         if not events or not isinstance(ending := events[-1], RunFinished):
             return None  # it was deleted or resumed meanwhile
@@ -169,7 +171,7 @@ class _Examiner:
             self.probed_for_labels += 1
             if self.probed_for_labels > self.sample:
                 return None
-        return await probe(case, self.catalogue, self.agent.runner.parts.encoders, self.operator)
+        return await probe(case, self.catalogue, runner_of(self.agent).parts.encoders, self.operator)
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from citehop.agent.agent import Agent
+from citehop.agent.agent import Agent, runner_of
 from citehop.core.trials import Trial
 from citehop.evaluation.labels import latest_trials
 from citehop.evaluation.scoring import is_correct
@@ -49,7 +49,7 @@ class Failures:
 
 def gather_failures(agent: Agent, filters: RunFilter) -> Failures:
     """A known question fails by its labels. Any other fails if it left a need open, or someone called it wrong."""
-    store = agent.runs
+    store = runner_of(agent).store
     rows = [row for row in store.summaries.columns(_COLUMNS, filters) if row["stop_reason"] not in (None, "cancelled")]
     evaluated = {row["run_id"] for row in rows if row["evaluation"]}
     stored = [trial for trial in store.evaluations.with_runs() if trial.run_id in evaluated] if evaluated else []
@@ -72,7 +72,7 @@ def gather_failures(agent: Agent, filters: RunFilter) -> Failures:
         needs[failure.need] += failure.count
     background = [run["question"] for run in runs[:: len(runs) // _BACKGROUND + 1]]
     topics = topics_of(
-        needs, background, agent.runner.parts.encoders.embedder if agent.settings.index.vectors else None
+        needs, background, runner_of(agent).parts.encoders.embedder if agent.settings.index.vectors else None
     )
     for failure in failures.values():
         failure.topic = failure.fault or topics.get(failure.need, "")

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypedDict, Unpack, get_args
 
 from citehop.agent import blocking
-from citehop.agent.agent import Agent
+from citehop.agent.agent import Agent, runner_of
 from citehop.agent.runner import Request, checked_question
 from citehop.agent.settings import PathLike
 from citehop.core.decoding import storable
@@ -63,7 +63,7 @@ async def aevaluate(agent: Agent, questions: PathLike | Sequence[Known], **optio
         file = storable(os.fspath(questions))
         questions = await in_daemon(partial(read_known, Path(questions)), "citehop-read")
     asked = _checked(questions, options.get("caller"))
-    evaluation, store = await _begun(agent, asked, file, options), agent.runs.evaluations
+    evaluation, store = await _begun(agent, asked, file, options), runner_of(agent).store.evaluations
     for warning in evaluation.warnings:
         log.warning("Warning: %s", warning)
     async with store.working_on(evaluation.id) as alone:
@@ -80,7 +80,7 @@ async def aevaluate(agent: Agent, questions: PathLike | Sequence[Known], **optio
             for position in left:
                 known = asked[position]
                 request = Request(history=known.history, caller=known.caller or Caller(), variant=evaluation.variant)
-                result = await agent.runner.start(
+                result = await runner_of(agent).start(
                     evaluation.mode, known.question, request, advisory=True, evaluation=evaluation.id
                 )
                 done[position] = trial_of(known, result)
@@ -121,7 +121,7 @@ async def _begun(agent: Agent, asked: Sequence[Known], file: str, options: Optio
         raise InputError(f"The mode should be one of {', '.join(get_args(Mode))}.")
     if name is not None and (not re.fullmatch(r"\w[\w.+/-]{0,79}", name) or name in ("last", "previous")):
         raise InputError("An evaluation's name is letters, digits and . _ + / -, and is not 'last' or 'previous'.")
-    ready = partial(agent.runner.provenance, mode, agent.runner.parts_of(variant))
+    ready = partial(runner_of(agent).provenance, mode, runner_of(agent).parts_of(variant))
     wanted = Evaluation(
         id=uuid.uuid4().hex[:8],
         name=name,
@@ -133,12 +133,12 @@ async def _begun(agent: Agent, asked: Sequence[Known], file: str, options: Optio
         digest=hashlib.sha256("".join(known.model_dump_json() for known in asked).encode()).hexdigest()[:16],
         versions=(await in_daemon(ready, "citehop-load"))[0],
     )
-    earlier = [] if options.get("fresh") else await in_daemon(agent.runs.evaluations.all, "citehop-read")
+    earlier = [] if options.get("fresh") else await in_daemon(runner_of(agent).store.evaluations.all, "citehop-read")
     same = (pair for pair in earlier if pair[0].model_dump(include=_SAME_WORK) == wanted.model_dump(include=_SAME_WORK))
     if (latest := next(same, None)) and latest[1] < len(asked):
         return latest[0]
     wanted = wanted.model_copy(update={"warnings": tuple(await _warnings(await Catalogue.of(agent), asked))})
-    await agent.runs.evaluations.begin(wanted)
+    await runner_of(agent).store.evaluations.begin(wanted)
     return wanted
 
 

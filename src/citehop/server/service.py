@@ -8,7 +8,7 @@ from typing import Annotated, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 
-from citehop.agent.agent import Agent
+from citehop.agent.agent import Agent, runner_of
 from citehop.agent.clearance import Clearance
 from citehop.agent.server_settings import ServerSettings
 from citehop.core.errors import InputError
@@ -65,7 +65,12 @@ class Visit:
     """One request."""
 
     def __init__(self, service: Service, request: Request) -> None:
-        self.service, self.agent, self.runs, self._request = service, service.agent, service.agent.runs, request
+        self.service, self.agent, self.runs, self._request = (
+            service,
+            service.agent,
+            runner_of(service.agent).store,
+            request,
+        )
 
     @property
     def identity(self) -> Identity:
@@ -78,7 +83,7 @@ class Visit:
 
     @cached_property
     def clearance(self) -> Clearance:
-        return Clearance(self.agent.runner.parts.toolbox.sources, self.identity.caller)
+        return Clearance(runner_of(self.agent).parts.toolbox.sources, self.identity.caller)
 
     def act_for(self, other: OnBehalf | None) -> None:
         self._request.state.identity = self.identity.acting_for(other)
@@ -87,7 +92,7 @@ class Visit:
         return self._request.headers.get("accept", "").startswith("text/event-stream") if asked is None else asked
 
     def start(self, work: Work, stream: bool, wording: Wording | None = None) -> RunResponse:
-        screen = Screen(self.agent.runner.parts.toolbox.names)
+        screen = Screen(runner_of(self.agent).parts.toolbox.names)
         return RunResponse(partial(self.service.jobs.start, self.user, work), screen, stream, wording)
 
     def resume(
@@ -135,7 +140,7 @@ class Visit:
         return "approver" in self.identity.roles and (decided or run.status == "needs_approval")
 
     async def _opened(self, summary: RunSummary, events: list[Event]) -> OpenedRun:
-        screen = Screen(self.agent.runner.parts.toolbox.names, self.clearance)
+        screen = Screen(runner_of(self.agent).parts.toolbox.names, self.clearance)
         await screen.consider(events)
         return OpenedRun(summary.model_copy(update={"need": None}) if screen.withheld else summary, events, screen)
 

@@ -4,18 +4,18 @@ from importlib import import_module
 
 from fastapi import FastAPI
 
-from citehop.agent.agent import Agent
+from citehop.agent.agent import Agent, runner_of
 from citehop.agent.index import Index
 from citehop.core.records import Record
 
 
 def warm_up(agent: Agent, app: FastAPI) -> None:
     """It also raises for an index or a store that cannot be used. No outside source, tool or model is called."""
-    agent.runner.get_ready("ask")
+    runner_of(agent).get_ready("ask")
     agent.runs.count()
-    encoders = agent.runner.parts.encoders
+    encoders = runner_of(agent).parts.encoders
     needed = [encoders.reranker.model, encoders.reader.model, encoders.entailment.model]
-    if any(isinstance(source, Index) and source.settings.index.vectors for source in agent.runner.sources):
+    if any(isinstance(source, Index) and source.settings.index.vectors for source in runner_of(agent).sources):
         needed.append(encoders.embedder.model)
     for model in needed:
         model.load()  # ONNX Runtime keeps the interpreter's lock while it loads a graph

@@ -25,7 +25,7 @@ from citehop.store.settings import Place
 from citehop.store.summaries import Conversation, RunFilter, RunSummary, Summaries
 from citehop.store.tables import events
 
-__all__ = ["EVENT", "Journal", "RunStore", "RunSummary"]
+__all__ = ["EVENT", "Journal", "RunStore", "RunSummary", "Runs"]
 
 KEPT_IN_MEMORY = 2000
 _TRIM_EVERY = 100
@@ -65,47 +65,30 @@ class Journal:
             self._waiting.popleft()
 
 
-class RunStore:
-    """In a home folder, at a PostgreSQL URL, or with neither, in memory, where only the latest runs are kept."""
+class Runs:
+    """An agent's stored runs, with their `feedback`, the `reviews` queue and the `calibrations` fitted on them."""
 
-    def __init__(self, home: Place) -> None:
-        self._database, self._worked_on = Database(home), count(1)
-        self.ledger, self.handoffs = Ledger(self._database), Handoffs(self._database)
-        self.summaries = Summaries(self._database)
-        self.feedback = FeedbackStore(self._database, self.summaries)
-        self.reviews = ReviewQueue(self._database, self.summaries)
-        self.evaluations, self.calibrations = Evaluations(self._database), Calibrations(self._database)
-
-    @asynccontextmanager
-    async def working_on(self, run_id: str, new: bool = False) -> AsyncIterator[tuple[list[Event], Journal]]:
-        """The run's events so far, and the sole right to add more. Left unfinished, it reads as interrupted."""
-        async with self._database.holding(run_id, _CLAIM_SECONDS) as held:
-            if not held:
-                raise InputError(f"The run {run_id} is running.")
-            past = [] if new else await self._database.acall(lambda: self._read(run_id))
-            journal = Journal(self._database, run_id, past)
-            yield past, journal
-            await journal.flush()
-        if self._database.in_memory and next(self._worked_on) % _TRIM_EVERY == 0:
-            for oldest_kept in self.recent(1, offset=KEPT_IN_MEMORY - 1):
-                self.delete(before=oldest_kept.started)
+    def __init__(self, database: Database, summaries: Summaries) -> None:
+        self._database, self._summaries = database, summaries
+        self.feedback, self.reviews = FeedbackStore(database, summaries), ReviewQueue(database, summaries)
+        self.calibrations = Calibrations(database)
 
     def recent(
         self, limit: int | None = 20, status: str | None = None, *, offset: int = 0, **filters: Unpack[RunFilter]
     ) -> list[RunSummary]:
         """Newest first."""
-        return self.summaries.recent(limit, status, offset, filters)
+        return self._summaries.recent(limit, status, offset, filters)
 
     def count(self, status: str | None = None, **filters: Unpack[RunFilter]) -> int:
-        return self.summaries.count(status, filters)
+        return self._summaries.count(status, filters)
 
     def conversations(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[RunFilter]) -> list[Conversation]:
         """The one with the newest run first."""
-        return self.summaries.conversations(limit, offset, filters)
+        return self._summaries.conversations(limit, offset, filters)
 
     def find(self, prefix: str) -> RunSummary:
         """By its id, the start of its id, or `last`."""
-        return self.summaries.find(prefix)
+        return self._summaries.find(prefix)
 
     def events(self, run_id: str) -> list[Event]:
         return self._database.call(lambda: self._read(run_id)) if self._database.exists else []
@@ -127,3 +110,31 @@ class RunStore:
     def _read(self, run_id: str) -> list[Event]:
         with self._database.transaction() as db:
             return read_events(db, run_id)
+
+
+class RunStore(Runs):
+    """In a home folder, at a PostgreSQL URL, or with neither, in memory, where only the latest runs are kept."""
+
+    def __init__(self, home: Place) -> None:
+        database, self._worked_on = Database(home), count(1)
+        self.summaries, self.evaluations = Summaries(database), Evaluations(database)
+        self.ledger, self.handoffs = Ledger(database), Handoffs(database)
+        super().__init__(database, self.summaries)
+
+    def for_users(self) -> Runs:
+        """Without the ledger or the right to add events."""
+        return Runs(self._database, self.summaries)
+
+    @asynccontextmanager
+    async def working_on(self, run_id: str, new: bool = False) -> AsyncIterator[tuple[list[Event], Journal]]:
+        """The run's events so far, and the sole right to add more. Left unfinished, it reads as interrupted."""
+        async with self._database.holding(run_id, _CLAIM_SECONDS) as held:
+            if not held:
+                raise InputError(f"The run {run_id} is running.")
+            past = [] if new else await self._database.acall(lambda: self._read(run_id))
+            journal = Journal(self._database, run_id, past)
+            yield past, journal
+            await journal.flush()
+        if self._database.in_memory and next(self._worked_on) % _TRIM_EVERY == 0:
+            for oldest_kept in self.recent(1, offset=KEPT_IN_MEMORY - 1):
+                self.delete(before=oldest_kept.started)

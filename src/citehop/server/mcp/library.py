@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import cast
 
-from citehop.agent.agent import Agent
+from citehop.agent.agent import Agent, runner_of
 from citehop.agent.ask_docs import in_category, summary, used_citations
 from citehop.agent.index import Index
 from citehop.agent.runner import Request, checked_question
@@ -48,7 +48,7 @@ class Library:
         async with self._documents() as notes:
             if wanting := await self._encoders_wanting("reranker", "reader"):
                 query = Query(text=question, k=given.limit)
-                sources = self._agent.runner.parts.toolbox.open_sources
+                sources = runner_of(self._agent).parts.toolbox.open_sources
                 hits = [_named(hit, source) for source in sources for hit in await source.search(query, caller)]
                 notes.append(f"{wanting} This is one plain search, with no reranking and no hops.")
                 return shapes.Gathered(
@@ -78,11 +78,11 @@ class Library:
         request = Request(caller=caller, filters=in_category(given.category))
         async with self._documents() as notes:
             await self._require_encoders("reranker", "reader", "entailment")
-            answer = cast(Answer, await self._agent.runner.start("ask", given.question, request, advisory=True))
+            answer = cast(Answer, await runner_of(self._agent).start("ask", given.question, request, advisory=True))
         stale = {item.handle for item in answer.evidence if item.stale}
 
         def quotes() -> list[shapes.Quote]:
-            places = Places(self._agent.runner.sources)
+            places = Places(runner_of(self._agent).sources)
             return [places.quote(citation, citation.evidence in stale) for citation in used_citations(answer)]
 
         details = {"citations": await asyncio.to_thread(quotes), "notes": [*notes, *answer.errors]}
@@ -114,8 +114,8 @@ class Library:
             yield notes
 
     async def _document(self, given: shapes.LookupArguments, caller: Caller, notes: list[str]) -> list[Passage]:
-        at_path = await asyncio.to_thread(lambda: Places(self._agent.runner.sources).documents_at(given.document))
-        engines = [engine for engine in self._agent.runner.parts.toolbox.open_sources if engine.capabilities.lookup]
+        at_path = await asyncio.to_thread(lambda: Places(runner_of(self._agent).sources).documents_at(given.document))
+        engines = [engine for engine in runner_of(self._agent).parts.toolbox.open_sources if engine.capabilities.lookup]
         for source, doc_id in [*at_path, (given.source, given.document)]:
             by_source: dict[str, list[Passage]] = {}
             for engine in engines:
@@ -135,14 +135,14 @@ class Library:
         )
 
     async def _excerpts(self, passages: Sequence[Passage]) -> list[shapes.Excerpt]:
-        return await asyncio.to_thread(lambda: list(map(Places(self._agent.runner.sources).excerpt, passages)))
+        return await asyncio.to_thread(lambda: list(map(Places(runner_of(self._agent).sources).excerpt, passages)))
 
     def _fetch(self, role: str) -> "asyncio.Task[None]":
         """The download of an encoder. One that failed is begun again."""
 
         async def fetch() -> None:
             try:
-                await in_daemon(getattr(self._agent.runner.parts.encoders, role).model.prepare, "citehop-load")
+                await in_daemon(getattr(runner_of(self._agent).parts.encoders, role).model.prepare, "citehop-load")
                 self._fetch_failures.pop(role, None)
             except CitehopError as error:
                 log.warning("%s", error)

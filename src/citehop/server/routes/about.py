@@ -1,6 +1,7 @@
 """The server and its caller."""
 
 from citehop import __version__
+from citehop.agent.agent import runner_of
 from citehop.agent.index import Index
 from citehop.agent.runner import LONGEST_QUESTION
 from citehop.agent.server_settings import Role
@@ -52,9 +53,9 @@ async def me(visit: AnyVisit) -> Me:
         groups=caller.groups,
         roles=visit.identity.roles,
         authenticated=visit.service.authenticates,
-        planner=agent.runner.parts.planner.name,
+        planner=runner_of(agent).parts.planner.name,
         model=agent.settings.model.name if agent.settings.model else None,
         version=__version__,
-        sources=[await off_loop(described, source) for source in agent.runner.parts.toolbox.sources],
+        sources=[await off_loop(described, source) for source in runner_of(agent).parts.toolbox.sources],
         limits=RequestLimits(question_length=LONGEST_QUESTION, body_bytes=visit.service.settings.body_bytes),
     )
