@@ -65,7 +65,7 @@ def searchable(passage: Passage) -> str:
     body = plain(f"{passage.table_header}\n{passage.text}" if passage.table_header else passage.text)
     lines = [passage.label, body]
     for name, value in passage.fields.items():
-        if labels := [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]:
+        if labels := [item for item in (value[:300] if isinstance(value, list) else [value]) if isinstance(item, str)]:
             lines.append(f"{name}: {', '.join(labels)}"[:300])
     return "\n".join(line for line in lines if line)
 
