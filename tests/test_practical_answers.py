@@ -58,6 +58,12 @@ def test_a_question_about_one_case_is_not_answered_from_another():
         assert agent.ask(question).status == "unanswered"
 
 
+def test_one_step_is_not_given_as_the_short_of_a_procedure(indexed):
+    page = "## Printer is offline\n1. Switch the printer off for 30 seconds.\n2. Reseat the cable.\n3. Print a test."
+    result = Agent([indexed({"runbook.md": page})]).ask("What do I do if the printer is offline?")
+    assert (result.short_answer, "Reseat the cable" in result.text) == (None, True)
+
+
 def test_two_prices_for_other_plans_are_no_conflict(indexed):
     index = indexed({"a.md": "The Team plan costs $12 a month.", "b.md": "The Team plan costs $15 a month."})
     assert Agent([index]).ask("How much is the Team plan?").status == "partial"

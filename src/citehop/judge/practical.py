@@ -15,7 +15,7 @@ from citehop.judge.statements import Statement, statements_of
 from citehop.judge.survey import Survey
 from citehop.language.expectations import gives_another_period, lacks_expected
 from citehop.language.markup import plain
-from citehop.language.questions import answer_in_place, as_addressed, as_statement, is_how_to
+from citehop.language.questions import answer_in_place, as_addressed, as_statement, is_how_to, wanted_type
 from citehop.language.sentences import trim
 from citehop.language.terms import WORD, share_found, term_set, terms, words
 from citehop.ranking.fitted import Features, predict
@@ -125,6 +125,8 @@ def _extract(question: str, statement: Statement, encoders: Encoders) -> tuple[s
     inference = encoders.entailment.infer([(context.replace("\n", ": "), answer_in_place(asked, text))])[0]
     signals = {"margin": min(max(span.margin, _LEAST_MARGIN), 8), **inference._asdict()}
     is_short = kind == "span" and span.share >= _SURE_SHARE and "; " not in text
+    # One step is not the short of a procedure, though a figure in it may be what was asked for.
+    is_short &= wanted_type(question) != "other" or len(STEP.findall(statement.excerpt.text_in(statement.item))) < 2
     return kind, text if is_short else None, {kind: 1, "unsure": kind == "span" and not is_short, **signals}
 
 

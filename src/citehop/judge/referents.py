@@ -24,6 +24,7 @@ _READ = 2
 _SURE_MARGIN = 5.0
 _ASTRAY, _LIKELY, _CEILING = 0.3, 0.5, 0.79
 _OF_ANOTHER = re.compile(r"\b(?:do|does|did|the \w+ of) $")
+_SOMEONE = re.compile(r"the (?:person|one|man|woman) (?:who|that) ", re.IGNORECASE)
 _FULL_NAME = re.compile(r"[^\W\d_][\w'’.-]*(?: [\w'’.-]+){1,3}")
 
 
@@ -65,9 +66,10 @@ def _referent(found: Survey, encoders: Encoders) -> Referent | None:
             continue
         if not _asks_beyond(link := _with_its_noun(link, context)):
             continue
-        for span in encoders.reader.read([(f"Who is {link.phrase}?", context)])[0][:1]:
+        for span in encoders.reader.read([(_who(link.phrase), context)])[0][:1]:
             spot = spot_in([item], span.start, span.end)
-            if spot and span.margin > _SURE_MARGIN and _is_a_new_name(spot.text, found.question):
+            least = 0 if _SOMEONE.match(link.phrase) else _SURE_MARGIN  # any other phrase may not be a person
+            if spot and span.margin > least and _is_a_new_name(spot.text, found.question):
                 return Referent(spot.text, spot.excerpt, link.resolved(spot.text))
     return None
 
@@ -78,6 +80,12 @@ def _with_its_noun(link: Link, text: str) -> Link:
     if noun and term_set(noun[0]) and f"{link.phrase.split()[-1]}{noun[0]} " in text:
         return Link(link.before, link.phrase + noun[0], link.after[noun.end() :])
     return link
+
+
+def _who(phrase: str) -> str:
+    """The reader does better with "Who runs it?" than with "Who is the person who runs it?"."""
+    clause = _SOMEONE.match(phrase)
+    return f"Who {phrase[clause.end() :]}?" if clause else f"Who is {phrase}?"
 
 
 def _asks_beyond(link: Link) -> bool:
