@@ -20,6 +20,7 @@ from common import FOLDS, SHIPPED, WORK, QuestionSet, Row, fold_of, remember_enc
 from learners import Examples, boosted, logistic
 
 from citehop import Agent
+from citehop.agent.agent import runner_of
 from citehop.core.events import Judged
 from citehop.core.state import RunState
 from citehop.judge import answering, survey
@@ -93,7 +94,7 @@ def collect_retrieval(data: Path) -> dict[str, list[Row]]:
                 )
             for state in states_of(agent, result.run_id):
                 inquiry = decompose(state.request.question)
-                members = survey.survey(inquiry.worded(0), state, agent.runner.parts.encoders.reranker).members
+                members = survey.survey(inquiry.worded(0), state, runner_of(agent).parts.encoders.reranker).members
                 collected["pools"].append(
                     {
                         **key,

@@ -6,6 +6,7 @@ import pytest
 from stubs import StubEngine, answer, search
 
 from citehop import Agent, Index, ScriptedPlanner, Settings
+from citehop.agent.agent import runner_of
 from citehop.core.events import Planned
 
 ENCYCLOPEDIA = {
@@ -71,7 +72,7 @@ def test_search_goes_three_passages_deep(encyclopedia):
 def test_hops_work_over_an_engine_that_can_only_search(encyclopedia):
     class Plain(StubEngine):
         async def search(self, query, caller):
-            hits = await encyclopedia.runner.sources[0].search(query, caller)
+            hits = await runner_of(encyclopedia).sources[0].search(query, caller)
             return [hit.model_copy(update={"scores": {}}) for hit in hits]
 
     result = Agent([Plain()]).search("Where was the author of Paper Harbour born?")
