@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from stubs import PAGES, QUESTION, NoJudge, StubEngine, answer, call, search
 
 from citehop import Agent, Caller, Index, Limits, Query, ScriptedPlanner, Settings, ToolError, tool
+from citehop.agent.agent import runner_of
 from citehop.core.events import Planned, ToolFinished
 from citehop.core.moves import Move, Spend, ToolCall
 from citehop.core.state import RunState
@@ -184,7 +185,7 @@ def test_no_write_repeats_within_a_run_or_across_runs(moves, fates, way, approve
     with ThreadPoolExecutor(at_once) as pool:
         list(pool.map(to_the_end, [agent] * 2, [[approved] * 9] * 2))
     assert max(shop.paid.values(), default=0) <= (approved or not way["needs_approval"])
-    entries = agent.runs.ledger.entries()
+    entries = runner_of(agent).store.ledger.entries()
     assert set(shop.paid) <= {entry.arguments["order"] for entry in entries if entry.state in ("done", "unknown")}
 
 
