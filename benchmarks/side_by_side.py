@@ -98,7 +98,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", default=["recall", "time", "indexing"])
     parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--ways", nargs="+", choices=WAYS, default=[way for way in WAYS if python_of(WAYS[way][0]).exists()])
+    parser.add_argument(
+        "--ways", nargs="+", choices=WAYS, default=[way for way in WAYS if python_of(WAYS[way][0]).exists()]
+    )
     parser.add_argument("--questions", type=int, default=30)
     parser.add_argument("--timed", type=int, default=8, help="how many of them are timed")
     parser.add_argument("--whole", action="store_true")

@@ -8,6 +8,8 @@ from citehop.core.records import Evidence
 from citehop.judge.statements import statements_of
 from citehop.language.expectations import lacks_expected
 from citehop.language.questions import as_addressed, as_statement, asks_for_a_definition
+from citehop.language.ranges import holds_figure
+from citehop.language.tables import Row
 from citehop.ranking.register import practical_chance
 
 GYM = {
@@ -146,3 +148,126 @@ def test_shapes_of_everyday_questions():
     assert as_statement("My card broke, can I get another?") == "You can get another."
     assert asks_for_a_definition("What is a snapshot?")
     assert not asks_for_a_definition("What is the late fee?")
+
+
+ACCOUNT = """# Your account
+
+## Remove a user
+
+1. Go to Account > Users.
+2. Choose the user and press Remove. Their API keys stop working at once.
+
+## Turn on two-factor authentication
+
+1. Open Account > Security.
+2. Scan the QR code with your authenticator app.
+
+## Change the Wi-Fi name
+
+1. Go to Settings > Wireless.
+2. Enter the new name and press Save.
+"""
+
+
+@pytest.mark.parametrize(
+    ("task", "step"),
+    [
+        ("remove a user", "press Remove"),
+        ("delete a user", "press Remove"),
+        ("set up two-factor authentication", "Scan the QR code"),
+        ("change the wireless name", "Enter the new name"),
+        ("turn off two-factor authentication", None),
+        ("change the Wi-Fi password", None),
+        ("create an API key", None),
+    ],
+)
+def test_steps_are_given_only_for_their_own_task(indexed, task, step):
+    result = Agent([indexed({"account.md": ACCOUNT})]).ask(f"How do I {task}?")
+    assert step in result.text if step else result.status == "unanswered"
+
+
+TEAMS = {
+    "owners.md": "The DNS proxy is owned by the Edge team. The billing service is owned by the Commerce team.",
+    "teams.md": "# Teams\n\n## Edge team\n\nThe Edge team is led by Priya Raman. It works from the Leeds office.\n\n"
+    "## Commerce team\n\nThe Commerce team is led by Tomas Berg. It works from the Malmo office.",
+}
+
+
+@pytest.mark.parametrize(
+    ("question", "short"),
+    [
+        ("Who leads the team that owns the DNS proxy?", "Priya Raman"),
+        ("Which office does the team that owns the billing service work from?", "Malmo"),
+        ("What is the team that owns the billing service?", "Commerce"),
+        ("What is the budget of the team that owns the DNS proxy?", None),
+        ("Where does the person who leads the Edge team live?", None),
+    ],
+)
+def test_a_described_thing_is_a_step_and_not_the_answer(indexed, question, short):
+    result = Agent([indexed(TEAMS)]).ask(question)
+    assert short in result.short_answer if short else result.status == "unanswered"
+
+
+def test_what_is_lacking_is_searched_for_by_the_name_that_was_found():
+    named = "Who leads the Edge team?"
+    pages = {"owners": TEAMS["owners.md"], "edge": "The Edge team is led by Priya Raman."}
+    result = Agent([StubEngine(pages, {named: ["edge"], "*": ["owners"]})], home=False).ask(
+        "Who leads the team that owns the DNS proxy?"
+    )
+    assert (result.short_answer, [c.doc_id for c in result.citations]) == ("Priya Raman", ["owners", "edge"])
+
+
+PLANS = """# Plans
+
+| Plan | Price | Support | Audit log |
+|---|---|---|---|
+| Starter | $29 | Email | No |
+| Business | $99 | Email and phone | Yes |
+
+## Volume discounts
+
+| Gateways ordered | Discount |
+|---|---|
+| 10-49 | 5% |
+| 50-199 | 12% |
+| 200 or more | 20% |
+"""
+
+
+@pytest.mark.parametrize(
+    ("question", "short"),
+    [
+        ("Which plans include phone support?", "Business"),
+        ("Which plans include email support?", "Starter; Business"),
+        ("Which plan has an audit log?", "Business"),
+        ("Which plans include chat support?", None),
+        ("What discount do I get on 60 gateways?", "12%"),
+        ("What discount do I get on 500 gateways?", "20%"),
+        ("What discount do I get on 5 gateways?", None),
+    ],
+)
+def test_rows_are_found_by_what_they_have_or_by_their_range(indexed, question, short):
+    assert Agent([indexed({"plans.md": PLANS})]).ask(question).short_answer == short
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "figure", "holds"),
+    [
+        ("Weight", "2–5 kg", "3000 g", True),
+        ("Weight", "2–5 kg", "3 g", False),
+        ("Weight (kg)", "up to 2", "2 kg", True),
+        ("Weight (kg)", "under 2", "2 kg", False),
+        ("Weight", "30 kg or more", "31 kg", True),
+        ("Weight", "10-49", "12%", None),
+        ("Weight", "5 kg", "5 kg", None),
+        ("Length", "2–5 kg", "3 kg", None),
+    ],
+)
+def test_a_range_holds_a_figure_only_of_its_own_kind(header, cell, figure, holds):
+    row = Row((header, "Postage"), (cell, "$4"), (0, 0))
+    assert holds_figure(row, f"What is the postage for a weight of {figure}?") is holds
+
+
+def test_a_release_note_is_given_with_its_version(indexed):
+    notes = "# Release notes\n\n## 4.2.0\n\nAdds WireGuard tunnels.\n\n## 4.1.3\n\nFixes a memory leak."
+    assert Agent([indexed({"notes.md": notes})]).ask("Which version added WireGuard?").text.startswith("4.2.0: Adds")

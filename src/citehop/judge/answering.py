@@ -3,11 +3,12 @@
 from citehop.core.records import Evidence
 from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.suite import Encoders
-from citehop.judge.passages import read_list, read_section, read_steps, read_table, read_yes_no
+from citehop.judge.passages import read_list, read_section, read_steps, read_yes_no
 from citehop.judge.practical import read_statements
 from citehop.judge.scope import alike, out_of_scope, parallel_sections, siblings, wrong_section
 from citehop.judge.spans import read_spans
 from citehop.judge.survey import Survey
+from citehop.judge.tables import read_table
 from citehop.language.markup import plain
 from citehop.language.quantities import dates, quantities
 from citehop.language.questions import as_statement
@@ -48,7 +49,7 @@ def _hedged(finding: Finding) -> Finding:
 
 
 def _read(found: Survey, encoders: Encoders, by_statement: bool) -> Finding | None:
-    whole = read_steps(found) or read_section(found)
+    whole = read_steps(found, encoders, strictly=by_statement) or read_section(found)
     if whole and (whole.probability >= _GOOD_ENOUGH or not by_statement):
         return whole
     confirms = as_statement(found.question)

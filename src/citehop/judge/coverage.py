@@ -11,8 +11,9 @@ from citehop.encoders.suite import Encoders
 from citehop.judge.answering import read_answer
 from citehop.judge.comparing import compare, find_sides, look_up, side_statuses
 from citehop.judge.matching import match_records, wish_among_records
+from citehop.judge.onward import onward_need
 from citehop.judge.record_needs import share_named, tool_results, with_records
-from citehop.judge.referents import read_through_referent
+from citehop.judge.referents import read_through_referent, referent_in
 from citehop.judge.survey import SCORE_FLOOR, Survey, survey
 from citehop.language.chains import find_link
 from citehop.language.comparisons import Comparison
@@ -38,6 +39,8 @@ class Coverage:
             own, embedder = list(verdict.needs), self._encoders.embedder
             needs = [*with_records(own, self._state, embedder), *with_records(stated, self._state, embedder)]
             needs = list(map(self._qualified, needs))
+            onward = filter(None, (onward_need(status, self._state) for status in needs))
+            needs = [*needs, *(self._status(need, self._survey(need.text)) for need in onward)]
             needs = needs if self._by_builtin else list(map(self._with_records, needs))
             needs = [_without_link(status, needs) for status in needs]
         return verdict.model_copy(update={"needs": tuple(needs)})
@@ -158,10 +161,19 @@ class Coverage:
                 return NeedStatus(need=need, state="no_source", reason="no connected source speaks of this")
             return NeedStatus(need=need, state="open", reason="no passage is relevant")
         if self._reads:
-            return self._settled(need, read_through_referent(found, self._survey, self._encoders))
+            return self._read(need, found)
         if found.best_score > _RELEVANT and not found.leads:
             return NeedStatus(need=need, state="covered")
         return NeedStatus(need=need, state="open", reason="no passage is clearly relevant")
+
+    def _read(self, need: Need, found: Survey) -> NeedStatus:
+        """Once a description has been put to a name, what is lacking is asked for by that name."""
+        referent = referent_in(found, self._encoders)
+        status = self._settled(need, read_through_referent(found, referent, self._survey, self._encoders))
+        searched = {result.call.arguments.get("query") for result in self._state.searches}
+        if referent and status.state == "open" and referent.question not in searched and self._can_go_on():
+            return status.model_copy(update={"need": need.model_copy(update={"text": referent.question})})
+        return status
 
     def _exhausted(self, need: Need) -> bool:
         """It has been searched for in its own words and again in a later turn, and there is no other tool to try."""

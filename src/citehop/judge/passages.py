@@ -1,4 +1,4 @@
-"""Answers that are more than a few words: steps, a whole section, a list, a table's row, or yes and no.
+"""Answers that are more than a few words: steps, a whole section, a list, or yes and no.
 
 No labelled set covers these kinds, so their probabilities are rules of thumb and are marked uncalibrated.
 """
@@ -8,13 +8,13 @@ import re
 from citehop.core.records import Evidence
 from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.suite import Encoders
+from citehop.judge.procedures import STEP, is_for_another_task, is_for_the_task
 from citehop.judge.scope import out_of_scope
 from citehop.judge.statements import LIST
 from citehop.judge.survey import Survey, is_pointer
 from citehop.language.markup import plain, searchable
-from citehop.language.questions import as_statement, is_how_to, wanted_type
+from citehop.language.questions import as_statement, is_how_to
 from citehop.language.sentences import Span, sentence_spans, trim
-from citehop.language.tables import table_rows
 from citehop.language.terms import share_found, term_set
 from citehop.ranking.fitted import sigmoid
 from citehop.ranking.pool import UNSCORED, Member
@@ -23,18 +23,26 @@ from citehop.ranking.profiles import question_profile, roots
 _CONSIDERED = 3
 _SENTENCES_TESTED = 4
 _CEILING = 0.88
-STEP = re.compile(r"^[ \t]*(?:\d{1,3}[.)][ \t]|```)", re.MULTILINE)
+_DOUBTED = 0.4
 _ASKS_FOR_MANY = re.compile(r"\b(?:what|which)(?: \w+){0,3} (?:are|were)\b|^list\b", re.IGNORECASE)
 _OVERVIEW = re.compile(r"(?:what(?: is| are|['’]s)|tell me about|explain|describe) (.+)", re.IGNORECASE)
 DENIAL = re.compile(r"\b(?:not|no|never|cannot|closed|only|except|unsupported)\b|n['’]t\b", re.IGNORECASE)
 
 
-def read_steps(found: Survey) -> Finding | None:
-    """The best passage, whole, for a question that asks how to do something."""
+def read_steps(found: Survey, encoders: Encoders, strictly: bool) -> Finding | None:
+    """The best passage, whole, for a question that asks how to do something.
+
+    `strictly`, it must be known to be for that task. Otherwise it is enough that it is not plainly for another.
+    """
     if not is_how_to(found.question) or not (best := considered(found)):
         return None
     member = max(best, key=lambda m: m.blend + 2 * bool(STEP.search(m.item.text)))
-    return _finding("steps", member, trim(member.item.text, 0, len(member.item.text)), _fit(found, member))
+    if strictly:
+        suits = is_for_the_task(found.question, member.item, encoders)
+    else:
+        suits = not is_for_another_task(found.question, member.item, encoders)
+    fit = _fit(found, member) * (1 if suits else _DOUBTED)
+    return finding_in("steps", member, trim(member.item.text, 0, len(member.item.text)), fit)
 
 
 def read_section(found: Survey) -> Finding | None:
@@ -46,7 +54,7 @@ def read_section(found: Survey) -> Finding | None:
         is_topic = topic and term_set(section) and term_set(topic[1]) == term_set(section)
         is_same_question = section.endswith("?") and term_set(section) == term_set(found.question)
         if is_topic or is_same_question:
-            return _finding("section", member, trim(item.text, 0, len(item.text)), 1)
+            return finding_in("section", member, trim(item.text, 0, len(item.text)), 1)
     return None
 
 
@@ -64,34 +72,8 @@ def read_list(found: Survey) -> Finding | None:
             fit = share_found(found.question, f"{item.label} {introduction}") * _fit(found, member)
             introduces = introduction.rstrip().endswith(":") or len(introduction.split()) < 6
             if introduces and share_found(found.question, f"{item.section} {introduction}") >= 0.3:
-                options.append(_finding("list", member, trim(item.text, start, listed.end()), fit))
+                options.append(finding_in("list", member, trim(item.text, start, listed.end()), fit))
     return max(options, key=lambda finding: finding.probability, default=None)
-
-
-def read_table(found: Survey) -> Finding | None:
-    """The cell whose row and column the question names."""
-    asked, options = question_profile(found.question), list[tuple[float, Finding]]()
-    for member in considered(found, 5):
-        item, rows = member.item, table_rows(member.item.text, member.item.table_header)
-        around = roots(f"{item.label} {plain(item.text.partition('|')[0])}")
-        for row in rows:
-            named = [at for at, cell in enumerate(row.cells) if is_named(asked.roots, cell)]
-            others = [at for at, cell in enumerate(row.cells) if at not in named and cell]
-            if not named or not others:
-                continue
-            keys = roots(" ".join(row.cells[at] for at in named))
-            column = max(others, key=lambda at: _column_fit(asked.roots - keys, row.header[at]))
-            if len(others) > 1 and not _column_fit(asked.roots - keys, row.header[column])[0]:
-                continue
-            if wanted_type(found.question) == "number" and not any(map(str.isdigit, row.cells[column])):
-                continue
-            own = asked.share(keys | roots(row.header[column]))
-            fit = asked.share(keys | roots(" ".join(row.header)) | around) ** 1.5 * sigmoid(member.blend / 2 + 3)
-            short = row.cells[column] if len(row.cells[column]) < 60 else None
-            fit *= 1 if short else 0.85
-            if own >= 0.3 and (named[0] < 2 or short):
-                options.append((own + fit, _finding("table", member, row.span, fit, short)))
-    return max(options, key=lambda option: option[0])[1] if options else None
 
 
 def read_yes_no(found: Survey, encoders: Encoders) -> Finding | None:
@@ -114,7 +96,7 @@ def read_yes_no(found: Survey, encoders: Encoders) -> Finding | None:
         verdict = "yes" if inference.entailed > 0.6 else "no" if denies else None
         fit = max(inference) * sigmoid(score / 2 + 3) if verdict else 0.65 * covered * sigmoid(score / 2 + 1)
         if not out_of_scope(found.question, sentence, plain(item.text), item.label):
-            findings.append(_finding("yes_no", member, span, fit, verdict))
+            findings.append(finding_in("yes_no", member, span, fit, verdict))
     return max(findings, key=lambda finding: finding.probability, default=None)
 
 
@@ -136,20 +118,11 @@ def _said(member: Member, span: Span) -> str:
     return plain(member.item.text[slice(*span)])
 
 
-def is_named(asked: frozenset[str], cell: str) -> bool:
-    cell_roots = roots(cell)
-    return bool(cell_roots) and len(cell_roots & asked) / len(cell_roots) > 0.6
-
-
-def _column_fit(asked: frozenset[str], header: str) -> tuple[int, int]:
-    return len(asked & roots(header)), -len(roots(header))
-
-
 def _fit(found: Survey, member: Member) -> float:
     covered = question_profile(found.question).share(roots(searchable(member.item)))
     return sigmoid(member.direct.get("rerank", UNSCORED) / 2 + 4 * covered - 1.5)
 
 
-def _finding(kind: str, member: Member, span: Span, fit: float, short_answer: str | None = None) -> Finding:
+def finding_in(kind: str, member: Member, span: Span, fit: float, short_answer: str | None = None) -> Finding:
     excerpt = Excerpt(evidence=member.item.handle, start=span[0], end=span[1])
     return Finding(kind=kind, short_answer=short_answer, excerpts=(excerpt,), probability=round(_CEILING * fit, 4))

@@ -9,13 +9,16 @@ from itertools import pairwise
 
 from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.suite import Encoders
-from citehop.judge.passages import DENIAL, STEP, considered, is_named
+from citehop.judge.passages import DENIAL, considered
+from citehop.judge.procedures import STEP, is_for_another_task
 from citehop.judge.scope import names_a_rival, out_of_scope
 from citehop.judge.statements import Statement, statements_of
 from citehop.judge.survey import Survey
+from citehop.judge.tables import is_named
 from citehop.language.expectations import gives_another_period, lacks_expected
 from citehop.language.markup import plain
 from citehop.language.questions import answer_in_place, as_addressed, as_statement, is_how_to, wanted_type
+from citehop.language.ranges import gives_figure, holds_figure
 from citehop.language.sentences import trim
 from citehop.language.terms import WORD, share_found, term_set, terms, words
 from citehop.ranking.fitted import Features, predict
@@ -55,7 +58,7 @@ def read_statements(found: Survey, encoders: Encoders) -> list[Finding]:
     for candidate in ranked[:_READ]:
         if candidate.score < max(ranked[0].score - _CLOSE_STATEMENT, _FLOOR):
             break
-        if candidate in others:
+        if candidate in others or _is_a_step_of_another_task(found.question, candidate.statement, encoders):
             continue
         read = _confirm if as_statement(found.question) else _extract
         kind, short, signals = read(found.question, candidate.statement, encoders)
@@ -90,9 +93,16 @@ def _ranked(found: Survey, encoders: Encoders) -> list[Candidate]:
 
 def _is_another_case(question: str, statement: Statement, others: list[Statement]) -> bool:
     """The reranker favours the question's wording, even in a sentence about something else."""
+    if (row := statement.row) and holds_figure(row, question) is False and not gives_figure(row, question):
+        return True
     return gives_another_period(question, statement.said) or any(
         names_a_rival(question, statement.labelled, other.said) for other in others
     )
+
+
+def _is_a_step_of_another_task(question: str, statement: Statement, encoders: Encoders) -> bool:
+    is_a_step = is_how_to(question) and STEP.search(statement.excerpt.text_in(statement.item))
+    return bool(is_a_step) and is_for_another_task(question, statement.item, encoders)
 
 
 def _is_beside_the_point(question: str, statement: Statement) -> bool:
@@ -167,7 +177,7 @@ def _match(found: Survey, candidate: Candidate, ranked: list[Candidate], encoder
     """Whether the words that the statement lacks are only another way to say it, or ask for something else."""
     question, statement = found.question, candidate.statement
     asked, stated, passage = question_profile(question), roots(statement.labelled), profile(statement.item)
-    lacking = asked.roots - stated - _FRAMING
+    lacking, row = asked.roots - stated - _FRAMING, statement.row.cells if statement.row else ()
     without = WORD.sub(lambda word: "" if roots(word[0]) & lacking else word[0], question)
     score, score_without = encoders.reranker.score(
         [(text, statement.labelled) for text in (question, " ".join(without.split()))]
@@ -184,7 +194,7 @@ def _match(found: Survey, candidate: Candidate, ranked: list[Candidate], encoder
             roots(word) & lacking - passage.roots and roots(head) & stated for word, head in pairwise(words(question))
         ),
         "type_misfits": _is_beside_the_point(question, statement),
-        "row_unnamed": bool(statement.cells) and not any(is_named(asked.roots, cell) for cell in statement.cells),
+        "row_unnamed": bool(row) and not any(is_named(asked.roots, cell) for cell in row),
         "out_of_scope": bool(out_of_scope(question, statement.said, plain(statement.item.text), statement.item.label)),
     }
 

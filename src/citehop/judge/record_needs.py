@@ -16,8 +16,10 @@ from citehop.core.state import RunState
 from citehop.core.verdicts import Excerpt, Finding, NeedStatus
 from citehop.encoders.embedder import Embedder
 from citehop.judge.deeds import deed_status
-from citehop.language.fields import Leaf, field_name, leaves, mentions, naming, walk
+from citehop.judge.listings import is_about_others
+from citehop.language.fields import Leaf, field_name, leaves, mentions, naming, walk, with_its_item
 from citehop.language.markup import plain
+from citehop.language.names import names, names_lacking
 from citehop.language.quantities import dates, quantities, unit_of, without_figures
 from citehop.language.questions import as_statement, wanted_type
 from citehop.language.requests import action_of, asks_permission, spaced, topics
@@ -131,10 +133,14 @@ def _answer(need: str, item: Evidence, result: ToolFinished, state: RunState, em
         return None
     named = min(share_named(need, result) + len(bridges) / (len(given) or 1), 1)
     tool = topics(spaced(result.call.name))
-    if listed := [leaf for leaf in fields if leaf.item and isinstance(leaf.value, str) and mentions(need, leaf.value)]:
-        listed = [leaf for leaf in listed if leaf.value not in given]
-        fields = [leaf for leaf in fields if not listed or leaf.item in {one.item for one in listed}]
-        asked -= topics(" ".join(str(leaf.value) for leaf in listed))
+    mentioned = [leaf for leaf in fields if leaf.item and isinstance(leaf.value, str) and mentions(need, leaf.value)]
+    mentioned = [leaf for leaf in mentioned if leaf.value not in given]
+    # In "Is Ana's order late?", the name picks the item, and "late" is what is asked of it.
+    if listed := [leaf for leaf in mentioned if mentions(" ".join(names(need)), leaf.value)] or mentioned:
+        fields = [leaf for leaf in fields if leaf.item in {one.item for one in listed}]
+        asked -= topics(" ".join(str(leaf.value) for leaf in mentioned))
+    if not (listed or bridges) and is_about_others(need, result.call.name, f"{given} {item.text}", fields, state):
+        return None
     chosen, probability = _by_name(need, asked - tool or asked, fields), _BY_NAME
     stray = asked - tool - topics(" ".join(leaf.name for leaf in chosen))
     focus = topics(match[match.lastindex or 0]) & asked - _KINDS if (match := _FOCUS.match(need)) else frozenset()
@@ -151,8 +157,16 @@ def _answer(need: str, item: Evidence, result: ToolFinished, state: RunState, em
         counts = [leaf for leaf in every if leaf.pointer in ("/total_found", "/at_least", "/truncated") and leaf.value]
         only_a_count = counts and probability == _BY_MEANING and not listed and need.lower().startswith("how many")
         chosen = counts[:1] if only_a_count else chosen[:_MOST_SHOWN] + counts
+    chosen = [*_introducing(chosen, listed, fields), *chosen]
     excerpts = [Excerpt(evidence=item.handle, start=leaf.span[0], end=leaf.span[1]) for leaf in chosen]
     return _Answer((*bridges, *excerpts), probability, named, len(stray)) if chosen else None
+
+
+def _introducing(chosen: list[Leaf], listed: list[Leaf], fields: list[Leaf]) -> list[Leaf]:
+    """The fields by which the need picked an item, where the answer calls that item something else."""
+    heads = {one.item: naming([leaf for leaf in fields if leaf.item == one.item]) for one in listed}
+    picked = (one for one in listed if any(leaf.item == one.item for leaf in chosen))
+    return [one for one in picked if heads[one.item] not in (one, *chosen) and one not in chosen]
 
 
 def _by_name(need: str, asked: frozenset[str], fields: list[Leaf]) -> list[Leaf]:
@@ -230,7 +244,14 @@ def _bridges(
         options = []
         for source, item in ((one, item) for one in earlier for item in one.evidence):
             if item.doc_id is None:
-                spans = [leaf.span for leaf in leaves(item) if leaf.value == value and share_named(need, source)]
+                record, call = leaves(item), f"{spaced(source.call.name)} {source.call.arguments}"
+                spans = [
+                    leaf.span
+                    for leaf in record
+                    if leaf.value == value
+                    and (share_named(need, source) or (leaf.item and names_lacking(need, call)))
+                    and not (leaf.item and names_lacking(need, f"{call} {with_its_item(leaf, record)}"))
+                ]
                 options += [(100, item, span, topics(spaced(source.call.name))) for span in spans]
             elif isinstance(value, str) and mentions(f"{item.section} {item.text}", value):
                 for span in sentence_spans(item.text):

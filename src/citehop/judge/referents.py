@@ -1,19 +1,20 @@
-"""Questions about someone whom they only describe: "Where does the manager of the Leeds shop live?".
+"""Questions about someone or something that they only describe: "Where does the manager of the Leeds shop live?".
 
-Read in one go, such a question is often answered with the person, or with a fact about somebody else.
+Read in one go, such a question is often answered with the one described, or with a fact about another.
 """
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from citehop.core.records import Evidence
 from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.suite import Encoders
 from citehop.judge.answering import read_answer
 from citehop.judge.contexts import context_of, spot_in
 from citehop.judge.statements import Statement, statements_of
 from citehop.judge.survey import Survey
-from citehop.language.chains import Link, find_link
+from citehop.language.chains import Link, find_clause, find_link
 from citehop.language.fields import mentions
 from citehop.language.markup import plain
 from citehop.language.names import names
@@ -25,6 +26,8 @@ _SURE_MARGIN = 5.0
 _ASTRAY, _LIKELY, _CEILING = 0.3, 0.5, 0.79
 _OF_ANOTHER = re.compile(r"\b(?:do|does|did|the \w+ of) $")
 _SOMEONE = re.compile(r"the (?:person|one|man|woman) (?:who|that) ", re.IGNORECASE)
+_CLAUSE = re.compile(r"the (?P<noun>.+?) (?:(?:that|which|who) (?P<clause>.+)|(?P<role>(?:responsible|in charge) .+))")
+_OF_A_THING = re.compile(r".*\. (?=Its? )")
 _FULL_NAME = re.compile(r"[^\W\d_][\w'’.-]*(?: [\w'’.-]+){1,3}")
 
 
@@ -34,12 +37,15 @@ class Referent:
     excerpt: Excerpt
     question: str
     """With the name in place of the description."""
+    is_a_person: bool
 
 
-def read_through_referent(found: Survey, survey_of: Callable[[str], Survey], encoders: Encoders) -> Finding | None:
-    """As `read_answer`, but the answer must be said of the person who was described."""
+def read_through_referent(
+    found: Survey, referent: Referent | None, survey_of: Callable[[str], Survey], encoders: Encoders
+) -> Finding | None:
+    """As `read_answer`, but the answer must be said of the one that was described."""
     direct = read_answer(found, encoders)
-    if not (referent := _referent(found, encoders)):
+    if not referent:
         return direct
     options = [direct] if direct and _is_said_of(referent, direct, found) else []
     named = survey_of(referent.question)
@@ -48,7 +54,7 @@ def read_through_referent(found: Survey, survey_of: Callable[[str], Survey], enc
         excerpts = tuple(dict.fromkeys(step.excerpt for step in steps))
         chance = min(onward.probability, _CEILING)
         stepwise = onward.model_copy(update={"excerpts": excerpts, "probability": chance, "calibrated": False})
-        # The sentence that names the person has all the question's words, so it draws the reader whatever it says.
+        # The sentence that names the referent has all the question's words, so it draws the reader whatever it says.
         if chance >= _LIKELY and excerpts[1:]:
             options = [one for one in options if _statement(one.excerpts[-1], found) != steps[0]]
         options.append(stepwise)
@@ -56,7 +62,10 @@ def read_through_referent(found: Survey, survey_of: Callable[[str], Survey], enc
     return max(options, key=lambda finding: finding.probability, default=astray)
 
 
-def _referent(found: Survey, encoders: Encoders) -> Referent | None:
+def referent_in(found: Survey, encoders: Encoders) -> Referent | None:
+    for member in found.members[: 2 * _READ] if found.reads_like_help else ():
+        if referent := _by_clause(found.question, member.item, encoders):
+            return referent
     asked = question_profile(found.question)
     if any(asked.names_title(profile(member.item)) for member in found.members):
         return None  # where each thing has a page of its own, the fitted reading of chains does better
@@ -70,7 +79,22 @@ def _referent(found: Survey, encoders: Encoders) -> Referent | None:
             spot = spot_in([item], span.start, span.end)
             least = 0 if _SOMEONE.match(link.phrase) else _SURE_MARGIN  # any other phrase may not be a person
             if spot and span.margin > least and _is_a_new_name(spot.text, found.question):
-                return Referent(spot.text, spot.excerpt, link.resolved(spot.text))
+                return Referent(spot.text, spot.excerpt, link.resolved(spot.text), is_a_person=True)
+    return None
+
+
+def _by_clause(question: str, item: Evidence, encoders: Encoders) -> Referent | None:
+    """Any named thing will do, since a clause leaves no doubt that something is being described."""
+    if not (link := find_clause(question, plain(item.text))) or not (parts := _CLAUSE.fullmatch(link.phrase)):
+        return None
+    noun, clause = parts["noun"], parts["clause"] or f"is {parts['role']}"
+    asking = _who(link.phrase) if _SOMEONE.match(link.phrase) else f"Which {noun} {clause}?"
+    for span in encoders.reader.read([(asking, context_of([item]))])[0][:1]:
+        spot = spot_in([item], span.start, span.end)
+        new = [name for name in names(spot.text) if not term_set(name) & term_set(question)] if spot else []
+        if spot and span.margin > 0 and len(new) == 1:
+            called = f"the {new[0]} {noun}" if f"{new[0]} {noun}" in spot.sentence else new[0]
+            return Referent(new[0], spot.excerpt, link.resolved(called), bool(_SOMEONE.match(link.phrase)))
     return None
 
 
@@ -100,10 +124,12 @@ def _is_a_new_name(text: str, question: str) -> bool:
 
 def _is_said_of(referent: Referent, finding: Finding, found: Survey) -> bool:
     """The answer's sentence, the one that it refers back to, or its heading, must have the name."""
-    said = _statement(finding.excerpts[-1], found).labelled
+    statement = _statement(finding.excerpts[-1], found)
+    said = _OF_A_THING.sub("", statement.labelled) if referent.is_a_person else statement.labelled
     spellings = (referent.name, referent.name.split()[0], referent.name.split()[-1])
-    is_the_person = term_set(finding.short_answer or referent.question) <= term_set(referent.name)
-    return not is_the_person and any(mentions(said, name) for name in spellings)
+    answer = term_set(finding.short_answer or "")
+    is_the_referent = bool(answer) and answer <= term_set(f"{referent.name} {referent.question}")
+    return not is_the_referent and any(mentions(said, name) for name in spellings)
 
 
 def _statement(excerpt: Excerpt, found: Survey) -> Statement:

@@ -7,8 +7,9 @@ from itertools import pairwise
 from citehop.core.records import Evidence
 from citehop.core.verdicts import Excerpt
 from citehop.language.markup import plain, readable
+from citehop.language.names import is_a_release
 from citehop.language.sentences import Span, sentence_spans, trim
-from citehop.language.tables import table_rows
+from citehop.language.tables import Row, table_rows
 
 LIST = re.compile(r"(?:^[ \t]*+(?:[-+*]|\d{1,3}[.)])[ \t].*+(?:\n[ \t]*+(?=\n)|\n[ \t]++\S.*+)*+\n?){2,}+", re.M)
 _CODE = re.compile(r"^[ \t]*+```.*+\n(?:(?![ \t]*+```).*+\n)*+[ \t]*+```", re.MULTILINE)
@@ -29,7 +30,7 @@ class Statement:
     span: Span
     said: str
     """Without markup, and a row under its headers."""
-    cells: tuple[str, ...] = ()
+    row: Row | None = None
 
     @property
     def labelled(self) -> str:
@@ -63,8 +64,9 @@ def statements_of(item: Evidence) -> list[Statement]:
     spans = [span for span in spans if not _SIGNPOST.match(text, span[0])]
     found = [*spans, *whole, *_introduced(LIST, text, sentences)]
     said = {span: " ".join(plain(text[slice(*span)]).split()) for span in found}
-    prose = [Statement(item, span, words) for span, words in said.items() if any(map(str.isalnum, words))]
-    return prose + [Statement(item, span, row.spelled_out, row.cells) for span, row in rows.items()]
+    release = f"{item.section}: " if is_a_release(item.section) else ""
+    prose = [Statement(item, span, release + words) for span, words in said.items() if any(map(str.isalnum, words))]
+    return prose + [Statement(item, span, row.spelled_out, row) for span, row in rows.items()]
 
 
 def _with_antecedents(text: str, sentences: list[Span]) -> list[Span]:

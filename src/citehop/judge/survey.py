@@ -47,13 +47,14 @@ class Survey:
         )
 
     @cached_property
+    def reads_like_help(self) -> bool:
+        """Whether this is about help pages, policies or manuals, rather than an encyclopedia."""
+        return practical_chance(self.question, [plain(member.item.text) for member in self.members[:3]]) > 0.5
+
+    @property
     def practical(self) -> bool:
-        """Whether this is a one-step question about help pages, policies or manuals, rather than an encyclopedia."""
-        passages = [plain(member.item.text) for member in self.members[:3]]
-        return (
-            not (self.chained or asks_for_a_definition(self.question))
-            and practical_chance(self.question, passages) > 0.5
-        )
+        """Whether it is also a question of one step."""
+        return not (self.chained or asks_for_a_definition(self.question)) and self.reads_like_help
 
     def of(self, member: Member) -> float:
         return self.relevance[member.item.handle]

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from citehop.language.names import mention_keys, name_spans, title_key
-from citehop.language.sentences import Span
+from citehop.language.sentences import Span, sentences
 from citehop.language.terms import STOP_WORDS, WORD, term_set
 
 _QUALIFIER = re.compile(r"""(?:-[a-z]+)?["”]?(?: ?\([^()]*\))?[.!]*""")
@@ -16,6 +17,9 @@ _DESCRIBED = re.compile(
     r"\b(?:[Tt]he|[Tt]his) (?:[\w-]+ ){1,4}?"
     r"(?:of|in|for|behind|on|from|by|with|(?P<clause>where|that|who|whom|which|whose|\w+ing|\w+ed))"
     r",? (?:\S+ ){0,6}?[\"“]?$"
+)
+_DESCRIBING = re.compile(
+    r"\bthe (?:[a-z-]+ ){1,2}?(?:(?:that|which|who) (?:is |was )?(?!this\b|its\b)[a-z]+(?:s|ed)|responsible|in charge) "
 )
 _BARE_CLAUSE = re.compile(r"\b[Tt]he (?:[a-z-]+ )?(?!(?:of|in|for|on|by|from) )[a-z-]+ $")
 _PREDICATE = re.compile(
@@ -70,6 +74,25 @@ def find_link(question: str, title: str, text: str) -> Link | None:
         return None
     link = Link(question[:start], question[start:end], question[end:])
     return link if term_set(link.resolved(" ")) - _EMPTY_TERMS else None
+
+
+def find_clause(question: str, text: str) -> Link | None:
+    """A description such as "the team that owns the proxy", which needs no name in it.
+
+    It runs as far as one sentence of `text` has its words.
+    """
+    if not (opening := _DESCRIBING.search(question)):
+        return None
+    following = list(WORD.finditer(question, opening.end()))
+
+    def end_in(sentence: str) -> int:
+        known = term_set(sentence)
+        found = takewhile(lambda word: term_set(word[0]) <= known, following)
+        return max((word.end() for word in found if term_set(word[0])), default=0)
+
+    end = max(map(end_in, sentences(text)), default=0)
+    link = Link(question[: opening.start()], question[opening.start() : end], question[end:])
+    return link if end and term_set(link.resolved(" ")) - _EMPTY_TERMS else None
 
 
 def remainder(question: str, text: str) -> str:

@@ -75,6 +75,11 @@ def leaves(item: Evidence) -> list[Leaf]:
     return found
 
 
+def with_its_item(leaf: Leaf, record: list[Leaf]) -> str:
+    """All that a record says of the list item that a field belongs to, and outside its lists."""
+    return " ".join(f"{other.name} {other.value}" for other in record if other.item in ("", leaf.item))
+
+
 def mentions(text: str, value: JsonValue) -> bool:
     if isinstance(value, int | float) and not isinstance(value, bool):
         ones = re.search(r"\b(?:an?|one)\b", text, re.IGNORECASE) if value == 1 else None

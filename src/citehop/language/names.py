@@ -4,18 +4,26 @@ import re
 from functools import lru_cache
 
 from citehop.language.sentences import Span
-from citehop.language.terms import STOP_WORDS, WORD, fold, words
+from citehop.language.terms import STOP_WORDS, WORD, fold, term_set, words
 
 _QUALIFIER = re.compile(r"\s*\([^()]*\)\s*$")
 _LONGEST_TITLE = 14
 _JOINERS = frozenset({"of", "the", "de", "del", "la", "von", "van", "der", "da", "di", "al", "bin", "du", "le"})
 _IDENTIFIER = re.compile(r"\b(?=[\w.-]{0,60}[A-Za-z])(?=[\w.-]{0,60}[\d_])[A-Za-z\d]++(?:[._-]++[A-Za-z\d]++)+")
+_RELEASE = re.compile(
+    r"(?i)(?:version |release |v)\d[\w.-]*(?: [(–—-].{0,40})?|\[?\d+\.\d[\w.-]*\]?(?: [(–—-].{0,40})?"
+)
 _WITHIN_NAME = re.compile(r"[ -]|['’]| & ")
 
 
 def bare_title(title: str) -> str:
     """'Mercury (planet)' is mentioned as 'Mercury'."""
     return _QUALIFIER.sub("", title) or title
+
+
+def is_a_release(heading: str) -> bool:
+    """In release notes, a sentence means little without the version that it stands under."""
+    return bool(_RELEASE.fullmatch(heading))
 
 
 def title_key(title: str) -> str:
@@ -61,6 +69,12 @@ def name_spans(text: str) -> tuple[Span, ...]:
     identifiers = [match.span() for match in _IDENTIFIER.finditer(text)]
     spans = [span for span in spans if not any(start <= span[0] and span[1] <= end for start, end in identifiers)]
     return tuple(sorted(spans + identifiers))
+
+
+def names_lacking(question: str, text: str) -> list[str]:
+    """The question's names of which `text` has no word."""
+    known = term_set(text)
+    return [name for name in names(question[:1].lower() + question[1:]) if term_set(name).isdisjoint(known)]
 
 
 def names(text: str) -> list[str]:

@@ -30,6 +30,8 @@ _ELLIPTICAL = re.compile(r"^(?:and|(?:what|how) about)\b(?: (?:for|with|in|on)\b
 _HOW_TO = re.compile(
     r"\bhow (?:to|(?:do|can|should|would|could) (?:i|we|you|one))\b|\b(?:steps|procedure) (?:to|for)\b", re.IGNORECASE
 )
+_TASK = re.compile(rf"(?:{_HOW_TO.pattern}) ([a-z][^,?(]{{0,120}})", re.IGNORECASE)
+_CIRCUMSTANCE = re.compile(r"(?<=\w )(?:if|when|after|before|so|without|using|because|and|that|with|for|from)\b")
 _DEFINITION = re.compile(
     r"what(?: is| are|['’]s| do you mean by) (?!(?:the|my|your|our|its|their|in|on)\b)(?:[\w'’-]++ ?){1,4}\W*",
     re.IGNORECASE,
@@ -127,6 +129,12 @@ def as_addressed(question: str) -> str:
 
 def is_how_to(question: str) -> bool:
     return bool(_HOW_TO.search(question))
+
+
+def task_of(question: str) -> str:
+    """The verb and object of a how-to question, as a page would put them: "reset your portal password"."""
+    task = _TASK.search(question)
+    return _CIRCUMSTANCE.split(in_second_person(task[1]))[0].strip(" .") if task else question
 
 
 def asks_for_a_definition(question: str) -> bool:

@@ -1,20 +1,22 @@
 """Which read-only tool fits a need, and with what arguments. What is not certain is asked, never guessed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
 from pydantic import JsonValue
 
+from citehop.core.events import ToolFinished
 from citehop.core.moves import ToolCall
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
 from citehop.encoders.embedder import Embedder
-from citehop.language.fields import leaves, mentions
+from citehop.language.fields import Leaf, leaves, mentions, with_its_item
 from citehop.language.inquiry import inquiry_of
 from citehop.language.markup import plain
-from citehop.language.questions import is_how_to
+from citehop.language.names import names_lacking
+from citehop.language.questions import as_statement, is_how_to
 from citehop.language.requests import asks_permission, sounds_like_a_change, spaced, topics
 from citehop.language.sentences import sentences
 from citehop.language.terms import term_set
@@ -51,6 +53,8 @@ class Fit:
     """One of them is an identifier in this tool's own format, or is labelled as one."""
     hinted: bool = False
     """Something weaker points here: "my booking", "Ana's", an identifier elsewhere, or another tool's need of it."""
+    unplaced: bool = False
+    """The need names something that no argument takes, so it may be among the results."""
     derived: bool = False
     """One came from the evidence."""
     shared: int = 0
@@ -184,7 +188,7 @@ class ToolChooser:
             if not values and not parameter.required and len(inquiry_of(request).parts) == 1:
                 values = context[0].get(parameter.name, [])  # from the background, as in "I am insured."
             elif not values and parameter.required:
-                values = self._from_passages(parameter, need, stray) or self._from_records(parameter)
+                values = self._from_passages(parameter, need, stray) or self._from_records(parameter, need)
                 fit.derived |= bool(values)
                 values = values or next((found[parameter.name] for found in context if parameter.name in found), [])
                 values = values or ([need] if parameter.name in _QUERY else [])
@@ -201,6 +205,9 @@ class ToolChooser:
             fit.missing += [parameter for parameter in varying if parameter not in fit.missing]
         fit.required = sum(parameter.required for parameter in parameters) or fit.anchors
         fit.stray = len(stray)
+        fit.unplaced = bool(names_lacking(need, f"{fit.values} {spaced(tool.name)} {tool.description}"))
+        if fit.unplaced and as_statement(need) and not any(parameter.required for parameter in parameters):
+            fit.values = {}  # "Is Ana's order late?" is not settled by a list of the late ones
         return fit
 
     def _replied(self, parameter: Parameter, parameters: list[Parameter]) -> list[JsonValue]:
@@ -231,11 +238,11 @@ class ToolChooser:
         best = max(scores, default=0)
         return [parameter.choices[scores.index(best)]] if best and scores.count(best) == 1 else []
 
-    def _from_records(self, parameter: Parameter) -> list[JsonValue]:
+    def _from_records(self, parameter: Parameter, need: str) -> list[JsonValue]:
         """The values of the fields that have this parameter's name, apart from those that only echo a call."""
         found: list[JsonValue] = []
         for result in self._state.results:
-            for leaf in (leaf for item in result.evidence if item.doc_id is None for leaf in leaves(item)):
+            for leaf in _fields_for(need, result):
                 name = term_set(leaf.name)
                 name |= term_set(spaced(result.call.name)) if leaf.name in ("id", "name") else set()
                 typed = isinstance(leaf.value, str if parameter.type == "string" else int | float)
@@ -244,6 +251,15 @@ class ToolChooser:
                 if parameter.terms and parameter.terms <= name and typed and allowed and is_new:
                     found.append(leaf.value)
         return found
+
+
+def _fields_for(need: str, result: ToolFinished) -> Iterator[Leaf]:
+    """Of a list, only the items that have the need's names."""
+    call = f"{spaced(result.call.name)} {result.call.arguments}"
+    for record in (leaves(item) for item in result.evidence if item.doc_id is None):
+        for leaf in record:
+            if not (leaf.item and names_lacking(need, f"{call} {with_its_item(leaf, record)}")):
+                yield leaf
 
 
 def _identifies(parameter: Parameter, value: JsonValue, need: str) -> bool:
@@ -272,7 +288,7 @@ def _has_a_better_claim(other: Fit, fit: Fit) -> bool:
 def _could_feed(fit: Fit, other: Fit) -> bool:
     """Whether it can look up, by a name in the need, the identifier that a fitting tool lacks."""
     lacking = frozenset(term for parameter in other.missing if parameter.is_code for term in parameter.subject)
-    ready = fit.anchors > 0 and not fit.missing and not fit.guessed
+    ready = (fit.anchors > 0 or fit.unplaced) and not fit.missing and not fit.guessed
     return ready and other.shared > 0 and bool(lacking & term_set(spaced(fit.tool.name)))
 
 

@@ -13,6 +13,7 @@ from citehop.encoders.embedder import Embedder
 from citehop.language.fields import statements
 from citehop.language.inquiry import Inquiry, inquiry_in, inquiry_of
 from citehop.language.markup import searchable
+from citehop.language.names import is_a_release
 from citehop.language.quoting import as_claim
 from citehop.language.requests import action_of
 from citehop.language.terms import STOP_WORDS, WORD, term_set
@@ -180,4 +181,6 @@ def _claim(excerpt: Excerpt, kind: str, state: RunState) -> DraftClaim:
     heading = {"matches": item.title, "cases": item.section}.get(kind)
     if kind == "yes_no" and item.section.endswith("?") and not excerpt.start:
         text = f"{item.section} {text}"  # a page's "No." answers the page's own question
+    if is_a_release(item.section) and not heading:
+        text = f"{item.section}: {text}"
     return DraftClaim(text=f"- {heading}: {text}" if heading else text, cites=(cite,))
