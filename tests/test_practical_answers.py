@@ -271,3 +271,16 @@ def test_a_range_holds_a_figure_only_of_its_own_kind(header, cell, figure, holds
 def test_a_release_note_is_given_with_its_version(indexed):
     notes = "# Release notes\n\n## 4.2.0\n\nAdds WireGuard tunnels.\n\n## 4.1.3\n\nFixes a memory leak."
     assert Agent([indexed({"notes.md": notes})]).ask("Which version added WireGuard?").text.startswith("4.2.0: Adds")
+
+
+def test_a_list_of_what_is_so_does_not_say_what_is_not(indexed):
+    agent = Agent([indexed({"it.md": "# IT\n\nThe supported browsers are:\n\n- Chrome\n- Firefox\n- Safari"})])
+    assert "Firefox" in agent.ask("Which browsers are supported?").text
+    assert agent.ask("Which browsers are not supported?").status == "unanswered"
+
+
+def test_a_column_that_the_question_does_not_name_is_never_graded_high(indexed):
+    rows = "| Model | Memory | Weight |\n|---|---|---|\n| Aero 13 | 16 GB | 1.1 kg |\n| Aero 15 | 32 GB | 1.8 kg |"
+    agent = Agent([indexed({"it.md": f"# IT guide\n\n## Laptops\n\n{rows}"})])
+    assert agent.ask("How much memory does the Aero 15 have?").short_answer == "32 GB"
+    assert agent.ask("How much storage does the Aero 15 have?").confidence.grade != "HIGH"

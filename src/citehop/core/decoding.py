@@ -70,7 +70,7 @@ def storable(text: str) -> str:
 def parse_json(text: str) -> Any:
     """JSON that can be stored again: NaN and 1e999 become null, and lone surrogates U+FFFD. Raises only ValueError."""
     try:
-        value = json.loads(text, parse_constant=_finite, parse_float=_finite)
+        value = _DECODER.decode(text)
         if _ESCAPED_SURROGATE.search(text):
             value = json.loads(storable(json.dumps(value, ensure_ascii=False)))
     except RecursionError:
@@ -85,6 +85,9 @@ def parse_json(text: str) -> Any:
 
 def _finite(number: str) -> float | None:
     return value if math.isfinite(value := float(number)) else None
+
+
+_DECODER = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
 
 
 def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any] | InputError]]:

@@ -4,7 +4,7 @@ from citehop.core.records import Evidence
 from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.suite import Encoders
 from citehop.judge.passages import read_list, read_section, read_steps, read_yes_no
-from citehop.judge.practical import read_statements
+from citehop.judge.practical import hedged, read_statements
 from citehop.judge.scope import alike, out_of_scope, parallel_sections, siblings, wrong_section
 from citehop.judge.spans import read_spans
 from citehop.judge.survey import Survey
@@ -23,7 +23,6 @@ _PARAGRAPH = 500
 _ON_THE_SUBJECT = 1.0
 _SECOND_LOOK_BELOW = 0.5
 _SECOND_LOOK_SURE = 0.8
-_PROSE_CEILING = 0.75
 
 
 def read_answer(found: Survey, encoders: Encoders) -> Finding | None:
@@ -33,19 +32,14 @@ def read_answer(found: Survey, encoders: Encoders) -> Finding | None:
         return _read(found, encoders, by_statement=True)
     if found.best_score < _ON_THE_SUBJECT:
         finding = _read(found, encoders, by_statement=True)
-        return finding and _hedged(finding)
+        return finding and hedged(finding)  # statements were fitted on brief pages
     # In prose on the very subject many sentences bear on the question, and it takes the whole passage to choose.
     finding = _read(found, encoders, by_statement=False)
     if finding and finding.probability >= _SECOND_LOOK_BELOW:
         return finding
     # To overrule the first way of reading, the second must be sure.
     second = _read(found, encoders, by_statement=True)
-    return _hedged(second) if second and second.probability >= _SECOND_LOOK_SURE else finding
-
-
-def _hedged(finding: Finding) -> Finding:
-    """Statements were fitted on brief pages, and in running prose they are right less often than they seem."""
-    return finding.model_copy(update={"probability": min(finding.probability, _PROSE_CEILING), "calibrated": False})
+    return hedged(second) if second and second.probability >= _SECOND_LOOK_SURE else finding
 
 
 def _read(found: Survey, encoders: Encoders, by_statement: bool) -> Finding | None:

@@ -15,7 +15,7 @@ from citehop.judge.survey import Survey, is_pointer
 from citehop.language.markup import plain, searchable
 from citehop.language.questions import as_statement, is_how_to
 from citehop.language.sentences import Span, sentence_spans, trim
-from citehop.language.terms import share_found, term_set
+from citehop.language.terms import NEGATION, share_found, term_set
 from citehop.ranking.fitted import sigmoid
 from citehop.ranking.pool import UNSCORED, Member
 from citehop.ranking.profiles import question_profile, roots
@@ -71,6 +71,8 @@ def read_list(found: Survey) -> Finding | None:
             introduction = plain(item.text[start : listed.start()])
             fit = share_found(found.question, f"{item.label} {introduction}") * _fit(found, member)
             introduces = introduction.rstrip().endswith(":") or len(introduction.split()) < 6
+            if NEGATION.search(found.question) and not NEGATION.search(f"{item.section} {introduction}"):
+                continue
             if introduces and share_found(found.question, f"{item.section} {introduction}") >= 0.3:
                 options.append(finding_in("list", member, trim(item.text, start, listed.end()), fit))
     return max(options, key=lambda finding: finding.probability, default=None)

@@ -12,7 +12,7 @@ from citehop.encoders.suite import Encoders
 from citehop.judge.passages import DENIAL, considered
 from citehop.judge.procedures import STEP, is_for_another_task
 from citehop.judge.scope import names_a_rival, out_of_scope
-from citehop.judge.statements import Statement, statements_of
+from citehop.judge.statements import LIST, Statement, statements_of
 from citehop.judge.survey import Survey
 from citehop.judge.tables import is_named
 from citehop.language.expectations import gives_another_period, lacks_expected
@@ -20,7 +20,8 @@ from citehop.language.markup import plain
 from citehop.language.questions import answer_in_place, as_addressed, as_statement, is_how_to, wanted_type
 from citehop.language.ranges import gives_figure, holds_figure
 from citehop.language.sentences import trim
-from citehop.language.terms import WORD, share_found, term_set, terms, words
+from citehop.language.tables import Row
+from citehop.language.terms import NEGATION, WORD, share_found, term_set, terms, words
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.profiles import profile, question_profile, roots
 
@@ -32,10 +33,12 @@ _FLOOR = -9.5
 _MISFIT_PENALTY = 3.0
 _LEAST_MARGIN = -20.0
 _SURE_SHARE = 0.3
+_HEDGED = 0.75
 _FRAMING = roots("many much long often get need happen mean use take")
 _ABSENCE = re.compile(
     r"\b(?:(?:is|are|ha(?:s|ve)) no|(?:do(?:es)?(?: not|n['’]t)|no longer) (?=\w+ )\w+|cannot be) ([\w -]{1,60})\.?$"
 )
+_WHICH_NOT = re.compile(r"(?:which|what) (?:\w+ ){1,3}(?:are|is|do|does|can)(?: ?not|n?['’]t)\b", re.IGNORECASE)
 _WHICH = re.compile(r"\b(?:next|same|following) $")
 _PLAIN_REPLY = re.compile(r"(?:sorry,? )?(yes|no)[,.!]", re.IGNORECASE)
 
@@ -65,17 +68,27 @@ def read_statements(found: Survey, encoders: Encoders) -> list[Finding]:
         signals |= _match(found, candidate, ranked, encoders)
         signals["lacking_unconfirmed"] = signals["lacking"] * (1 - signals.get("entailed", signals.get("decided", 0)))
         signals = {name: round(float(value), 4) for name, value in signals.items()}
-        findings.append(
-            Finding(
-                kind=kind,
-                short_answer=short,
-                excerpts=(_steps(found.question, candidate) if kind == "steps" else candidate.statement.excerpt,),
-                probability=round(predict("practical", [signals])[0], 4),
-                calibrated=True,
-                signals=signals,
-            )
+        finding = Finding(
+            kind=kind,
+            short_answer=short,
+            excerpts=(_steps(found.question, candidate) if kind == "steps" else candidate.statement.excerpt,),
+            probability=round(predict("practical", [signals])[0], 4),
+            calibrated=True,
+            signals=signals,
         )
+        is_a_guess = signals["lacking"] and _guesses_the_column(found.question, candidate.statement.row)
+        findings.append(hedged(finding) if is_a_guess else finding)
     return sorted(findings, key=lambda finding: -finding.probability)
+
+
+def hedged(finding: Finding) -> Finding:
+    """For a reading unlike those that the weights were fitted on, which is right less often than it seems."""
+    return finding.model_copy(update={"probability": min(finding.probability, _HEDGED), "calibrated": False})
+
+
+def _guesses_the_column(question: str, row: Row | None) -> bool:
+    """Asked for the storage, the reader is as sure of the column Memory."""
+    return row is not None and len(row.header) > 2 and roots(question).isdisjoint(roots(" ".join(row.header[1:])))
 
 
 def _ranked(found: Survey, encoders: Encoders) -> list[Candidate]:
@@ -95,13 +108,15 @@ def _is_another_case(question: str, statement: Statement, others: list[Statement
     """The reranker favours the question's wording, even in a sentence about something else."""
     if (row := statement.row) and holds_figure(row, question) is False and not gives_figure(row, question):
         return True
+    if _WHICH_NOT.match(question) and not NEGATION.search(statement.labelled) and LIST.search(statement.as_written):
+        return True
     return gives_another_period(question, statement.said) or any(
         names_a_rival(question, statement.labelled, other.said) for other in others
     )
 
 
 def _is_a_step_of_another_task(question: str, statement: Statement, encoders: Encoders) -> bool:
-    is_a_step = is_how_to(question) and STEP.search(statement.excerpt.text_in(statement.item))
+    is_a_step = is_how_to(question) and STEP.search(statement.as_written)
     return bool(is_a_step) and is_for_another_task(question, statement.item, encoders)
 
 
@@ -136,7 +151,7 @@ def _extract(question: str, statement: Statement, encoders: Encoders) -> tuple[s
     signals = {"margin": min(max(span.margin, _LEAST_MARGIN), 8), **inference._asdict()}
     is_short = kind == "span" and span.share >= _SURE_SHARE and "; " not in text
     # One step is not the short of a procedure, though a figure in it may be what was asked for.
-    is_short &= wanted_type(question) != "other" or len(STEP.findall(statement.excerpt.text_in(statement.item))) < 2
+    is_short &= wanted_type(question) != "other" or len(STEP.findall(statement.as_written)) < 2
     return kind, text if is_short else None, {kind: 1, "unsure": kind == "span" and not is_short, **signals}
 
 

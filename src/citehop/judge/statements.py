@@ -37,6 +37,10 @@ class Statement:
         return f"{self.item.label}\n{self.said}".strip()
 
     @property
+    def as_written(self) -> str:
+        return self.item.text[slice(*self.span)]
+
+    @property
     def excerpt(self) -> Excerpt:
         return Excerpt(evidence=self.item.handle, start=self.span[0], end=self.span[1])
 
