@@ -36,7 +36,8 @@ def hangs() -> str:
 def test_every_call_gets_one_result_in_call_order():
     _, results = play([[call("hangs"), call("broken"), call("fine")]], [fine, broken, hangs])
     assert [(r.call.name, r.outcome) for r in results] == [("hangs", "timed_out"), ("broken", "failed"), ("fine", "ok")]
-    assert results[1].error.startswith("broken failed: ValueError: no such order. Go on without it")
+    assert results[1].error == "broken failed: ValueError: no such order."
+    assert results[1].advice.startswith("Go on without it")
 
 
 def test_calls_overlap_and_handles_follow_call_order():

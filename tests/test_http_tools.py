@@ -102,7 +102,7 @@ def test_a_total_that_was_not_reached_is_not_made_up(service):
         (ROWS[:3], {"paging": {"offset": "ignored"}}, "pages loop"),
         (Reply(b"[" * 5000), {}, "where JSON was expected"),
         (Reply(status=302, headers={"Location": "/things"}), {}, "redirected too many times"),
-        (Reply({"error": {"message": "No such order."}}, 404), {}, "404 (No such order). Check the arguments"),
+        (Reply({"error": {"message": "No such order."}}, 404), {}, "404 (No such order)."),
     ],
 )
 def test_a_bad_reply_gives_a_clear_error(service, reply, settings, message):
@@ -115,7 +115,9 @@ def test_a_bad_reply_gives_a_clear_error(service, reply, settings, message):
 def test_a_passing_fault_is_tried_once_more(service, fault):
     assert data(use(reader(service(fault, {"a": 1}), timeout=0.5))) == {"a": 1}
     server = service(fault)
-    assert "(2 tries). Go on without it" in use(reader(server, timeout=0.5)).error
+    result = use(reader(server, timeout=0.5))
+    assert result.error.endswith("(2 tries).")
+    assert result.advice.startswith("Go on without it")
     assert len(server.seen) == 2
 
 

@@ -74,7 +74,8 @@ def test_two_hangs_give_an_error_that_says_what_next(desk, orders):
     orders.hangs = 3
     (result,) = desk(call("get_order", order_id="A-1001"))[1]
     assert (result.outcome, orders.hangs) == ("timed_out", 1)
-    assert "no result within 1 s (2 tries). Go on without it" in result.error
+    assert result.error.endswith("no result within 1 s (2 tries).")
+    assert result.advice.startswith("Go on without it")
 
 
 def test_a_refund_that_commits_and_hangs_is_paid_once(desk, orders):

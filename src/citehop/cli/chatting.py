@@ -9,9 +9,10 @@ from citehop.agent.agent import runner_of
 from citehop.agent.escalation import finish_deliveries
 from citehop.agent.runner import checked_question
 from citehop.cli.render_result import print_evidence, print_result
+from citehop.cli.render_steps import StepPrinter
 from citehop.cli.setup import Setup
 from citehop.cli.terminal import err, has_a_person, line, out, print_error, read_line, show
-from citehop.cli.waiting import operator, show_step, show_ways_on, with_a_person
+from citehop.cli.waiting import operator, show_ways_on, with_a_person
 from citehop.core.errors import CitehopError, InputError, UsageError, did_you_mean
 from citehop.core.events import Event, Resumed, RunFinished
 from citehop.core.records import Caller, Message
@@ -32,6 +33,7 @@ class Chat:
     def __init__(self, setup: Setup, caller: Caller, as_json: bool) -> None:
         self._setup, self._caller, self._as_json = setup, caller, as_json
         self._agent, self._index = setup.open()
+        self._show_step = StepPrinter(err)
         self._prompts = has_a_person() and not as_json
         """Whether a waiting run is put to the person there and then."""
         self._start_conversation()
@@ -131,7 +133,7 @@ class Chat:
         elif isinstance(event, Resumed) and event.decision == "replied":
             self._said += f" {event.text}"
         if not self._as_json:
-            show_step(event)
+            self._show_step(event)
 
     def _print(self, answer: Answer) -> None:
         if self._as_json:

@@ -11,7 +11,7 @@ from citehop.core.results import Answer, Citation, SearchResult
 from citehop.language.markup import readable
 
 _GRADE_STYLES = {"HIGH": "bold green", "MEDIUM": "bold yellow", "LOW": "bold red"}
-_CLOSE = 0.005  # a score under this would print as 0.00
+_CLOSE = 0.05  # under this score, a passage is only the least unrelated
 
 
 def print_result(result: SearchResult, roots: Mapping[str, Path]) -> None:
@@ -50,9 +50,9 @@ def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
     if used:
         show(out, line())
     close = [item for item in answer.evidence[:3] if item.score is None or item.score >= _CLOSE]
-    if answer.status == "unanswered" and answer.evidence:
+    if answer.status == "unanswered" and close:
         show(out, line("Closest evidence:"))
-        print_evidence(close or answer.evidence[:1], roots)
+        print_evidence(close, roots)
     if answer.pending:
         return
     for claim in (claim for claim in answer.claims if not claim.supported):

@@ -1,6 +1,7 @@
 """A run's events as lines for people. The live view and `runs show` are both this."""
 
 import json
+from collections.abc import Collection
 
 from rich.console import Console
 
@@ -9,7 +10,20 @@ from citehop.core.events import Event, Judged, Paused, Planned, Resumed, Reviewe
 from citehop.core.moves import ToolCall
 
 
-def print_event(console: Console, event: Event, detailed: bool = False) -> None:
+class StepPrinter:
+    """For the events of a run, in order."""
+
+    def __init__(self, console: Console, detailed: bool = False) -> None:
+        self._console, self._detailed = console, detailed
+        self._errors: set[str] = set()
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, ToolFinished) and event.error:
+            self._errors.add(event.error)
+        _print_event(self._console, event, self._detailed, self._errors)
+
+
+def _print_event(console: Console, event: Event, detailed: bool, errors_shown: Collection[str]) -> None:
     match event:
         case Planned(move=move):
             for trouble in filter(None, (move.failure.message if move.failure else None, move.warning, move.redo)):
@@ -25,6 +39,7 @@ def print_event(console: Console, event: Event, detailed: bool = False) -> None:
             for status in verdict.needs:
                 sign = ("✓ ", "green") if status.state == "covered" else ("○ ", "yellow")
                 outcome = "covered" if status.state == "covered" else status.reason
+                outcome = "still open" if outcome in errors_shown else outcome
                 subject = f"{shorten(status.need.text, 70)}: " if len(verdict.needs) > 1 else ""
                 show(console, line(sign, (subject + outcome, "dim")), indent=2)
         case Reviewed(review=review):

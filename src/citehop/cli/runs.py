@@ -8,7 +8,7 @@ from typing import Unpack, get_args
 
 from citehop.agent.settings import Settings, expanded
 from citehop.cli.render_result import print_result
-from citehop.cli.render_steps import print_event
+from citehop.cli.render_steps import StepPrinter
 from citehop.cli.reviewing import print_feedback
 from citehop.cli.terminal import count, err, line, out, shorten, show, some_of
 from citehop.core.errors import InputError
@@ -70,13 +70,13 @@ def print_run(store: RunStore, run_id: str) -> None:
     about = [run.run_id, f"{run.started.astimezone():%Y-%m-%d %H:%M:%S}", f"{run.planner} planner", run.status]
     about += [f"{name} {value}" for name in ("variant", "evaluation", "version") if (value := getattr(run, name))]
     show(out, line((" · ".join(about), "dim")))
-    step = 0
+    step, show_step = 0, StepPrinter(out, detailed=True)
     for event in store.events(run.run_id):
         if isinstance(event, Planned):
             step += 1
             action = "" if event.move.calls else ": answer" if event.move.draft else ": done"
             show(out, line((f"\nStep {step}{action}", "bold"), (f"  {event.move.planner}, at {event.at:.2f} s", "dim")))
-        print_event(out, event, detailed=True)
+        show_step(event)
         if isinstance(event, RunFinished):
             if not out.is_terminal:
                 show(out, line())

@@ -10,7 +10,7 @@ from citehop.agent.escalation import finish_deliveries
 from citehop.agent.index import Index
 from citehop.agent.runner import Listener
 from citehop.cli.render_result import print_result
-from citehop.cli.render_steps import print_event
+from citehop.cli.render_steps import StepPrinter
 from citehop.cli.setup import Setup
 from citehop.cli.terminal import err, has_a_person, line, read_line, show
 from citehop.core.events import Event, RunFinished
@@ -21,6 +21,7 @@ def see_through(setup: Setup, as_json: bool, begin: Callable[[Agent, Listener], 
     """Begin or resume one run, and print how it ends."""
     agent, index = setup.open()
     endings: list[SearchResult] = []
+    show_step = StepPrinter(err)
 
     def on_event(event: Event) -> None:
         if isinstance(event, RunFinished):
@@ -61,10 +62,6 @@ def show_ways_on(result: SearchResult, setup: Setup) -> None:
     if isinstance(result, Answer) and (pending := result.pending):
         for way in ['reply {} "..."'] if pending["type"] == "question" else ["approve {}", "deny {}"]:
             show(err, line((f"citehop runs {way.format(pending['id'])}{setup.flags}", "cyan")))
-
-
-def show_step(event: Event) -> None:
-    print_event(err, event)
 
 
 def with_a_person(agent: Agent, result: SearchResult, on_event: Listener) -> SearchResult:

@@ -68,10 +68,11 @@ class CallError(ToolError):
         retry_after: float | None = None,
         status: int | None = None,
         timed_out: bool = False,
+        advice: str = "",
     ) -> None:
         super().__init__(message)
         self.may_have_run, self.transient, self.retry_after = may_have_run, transient, retry_after
-        self.status, self.timed_out = status, timed_out
+        self.status, self.timed_out, self.advice = status, timed_out, advice
 
 
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:

@@ -79,6 +79,9 @@ class ToolFinished(_Event):
     """Calls that are `invalid` or `refused` never ran."""
     is_search: bool = False
     error: str | None = None
+    """What happened, for people and planners alike."""
+    advice: str = ""
+    """What a planner should do about `error`. It is not shown to people."""
     limit: StopReason | None = None
     """The limit, or the denial, that the call was refused for."""
     evidence: tuple[Evidence, ...] = ()

@@ -41,6 +41,8 @@ class ToolOutput:
     engine_queries: int = 0
     warning: str | None = None
     """A failure that left a result all the same, such as one source of several being down."""
+    advice: str = ""
+    """What a planner should do about it."""
     followed: Sequence[str] = ()
     needs: Sequence[Need] = ()
     question: str | None = None

@@ -131,6 +131,17 @@ class RunState:
         ]
 
     @property
+    def failed_reads(self) -> list[str]:
+        """The application's read tools that failed, and did not work in a later turn."""
+        reads, failed = set(self.request.other_tools) - set(self.request.write_tools), list[str]()
+        for step in self.steps:
+            results = [result for result in step.results if result.call.name in reads and not result.limit]
+            worked = {result.call.name for result in results if result.outcome == "ok"}
+            failed = [name for name in failed if name not in worked]
+            failed += [result.call.name for result in results if result.outcome in ("failed", "timed_out")]
+        return list(dict.fromkeys(failed))
+
+    @property
     def outstanding(self) -> list[ToolCall]:
         """The last turn's calls that have no result yet."""
         finished = {result.call.id for step in self.steps[-1:] for result in step.results}

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from citehop.core.events import Paused
+from citehop.core.faults import MODEL
 from citehop.core.moves import Gap, ToolCall
 from citehop.core.results import Answer, Claim, SearchResult, Status
 from citehop.core.state import RunState
@@ -44,7 +45,7 @@ def conclude(state: RunState) -> SearchResult:
     said = _waiting_text(state.pause) if state.pause else _text(standing) if asserted else greeting
     cited = {c.evidence for c in review.citations for claim in standing if c.number in claim.citations}
     reports = _write_reports(state, cited if asserted and not state.pause else set())
-    degraded = not state.pause and any(search.error and not search.limit for search in state.searches)
+    lines = [said, *reports] if state.pause else _with_failures(list(filter(None, [said, *reports])), state)
     return Answer(
         **common,
         status=status,
@@ -52,7 +53,7 @@ def conclude(state: RunState) -> SearchResult:
         escalate=status in ("partial", "unanswered") and not greeting,
         pending=_pending(state.pause) if state.pause else None,
         writes=tuple(result.write for result in state.results if result.write),
-        text="\n".join(filter(None, [said or ("" if reports else NO_ANSWER), *reports, DEGRADED if degraded else ""])),
+        text="\n".join(lines),
         short_answer=review.short_answer if asserted else None,
         candidate=(review.short_answer or _text(standing)) if standing and not asserted else None,
         claims=tuple(
@@ -63,6 +64,18 @@ def conclude(state: RunState) -> SearchResult:
         confidence=review.confidence,
         gaps=tuple(dict.fromkeys(gaps)),
     )
+
+
+def _with_failures(lines: list[str], state: RunState) -> list[str]:
+    """Many clients show the text alone, and a fault must not pass there for a gap in the sources."""
+    failed = state.failed_reads
+    if not lines and any(step.move.failure and step.move.failure.reason == "model_error" for step in state.steps):
+        failed.append(MODEL)
+    if names := " and ".join(failed):
+        told = f"This may be incomplete, because {names} failed."
+        lines = [*lines, told] if lines else [f"This could not be answered, because {names} failed."]
+    degraded = any(search.error and not search.limit for search in state.searches)
+    return (lines or [NO_ANSWER]) + [DEGRADED] * degraded
 
 
 def _spelled(call: ToolCall) -> str:

@@ -105,7 +105,8 @@ class Dispatcher:
             elif problem := self._problem(call):
                 attempt.end("invalid", problem)
             elif is_search and searches_left <= 0:
-                attempt.end("refused", "No searches are left. Answer from the evidence so far.", limit="search_limit")
+                advice = "Answer from the evidence so far."
+                attempt.end("refused", "No searches are left.", advice=advice, limit="search_limit")
             else:
                 searches_left -= is_search
             attempts.append(attempt)
@@ -119,11 +120,11 @@ class Dispatcher:
 
     async def _pass_gate(self, attempt: _Attempt, state: RunState) -> None:
         call = attempt.result.call
-        ruling, reason = await self._gate.decide(call, self._tools[call.name].spec, state)
-        if ruling == "deny":
-            attempt.end("refused", reason, limit="denied")
-        elif ruling == "ask":
-            attempt.waits, attempt.reason = True, reason
+        decision = await self._gate.decide(call, self._tools[call.name].spec, state)
+        if decision.ruling == "deny":
+            attempt.end("refused", decision.reason, advice=decision.advice, limit="denied")
+        elif decision.ruling == "ask":
+            attempt.waits, attempt.reason = True, decision.reason
 
     async def _run(self, attempt: _Attempt, state: RunState, clock: Callable[[], float], deadline: float) -> None:
         call, started = attempt.result.call, clock()
@@ -142,14 +143,17 @@ class Dispatcher:
                 await _collect_write(attempt, task)
         timing = {"started": round(started, 4), "seconds": round(clock() - started, 4)}
         if write := attempt.output.write:
-            attempt.end("ok" if write.confirmed else "failed", attempt.output.warning, **timing)
+            attempt.end(
+                "ok" if write.confirmed else "failed", attempt.output.warning, advice=attempt.output.advice, **timing
+            )
         elif not in_time:
-            message = f"{call.name} gave no result within {patience:.3g} s. Go on without it, or try another way."
-            attempt.end("timed_out", message, limit="time_limit" if patience < spec.timeout else None, **timing)
+            message, cut_short = f"{call.name} gave no result within {patience:.3g} s.", patience < spec.timeout
+            advice = "Go on without it, or try another way."
+            attempt.end("timed_out", message, advice=advice, limit="time_limit" if cut_short else None, **timing)
         elif error := asyncio.CancelledError() if task.cancelled() else task.exception():
             cause = str(error) if isinstance(error, CitehopError) else f"{type(error).__name__}: {error}"
-            late = isinstance(error, CallError) and error.timed_out
-            attempt.end("timed_out" if late else "failed", f"{call.name} failed: {cause}", **timing)
+            late, advice = (error.timed_out, error.advice) if isinstance(error, CallError) else (False, "")
+            attempt.end("timed_out" if late else "failed", f"{call.name} failed: {cause}", advice=advice, **timing)
         else:
             attempt.output = task.result()
             attempt.end("ok", attempt.output.warning, **timing)

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import cast, get_args
+from typing import NamedTuple, cast, get_args
 
 from pydantic import JsonValue
 
@@ -26,14 +26,21 @@ PolicyCheck = Callable[[ToolSpec, ToolCall, RunState], str | None]
 _RULE_SECONDS = 10
 
 
+class Decision(NamedTuple):
+    ruling: Ruling
+    reason: str = ""
+    advice: str = ""
+    """For the planner."""
+
+
 @dataclass(frozen=True)
 class Gate:
     tools: Mapping[str, Guard]
     sources: Mapping[str, Guard]
     policy: PolicyCheck
 
-    async def decide(self, call: ToolCall, spec: ToolSpec, state: RunState) -> tuple[Ruling, str]:
-        """The ruling and its reason. A rule that says deny holds even against a person's approval."""
+    async def decide(self, call: ToolCall, spec: ToolSpec, state: RunState) -> Decision:
+        """A rule that says deny holds even against a person's approval."""
         source = str(call.arguments.get("source"))
         guarded = source in spec.guarded_sources
         guard = self.sources[source] if guarded else self.tools.get(call.name, Guard())
@@ -41,17 +48,18 @@ class Gate:
         defaults = {} if guarded else _defaults(call, spec)
         ruling, trouble = await _consult(guard.rule, call, defaults, state) if guard.rule else ("allow", "")
         if ruling == "deny":
-            return "deny", f"The rules do not allow this use of {subject}. Do not try it another way."
+            return Decision("deny", f"The rules do not allow this use of {subject}.", "Do not try it another way.")
         if call.id in state.decisions:
-            return "allow", ""
+            return Decision("allow")
         if ruling == "ask":
             if state.request.advisory:
-                return "deny", f"A person must approve {subject}, and this run cannot wait for one."
+                return Decision("deny", f"A person must approve {subject}, and this run cannot wait for one.")
             implied = ", ".join(f"{name}={json.dumps(value)}" for name, value in defaults.items() if value)
-            return "ask", (trouble or f"{subject} needs approval") + (f" (by default, {implied})" if implied else "")
+            reason = trouble or f"{subject} needs approval"
+            return Decision("ask", f"{reason} (by default, {implied})" if implied else reason)
         if guard.requires_evidence and (lacking := await asyncio.to_thread(self.policy, spec, call, state)):
-            return "deny", f"{call.name} was not run: {lacking}."
-        return "allow", ""
+            return Decision("deny", f"{call.name} was not run: {lacking}.")
+        return Decision("allow")
 
 
 def _defaults(call: ToolCall, spec: ToolSpec) -> dict[str, JsonValue]:

@@ -52,7 +52,7 @@ def stop_reason(state: RunState) -> StopReason:
         reasons.add("sufficient")
     if state.review and state.review.complete and not state.undone:
         reasons.add("answered")
-    if any(result.write for result in state.undone):
+    if state.failed_reads or any(result.write for result in state.undone):
         reasons.add("source_error")
     if any(search.outcome in ("failed", "timed_out") and not search.limit for search in state.searches):
         reasons.add("source_error")

@@ -64,7 +64,7 @@ class Adapter:
                 return ToolOutput([item.model_copy(update={"source": item.source or self.spec.name}) for item in sent])
             data, missing = shape(sent, self.options)
         except CallError as error:
-            raise CallError(f"{str(error).rstrip('.')}. {_advice(error)}".strip(), timed_out=error.timed_out) from None
+            raise CallError(f"{str(error).rstrip('.')}.", timed_out=error.timed_out, advice=_advice(error)) from None
         warning = f"The reply of {self.spec.name} lacks {', '.join(missing)}." if missing else None
         return ToolOutput([record(self.spec.name, arguments, data)], warning=warning)
 

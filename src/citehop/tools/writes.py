@@ -45,7 +45,9 @@ class _Attempt:
         try:
             async with self._ledger.sending(intent.identity, 2 * self._adapter.options.timeout + 2) as alone:
                 if not alone:
-                    return self._report("unknown", "is being sent by another run. Call it again to learn the outcome.")
+                    return self._report(
+                        "unknown", "is being sent by another run. Trying it again will show the outcome."
+                    )
                 self._output = await self._once(intent)
         except (asyncio.CancelledError, StorageError) as error:  # the run must still learn what became of it
             cause = str(error) or "It was cancelled."
@@ -170,24 +172,24 @@ class _Attempt:
     def _unknown(self, cause: str) -> ToolOutput:
         assert self._entry is not None
         way = (
-            "Calling it again is safe, and may settle it."
+            "Trying it again is safe, and may settle it."
             if self._can_repeat()
             else f"A person must check, and record it with `citehop runs resolve {self._entry.key[:12]}`."
         )
-        return self._report("unknown", f"may or may not have happened. {cause} Do not say that it was done. {way}")
+        return self._report("unknown", f"may or may not have happened. {cause} {way}")
 
     def _overtaken(self, entry: Entry, later: Entry) -> ToolOutput:
         """The old key could fetch the receipt of what was undone, and a new key could make it twice."""
         doubt = later if entry.state == "done" else entry
         return self._report(
             "unknown",
-            f"was called before, and {later.tool} may have undone that, so nothing was sent. Do not say that it was "
-            f"done. A person must check whether the {doubt.tool} stands, and record it with "
-            f"`citehop runs resolve {doubt.key[:12]}`.",
+            f"was called before, and {later.tool} may have undone that, so nothing was sent. A person must check "
+            f"whether the {doubt.tool} stands, and record it with `citehop runs resolve {doubt.key[:12]}`.",
         )
 
     def _report(self, outcome: str, message: str) -> ToolOutput:
-        return ToolOutput(warning=f"{self._name} {message}", write=self._write(outcome))
+        advice = "Do not say that it was done." if outcome == "unknown" else ""
+        return ToolOutput(warning=f"{self._name} {message}", advice=advice, write=self._write(outcome))
 
     def _write(self, outcome: str, result: Any = None) -> Write:
         known = {"tool": self._name, "arguments": self._shown, "key": self._entry and self._entry.key}

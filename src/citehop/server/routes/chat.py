@@ -33,6 +33,7 @@ router = new_router("openai")
 
 MODEL = "citehop"
 _SUMMARY = {"run_id", "status", "stop_reason", "supported", "escalate", "short_answer", "confidence", "pending"}
+_SUMMARY |= {"errors"}
 _WAITING_RUNS = 20
 
 

@@ -5,6 +5,7 @@ import { count, exact, gradeMeter, place, scriptedTag, statusTag, titleOf, words
 import { evidenceList } from "./source.js";
 
 const CLOSEST = 3;
+const CLOSE = 0.05; // under this score, a passage is only the least unrelated
 const YES_OR_NO = new Map([["yes", "Yes"], ["no", "No"]]);
 const WRITES = {
   done: ["good", "check", "Done"],
@@ -22,7 +23,8 @@ export function answerView(run, panel) {
     const found = result.evidence.length ? ranked(result.evidence) : h("p.muted", "Nothing was found.");
     return [h("header", statusTag("searched"), count(result.evidence.length, "result")), found, shortfalls(result)];
   }
-  const closest = result.status === "unanswered" && result.escalate ? result.evidence.slice(0, CLOSEST) : [];
+  const close = result.evidence.slice(0, CLOSEST).filter((item) => item.score == null || item.score >= CLOSE);
+  const closest = result.status === "unanswered" && result.escalate ? close : [];
   const cancelled = result.stop_reason === "cancelled";
   const saidNothing = cancelled && result.status === "unanswered" && !result.writes.length;
   return [
