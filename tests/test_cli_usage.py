@@ -10,9 +10,10 @@ import pytest
 import typer
 from in_process import command
 
-from citehop import Agent, ScriptedPlanner, Settings
+from citehop import Agent, Answer, Confidence, ScriptedPlanner, Settings
 from citehop.agent.loading import load_function
 from citehop.cli.commands import app
+from citehop.cli.render_result import print_result
 from citehop.cli.usage import SECTIONS
 from citehop.core.errors import ConfigError
 
@@ -162,3 +163,11 @@ def test_a_text_field_is_shown_in_one_pair_of_quotation_marks(tmp_path):
     )
     (tmp_path / "citehop.toml").write_text('[tools.get_shop]\npython = "shop.py:get_shop"\n')
     assert "“open late”" in command("ask", "What is the status of the shop?").stdout
+
+
+@pytest.mark.parametrize(("probability", "shown"), [(0.796, "79%"), (0.8, "80%"), (0.58, "58%"), (0.999, "99%")])
+def test_a_probability_is_never_rounded_up_into_the_next_grade(capsys, probability, shown):
+    confidence = Confidence(grade="MEDIUM", probability=probability, calibrated=True)
+    ending = {"run_id": "r", "stop_reason": "answered", "status": "answered", "supported": True, "escalate": False}
+    print_result(Answer(**ending, text="Yes.", confidence=confidence), {})
+    assert f"MEDIUM ({shown})" in capsys.readouterr().out

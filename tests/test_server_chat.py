@@ -61,8 +61,8 @@ def test_the_next_message_answers_the_runs_question():
     agent = scripted([call("ask_user", question="Which tier?"), call("ask_user", question="Which room?")], [])
     with chatting(agent) as client:
         first = say(client, "How much?")
-        other_chat = say(client, "Hello", "Hi", "How much?", "Which tier?", "Basic")
-        second = say(client, "How much?", "Which tier?", "Pro")
+        other_chat = say(client, "Is it open?", "Yes.", "How much?", "Which tier?", "Basic")
+        second = say(client, "Hello", "Hi", "How much?", "Which tier?", "Pro")
         third = list(say(client, "How much?", "Which tier?", "Pro", "Which room?", "Focus", stream=True))[-1]
     assert [reply.choices[0].message.content for reply in (first, second)] == ["Which tier?", "Which room?"]
     assert (

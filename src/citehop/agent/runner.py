@@ -10,6 +10,7 @@ from typing import Any, TypedDict
 from pydantic import ValidationError
 
 from citehop.agent.assembly import Parts
+from citehop.agent.courtesy import CourtesyPlanner, courteous_reply, without_courtesies
 from citehop.agent.escalation import Escalation
 from citehop.agent.resuming import Identify, check_resumable, settled
 from citehop.agent.settings import Settings
@@ -27,6 +28,8 @@ from citehop.core.results import Answer, SearchResult
 from citehop.core.state import RunState
 from citehop.core.threads import in_daemon
 from citehop.harness.loop import Run
+from citehop.planners.assisted import AssistedPlanner
+from citehop.planners.builtin import BuiltinPlanner
 from citehop.store.runs import RunStore
 
 log = logging.getLogger(__name__)
@@ -74,10 +77,11 @@ class Runner:
         """An `advisory` run only informs its caller: it makes no write, waits for no one, and hands nothing off."""
         opening = self._opening(mode, question, request, advisory, evaluation)
         parts = self.parts_of(opening.variant)
-        planner = planner or parts.planner
+        usual = planner or parts.planner
+        planner = _planner_for(opening, usual)
         opening = opening.model_copy(update={"planner": planner.name, "limits": parts.settings.limits})
         dispatcher = await parts.toolbox.offered(opening)
-        versions, calibration = await in_daemon(partial(self.provenance, mode, parts, planner), "citehop-load")
+        versions, calibration = await in_daemon(partial(self.provenance, mode, parts, usual), "citehop-load")
         others = [spec for spec in dispatcher.specs if not spec.is_search and not spec.is_control]
         known = {
             "versions": versions,
@@ -150,6 +154,7 @@ class Runner:
             parse_json(opening.model_dump_json())
         except ValueError:  # the run could not be stored, or not read back
             raise InputError("The request is nested too deeply, or holds text that is not valid Unicode.") from None
+        opening = opening.model_copy(update={"history": without_courtesies(opening.history)})
         if opening.variant or evaluation or not self.settings.variants:
             return opening
         return opening.model_copy(update={"variant": variant_for(opening.thread, self.settings.variants)})
@@ -158,6 +163,12 @@ class Runner:
         if isinstance(result, Answer) and result.escalate and self.escalation.connected and not state.request.advisory:
             await self.escalation.hand_off(state.request, result)
         return result
+
+
+def _planner_for(opening: RunStarted, usual: Planner) -> Planner:
+    """A planner of the application's own sees everything that is said."""
+    is_ours = isinstance(usual, BuiltinPlanner | AssistedPlanner)
+    return CourtesyPlanner() if is_ours and not opening.advisory and courteous_reply(opening.question) else usual
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from citehop.agent.ask_docs import used_citations
-from citehop.cli.terminal import count, line, out, shorten, show
+from citehop.cli.terminal import chance, count, line, out, shorten, show
 from citehop.core.records import Evidence
 from citehop.core.results import Answer, Citation, SearchResult
 from citehop.language.markup import readable
@@ -17,6 +17,9 @@ _CLOSE = 0.05  # under this score, a passage is only the least unrelated
 def print_result(result: SearchResult, roots: Mapping[str, Path]) -> None:
     if out.is_terminal:
         out.print()
+    if isinstance(result, Answer) and result.status == "unanswered" and not (result.escalate or result.errors):
+        show(out, line(result.text))  # a greeting, with nothing to account for
+        return
     if isinstance(result, Answer):
         _print_answer(result, roots)
     else:
@@ -61,9 +64,8 @@ def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
     if answer.candidate:
         show(out, line(("Unconfirmed guess: ", "yellow"), shorten(answer.candidate, 200)))
     grade, probability = answer.confidence.grade, answer.confidence.probability
-    detail = (
-        "" if probability is None else f" ({probability:.0%}{'' if answer.confidence.calibrated else ', uncalibrated'})"
-    )
+    rough = "" if answer.confidence.calibrated else ", uncalibrated"
+    detail = "" if probability is None else f" ({chance(probability)}{rough})"
     status = "" if answer.status == "answered" else f" · {answer.status}"
     show(out, line("Confidence: ", (grade, _GRADE_STYLES[grade]), detail, status, " · escalate" * answer.escalate))
 

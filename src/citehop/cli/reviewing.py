@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from citehop.cli.render_result import print_result
 from citehop.cli.reporting import print_table, print_warnings
-from citehop.cli.terminal import count, err, line, out, shorten, show, some_of
+from citehop.cli.terminal import chance, count, err, line, out, shorten, show, some_of
 from citehop.core.errors import InputError
 from citehop.store.feedback import Feedback
 from citehop.store.reviews import ReviewItem
@@ -42,7 +42,7 @@ def print_items(items: Sequence[ReviewItem], as_json: bool, otherwise: str) -> N
                 (item.run.run_id[:8], "cyan"),
                 (item.reason, "dim"),
                 f"{item.finding} ×{item.weight:.1f}" if item.weight else item.run.status,
-                "" if item.run.probability is None else f"{item.run.probability:.0%}",
+                "" if item.run.probability is None else chance(item.run.probability),
                 shorten(item.run.question, max(min(out.width, 110) - 48, 20)) if out.is_terminal else item.run.question,
             )
             for item in items

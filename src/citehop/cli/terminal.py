@@ -90,6 +90,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("ch") else "s")
 
 
+def chance(probability: float) -> str:
+    """Rounded down, or 0.796 would show as the 80% at which the next grade starts."""
+    return f"{int(round(100 * probability, 6))}%"
+
+
 def some_of(names: Sequence[str], most: int = 10) -> str:
     return ", ".join(names[:most]) + ", …" * (len(names) > most)
 

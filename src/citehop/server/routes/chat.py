@@ -9,6 +9,7 @@ from typing import Any, Literal
 from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from citehop.agent.courtesy import without_courtesies
 from citehop.agent.runner import checked_question
 from citehop.core.events import Event, Resumed, RunFinished, RunStarted
 from citehop.core.records import Message, Record
@@ -144,7 +145,7 @@ async def _waiting_for_reply(visit: Visit, history: Sequence[Message]) -> tuple[
     """The run whose question this chat's last message answers, and its pause. A chat has no ids to go by."""
     if len(history) < 2 or history[-1].role != "assistant":
         return None
-    said = [message.content.split() for message in history if message.role == "user"]
+    said = [message.content.split() for message in without_courtesies(history) if message.role == "user"]
 
     def find() -> tuple[str, str] | None:
         for run in visit.runs.recent(_WAITING_RUNS, "needs_clarification", user=visit.user):

@@ -26,11 +26,12 @@ export function answerView(run, panel) {
   const close = result.evidence.slice(0, CLOSEST).filter((item) => item.score == null || item.score >= CLOSE);
   const closest = result.status === "unanswered" && result.escalate ? close : [];
   const cancelled = result.stop_reason === "cancelled";
+  const greeting = result.status === "unanswered" && !result.escalate && !cancelled;
   const saidNothing = cancelled && result.status === "unanswered" && !result.writes.length;
   return [
     h(
       "header",
-      statusTag(cancelled ? "cancelled" : result.status),
+      !greeting && statusTag(cancelled ? "cancelled" : result.status),
       scriptedTag(run.request.planner),
       result.escalate && !cancelled && h("span.muted", "A person should take this over"),
       result.claims.length > 0 && confidence(result.confidence),

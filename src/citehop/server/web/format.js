@@ -36,7 +36,8 @@ export const STOP_REASONS = {
 };
 
 export const words = (code) => code.replaceAll("_", " ");
-export const percent = (share) => `${Math.round(share * 100)}%`;
+// Rounded down, or 0.796 would show as the 80% at which the next grade starts.
+export const percent = (share) => `${Math.floor(share * 100 + 1e-6)}%`;
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 

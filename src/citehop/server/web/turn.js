@@ -155,7 +155,9 @@ export class Turn {
 
 function spent({ result, used }) {
   const { searches, seconds, model_calls: modelCalls } = result?.usage ?? used;
-  const reason = result && !["answered", "waiting"].includes(result.stop_reason) && words(result.stop_reason);
+  const greeting = result?.stop_reason === "no_answer" && result.escalate === false;
+  const usual = !result || greeting || ["answered", "waiting"].includes(result.stop_reason);
+  const reason = !usual && words(result.stop_reason);
   return dotted(
     count(searches, "search", "searches"),
     modelCalls && count(modelCalls, "model call"),

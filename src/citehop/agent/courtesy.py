@@ -1,0 +1,45 @@
+"""Greetings and thanks, which ask for nothing: they get a reply with no search, and are no topic for a follow-up."""
+
+import re
+from collections.abc import Sequence
+
+from citehop.core.moves import Draft, Move
+from citehop.core.protocols import ToolSpec
+from citehop.core.records import Message
+from citehop.core.state import RunState
+
+_LONGEST = 80
+_REPLIES = {
+    r"(?:good ?)?bye|see you(?: later| soon)?|have a (?:good|nice|great) (?:day|one|evening|weekend)": "Goodbye.",
+    r"(?:many )?thanks|thank you|thx|cheers|much appreciated": "You're welcome.",
+    r"hello|hi|hey|hiya|greetings|good (?:morning|afternoon|evening)": "Hello. What would you like to know?",
+}
+_PADDING = (
+    r"ok|okay|great|perfect|got it|there|again|all|everyone|and|a lot|(?:so|very) much|for (?:that|(?:the|your) help)"
+    r"|that helps|that helped|that s all"
+)
+_ONLY_COURTESY = re.compile(rf"(?:(?:{'|'.join(_REPLIES)}|{_PADDING}) )+")
+
+
+def courteous_reply(said: str) -> str | None:
+    """None if anything else is said too."""
+    words = "".join(f"{word} " for word in re.findall(r"\w+", said.lower())) if len(said) <= _LONGEST else ""
+    if not _ONLY_COURTESY.fullmatch(words):
+        return None
+    return next((reply for phrase, reply in _REPLIES.items() if re.search(rf"\b(?:{phrase})\b", words)), None)
+
+
+def without_courtesies(history: Sequence[Message]) -> tuple[Message, ...]:
+    """The replies to them go too."""
+    kept, is_courtesy = [], False
+    for message in history:
+        is_courtesy = bool(courteous_reply(message.content)) if message.role == "user" else is_courtesy
+        kept += [] if is_courtesy else [message]
+    return tuple(kept)
+
+
+class CourtesyPlanner:
+    name = "courtesy"
+
+    async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
+        return Move(draft=Draft(remark=courteous_reply(state.request.question) or ""))
