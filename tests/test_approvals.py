@@ -261,3 +261,24 @@ def test_rules_and_people_see_the_defaults(payer):
     moves = [call("pay", order="A")]
     assert scripted(moves, [payer(approval={"deny": "cents > 0"})]).ask("Pay.").stop_reason == "denied"
     assert "(by default, cents=1)" in scripted(moves, [payer()]).ask("Pay.").pending["calls"][0]["reason"]
+
+
+def test_a_request_for_approval_tells_of_an_earlier_try():
+    @tool(idempotency={"key": ["order"], "match": ["cents"]})
+    def pay(order: str, cents: int) -> dict:
+        if order == "lost":
+            raise TimeoutError
+        return {}
+
+    def note(order, cents):
+        agent = scripted([call("pay", order=order, cents=cents)], [pay])
+        waiting = agent.ask("Pay.")
+        agent.approve(waiting)
+        found = waiting.pending["calls"][0].get("note", "")
+        assert waiting.text.endswith(found)
+        return found
+
+    assert (note("A", 5), note("B", 5), note("lost", 5)) == ("", "", "")
+    assert "already done" in note("A", 5)
+    assert "with another cents" in note("A", 6)
+    assert "not known whether that stands" in note("lost", 5)

@@ -58,8 +58,8 @@ def test_piped_lines_are_one_conversation(cli, reservo, tmp_path):
 
 def test_piped_input_approves_only_by_the_command(cli, model, till):
     model.script = [pay(1), pay(2), Turn("Hello!"), pay(3), Turn("Hello!")]
-    done = cli("chat", input="Pay 1.\nyes\n/approve\nPay 3.\n/deny too much\n")
-    assert (till(), done.returncode) == (["2"], 0)
+    done = cli("chat", input="Pay 1.\nPay 2.\nyes\n/approve\nPay 3.\nNo.\n/deny too much\n")
+    assert (till(), done.returncode, done.stderr.count("still waits. Say /approve or /deny")) == (["2"], 2, 2)
     assert "> Pay 1.\nWaiting for approval: pay(cents=1)" in done.stdout
     assert (done.stderr.count("citehop runs approve"), ": too much" in done.stderr) == (1, True)
 

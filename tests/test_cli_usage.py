@@ -135,13 +135,16 @@ def test_a_caller_who_can_see_nothing_is_told_so(tmp_path, write):
     assert "open to this caller" not in command("search", "zebra", "--groups", "payroll").stderr
 
 
-def test_a_run_that_goes_on_without_its_model_says_so(tmp_path):
+def test_a_run_is_not_approved_without_its_model_but_can_be_denied(tmp_path):
     (tmp_path / "shop.py").write_text("def cancel(order: str) -> dict:\n    return {'state': 'cancelled'}\n")
     (tmp_path / "citehop.toml").write_text('[tools.cancel]\npython = "shop.py:cancel"\nread_only = false\n')
     planner = ScriptedPlanner([ScriptedPlanner.call("cancel", order="A-1")])
     planner.name = "chat:mock"
     Agent(settings=Settings.load(), planner=planner).ask("Cancel order A-1.")
-    assert "began with --model chat:mock, and went on without it" in command("runs", "approve", "last").stderr
+    refused = command("runs", "approve", "last")
+    assert (refused.returncode, "nothing was done. Give --model chat:mock" in refused.stderr) == (2, True)
+    assert "cancel" not in command("runs", "writes").stdout
+    assert "Stopped: denied" in command("runs", "deny", "last").stdout
 
 
 def test_a_file_of_tools_imports_its_neighbours_and_its_faults_are_placed(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from serving import served, with_keys
 from stubs import PAGES, QUESTION, NoJudge, StubEngine, answer, call, scripted, search
 
-from citehop import Agent, ScriptedPlanner
+from citehop import Agent, ScriptedPlanner, tool
 from citehop.server import create_app
 from citehop.server.chat_messages import inert
 
@@ -117,3 +117,17 @@ PIECES = ["![a](//x)", "![a]", "[a]: //x", "[a](//x)", "<img src=x>", "<!-- ", "
 def test_no_text_becomes_an_image_a_link_or_html(text):
     drawn = MarkdownIt("commonmark").render(inert(text))
     assert not any(tag in drawn for tag in ("<img", "<a", "<!"))
+
+
+def test_a_yes_neither_approves_nor_starts_a_run():
+    @tool(read_only=False)
+    def pay(cents: int) -> dict:
+        raise AssertionError
+
+    agent, said = scripted([call("pay", cents=5)], [pay]), []
+    with chatting(agent) as client:
+        for text in "Pay.", "Yes, please", "yes":
+            said += [text, say(client, *said, text).choices[0].message.content]
+    assert said[3] == said[5] != said[1]
+    assert "cannot approve" in said[3]
+    assert [run.status for run in agent.runs.recent()] == ["needs_approval"]

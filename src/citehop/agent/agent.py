@@ -18,7 +18,7 @@ from citehop.agent.settings import PathLike, Settings, default_home, expanded
 from citehop.agent.sources import as_engine, configured_sources
 from citehop.core.decoding import storable
 from citehop.core.engine import Engine, Filter
-from citehop.core.errors import ConfigError
+from citehop.core.errors import ConfigError, InputError, kind_of
 from citehop.core.events import Event, Resumed
 from citehop.core.limits import Limits
 from citehop.core.protocols import Judge, Planner, Tool
@@ -154,7 +154,9 @@ class Agent:
         return AskDocs(ask, name, description, categories, self.settings.limits.seconds + 5)
 
     async def _resume(self, paused: Paused, decision: Resumed, on_event: Listener | None) -> Answer:
-        reference = paused if isinstance(paused, str) else str((paused.pending or {}).get("id", paused.run_id))
+        if not isinstance(paused, str | Answer):
+            raise InputError(f"Give the answer that waits, or the id in its `pending`, and not {kind_of(paused)}.")
+        reference = paused if isinstance(paused, str) else paused.pending["id"] if paused.pending else paused.run_id
         return cast(Answer, await self._runner.resume(reference, decision, on_event))
 
 

@@ -1,4 +1,4 @@
-"""Greetings and thanks, which ask for nothing: they get a reply with no search, and are no topic for a follow-up."""
+"""What is said in a conversation and asks for nothing: greetings, thanks, and a bare yes or no."""
 
 import re
 from collections.abc import Sequence
@@ -19,18 +19,25 @@ _PADDING = (
     r"|that helps|that helped|that s all"
 )
 _ONLY_COURTESY = re.compile(rf"(?:(?:{'|'.join(_REPLIES)}|{_PADDING}) )+")
+_YES_OR_NO = re.compile(
+    r"(?:please )?(?:(?:y|yes|yeah|yep|ok|okay|sure|go ahead|do it|(?:i )?approved?|confirm(?:ed)?"
+    r"|n|no|nope|deny|denied|cancel|stop|don t) (?:(?:it|please|thanks|thank you) )?)+"
+)
+
+
+def is_yes_or_no(said: str) -> bool:
+    return bool(_YES_OR_NO.fullmatch(_words(said)))
 
 
 def courteous_reply(said: str) -> str | None:
     """None if anything else is said too."""
-    words = "".join(f"{word} " for word in re.findall(r"\w+", said.lower())) if len(said) <= _LONGEST else ""
-    if not _ONLY_COURTESY.fullmatch(words):
+    if not _ONLY_COURTESY.fullmatch(words := _words(said)):
         return None
     return next((reply for phrase, reply in _REPLIES.items() if re.search(rf"\b(?:{phrase})\b", words)), None)
 
 
 def without_courtesies(history: Sequence[Message]) -> tuple[Message, ...]:
-    """The replies to them go too."""
+    """They are no topic for a follow-up. The replies to them go too."""
     kept, is_courtesy = [], False
     for message in history:
         is_courtesy = bool(courteous_reply(message.content)) if message.role == "user" else is_courtesy
@@ -43,3 +50,7 @@ class CourtesyPlanner:
 
     async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
         return Move(draft=Draft(remark=courteous_reply(state.request.question) or ""))
+
+
+def _words(said: str) -> str:
+    return "".join(f"{word} " for word in re.findall(r"\w+", said.lower())) if len(said) <= _LONGEST else ""

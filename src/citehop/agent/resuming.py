@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 
 from citehop.agent.clearance import Clearance, retrieved_in
 from citehop.core.errors import InputError
-from citehop.core.events import Event, Resumed, RunFinished
+from citehop.core.events import Event, Resumed, RunFinished, RunStarted
+from citehop.core.protocols import Planner
 from citehop.core.records import Caller
 from citehop.core.state import RunState
 from citehop.core.threads import in_daemon
 from citehop.engines.scoped import ScopedEngine
+from citehop.planners.builtin import BuiltinPlanner
 
 Identify = Callable[[Caller], Caller | Awaitable[Caller | None] | None]
 """Who a requester is now, or None if they may no longer ask."""
@@ -34,6 +36,15 @@ def check_resumable(past: Sequence[Event], state: RunState, wanted: Resumed, num
     needed = [call.name for call in state.outstanding if call.name in state.request.other_tools]
     if wanted.decision != "denied" and (missing := [name for name in needed if name not in tools]):
         raise InputError(f"The run needs the tool {missing[0]}. Resume it with the settings that it began with.")
+
+
+def check_planner(request: RunStarted, wanted: Resumed, planner: Planner) -> None:
+    """The builtin planner makes no writes, so it would leave the rest of a model's task undone."""
+    if ":" in request.planner and planner.name == BuiltinPlanner.name and wanted.decision != "denied":
+        raise InputError(
+            f"The run began with the model {request.planner}, and none is set now, so nothing was done. Give "
+            f"--model {request.planner}, with its --base-url if it had one, or set the model in the settings."
+        )
 
 
 async def settled(

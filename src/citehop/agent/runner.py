@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from citehop.agent.assembly import Parts
 from citehop.agent.courtesy import CourtesyPlanner, courteous_reply, without_courtesies
 from citehop.agent.escalation import Escalation
-from citehop.agent.resuming import Identify, check_resumable, settled
+from citehop.agent.resuming import Identify, check_planner, check_resumable, settled
 from citehop.agent.settings import Settings
 from citehop.agent.telemetry import observed
 from citehop.agent.variants import CONTROL, variant_for
@@ -106,6 +106,7 @@ class Runner:
         async with self.store.working_on(run.run_id) as (past, journal):
             state = RunState.of(past)
             check_resumable(past, state, wanted, number, parts.toolbox.names)
+            check_planner(state.request, wanted, parts.planner)
             opening = await settled(wanted, state, parts.toolbox.sources, self.identify)
             request = state.request.model_copy(update={"caller": opening.caller or state.request.caller})
             dispatcher, told = await parts.toolbox.offered(request), (journal.append, *filter(None, [on_event]))

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable
 
 from citehop.agent.agent import runner_of
+from citehop.agent.courtesy import is_yes_or_no
 from citehop.agent.escalation import finish_deliveries
 from citehop.agent.runner import checked_question
 from citehop.cli.render_result import print_evidence, print_result
@@ -76,6 +77,9 @@ class Chat:
             self._command(word, rest.strip())
         elif not self._prompts and (waiting := self._waiting("question")):
             self._see_through(lambda: self._agent.reply(waiting, said, on_event=self._on_event))
+        elif self._waiting("approval") and is_yes_or_no(said):
+            # It may have been written for another prompt, by someone who never saw these calls.
+            raise InputError(f"'{said}' settles nothing, and the run still waits. Say /approve or /deny.")
         else:
             self._ask(checked_question(said))
 
@@ -146,7 +150,7 @@ class Chat:
             show(out, line())
 
     def _waiting(self, kind: str) -> Answer | None:
-        return self._last if self._last and (self._last.pending or {}).get("type") == kind else None
+        return self._last if self._last and self._last.pending and self._last.pending["type"] == kind else None
 
     def _leave_waiting(self) -> None:
         if waiting := self._waiting("approval"):

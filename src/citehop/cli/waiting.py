@@ -3,7 +3,6 @@
 import getpass
 import json
 from collections.abc import Callable
-from typing import Any, cast
 
 from citehop.agent.agent import Agent
 from citehop.agent.escalation import finish_deliveries
@@ -52,8 +51,6 @@ def _explain_slips(agent: Agent, index: Index, result: SearchResult) -> None:
     """A forgotten flag is no error, so its effect would otherwise pass for a poor answer."""
     if result.stop_reason in ("answered", "sufficient") or not (request := agent.runs.request(result.run_id)):
         return
-    if ":" in request.planner and not agent.settings.model and not agent.settings.variants:
-        show(err, line((f"The run began with --model {request.planner}, and went on without it.", "yellow")))
     if not result.evidence and index.groups() and not index.status(request.caller.groups).documents:
         show(err, line(("No indexed document is open to this caller. Say who is asking with --groups.", "yellow")))
 
@@ -68,13 +65,15 @@ def with_a_person(agent: Agent, result: SearchResult, on_event: Listener) -> Sea
     """A blank line leaves the run waiting."""
     while isinstance(result, Answer) and (pending := result.pending) and has_a_person():
         if pending["type"] == "question":
-            show(err, line((str(pending["question"]), "bold yellow")))
+            show(err, line((pending["question"], "bold yellow")))
             if not any(map(str.isalnum, said := read_line("Reply, or Enter to leave it: ") or "")):
                 break
             result = agent.reply(result, said, on_event=on_event)
             continue
-        for call in cast(list[dict[str, Any]], pending["calls"]):
+        for call in pending["calls"]:
             show(err, line((f"{call['tool']} ", "bold yellow"), json.dumps(call["arguments"])))
+            if note := call.get("note"):
+                show(err, line((note, "yellow")), indent=2)
         said = (read_line("Approve? [y]es, [n]o, or Enter to decide later: ", afresh=True) or "").lower()
         if said not in ("y", "yes", "n", "no"):
             break

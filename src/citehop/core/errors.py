@@ -79,3 +79,10 @@ def did_you_mean(wrong: str, known: Iterable[str]) -> str:
     """A sentence that suggests the nearest known name, or nothing."""
     nearest = get_close_matches(wrong, list(known), n=1, cutoff=0.5)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def kind_of(value: object) -> str:
+    """A wrong argument in a few words. Its value is left out, as it may be a secret."""
+    if isinstance(value, type):
+        return f"the class {value.__name__} itself"
+    return "None" if value is None else f"a value of type {type(value).__name__}"

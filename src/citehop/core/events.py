@@ -126,6 +126,8 @@ class Held(Record):
 
     call: ToolCall
     reason: str
+    note: str = ""
+    """What is known of an earlier try of the same write."""
 
 
 class Paused(_Event):

@@ -41,13 +41,13 @@ class ToolOutput:
     engine_queries: int = 0
     warning: str | None = None
     """A failure that left a result all the same, such as one source of several being down."""
-    advice: str = ""
-    """What a planner should do about it."""
     followed: Sequence[str] = ()
     needs: Sequence[Need] = ()
     question: str | None = None
     """For the user. The run pauses here, to wait for the reply."""
     write: Write | None = None
+    advice: str = ""
+    """What a planner should do about `warning`."""
 
 
 @runtime_checkable
@@ -55,6 +55,14 @@ class Tool(Protocol):
     spec: ToolSpec
 
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput: ...
+
+
+@runtime_checkable
+class Ledgered(Protocol):
+    """A write that knows its own past."""
+
+    async def earlier(self, arguments: dict[str, Any], state: RunState) -> str:
+        """What a person should know of it before approving this call, or nothing."""
 
 
 class Planner(Protocol):

@@ -1,8 +1,9 @@
 """What a run gives back. The JSON form of these records is a public contract."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from pydantic import JsonValue
+from typing_extensions import TypedDict  # before Python 3.12, pydantic takes no other
 
 from citehop.core.moves import Gap, Spend
 from citehop.core.records import Caller, Evidence, Message, Record
@@ -96,6 +97,24 @@ class Write(Record):
         return self.outcome in ("done", "already_done")
 
 
+class PendingCall(TypedDict):
+    tool: str
+    arguments: dict[str, JsonValue]
+    reason: str
+    note: NotRequired[str]
+    """What is known of an earlier try of the same write."""
+
+
+class Pending(TypedDict):
+    """An approval has `calls` and `expires`, and a question has `question`."""
+
+    type: Literal["approval", "question"]
+    id: str
+    calls: NotRequired[list[PendingCall]]
+    expires: NotRequired[str | None]
+    question: NotRequired[str]
+
+
 class Confidence(Record):
     """`probability` estimates that the answer is right. It is `calibrated` only if fitted on outcomes like this one."""
 
@@ -137,7 +156,7 @@ class Answer(SearchResult):
     matches: tuple[Match, ...] = ()
     """Best first."""
     confidence: Confidence = Confidence()
-    pending: dict[str, JsonValue] | None = None
+    pending: Pending | None = None
     """The approval or the question that the run waits for."""
     writes: tuple[Write, ...] = ()
 

@@ -103,7 +103,7 @@ class _RecordedResults(Dispatcher):
                 self._unused.remove(result)
                 emit(_renumbered(result, call, state))
             elif held := next((held for held in self._held if _same(held.call, call)), None):
-                waiting.append(Held(call=call, reason=held.reason))
+                waiting.append(held.model_copy(update={"call": call}))
             elif not waiting:
                 emit(ToolFinished(call=call, outcome="failed", error=f"The recording has no such call of {call.name}."))
         return waiting

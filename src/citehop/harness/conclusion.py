@@ -4,15 +4,16 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from citehop.core.events import Paused
+from citehop.core.events import Held, Paused
 from citehop.core.faults import MODEL
 from citehop.core.moves import Gap, ToolCall
-from citehop.core.results import Answer, Claim, SearchResult, Status
+from citehop.core.results import Answer, Claim, Pending, PendingCall, SearchResult, Status
 from citehop.core.state import RunState
 from citehop.core.verdicts import Review
 from citehop.harness.stop_rules import stop_reason
 
 NO_ANSWER = "The sources do not settle this question."
+WAITING = "Waiting for approval:"
 DEGRADED = "Not every source could be searched, so this may be incomplete."
 
 
@@ -84,14 +85,20 @@ def _spelled(call: ToolCall) -> str:
 
 
 def _waiting_text(pause: Paused) -> str:
-    return pause.question or "\n".join(f"Waiting for approval: {_spelled(held.call)}" for held in pause.held)
+    lines = (line for held in pause.held for line in (f"{WAITING} {_spelled(held.call)}", held.note) if line)
+    return pause.question or "\n".join(lines)
 
 
-def _pending(pause: Paused) -> dict[str, Any]:
+def _pending(pause: Paused) -> Pending:
     if pause.question:
         return {"type": "question", "id": pause.id, "question": pause.question}
-    calls = [{"tool": held.call.name, "arguments": held.call.arguments, "reason": held.reason} for held in pause.held]
-    return {"type": "approval", "id": pause.id, "calls": calls, "expires": pause.expires and pause.expires.isoformat()}
+    expires = pause.expires.isoformat() if pause.expires else None
+    return {"type": "approval", "id": pause.id, "calls": list(map(_pending_call, pause.held)), "expires": expires}
+
+
+def _pending_call(held: Held) -> PendingCall:
+    call = PendingCall(tool=held.call.name, arguments=held.call.arguments, reason=held.reason)
+    return {**call, "note": held.note} if held.note else call
 
 
 def _write_reports(state: RunState, cited: set[str]) -> list[str]:

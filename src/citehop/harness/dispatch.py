@@ -11,7 +11,7 @@ from citehop.core.decoding import storable
 from citehop.core.errors import CallError, CitehopError, did_you_mean
 from citehop.core.events import Candidate, Held, ToolFinished
 from citehop.core.moves import Move, ToolCall, claim_id
-from citehop.core.protocols import Tool, ToolOutput, ToolSpec
+from citehop.core.protocols import Ledgered, Tool, ToolOutput, ToolSpec
 from citehop.core.records import Evidence
 from citehop.core.results import Write
 from citehop.core.state import RunState
@@ -45,6 +45,7 @@ class _Attempt:
     waits: bool = False
     reason: str = ""
     """Why a person is asked. A write with none only waits its turn behind one that has."""
+    note: str = ""
 
     def end(self, outcome: str, error: str | None, **details: Any) -> None:
         error = error and storable(error[:_LONGEST_ERROR])
@@ -85,7 +86,7 @@ class Dispatcher:
         finally:
             for attempt in (attempt for attempt in attempts if not attempt.waits):
                 emit(_with_evidence(attempt, state))
-        return [Held(call=attempt.result.call, reason=attempt.reason) for attempt in attempts if attempt.reason]
+        return [Held(call=one.result.call, reason=one.reason, note=one.note) for one in attempts if one.reason]
 
     def _admit(self, calls: Sequence[ToolCall], state: RunState) -> list[_Attempt]:
         attempts = []
@@ -125,6 +126,8 @@ class Dispatcher:
             attempt.end("refused", decision.reason, advice=decision.advice, limit="denied")
         elif decision.ruling == "ask":
             attempt.waits, attempt.reason = True, decision.reason
+            if isinstance(tool := self._tools[call.name], Ledgered):
+                attempt.note = await tool.earlier(dict(call.arguments), state)
 
     async def _run(self, attempt: _Attempt, state: RunState, clock: Callable[[], float], deadline: float) -> None:
         call, started = attempt.result.call, clock()

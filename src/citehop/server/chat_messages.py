@@ -8,13 +8,16 @@ from typing import Any
 from pydantic import BaseModel
 
 from citehop.agent.ask_docs import used_citations
+from citehop.agent.courtesy import is_yes_or_no
 from citehop.agent.runner import LONGEST_QUESTION
 from citehop.core.errors import InputError
 from citehop.core.records import Message
 from citehop.core.results import Answer, Citation
+from citehop.harness.conclusion import WAITING
 
 _REMEMBERED = 24
 _LONGEST_QUOTE = 300
+_NOT_HERE = "A message cannot approve or deny that. It has to be settled on citehop's page, or through its API."
 _APPENDIX = re.compile(r"\n\n\*\*(?:Sources|Not settled|Confidence)\*\*")
 _MARKUP = re.compile(r"(?<=!)\[|(?<=\])[(:]|<(?=[A-Za-z/!?])")
 
@@ -68,6 +71,12 @@ def housekeeping(prompt: str) -> str | None:
     replies |= {name: [] for name in ("tags", "follow_ups", "queries", "tool_calls")}
     task = prompt.partition("<chat_history>")[0]
     return json.dumps({name: value for name, value in replies.items() if f'"{name}"' in task} or replies)
+
+
+def still_waiting(said: str, history: Sequence[Message]) -> str | None:
+    """The reply to a yes or a no that was meant for an approval, which a message cannot give."""
+    last = history[-1].content if history and history[-1].role == "assistant" else ""
+    return _NOT_HERE if last.startswith((WAITING, _NOT_HERE)) and is_yes_or_no(said) else None
 
 
 def as_markdown(answer: Answer) -> str:

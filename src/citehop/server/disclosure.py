@@ -112,6 +112,8 @@ def _emptied(result: SearchResult) -> SearchResult:
     if not isinstance(result, Answer):
         return SearchResult(**kept, errors=(WITHHELD,))
     kept |= {name: getattr(result, name) for name in ("status", "supported", "escalate", "confidence")}
-    pending = result.pending and {name: WITHHELD if name == "question" else v for name, v in result.pending.items()}
+    pending = result.pending
+    if pending and "question" in pending:
+        pending = {**pending, "question": WITHHELD}
     writes = tuple(write.model_copy(update={"result": None}) for write in result.writes)
     return Answer(**kept, text=WITHHELD, pending=pending, writes=writes)

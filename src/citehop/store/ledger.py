@@ -70,6 +70,10 @@ class Ledger:
         """The entry that stands for this write, and whether it was made just now."""
         return await self._database.acall(lambda: self._begin(intent))
 
+    async def standing(self, identity: str) -> Entry | None:
+        """The entry that is done or in doubt, and that a repeat of this write would meet. Nothing is changed."""
+        return await self._database.acall(lambda: self._standing(identity))
+
     async def settle(self, entry: Entry, **changes: Any) -> Entry:
         return await self._database.acall(lambda: self._settle(entry, changes))
 
@@ -115,11 +119,16 @@ class Ledger:
             redone = [one for one in _targets(db, entry.releases, states) if one.first_sent > entry.first_sent]
             return _releasing(db, entry, states) + redone
 
+    def _standing(self, identity: str) -> Entry | None:
+        with self._database.transaction() as db:
+            last = _latest(db, identity)
+            if last and last.state == "done":
+                return None if _targets(db, last.releases, ["done"]) else last
+            return last if last and last.state == "unknown" else None
+
     def _begin(self, intent: Intent) -> tuple[Entry, bool]:
-        latest = sql.select(writes.c.body).where(writes.c.identity == intent.identity)
         with self._database.transaction(durable=True) as db:
-            body = db.scalar(latest.order_by(writes.c.generation.desc()).limit(1))
-            last = Entry.model_validate_json(body) if body else None
+            last = _latest(db, intent.identity)
             if last and last.state == "done" and _targets(db, last.releases, ["done"]):
                 last = _change(db, last, {"state": "released", "note": "What it undid has been done again."})
             if last and last.state == "done":
@@ -159,6 +168,12 @@ class Ledger:
 
 def _lock(identity: str) -> str:
     return f"write-{identity[:32]}"
+
+
+def _latest(db: sql.Connection, identity: str) -> Entry | None:
+    query = sql.select(writes.c.body).where(writes.c.identity == identity)
+    body = db.scalar(query.order_by(writes.c.generation.desc()).limit(1))
+    return Entry.model_validate_json(body) if body else None
 
 
 def _row(entry: Entry) -> dict[str, Any]:

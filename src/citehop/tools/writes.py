@@ -27,6 +27,12 @@ class LedgeredWrite:
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
         return await _Attempt(self.adapter, self.ledger, arguments, state).run()
 
+    async def earlier(self, arguments: dict[str, Any], state: RunState) -> str:
+        try:
+            return await _Attempt(self.adapter, self.ledger, arguments, state).earlier()
+        except (ToolError, StorageError):  # sending it will report these
+            return ""
+
 
 class _Attempt:
     def __init__(self, adapter: Adapter, ledger: Ledger, arguments: dict[str, Any], state: RunState) -> None:
@@ -56,11 +62,27 @@ class _Attempt:
             return self._output or self._unknown(cause)
         return self._output
 
+    async def earlier(self) -> str:
+        intent = self._intent()
+        if not (entry := await self._ledger.standing(intent.identity)):
+            return ""
+        when = f"{entry.first_sent:%Y-%m-%d %H:%M} UTC"
+        if entry.state != "done" or await self._ledger.undoing(entry):
+            return f"This was already tried at {when}, and it is not known whether that stands."
+        if other := self._differences(entry, intent):
+            return (
+                f"This was already done at {when} with another {', '.join(other)}, so it is a conflict."
+            )
+        return f"This was already done at {when}, and is not sent again while that stands."
+
+    def _differences(self, entry: Entry, intent: Intent) -> list[str]:
+        first, now = (self._canonical(one.arguments) for one in (entry, intent))
+        return [name for name in self._keys.match if _json(first.get(name)) != _json(now.get(name))]
+
     async def _once(self, intent: Intent) -> ToolOutput:
         entry, is_new = await self._ledger.begin(intent)
         self._entry, self._in_doubt = entry, not is_new
-        first, now = (self._canonical(one.arguments) for one in (entry, intent))
-        if other := [name for name in self._keys.match if _json(first.get(name)) != _json(now.get(name))]:
+        if other := self._differences(entry, intent):
             was = ", ".join(f"{name} {json.dumps(entry.arguments.get(name))}" for name in other)
             made = "was already made" if entry.state == "done" else "may already have been made"
             return self._report("conflict", f"{made} with {was}, so nothing was sent. A person must decide on this.")

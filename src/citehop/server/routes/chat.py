@@ -22,6 +22,7 @@ from citehop.server.chat_messages import (
     inert,
     question_and_history,
     shown_citations,
+    still_waiting,
 )
 from citehop.server.delivery import Wording
 from citehop.server.errors import Refusal
@@ -125,7 +126,7 @@ async def chat(body: ChatBody, visit: AnyVisit) -> Response:
     named = OnBehalf(user=body.user, groups=own.caller.groups) if body.user and own.trusted else None
     visit.act_for(body.caller or named)
     (question, history), wording, stream = question_and_history(body.messages), ChatWording(body), bool(body.stream)
-    if canned := housekeeping(question):
+    if canned := housekeeping(question) or still_waiting(question, history):
         if stream:
             return Response(wording.opening() + wording.closing(canned, Usage(), {}), media_type="text/event-stream")
         return Response(wording.completion(canned, Usage(), {}), media_type="application/json")

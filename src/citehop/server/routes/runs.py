@@ -3,12 +3,12 @@
 from typing import Annotated
 
 from fastapi import Query
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictBool
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
 from citehop.core.events import Event, Judged, Mode, ToolFinished
 from citehop.core.moves import Need
 from citehop.core.records import Evidence, Passage, Record
-from citehop.core.results import Answer, Grade, RunStatus, SearchResult, StopReason
+from citehop.core.results import Answer, Grade, Pending, RunStatus, SearchResult, StopReason
 from citehop.language.terms import share_found
 from citehop.server.disclosure import WITHHELD
 from citehop.server.errors import Refusal
@@ -67,7 +67,7 @@ class InContext(Record):
 
 class Approval(Record):
     run: RunSummary
-    pending: dict[str, JsonValue]
+    pending: Pending
 
 
 class Approvals(Record):
@@ -157,9 +157,11 @@ async def list_approvals(visit: AnyVisit, limit: Limit = 20, offset: Offset = 0)
     def read() -> Approvals:
         runs = visit.runs.recent(limit, "needs_approval", offset=offset, user=user)
         waiting = [
-            Approval(run=visit.listed(run), pending=answer.pending or {})
+            Approval(run=visit.listed(run), pending=answer.pending)
             for run in runs
-            if isinstance(answer := visit.runs.result(run.run_id), Answer) and "calls" in (answer.pending or {})
+            if isinstance(answer := visit.runs.result(run.run_id), Answer)
+            and answer.pending
+            and "calls" in answer.pending
         ]
         return Approvals(approvals=waiting, total=visit.runs.count("needs_approval", user=user))
 

@@ -9,10 +9,11 @@ export function pendingView(pending, user, resume) {
   return pending.type === "question" ? clarification(pending, user, resume) : approval(pending, user, resume);
 }
 
-export function heldCall({ tool, arguments: given, reason }) {
+export function heldCall({ tool, arguments: given, reason, note }) {
   const listed = Object.entries(given).map(([name, value]) => [exact(name).slice(1, -1), h("code", exact(value, 2))]);
   const usual = reason === `${tool} needs approval`;
-  return h(".held", h("header", h("code", tool), !usual && h("span.muted", reason)), facts(listed));
+  const header = h("header", h("code", tool), !usual && h("span.muted", reason));
+  return h(".held", header, facts(listed), note && h("p", note));
 }
 
 function approval({ calls, expires }, user, resume) {
