@@ -29,7 +29,7 @@ test-services: $(READY)
 check: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict src
+	$(BIN)/mypy --strict src tests/typed_usage.py
 	$(BIN)/lint-imports --no-cache
 
 $(READY): pyproject.toml requirements.lock

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from citehop.core.limits import Limits as Limits
     from citehop.core.records import Caller as Caller
     from citehop.core.records import Evidence as Evidence
+    from citehop.core.records import Message as Message
     from citehop.core.records import Passage as Passage
     from citehop.core.results import Answer as Answer
     from citehop.core.results import Citation as Citation
@@ -73,7 +74,7 @@ _MODULES = {
     "core.errors": ["CitehopError", "ConfigError", "EncoderError", "InputError", "StorageError", "ToolError"],
     "core.events": ["Event"],
     "core.limits": ["Limits"],
-    "core.records": ["Caller", "Evidence", "Passage"],
+    "core.records": ["Caller", "Evidence", "Message", "Passage"],
     "core.results": ["Answer", "Citation", "Claim", "Confidence", "Handoff", "SearchResult", "Verification"],
     "core.trials": ["Known"],
     "engines.embedded.status": ["IndexStatus"],

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Literal, Unpack, cast
 
 from citehop.agent import blocking
+from citehop.agent.arguments import as_limits, check_functions, check_part, listed
 from citehop.agent.ask_docs import AskDocs
 from citehop.agent.assembly import assemble
 from citehop.agent.escalation import Escalation, Receiver
@@ -14,7 +15,7 @@ from citehop.agent.index import Index
 from citehop.agent.loading import configured_tools
 from citehop.agent.resuming import Identify
 from citehop.agent.runner import Listener, Request, Runner, checked_question
-from citehop.agent.settings import PathLike, Settings, default_home, expanded
+from citehop.agent.settings import PathLike, Settings, SettingsLike, as_settings, checked_path, default_home, expanded
 from citehop.agent.sources import as_engine, configured_sources
 from citehop.core.decoding import storable
 from citehop.core.engine import Engine, Filter
@@ -33,6 +34,8 @@ from citehop.tools.options import Approval
 
 log = logging.getLogger(__name__)
 
+AnySource = Engine | Callable[..., Any]
+AnyTool = Tool | Callable[..., Any]
 Paused = Answer | str
 """A paused run: its answer, or the id in that answer's `pending`."""
 
@@ -46,28 +49,34 @@ class Agent:
 
     def __init__(
         self,
-        sources: Sequence[Engine | Callable[..., Any]] = (),
-        tools: Sequence[Tool | Callable[..., Any]] = (),
+        sources: AnySource | Sequence[AnySource] = (),
+        tools: AnyTool | Sequence[AnyTool | Sequence[AnyTool]] = (),
         *,
         model: str | None = None,
         planner: Planner | None = None,
         judge: Judge | None = None,
-        limits: Limits | None = None,
-        settings: Settings | None = None,
+        limits: Limits | Mapping[str, Any] | None = None,
+        settings: SettingsLike | None = None,
         home: PathLike | Literal[False] | None = None,
         approvals: Mapping[str, Approval] | None = None,
         identify: Identify | None = None,
         on_escalate: Receiver | None = None,
     ) -> None:
-        index = next((source for source in sources if isinstance(source, Index)), None)
-        settings = settings or (index.settings if index else Settings())
-        self.settings = settings.with_model(model).model_copy(update={"limits": limits or settings.limits})
-        engines = [*map(as_engine, sources), *configured_sources(self.settings)]
+        check_part("planner", planner, "name", "plan")
+        check_part("judge", judge, "assess", "review")
+        check_functions(identify=identify, on_escalate=on_escalate)
+        if not isinstance(approvals or {}, Mapping):
+            raise ConfigError(f"'approvals' should be a dict by tool or source, and not {kind_of(approvals)}.")
+        engines = list(map(as_engine, listed(sources)))
+        index = next((engine for engine in engines if isinstance(engine, Index)), None)
+        settings = index.settings if index and settings is None else as_settings(settings)
+        limits = settings.limits if limits is None else as_limits(limits)
+        self.settings = settings.with_model(model).model_copy(update={"limits": limits})
+        engines += configured_sources(self.settings)
         names = [engine.name for engine in engines]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ConfigError(f"Two sources have the same name, '{repeated}'. Give each its own.")
-        connected = [tool if isinstance(tool, Tool) else FunctionTool(tool) for tool in tools]
-        connected += configured_tools(self.settings)
+        connected = [*map(_as_tool, listed(tools)), *configured_tools(self.settings)]
         must_last = bool(on_escalate or settings.escalation.webhook) or any(t.spec.is_write for t in connected)
         store = RunStore(None if home is False else _place_of_runs(settings, home, index, must_last))
         parts = assemble(self.settings, engines, connected, approvals or {}, store.ledger, planner, judge)
@@ -151,7 +160,7 @@ class Agent:
             request = Request(caller=caller, filters=filters)
             return cast(Answer, await self._runner.start("ask", question, request, advisory=True))
 
-        return AskDocs(ask, name, description, categories, self.settings.limits.seconds + 5)
+        return AskDocs(ask, name, description, listed(categories), self.settings.limits.seconds + 5)
 
     async def _resume(self, paused: Paused, decision: Resumed, on_event: Listener | None) -> Answer:
         if not isinstance(paused, str | Answer):
@@ -162,13 +171,21 @@ class Agent:
 
 def runner_of(agent: Agent) -> Runner:
     """An agent's insides, for citehop's own outer layers."""
+    if not isinstance(agent, Agent):
+        raise InputError(f"This takes an Agent, and not {kind_of(agent)}.")
     return agent._runner
+
+
+def _as_tool(given: AnyTool) -> Tool:
+    if isinstance(given, Engine):
+        raise ConfigError(f"{given.name} is a source, and not a tool. Give it in sources=.")
+    return given if isinstance(given, Tool) else FunctionTool(given)
 
 
 def _place_of_runs(settings: Settings, home: PathLike | None, index: Index | None, must_last: bool) -> Place:
     """Writes and hand-offs `must_last`. Without them, an index that is built into an image can still be asked."""
     chosen = home or (index.home if index else default_home() if must_last else None)
-    place = settings.store.place(expanded(chosen).absolute() if chosen else None)
+    place = settings.store.place(expanded(checked_path(chosen, "home")).absolute() if chosen else None)
     if index and place == index.home and not must_last and is_read_only(index.home):
         log.warning("%s is read-only, so runs are kept in memory. To store them, set [store] url.", index.home)
         return None

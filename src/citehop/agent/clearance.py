@@ -119,7 +119,7 @@ class Clearance:
     async def _lookup(self, engines: Iterable[Engine], name: str, doc_id: str, caller: Caller) -> list[Passage]:
         found: list[Passage] = []
         for engine in (engine for engine in engines if engine.capabilities.lookup):
-            if (key := (id(engine), doc_id, caller.groups)) not in self._found:
+            if (key := (id(engine), doc_id, tuple(caller.groups))) not in self._found:
                 self._found[key] = await self._ask(engine, doc_id, caller)
             found += [hit for hit in self._found[key] if (hit.source or engine.name) == name]
         return found

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from citehop.agent.settings import PathLike, Settings, default_home, expanded
+from citehop.agent.settings import PathLike, SettingsLike, as_settings, checked_path, default_home, expanded
 from citehop.core.errors import InputError
 from citehop.encoders.suite import shared_embedder
 from citehop.engines.embedded.engine import EmbeddedEngine
@@ -22,13 +22,13 @@ class Index(EmbeddedEngine):
         self,
         home: PathLike | None = None,
         *,
-        settings: Settings | None = None,
+        settings: SettingsLike | None = None,
         name: str = "docs",
         description: str = "The indexed documents.",
     ) -> None:
         """`home` is where the index is kept, not the documents. Nothing is written there until the first `sync`."""
-        self.home = expanded(default_home() if home is None else home).absolute()
-        self.settings = settings or Settings()
+        self.home = expanded(default_home() if home is None else checked_path(home, "home")).absolute()
+        self.settings = as_settings(settings)
         embedder = shared_embedder(self.settings.encoders.embedder) if self.settings.index.vectors else None
         super().__init__(self.home / "index", embedder, name, description)
 
@@ -49,7 +49,7 @@ class Index(EmbeddedEngine):
         Without `embed`, keywords find the new passages at once, and the next sync gives them their vectors.
         """
         embedder, own = self._embedder if embed else None, (self.home, self._folder)
-        source = open_source(path, skip=own)
+        source = open_source(checked_path(path), skip=own)
         if not source.listing.files and not self._has_source(source.root):
             raise nothing_to_index(source)
         if source.listing.files and embedder:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from citehop.agent.settings import IndexSettings, PathLike
+from citehop.agent.settings import IndexSettings, PathLike, checked_path
 from citehop.core.errors import InputError
 from citehop.core.sections import parse_section
 from citehop.engines.calling import Function
@@ -38,7 +38,7 @@ class OpenSearch(OpenSearchEngine):
         """As Index.sync does, from any machine. `name` says which source this is, where its path leaves that open."""
         if name is not None and not (name.strip() and name.isprintable()):
             raise InputError("A source's name should be plain text, and not blank.")
-        source = open_source(path)
+        source = open_source(checked_path(path))
         if not source.listing.files and not is_synced(self._cluster, source.root, name):
             raise nothing_to_index(source)
         try:

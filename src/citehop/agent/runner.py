@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 
 from pydantic import ValidationError
 
+from citehop.agent.arguments import check_functions
 from citehop.agent.assembly import Parts
 from citehop.agent.courtesy import CourtesyPlanner, courteous_reply, without_courtesies
 from citehop.agent.escalation import Escalation
@@ -22,6 +23,7 @@ from citehop.core.decoding import parse_json, storable
 from citehop.core.engine import Engine, Filter
 from citehop.core.errors import InputError
 from citehop.core.events import Event, Mode, Resumed, RunStarted
+from citehop.core.problems import in_words
 from citehop.core.protocols import Planner
 from citehop.core.records import Caller, Message
 from citehop.core.results import Answer, SearchResult
@@ -144,13 +146,13 @@ class Runner:
     ) -> RunStarted:
         if unknown := sorted(request.keys() - Request.__annotations__.keys()):
             raise TypeError(f"'{unknown[0]}' is not one of {', '.join(Request.__annotations__)}")
+        check_functions(on_event=request.get("on_event"))
         ours: dict[str, Any] = {"run_id": uuid.uuid4().hex[:16], "mode": mode, "evaluation": evaluation, "planner": ""}
         ours |= {"question": checked_question(question), "advisory": advisory or mode != "ask"}
         try:
             opening = RunStarted.model_validate({**request, **ours})
         except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(f"Bad {'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+            raise InputError(f"Bad {in_words(error.errors())}.") from None
         try:
             parse_json(opening.model_dump_json())
         except ValueError:  # the run could not be stored, or not read back

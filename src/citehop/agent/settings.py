@@ -13,7 +13,7 @@ from citehop.agent.server_settings import ServerSettings
 from citehop.agent.source_settings import SourceSettings
 from citehop.agent.variants import Variants
 from citehop.core.decoding import decode
-from citehop.core.errors import ConfigError, InputError
+from citehop.core.errors import ConfigError, InputError, kind_of
 from citehop.core.limits import Limits
 from citehop.core.sections import Duration, Section, parse_section
 from citehop.language.terms import LANGUAGES
@@ -79,7 +79,7 @@ class Settings(Section):
     @classmethod
     def load(cls, path: PathLike | None = None) -> "Settings":
         """From a TOML file. With no path, from `./citehop.toml` if there is one."""
-        file = Path("citehop.toml" if path is None else path)
+        file = Path("citehop.toml" if path is None else checked_path(path))
         if path is None and not file.exists():
             return cls()
         try:
@@ -96,6 +96,8 @@ class Settings(Section):
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], origin: str = "Settings") -> "Settings":
+        if not isinstance(values, Mapping):
+            raise ConfigError(f"Settings.parse takes a dict, and not {kind_of(values)}. For a file, use Settings.load.")
         return parse_section(cls, values, origin)
 
     def with_model(self, name: str | None, base_url: str | None = None) -> "Settings":
@@ -111,6 +113,24 @@ class Settings(Section):
         """Of what can change an answer, which a new API key cannot."""
         text = self.model_dump_json(exclude={"server"}, fallback=lambda rule: getattr(rule, "__qualname__", "rule"))
         return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+SettingsLike = Settings | PathLike | Mapping[str, Any]
+"""Settings, their file, or their tables."""
+
+
+def as_settings(given: SettingsLike | None) -> Settings:
+    if given is None or isinstance(given, Settings):
+        return given or Settings()
+    if not isinstance(given, str | os.PathLike | Mapping):
+        raise ConfigError(f"'settings' should be a Settings, a file's path or a dict, and not {kind_of(given)}.")
+    return Settings.parse(given) if isinstance(given, Mapping) else Settings.load(given)
+
+
+def checked_path(path: PathLike, name: str = "path") -> PathLike:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"'{name}' should be a path, and not {kind_of(path)}.")
+    return path
 
 
 def expanded(path: PathLike) -> Path:

@@ -10,6 +10,7 @@ from citehop.agent.opensearch import OpenSearch
 from citehop.agent.settings import Settings
 from citehop.core.engine import Engine
 from citehop.core.errors import ConfigError, did_you_mean
+from citehop.core.protocols import Tool
 from citehop.core.sections import parse_section
 from citehop.engines.calling import Function
 from citehop.engines.function import FunctionSource
@@ -74,6 +75,8 @@ def writable_source(settings: Settings, name: str | None, home: Path) -> Index |
 def as_engine(given: Engine | Function) -> Engine:
     if isinstance(given, Engine):
         return given
+    if isinstance(given, Tool):  # as a source, it would be called with no approval and no ledger
+        raise ConfigError(f"{given.spec.name} is a tool, and not a source. Give it in tools=.")
     if not callable(given) or isinstance(given, type):
         raise ConfigError(f"{given!r} is not a source. For a folder, make an Index and sync it.")
     return source(given)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from citehop.agent.settings import Settings
+from citehop.agent.settings import SettingsLike, as_settings
 from citehop.core.decoding import storable
 from citehop.core.errors import InputError
 from citehop.core.results import Verification
@@ -21,7 +21,7 @@ def verify(
     *,
     question: str = "",
     today: date | None = None,
-    settings: Settings | None = None,
+    settings: SettingsLike | None = None,
 ) -> Verification:
     """Whether the evidence supports the claim. Figures and names in `question` may be repeated in it."""
     texts = [evidence] if isinstance(evidence, str) else evidence
@@ -31,7 +31,7 @@ def verify(
         raise InputError('The "evidence" must be a list of strings.')
     if len(claim) > LONGEST_CLAIM or sum(map(len, texts)) > MOST_EVIDENCE:
         raise InputError(f"A claim may have {LONGEST_CLAIM:,} characters, and its evidence {MOST_EVIDENCE:,}.")
-    entailment = shared_entailment((settings or Settings()).encoders.entailment)
+    entailment = shared_entailment(as_settings(settings).encoders.entailment)
     sources = [Source(plain(storable(text))) for text in texts]
     support = SupportChecker(entailment, today or date.today(), question).check(storable(claim), sources)
     return Verification(supported=support.supported, score=round(support.score, 4), problem=support.problem)

@@ -7,7 +7,7 @@ from typing import Literal, Protocol, runtime_checkable
 from pydantic import JsonValue
 
 from citehop.core.errors import SourceError
-from citehop.core.records import Caller, Passage, Record
+from citehop.core.records import Caller, Many, Passage, Record
 
 MOST_CHOICES = 60
 LONGEST_CHOICE = 80
@@ -30,7 +30,7 @@ class Query(Record):
     text: str
     """Blank lists whatever meets the filters."""
     k: int = 10
-    filters: tuple[Filter, ...] = ()
+    filters: Many[Filter] = ()
     sort: Sort | None = None
     since: date | None = None
     """Documents dated before this day will be dropped, so an engine may as well leave them out."""
@@ -55,7 +55,7 @@ class Facet(Record):
 
     field: str
     type: Literal["choice", "boolean", "number", "date"]
-    values: tuple[str, ...] = ()
+    values: Many[str] = ()
     """Of a choice: all of them, and at most MOST_CHOICES."""
 
 

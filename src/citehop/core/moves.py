@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from citehop.core.records import Record
+from citehop.core.records import Many, Record
 
 
 class Need(Record):
@@ -13,7 +13,7 @@ class Need(Record):
 
     id: str
     text: str
-    after: tuple[str, ...] = ()
+    after: Many[str] = ()
     """The needs whose results this one uses."""
     kind: Literal["fact", "link", "constraint"] = "fact"
     """A link only leads to another need. A constraint is a condition on the records asked for."""
@@ -50,15 +50,15 @@ class Cite(Record):
 
 class DraftClaim(Record):
     text: str
-    cites: tuple[Cite, ...] = ()
+    cites: Many[Cite] = ()
 
 
 class Draft(Record):
     """An answer that has not been checked. With no claims, it declines."""
 
-    claims: tuple[DraftClaim, ...] = ()
+    claims: Many[DraftClaim] = ()
     short_answer: str | None = None
-    gaps: tuple[Gap, ...] = ()
+    gaps: Many[Gap] = ()
     remark: str = ""
     """A greeting, in a reply that has nothing else."""
 
@@ -112,7 +112,7 @@ class Failure(Record):
 class Move(Record):
     """One turn. Its calls run together, and then its draft is checked. An empty move gives up."""
 
-    calls: tuple[ToolCall, ...] = ()
+    calls: Many[ToolCall] = ()
     draft: Draft | None = None
     note: str = ""
     """Why, in a few words, for people who read the run."""

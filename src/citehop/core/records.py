@@ -1,8 +1,17 @@
 """What sources hold, and who is asking."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
+from pydantic import BaseModel, ConfigDict, JsonValue, field_validator, model_validator
+
+T = TypeVar("T")
+
+# A field that users fill: any sequence is taken, and a tuple is kept.
+if TYPE_CHECKING:
+    Many = Sequence[T]
+else:
+    Many = tuple[T, ...]
 
 
 class Record(BaseModel):
@@ -17,8 +26,16 @@ class Caller(Record):
     model_config = ConfigDict(extra="forbid")  # a misspelt `groups` would quietly hide documents
 
     user: str | None = None
-    groups: tuple[str, ...] = ()
+    groups: Many[str] = ()
     values: dict[str, JsonValue] = {}
+
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _is_not_text(cls, groups: object) -> object:
+        """A type checker lets a string through, and "a,b" could be one group or two."""
+        if isinstance(groups, str):
+            raise ValueError('should be a list of names, such as ["staff"]')
+        return groups
 
     @property
     def bindable(self) -> dict[str, JsonValue]:

@@ -4,12 +4,14 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
 from citehop.core.errors import ConfigError
+from citehop.core.problems import foremost, path_of
 from citehop.core.records import Record
 
 S = TypeVar("S", bound=BaseModel)
@@ -59,12 +61,13 @@ def parse_section(kind: type[S], values: Mapping[str, Any], origin: str, folder:
     try:
         return kind.model_validate(values, context={"folder": folder or Path()})
     except ValidationError as error:
-        problems = dict.fromkeys(_explain(kind, problem) for problem in error.errors())
+        by_key = (list(same) for _, same in groupby(error.errors(), path_of))
+        problems = dict.fromkeys(_explain(kind, foremost(same)) for same in by_key)
         raise ConfigError(f"{origin}: {' '.join(problems)}") from None
 
 
 def _explain(root: type[BaseModel], problem: Mapping[str, Any]) -> str:
-    location, kind = problem["loc"], problem["type"]
+    location, kind = path_of(problem), problem["type"]
     key = ".".join(map(str, location))
     if kind == "extra_forbidden":
         known = _keys(root, location)

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from citehop.core.events import Mode
-from citehop.core.records import Caller, Message, Record
+from citehop.core.records import Caller, Many, Message, Record
 from citehop.core.results import Confidence, Usage
 
 
@@ -12,10 +12,10 @@ class Known(Record):
 
     id: str
     question: str
-    history: tuple[Message, ...] = ()
+    history: Many[Message] = ()
     caller: Caller | None = None
-    answers: tuple[str, ...] = ()
-    sources: tuple[str, ...] = ()
+    answers: Many[str] = ()
+    sources: Many[str] = ()
     """The ids of the documents that it takes to answer."""
     answerable: bool = True
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from citehop.core.moves import Gap, ModelCall, Need, Spend
-from citehop.core.records import Evidence, Record
+from citehop.core.records import Evidence, Many, Record
 from citehop.core.results import Citation, Claim, Confidence, Match
 
 
@@ -35,15 +35,15 @@ class NeedStatus(Record):
     state: Literal["covered", "open", "conflict", "no_source"]
     reason: str = ""
     finding: Finding | None = None
-    leads: tuple[str, ...] = ()
+    leads: Many[str] = ()
     """The handles that are worth following."""
 
 
 class Verdict(Record):
-    needs: tuple[NeedStatus, ...] = ()
+    needs: Many[NeedStatus] = ()
     relevance: dict[str, float] = {}
     """From 0 to 1 for each handle, against the whole request. Best first."""
-    matches: tuple[Match, ...] = ()
+    matches: Many[Match] = ()
     finding: Finding | None = None
     """For a request to find records, where no one need holds the answer."""
     spend: Spend = Spend()
@@ -69,10 +69,10 @@ class Verdict(Record):
 class Review(Record):
     """A draft, checked."""
 
-    claims: tuple[Claim, ...] = ()
-    citations: tuple[Citation, ...] = ()
+    claims: Many[Claim] = ()
+    citations: Many[Citation] = ()
     short_answer: str | None = None
-    gaps: tuple[Gap, ...] = ()
+    gaps: Many[Gap] = ()
     confidence: Confidence = Confidence()
     short_answer_problem: str | None = None
     remark: str = ""

@@ -7,9 +7,9 @@ from typing import Any
 
 from citehop.agent import blocking
 from citehop.agent.assembly import local_judge, shared_encoders, varied
-from citehop.agent.settings import PathLike, Settings
+from citehop.agent.settings import PathLike, SettingsLike, as_settings
 from citehop.core.decoding import decode, parse_json
-from citehop.core.errors import InputError
+from citehop.core.errors import InputError, kind_of
 from citehop.core.events import Event, Held, RunFinished, RunStarted, ToolFinished
 from citehop.core.moves import Move, ToolCall
 from citehop.core.protocols import Judge, Planner, ToolSpec
@@ -36,15 +36,17 @@ class Replay(Record):
 def replay(
     run: PathLike | Sequence[Event],
     *,
-    settings: Settings | None = None,
+    settings: SettingsLike | None = None,
     planner: Planner | None = None,
     judge: Judge | None = None,
 ) -> Replay:
     """`run` is a run's events, or a file from `citehop runs export ID`. Its moves are made again, and judged afresh."""
     events = read_export(Path(run)) if isinstance(run, str | os.PathLike) else run
+    if not isinstance(events, Sequence):
+        raise InputError(f"Give a file, or the list from agent.runs.events(run_id), and not {kind_of(run)}.")
     if not events or not isinstance(opening := events[0], RunStarted):
         raise InputError("There is no run to replay: the events do not start with one.")
-    past, settings = RunState.of(events), settings or Settings()
+    past, settings = RunState.of(events), as_settings(settings)
     if past.revoked:
         raise InputError("The run's caller lost access to its evidence, so it cannot be replayed.")
     settings = varied(settings, opening.variant) if opening.variant in settings.variants else settings

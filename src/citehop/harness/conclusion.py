@@ -60,8 +60,8 @@ def conclude(state: RunState) -> SearchResult:
         claims=tuple(
             claim.model_copy(update={"withheld": not (asserted and claim.supported)}) for claim in review.claims
         ),
-        citations=review.citations,
-        matches=state.verdict.matches,
+        citations=tuple(review.citations),
+        matches=tuple(state.verdict.matches),
         confidence=review.confidence,
         gaps=tuple(dict.fromkeys(gaps)),
     )

@@ -10,9 +10,10 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from citehop import __version__
-from citehop.agent.agent import Agent
+from citehop.agent.agent import Agent, runner_of
 from citehop.agent.escalation import finish_deliveries
 from citehop.agent.server_settings import ServerSettings
+from citehop.core.errors import ConfigError, kind_of
 from citehop.core.records import Caller
 from citehop.server.authentication import Authenticate, Authenticator
 from citehop.server.errors import ErrorReply, Refusal, explained
@@ -40,7 +41,12 @@ def create_app(
     `authenticate` is the application's own sign-in. `local` is who asks when there is no authentication at all.
     With `own_loop`, runs cannot hold up requests, but async tools cannot use what belongs to the server's event loop.
     """
-    settings = settings or agent.settings.server
+    settings = settings or runner_of(agent).settings.server
+    if not isinstance(settings, ServerSettings):
+        raise ConfigError(
+            f"'settings' are the [server] table alone, and not {kind_of(settings)}. For whole settings, give them to "
+            "the Agent."
+        )
     # Middleware is built at the first request, which is too late to hear of a wrong setting.
     service = Service(agent, settings, Jobs(settings, own_loop), Authenticator(settings, authenticate, local).required)
 
@@ -74,5 +80,5 @@ def create_app(
 
 async def _refuse(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        error = Refusal(422, explained(error.errors()[0]))
+        error = Refusal(422, explained(error.errors()))
     return Refusal.of(error).response()

@@ -60,7 +60,7 @@ def named_caller(request: HTTPConnection) -> OnBehalf | None:
     try:
         return OnBehalf.model_validate(parse_json(",".join(given).encode("latin-1").decode()))
     except ValidationError as error:
-        raise Refusal(422, f"{CALLER_HEADER}: {explained(error.errors()[0])}") from None
+        raise Refusal(422, f"{CALLER_HEADER}: {explained(error.errors())}") from None
     except ValueError:
         raise Refusal(422, f"{CALLER_HEADER} should be one JSON object.") from None
 

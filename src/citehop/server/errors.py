@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse
 from citehop.agent.telemetry_logs import place_of
 from citehop.core.decoding import storable
 from citehop.core.errors import CitehopError, InputError
+from citehop.core.problems import foremost, path_of
 from citehop.core.records import Record
 
 log = logging.getLogger("citehop.server")
@@ -85,9 +86,10 @@ class Refusal(HTTPException):
         return JSONResponse(self.body, self.status_code, self.headers)
 
 
-def explained(problem: Mapping[str, Any]) -> str:
-    """One of pydantic's errors as a sentence, without the value."""
-    name = ".".join(str(part)[:60] for part in problem["loc"]).removeprefix("body.").removeprefix("query.")
+def explained(problems: Sequence[Mapping[str, Any]]) -> str:
+    """The foremost of pydantic's errors as a sentence, without the value."""
+    problem = foremost(problems)
+    name = ".".join(str(part)[:60] for part in path_of(problem)).removeprefix("body.").removeprefix("query.")
     if name == "body" and problem["type"] != "value_error":
         return "The body should be a JSON object."
     if problem["type"] == "missing":

@@ -12,6 +12,7 @@ from citehop.core.decoding import storable
 from citehop.core.errors import InputError
 from citehop.core.events import Judged
 from citehop.core.moves import Need
+from citehop.core.problems import in_words
 from citehop.core.records import Record
 from citehop.store.database import Database, now
 from citehop.store.folding import read_events
@@ -86,8 +87,7 @@ class FeedbackStore:
         try:
             entry = Feedback.model_validate(said | about)
         except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(f"Bad {'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+            raise InputError(f"Bad {in_words(error.errors())}.") from None
         self._check(entry, entry.model_dump(include=set(said), exclude_defaults=True))
         self._database.call(lambda: self._store(entry, given))
         return entry

@@ -70,9 +70,7 @@ class _Attempt:
         if entry.state != "done" or await self._ledger.undoing(entry):
             return f"This was already tried at {when}, and it is not known whether that stands."
         if other := self._differences(entry, intent):
-            return (
-                f"This was already done at {when} with another {', '.join(other)}, so it is a conflict."
-            )
+            return f"This was already done at {when} with another {', '.join(other)}, so it is a conflict."
         return f"This was already done at {when}, and is not sent again while that stands."
 
     def _differences(self, entry: Entry, intent: Intent) -> list[str]:

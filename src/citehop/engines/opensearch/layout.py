@@ -59,7 +59,7 @@ class Layout(ABC):
     """Conditions that leave one hit a document."""
 
     @abstractmethod
-    def visible(self, groups: tuple[str, ...]) -> list[Json]: ...
+    def visible(self, groups: Sequence[str]) -> list[Json]: ...
 
     @abstractmethod
     def columns(self, field: str) -> list[Column]: ...
@@ -122,7 +122,7 @@ class WrittenLayout(Layout):
                 self._columns.setdefault(unquote(steps[1]), []).append(column)
         self.offered = [name for name in cluster.settings.fields or self._columns if name in self._columns]
 
-    def visible(self, groups: tuple[str, ...]) -> list[Json]:
+    def visible(self, groups: Sequence[str]) -> list[Json]:
         return [{"term": {"kind": "passage"}}, any_of([absent("groups"), {"terms": {"groups": list(groups)}}])]
 
     def columns(self, field: str) -> list[Column]:
@@ -177,7 +177,7 @@ class MappedLayout(Layout):
         self.offered = list(cluster.settings.fields)
         self.fetched = [path for role in USUAL_NAMES for path in paths_of(self.mapping, role)] + self.offered
 
-    def visible(self, groups: tuple[str, ...]) -> list[Json]:
+    def visible(self, groups: Sequence[str]) -> list[Json]:
         def allowed(column: Column) -> Json:
             return {"terms": {column.path: [name for name in groups if column.is_keyword or _is_integer(name)]}}
 

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 
 from citehop import __version__
 from citehop.core.errors import CitehopError, did_you_mean
+from citehop.core.problems import in_words
 from citehop.core.records import Caller
 from citehop.core.threads import in_daemon
 from citehop.server.mcp import shapes
@@ -155,7 +156,7 @@ async def _result_of(
     try:
         given = _TOOLS[call.name].arguments.model_validate(call.arguments or {})
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
+        problems = (in_words([problem]) for problem in error.errors())
         raise CitehopError(f"Invalid arguments for {call.name}: {'; '.join(problems)}.") from None
     await asyncio.wait([loading], timeout=_LOAD_SECONDS)
     if not loading.done():

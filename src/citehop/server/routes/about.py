@@ -50,7 +50,7 @@ async def me(visit: AnyVisit) -> Me:
 
     return Me(
         user=caller.user,
-        groups=caller.groups,
+        groups=tuple(caller.groups),
         roles=visit.identity.roles,
         authenticated=visit.service.authenticates,
         planner=runner_of(agent).parts.planner.name,

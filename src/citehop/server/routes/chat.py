@@ -123,7 +123,7 @@ async def get_model(name: str) -> Model:
 async def chat(body: ChatBody, visit: AnyVisit) -> Response:
     """Answer the last message. The sources follow the text, and are also in the field `citehop`."""
     own = visit.identity
-    named = OnBehalf(user=body.user, groups=own.caller.groups) if body.user and own.trusted else None
+    named = OnBehalf(user=body.user, groups=tuple(own.caller.groups)) if body.user and own.trusted else None
     visit.act_for(body.caller or named)
     (question, history), wording, stream = question_and_history(body.messages), ChatWording(body), bool(body.stream)
     if canned := housekeeping(question) or still_waiting(question, history):
