@@ -3,10 +3,11 @@
 import json
 from pathlib import Path
 
-from citehop import Index, verify
+from citehop import Agent, Filter, Index, verify
 from citehop.agent.runner import LONGEST_QUESTION
 from citehop.agent.verification import LONGEST_CLAIM, MOST_EVIDENCE
 from citehop.core.decoding import DEEPEST_JSON
+from citehop.core.engine import MOST_FILTERS
 from citehop.core.events import RunStarted
 from citehop.evaluation.calibration import _MOST_LABELS
 from citehop.judge.support import MOST_SENTENCES
@@ -63,6 +64,14 @@ def conditions(size: int) -> str:
 @limit("A conversation's id", most(RunStarted, "conversation"), past="at most")
 def conversation(size: int) -> str:
     return in_a_batch(conversation="c" * size)
+
+
+@limit("Filters on one search", MOST_FILTERS, past="the limit is")
+def search_filters(size: int) -> str:
+    Path("a.jsonl").write_text(json.dumps({"_id": "a", "text": "Refunds take five days.", "days": 5}))
+    (index := Index(settings=KEYWORDS)).sync("a.jsonl")
+    found = Agent(index).search("Refunds?", filters=[Filter(field="days", value=5)] * size)
+    return accepted_if(found.evidence, found.errors)
 
 
 @limit("Nesting of any JSON", DEEPEST_JSON, past="nested")

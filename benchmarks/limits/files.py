@@ -154,6 +154,13 @@ def fields(size: int) -> str:
     return indexed("a.jsonl", json.dumps(RECORD | {f"field{number}": "v" for number in range(size)}))
 
 
+@limit("Their size as JSON, times its passages", limits.MOST_REPEATED, past="go with each", margin=limits.MIB)
+def repeated_fields(size: int) -> str:
+    note = "x" * (limits.MIB - len(json.dumps({"note": ""})))
+    text = "".join(f"## Part {number}\n\nTide.\n\n" for number in range(size // limits.MIB))
+    return indexed("a.jsonl", json.dumps(RECORD | {"text": text, "note": note}))
+
+
 @limit("A heading", LONGEST_HEADING, past="cut to 200")
 def heading(size: int) -> str:
     indexed("a.md", f"## {'h' * size}\n\nTide.")

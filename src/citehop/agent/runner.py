@@ -20,7 +20,7 @@ from citehop.agent.variants import CONTROL, variant_for
 from citehop.agent.versions import basis_of, ready_versions
 from citehop.core.calibration import Calibration
 from citehop.core.decoding import parse_json, storable
-from citehop.core.engine import Engine, Filter
+from citehop.core.engine import Engine, Filter, check_filter_count
 from citehop.core.errors import InputError
 from citehop.core.events import Event, Mode, Resumed, RunStarted
 from citehop.core.problems import in_words
@@ -153,6 +153,7 @@ class Runner:
             opening = RunStarted.model_validate({**request, **ours})
         except ValidationError as error:
             raise InputError(f"Bad {in_words(error.errors())}.") from None
+        check_filter_count(opening.filters)
         try:
             parse_json(opening.model_dump_json())
         except ValueError:  # the run could not be stored, or not read back

@@ -6,11 +6,12 @@ from typing import Literal, Protocol, runtime_checkable
 
 from pydantic import JsonValue
 
-from citehop.core.errors import SourceError
+from citehop.core.errors import InputError, SourceError
 from citehop.core.records import Caller, Many, Passage, Record
 
 MOST_CHOICES = 60
 LONGEST_CHOICE = 80
+MOST_FILTERS = 200
 
 
 class Filter(Record):
@@ -19,6 +20,14 @@ class Filter(Record):
     field: str
     op: Literal["eq", "in", "gt", "gte", "lt", "lte"] = "eq"
     value: JsonValue
+
+
+def check_filter_count(filters: Sequence[Filter]) -> None:
+    if len(filters) > MOST_FILTERS:
+        raise InputError(
+            f"There are {len(filters):,} filters, and the limit is {MOST_FILTERS}. "
+            'To allow any of many values, give one filter with op="in" and a list.'
+        )
 
 
 class Sort(Record):

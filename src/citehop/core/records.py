@@ -108,6 +108,10 @@ class Passage(Record):
         """Real engines return null for a title or for metadata."""
         return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
 
+    def sharing(self, fields: dict[str, JsonValue]) -> "Passage":
+        """With its document's fields, which validation would copy for each passage."""
+        return self.model_copy(update={"fields": fields}) if fields else self
+
     def page_at(self, offset: int) -> int | None:
         """The page of the character at this offset into `text`."""
         return None if self.page is None else self.page + self.text.count("\f", 0, offset)

@@ -39,7 +39,7 @@ def split(document: Document) -> list[Passage]:
     ]
     if not found and (text.strip() or title or document.fields):
         found = [([], "", *trim(text, 0, min(len(text), PASSAGE_SIZE)))]
-    return [
+    passages = (
         Passage(
             doc_id=document.doc_id,
             title=title,
@@ -52,10 +52,10 @@ def split(document: Document) -> list[Passage]:
             page=bisect_right(page_breaks, start) + 1 if paged else None,
             url=_anchored(document.url, path),
             date=document.date,
-            fields=document.fields,
         )
         for path, header, start, end in found
-    ]
+    )
+    return [passage.sharing(document.fields) for passage in passages]
 
 
 def _structure(document: Document, line_starts: list[int]) -> tuple[str, list[Block]]:

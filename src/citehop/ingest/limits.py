@@ -1,4 +1,7 @@
-"""What one file may cost. Each limit is well above ordinary files; docs/documents.md states them."""
+"""What one file may cost. Each limit is well above ordinary files; docs/limits.md states them."""
+
+import json
+from collections.abc import Callable, Sized
 
 from citehop.core.errors import InputError
 from citehop.core.records import Document
@@ -22,6 +25,7 @@ DEEPEST_MARKUP = 250
 MOST_LINES = 2_000_000
 LONGEST_TITLE = 10_000
 MOST_FIELDS = 1000
+MOST_REPEATED = 64 * MIB
 
 PARSE_SECONDS = 180
 PARSE_MEMORY = 4096 * MIB
@@ -44,3 +48,14 @@ def check_shape(document: Document) -> None:
         raise InputError(f"the title of '{name}' is longer than the limit of {LONGEST_TITLE:,} characters")
     if len(document.fields) > MOST_FIELDS:
         raise InputError(f"'{name}' has more than the limit of {MOST_FIELDS:,} fields")
+
+
+def check_repetition(document: Document, split: Callable[[Document], Sized]) -> None:
+    """Fields are searched with each passage, and an outside engine stores them with each."""
+    size = len(json.dumps(document.fields, ensure_ascii=False)) if document.fields else 0
+    could_pass = size * len(document.text) > MOST_REPEATED  # which spares most documents a second split
+    if could_pass and (passages := len(split(document))) > 1 and size * passages > MOST_REPEATED:
+        raise InputError(
+            f"the fields of '{document.doc_id[:80]}' go with each of its {passages:,} passages, and come to more than "
+            f"the limit of {MOST_REPEATED // MIB} MiB; drop its largest fields, or cut it into several records"
+        )

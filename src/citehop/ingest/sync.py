@@ -16,7 +16,7 @@ from citehop.ingest.chunking import split
 from citehop.ingest.destination import Destination
 from citehop.ingest.field_notes import field_notes
 from citehop.ingest.folder import Folder
-from citehop.ingest.limits import check_shape
+from citehop.ingest.limits import check_repetition, check_shape
 from citehop.ingest.readers.formats import SUPPORTED
 from citehop.ingest.readers.isolation import Parser
 from citehop.ingest.readers.reading import Skipped
@@ -123,6 +123,7 @@ class _Sync:
             documents = self._parser.read(fetched.format, fetched.file)
             for document in documents:
                 check_shape(document)
+                check_repetition(document, split)
             if len(fetched.file.data) < 8 and not any(one.text for one in documents) and self._held_records(name):
                 raise InputError("it is empty now (a failed export?); delete it to remove its records")
             if clash := next((document.doc_id for document in documents if document.doc_id in self._seen), None):

@@ -12,6 +12,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from citehop.core.errors import ConfigError, StorageError
 from citehop.core.records import Passage
 from citehop.encoders.embedder import Embedder
@@ -164,5 +166,14 @@ def read_state(db: sqlite3.Connection) -> State:
     return State(*db.execute(f"SELECT {', '.join(field.name for field in fields(State))} FROM state").fetchone())
 
 
-def to_passage(row: sqlite3.Row, scores: dict[str, float] | None = None) -> Passage:
-    return Passage.model_validate({**dict(row), "fields": json.loads(row["fields"]), "scores": scores})
+class PassageReader:
+    """Rows of SELECT_PASSAGES as passages. Neighbours from one document share its fields."""
+
+    def __init__(self) -> None:
+        self._written = "{}"
+        self._fields: dict[str, JsonValue] = {}
+
+    def __call__(self, row: sqlite3.Row, scores: dict[str, float] | None = None) -> Passage:
+        if row["fields"] != self._written:
+            self._written, self._fields = row["fields"], json.loads(row["fields"])
+        return Passage.model_validate({**dict(row), "fields": None, "scores": scores}).sharing(self._fields)

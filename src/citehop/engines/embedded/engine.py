@@ -13,7 +13,7 @@ from citehop.core.engine import Capabilities, Facet, Filter, Query, Sort
 from citehop.core.errors import StorageError
 from citehop.core.records import Caller, Passage
 from citehop.encoders.embedder import Embedder
-from citehop.engines.embedded.database import SELECT_PASSAGES, Overtaken, read_state, reading, to_passage
+from citehop.engines.embedded.database import SELECT_PASSAGES, Overtaken, PassageReader, read_state, reading
 from citehop.engines.embedded.selection import selection
 from citehop.engines.embedded.snapshot import Snapshot
 from citehop.engines.embedded.sources import find_source
@@ -103,13 +103,14 @@ class EmbeddedEngine:
         owners = f"SELECT id FROM documents WHERE doc_id = ? AND {visible}"
         with reading(self._folder) as db:
             query = f"{SELECT_PASSAGES} WHERE document IN ({owners}) ORDER BY slot"
-            return [to_passage(row) for row in db.execute(query, [doc_id, *parameters])] if db else []
+            return list(map(PassageReader(), db.execute(query, [doc_id, *parameters]))) if db else []
 
     def _search(self, query: Query, caller: Caller) -> list[Passage]:
         def passages(db: sqlite3.Connection, snapshot: Snapshot) -> list[Passage]:
             found = self._rank(db, snapshot, query, caller)
             wanted = f"{SELECT_PASSAGES} WHERE slot IN (SELECT value FROM json_each(?))"
             by_slot = {row["slot"]: row for row in db.execute(wanted, [json.dumps(list(found))])}
+            to_passage = PassageReader()
             return [to_passage(by_slot[slot], scores) for slot, scores in found.items()]
 
         return self._on_one_state(passages)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from citehop.core.engine import Filter
+from citehop.core.engine import Filter, check_filter_count
 
 _OPERATORS = {"eq": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _OPEN_TO_CALLER = """({0}.groups = '[]' OR EXISTS (
@@ -21,6 +21,7 @@ def selection(
     groups: Sequence[str], filters: Sequence[Filter] = (), since: date | None = None
 ) -> tuple[str, list[Any]]:
     """A condition on `documents`, and its parameters."""
+    check_filter_count(filters)  # SQLite limits the depth of an expression
     conditions: list[str] = [_VISIBLE]
     parameters: list[Any] = [json.dumps(list(groups))] * 2
     if since:

@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from citehop.core.records import Document, Passage
 from citehop.encoders.embedder import Embedder
-from citehop.engines.embedded.database import SELECT_PASSAGES, connect, read_state, storage_errors, to_passage
+from citehop.engines.embedded.database import SELECT_PASSAGES, PassageReader, connect, read_state, storage_errors
 from citehop.engines.embedded.keywords import KeywordWriter
 from citehop.engines.embedded.snapshot import Snapshot, derived_folder
 from citehop.engines.embedded.sources import register
@@ -205,6 +205,7 @@ class IndexWriter:
         start, end = self._state.embedded, min(self._state.embedded + most, self._state.next_slot)
         if not self._embedder or start == end:
             return False
+        to_passage = PassageReader()
         for row in self._db.execute(f"{SELECT_PASSAGES} WHERE slot >= ? AND slot < ?", (start, end)).fetchall():
             self._want_vector(row["digest"], searchable(to_passage(row)))
         self._embed()
@@ -239,7 +240,7 @@ class IndexWriter:
         self._state = read_state(self._db)
         derived = derived_folder(self._folder, self._state)
         shutil.rmtree(derived, ignore_errors=True)
-        keywords = self._keyword_writer()
+        keywords, to_passage = self._keyword_writer(), PassageReader()
         for row in self._db.execute(SELECT_PASSAGES):
             keywords.add(row["slot"], searchable(to_passage(row)))
         keywords.commit()
