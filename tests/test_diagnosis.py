@@ -13,6 +13,7 @@ from citehop import Agent, Caller, Index, InputError, ScriptedPlanner, tool
 from citehop.agent.agent import runner_of
 from citehop.core.trials import Known
 from citehop.evaluation import views
+from citehop.evaluation.calibration import LEAST_LABELS
 from citehop.evaluation.diagnosis import diagnose
 from citehop.evaluation.running import evaluate
 from citehop.evaluation.sampling import systematic
@@ -144,6 +145,31 @@ def test_many_runs_are_counted_by_topic_from_a_few_probes():
     ]
     assert (report.runs, report.failed, diagnose(agent, sample=0).unexplained) == (120, 60, 60)
     assert "<b>" not in views.fragment(report)
+
+
+def test_a_few_failures_share_a_finding_only_if_they_share_a_subject():
+    agent = Agent([StubEngine()], planner=ScriptedPlanner([]))
+    unrelated = ["What is the tax number of the company?", "What is the phone number for sales?", "Is there a gym?"]
+    related = ["Is there parking for bikes?", "Is there car parking nearby?"]
+    for question in *unrelated, *related:
+        store_run(runner_of(agent).store, question, status="unanswered")
+    groups = [sorted(example.question for example in finding.examples) for finding in diagnose(agent).findings]
+    assert sorted(groups) == sorted([sorted(related), *([question] for question in unrelated)])
+
+
+def test_calibration_is_suggested_only_when_it_would_run():
+    agent = Agent([StubEngine()], planner=ScriptedPlanner([]))
+    store, versions = runner_of(agent).store, runner_of(agent).get_ready("ask")
+
+    def label(number):
+        run_id = store_run(store, f"Is desk {number} free?", versions=versions, signals={"shipped": 1.0})
+        agent.runs.feedback.add(run_id, right=number >= 10, answerable=number >= 10)
+
+    for number in range(LEAST_LABELS - 1):
+        label(number)
+    assert [finding.fix.endswith("Raise `confidence.threshold`.") for finding in diagnose(agent).findings] == [True]
+    label(LEAST_LABELS)
+    assert "`citehop calibrate`" in diagnose(agent).findings[0].fix
 
 
 @given(st.lists(st.integers(1, 500), max_size=60), st.integers(0, 20))

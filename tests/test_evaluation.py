@@ -255,6 +255,24 @@ def test_a_reply_with_no_short_answer_is_correct_if_it_states_the_answer(said, a
     assert (scored.metrics["correct"], scored.metrics["precision"], len(scored.warnings)) == (100 * right, 0, right)
 
 
+@pytest.mark.parametrize(
+    ("said", "answers", "more", "correct"),
+    [
+        ("We take cards only. [1]", ("no",), {}, None),
+        ("No fee is charged. [1]", ("Yes.",), {}, None),
+        ("We take cards only. [1]", ("no", "cards only"), {}, True),
+        ("We take cards only. [1]", ("no",), {"cited": ("b",)}, False),
+        ("We take cards only. [1]", ("no",), {"status": "unanswered"}, False),
+        ("Yes, we take cash. [1]", ("no",), {}, False),
+        ("yes", ("no",), {}, False),
+    ],
+)
+def test_a_sentence_that_says_neither_yes_nor_no_is_not_called_wrong(said, answers, more, correct):
+    scored = report([trial(1, said, answers).model_copy(update={"cited": ("a",)} | more), trial(2, "4 hours")])
+    assert (scored.trials[0].correct, scored.metrics["correct"]) == (correct, 50 if correct is False else 100)
+    assert any("left out of `correct`" in warning for warning in scored.warnings) == (correct is None)
+
+
 def test_pairing_finds_what_separate_intervals_hide_and_few_changes_prove_nothing():
     def with_right(numbers, name):
         return report([trial(n, "4 hours" if n in numbers else "") for n in range(100)], name)

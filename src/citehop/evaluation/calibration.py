@@ -90,20 +90,11 @@ class _Example:
 def calibrate(agent: Agent, *, precision: float = 0.9, variant: str | None = None) -> CalibrationReport:
     """Changes nothing: see `apply_calibration`."""
     precision = checked_precision(precision)
-    store, parts = runner_of(agent).store, runner_of(agent).parts_of(variant)
-    asked = [trial for trial in store.evaluations.with_runs() if trial.status != SEARCHED]
-    labels = [Label(trial, "known", said_rightly(trial)) for trial in asked] + feedback_labels(store)
-    if not labels:
+    parts = runner_of(agent).parts_of(variant)
+    if not (labels := _labels(runner_of(agent).store)):
         raise InputError(NO_LABELS)
     basis = basis_of(runner_of(agent).provenance("ask", parts)[0])
-    comparable = [
-        label for label in labels if (run := store.request(label.trial.run_id)) and basis_of(run.versions) == basis
-    ]
-    latest = {trial.run_id for trial in latest_trials([label.trial for label in comparable if label.origin == "known"])}
-    usable = [label for label in comparable if label.origin != "known" or label.trial.run_id in latest]
-    examples, warnings = _chosen(list(_examples(store, usable[-_MOST_LABELS:])))
-    if others := len(labels) - len(comparable):
-        warnings.append(f"{others:,} labelled runs came from other models or weights, and are left out.")
+    examples, warnings = _usable(runner_of(agent).store, labels, basis)
     asked = [example.label.trial for example in examples if example.outcome and example.label.origin == "known"]
     if loose := sum(trial.known.answerable and not trial.known.answers for trial in asked):
         warnings.append(f"{loose:,} questions have sources and no answer. For them, citing a source counts as right.")
@@ -138,6 +129,14 @@ def calibrate(agent: Agent, *, precision: float = 0.9, variant: str | None = Non
     )
 
 
+def can_calibrate(agent: Agent) -> bool:
+    """Whether `calibrate` would find labels enough."""
+    runner = runner_of(agent)
+    if len(labels := _labels(runner.store)) < LEAST_LABELS:
+        return False
+    return _enough(_usable(runner.store, labels, basis_of(runner.provenance("ask", runner.parts)[0]))[0])
+
+
 def checked_precision(given: float) -> float:
     if not (0 < given <= 1 or 50 <= given <= 100):
         raise InputError("The precision should be a share such as 0.9, or a percentage such as 90.")
@@ -151,6 +150,24 @@ def apply_calibration(agent: Agent, report: CalibrationReport, *, force: bool = 
             "The fit is no better than the shipped weights, so it was not applied. To insist, add --force."
         )
     return agent.runs.calibrations.apply(report.calibration, report.basis, report.labels)
+
+
+def _labels(store: RunStore) -> list[Label]:
+    asked = [trial for trial in store.evaluations.with_runs() if trial.status != SEARCHED]
+    return [Label(trial, "known", said_rightly(trial)) for trial in asked] + feedback_labels(store)
+
+
+def _usable(store: RunStore, labels: Sequence[Label], basis: dict[str, str]) -> tuple[list[_Example], list[str]]:
+    """The runs to fit on, and warnings about the rest."""
+    comparable = [
+        label for label in labels if (run := store.request(label.trial.run_id)) and basis_of(run.versions) == basis
+    ]
+    latest = {trial.run_id for trial in latest_trials([label.trial for label in comparable if label.origin == "known"])}
+    usable = [label for label in comparable if label.origin != "known" or label.trial.run_id in latest]
+    examples, warnings = _chosen(list(_examples(store, usable[-_MOST_LABELS:])))
+    if others := len(labels) - len(comparable):
+        warnings.append(f"{others:,} labelled runs came from other models or weights, and are left out.")
+    return examples, warnings
 
 
 def _counted(examples: Sequence[_Example]) -> tuple[int, int]:

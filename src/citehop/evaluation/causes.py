@@ -1,7 +1,7 @@
 """Why a run can fail, by stage, and what to do about each."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 Stage = Literal["query", "tool", "retrieval", "ranking", "coverage", "access", "answer"]
@@ -59,7 +59,7 @@ _FIXES: dict[str, tuple[Stage, str]] = {
     ),
     "doubted": (
         "answer",
-        "Confidence stayed low with {} in hand. Run `citehop calibrate`, or state the answer more plainly there.",
+        "Confidence stayed low with {} in hand. State the answer more plainly there.",
     ),
     "withheld": (
         "answer",
@@ -68,9 +68,10 @@ _FIXES: dict[str, tuple[Stage, str]] = {
     "conflict": ("answer", "The sources contradict each other: {}. Correct one of them."),
     "overreach": (
         "answer",
-        "Questions with no answer got one from {}. Raise `confidence.threshold`: `citehop calibrate` shows how far.",
+        "Questions with no answer got one from {}. Raise `confidence.threshold`.",
     ),
 }
+_BY_CALIBRATING = {"doubted": " Or run `citehop calibrate`.", "overreach": " `citehop calibrate` shows how far."}
 _MOST_NAMED = 3
 
 
@@ -86,11 +87,12 @@ class Cause(NamedTuple):
         return _FIXES[self.kind][0]
 
 
-def fix_for(causes: Sequence[Cause]) -> str:
+def fix_for(causes: Sequence[Cause], can_calibrate: Callable[[], bool]) -> str:
     """For the commonest of them."""
     ((kind, _),) = Counter(cause.kind for cause in causes).most_common(1)
     subjects = [name for name, _ in Counter(cause.subject for cause in causes if cause.kind == kind).most_common()]
     template = _FIXES[kind][1]
     shown = 1 if template.endswith("{}") else _MOST_NAMED
     more = f" and {len(subjects) - shown} more" if 1 < shown < len(subjects) else ""
-    return template.format(", ".join(subject[:300] for subject in subjects[:shown]) + more)
+    fix = template.format(", ".join(subject[:300] for subject in subjects[:shown]) + more)
+    return fix + _BY_CALIBRATING[kind] if kind in _BY_CALIBRATING and can_calibrate() else fix

@@ -7,20 +7,21 @@ as the sampled runs most like them were.
 import asyncio
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any, Unpack
 
 from citehop.agent import blocking
 from citehop.agent.agent import Agent, runner_of
 from citehop.agent.index import Index
-from citehop.core.errors import InputError
+from citehop.core.errors import CitehopError, InputError
 from citehop.core.events import RunFinished
 from citehop.core.faults import lasting_fault
 from citehop.core.records import Record
 from citehop.core.state import RunState
 from citehop.core.threads import in_daemon
+from citehop.evaluation.calibration import can_calibrate
 from citehop.evaluation.cases import Case
 from citehop.evaluation.catalogue import Catalogue
 from citehop.evaluation.causes import Cause, Stage, fix_for
@@ -44,6 +45,10 @@ NO_RUNS = "There are no runs yet. Ask some questions, or run `citehop eval FILE`
 
 _LABELLED_SAMPLE = 400
 _EXAMPLES = 3
+_KEPT_APART = 12
+
+_Key = tuple[Stage, str, str]
+"""Of a finding: its stage, its topic, and with no topic, what the cause is about."""
 
 
 class Example(Record):
@@ -125,12 +130,19 @@ async def adiagnose(
             causes[failure] = cause
         if progress:
             progress(done, len(chosen))
-    report = await asyncio.to_thread(_concluded, found, causes)
+    report = await asyncio.to_thread(_concluded, found, causes, cache(partial(_can_calibrate, agent)))
     if not (failures := examiner.catalogue.failures):
         return report
     warning = f"{failures[0]} while it was probed, so what it holds may be reported as missing or out of reach."
     log.warning("Warning: %s", warning)
     return report.model_copy(update={"warnings": (warning,)})
+
+
+def _can_calibrate(agent: Agent) -> bool:
+    try:
+        return can_calibrate(agent)
+    except CitehopError:  # such as a model's missing key, which a diagnosis does not need
+        return False
 
 
 def _sampled(failures: Sequence[Failure], count: int) -> list[Failure]:
@@ -180,22 +192,30 @@ class _Group:
     members: list[tuple[Failure, Cause]] = field(default_factory=list)
 
 
-def _concluded(found: Failures, causes: Mapping[Failure, Cause]) -> Diagnosis:
-    groups: dict[tuple[Stage, str], _Group] = defaultdict(_Group)
+def _keys(found: Failures, causes: Mapping[Failure, Cause]) -> dict[Failure, _Key]:
+    """Failures with no topic are lumped together only where they are too many to list, or stand for others."""
+    loose = [failure for failure in found.failures if not failure.topic]
+    apart = len(loose) <= _KEPT_APART and all(failure in causes for failure in loose)
+    return {f: (cause.stage, f.topic, cause.subject if apart and not f.topic else "") for f, cause in causes.items()}
+
+
+def _concluded(found: Failures, causes: Mapping[Failure, Cause], calibrates: Callable[[], bool]) -> Diagnosis:
+    groups: dict[_Key, _Group] = defaultdict(_Group)
+    keys = _keys(found, causes)
     for failure, cause in causes.items():
-        groups[cause.stage, failure.topic].count += failure.count
-        groups[cause.stage, failure.topic].members.append((failure, cause))
+        groups[keys[failure]].count += failure.count
+        groups[keys[failure]].members.append((failure, cause))
     unread: Counter[tuple[bool, bool, str, str]] = Counter()
     for failure in (failure for failure in found.failures if failure not in causes):
         unread[_likeness(failure)] += failure.count
-    examined, unexplained = [(_likeness(failure), (cause.stage, failure.topic)) for failure, cause in causes.items()], 0
+    examined, unexplained = [(_likeness(failure), key) for failure, key in keys.items()], 0
     for likeness, count in unread.items():
         peers = _peers(likeness, examined)
         for key in peers:
             groups[key].count += count / len(peers)
         unexplained += 0 if peers else count
     counts = _whole_numbers({key: group.count for key, group in groups.items()})
-    findings = sorted((_finding(*key, counts[key], groups[key]) for key in groups), key=lambda f: -f.count)
+    findings = sorted((_finding(key, counts[key], groups[key], calibrates) for key in groups), key=lambda f: -f.count)
     stages: Counter[str] = Counter()
     for finding in findings:
         stages[finding.stage] += finding.count
@@ -216,9 +236,7 @@ def _likeness(failure: Failure) -> tuple[bool, bool, str, str]:
     return bool(failure.fault), failure.labelled, failure.topic, failure.stop_reason
 
 
-def _peers(
-    likeness: tuple[Any, ...], examined: Sequence[tuple[tuple[Any, ...], tuple[Stage, str]]]
-) -> list[tuple[Stage, str]]:
+def _peers(likeness: tuple[Any, ...], examined: Sequence[tuple[tuple[Any, ...], _Key]]) -> list[_Key]:
     """The findings of the examined runs that are most like it. A topic that was never sampled joins those with none."""
     faulty, labelled, topic, _ = likeness
     for shared in likeness, (faulty, labelled, topic), (faulty, labelled, ""), (faulty, labelled):
@@ -227,7 +245,7 @@ def _peers(
     return []
 
 
-def _whole_numbers(counts: Mapping[tuple[Stage, str], float]) -> dict[tuple[Stage, str], int]:
+def _whole_numbers(counts: Mapping[_Key, float]) -> dict[_Key, int]:
     """Rounded so that they keep their total."""
     whole, running = {}, 0.0
     for key, count in counts.items():
@@ -235,7 +253,8 @@ def _whole_numbers(counts: Mapping[tuple[Stage, str], float]) -> dict[tuple[Stag
     return whole
 
 
-def _finding(stage: Stage, topic: str, count: int, group: _Group) -> Finding:
+def _finding(key: _Key, count: int, group: _Group, calibrates: Callable[[], bool]) -> Finding:
+    stage, topic, _ = key
     members = sorted(group.members, key=lambda member: (member[1].inferred, -member[0].count))
     runs = [(run, cause) for tier in range(_EXAMPLES) for f, cause in members for run in f.runs[tier : tier + 1]]
     words = list(dict.fromkeys(keywords(failure.need) for failure, _ in members))
@@ -243,12 +262,12 @@ def _finding(stage: Stage, topic: str, count: int, group: _Group) -> Finding:
     return Finding(
         stage=stage,
         count=count,
-        topic=topic or ("various" if len(words) > _EXAMPLES else "; ".join(words)),
+        topic=topic or ("no shared topic" if len(words) > _EXAMPLES else "; ".join(words)),
         inferred=2 * certain < count,
         examined=count if stage == "tool" else sum(failure.count for failure, _ in members),
         examples=tuple(
             Example(run_id=run["run_id"], question=run["question"], detail=cause.subject)
             for run, cause in runs[:_EXAMPLES]
         ),
-        fix=fix_for([cause for _, cause in members]),
+        fix=fix_for([cause for _, cause in members], calibrates),
     )

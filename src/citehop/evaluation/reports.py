@@ -8,7 +8,7 @@ from citehop.core.trials import Evaluation, Trial
 from citehop.evaluation import curves
 from citehop.evaluation.curves import Bin, Cut, Forecast, Latency
 from citehop.evaluation.metrics import METRICS, measure
-from citehop.evaluation.scoring import SEARCHED, agrees, is_correct, said_rightly
+from citehop.evaluation.scoring import SEARCHED, agrees, is_correct, leaves_verdict_open, said_rightly
 from citehop.evaluation.statistics import Interval
 from citehop.store.runs import RunStore
 
@@ -87,6 +87,12 @@ def _cautions(trials: Sequence[Trial]) -> Iterator[str]:
         yield (
             f"whole sentences gave the right answer in {wordy:,} of the runs. They count in `correct`, but are too "
             "long for `f1`, `precision` and `ece`."
+        )
+    if unscored := sum(leaves_verdict_open(trial) and is_correct(trial) is None for trial in trials):
+        yield (
+            f"a sentence answered a yes or no question in {unscored:,} of the runs, and said neither. They are left "
+            "out of `correct`, and are misses in `f1`, `precision` and `ece`. To score one, add words of the right "
+            "sentence to its answers."
         )
 
 

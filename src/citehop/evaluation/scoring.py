@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from citehop.core.records import Evidence
 from citehop.core.results import Answer, Citation, SearchResult
 from citehop.core.trials import Known, Trial
+from citehop.language.markers import OPENING_VERDICT
 
 DECLINES = ("unanswered", "needs_clarification")
 SEARCHED = "searched"
@@ -108,11 +109,21 @@ def ndcg(trial: Trial) -> float | None:
     )
 
 
+def leaves_verdict_open(trial: Trial) -> bool:
+    """The label is a yes or a no, and the reply is sentences that give neither. Words alone cannot score that."""
+    known, said = trial.known, trial.said
+    is_yes_or_no = bool(known.answers) and all(tokens(answer) in (["yes"], ["no"]) for answer in known.answers)
+    has_verdict = OPENING_VERDICT.match(said) or states(said, known.answers, known.question)
+    return is_yes_or_no and bool(_MARKER.search(said)) and not has_verdict
+
+
 def said_rightly(trial: Trial) -> bool | None:
     """Whether what it said, or guessed, is right. Where only sources are known, citing one counts."""
     known = trial.known
     if not known.answerable:
         return False
+    if leaves_verdict_open(trial):
+        return False if known.sources and set(known.sources).isdisjoint(trial.cited) else None
     if known.answers:
         is_prose = bool(_MARKER.search(trial.said))  # a short answer has no citation in it
         return agrees(trial.said, known.answers) or (is_prose and states(trial.said, known.answers, known.question))
@@ -125,4 +136,6 @@ def is_correct(trial: Trial) -> bool | None:
         return recall(trial, max(5, len(trial.known.sources))) == 1 if trial.known.sources else None
     if not trial.known.answerable:
         return trial.status in DECLINES
+    if trial.known.answers and trial.status != "answered":
+        return False
     return None if (right := said_rightly(trial)) is None else right and trial.status == "answered"

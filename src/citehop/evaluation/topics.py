@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 
 from citehop.encoders.embedder import Embedder
 from citehop.language.terms import WORD, term_set
@@ -10,6 +11,8 @@ from citehop.language.terms import WORD, term_set
 _MOST_TOPICS = 40
 _LEAST_SHARE = 0.005
 _SAME_MEANING = 0.68
+_FEW_NEEDS = 5
+_ABOUT_IT = 0.55
 _LABEL_WORDS = 3
 _GENERIC = term_set(
     "many much long name named called type kind get give make take use used year one first tell know need want find "
@@ -35,7 +38,11 @@ def topics_of(needs: Mapping[str, int], background: Sequence[str], embedder: Emb
         if key is None:
             break
         members = {need: needs[need] for need in sorted(holders[key]) if need not in topics}
-        topics |= dict.fromkeys(members, _label(members, words, key))
+        label = _label(members, words, key)
+        if 1 < len(members) <= _FEW_NEEDS and not _are_about(label, list(members), embedder):
+            del telling[key]
+            continue
+        topics |= dict.fromkeys(members, label)
         for need, count in members.items():
             left.subtract(dict.fromkeys(words[need], count))
     merged = _merged(list(dict.fromkeys(topics.values())), embedder) if embedder else {}
@@ -48,6 +55,15 @@ def keywords(need: str) -> str:
 
 def _telling(need: str) -> frozenset[str]:
     return frozenset(term for term in term_set(need) - _GENERIC if len(term) > 1 or not term.isascii())
+
+
+def _are_about(label: str, needs: Sequence[str], embedder: Embedder | None) -> bool:
+    """A few questions may share a word by chance, as those about a tax number and a phone number do."""
+    if fmean(len(_telling(need) & term_set(label)) / len(_telling(need)) for need in needs) > 0.5:
+        return True
+    if embedder is None:
+        return False
+    return fmean(float(embedder.embed_query(label) @ embedder.embed_query(need)) for need in needs) > _ABOUT_IT
 
 
 def _label(members: Mapping[str, int], words: Mapping[str, frozenset[str]], key: str) -> str:
