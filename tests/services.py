@@ -70,7 +70,7 @@ class Handler(BaseHTTPRequestHandler):
             for piece in pieces:
                 self.wfile.write(piece)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_HEAD = respond
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_HEAD = do_OPTIONS = respond
 
     def log_message(self, *_):
         pass

@@ -14,6 +14,8 @@ from citehop.agent.checking import check_all
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 ORDER = {"order": {"type": "string", "examples": ["A-1"]}}
+IN_PATH = {"name": "order", "in": "path", "required": True, "schema": {"type": "string"}}
+API = {"openapi": "3.1.0", "paths": {"/{order}": {"get": {"operationId": "described", "parameters": [IN_PATH]}}}}
 
 
 def check(caller=None, **values):
@@ -86,9 +88,30 @@ def test_each_fault_is_named_with_its_fix_and_hides_no_other(service, nowhere, m
         "no_token": "UNSET_TOKEN",
         "lacking": "lacks price",
         "write_down": "address under [tools.write_down]",
+        "guessed": "add examples = [...] to parameters.order",
     }
     assert {name: expected[name] if expected[name] in text else text for name, text in said.items()} == expected
     assert "hunter2" not in str(checks)
+
+
+def test_a_slip_in_a_path_never_just_passes(service):
+    server = service(lambda seen: {} if seen.path.startswith("/orders/") else Reply(status=404))
+    Path("api.json").write_text(json.dumps(API))
+
+    def standings(folder):
+        url = f"{server.url}/{folder}"
+        tools = {
+            "read": {"url": f"{url}/{{order}}", "parameters": ORDER},
+            "guessed": {"url": f"{url}/{{order}}", "parameters": {"order": {"type": "string"}}},
+            "refund": {"url": f"{url}/{{order}}/refund", "method": "POST", "parameters": ORDER},
+        }
+        described = {"file": "api.json", "base_url": url, "operations": ["described"]}
+        checks = check(tools=tools, openapi={"api": described}, escalation={"webhook": f"{url}/hook"})
+        return [(checks[name].ok, checks[name].certain) for name in (*tools, "described", "escalation")]
+
+    assert standings("orders") == [(True, True)] * 5
+    assert standings("ordres") == [(False, True)] * 2 + [(True, False)] * 3
+    assert [seen.path for seen in server.seen if "refund" in seen.path] == ["/orders/0/refund", "/ordres/0/refund"]
 
 
 @pytest.mark.parametrize(

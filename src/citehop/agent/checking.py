@@ -11,7 +11,7 @@ from typing import Any, Literal
 from citehop.agent.index import Index
 from citehop.agent.settings import Settings
 from citehop.agent.sources import DEFAULT_NAME, configured_source, default_index
-from citehop.agent.tool_checks import check_tools, reach
+from citehop.agent.tool_checks import Doubt, check_tools, reach
 from citehop.core.engine import Engine, Faceted, Query
 from citehop.core.errors import CallError, CitehopError, ConfigError, ModelError, SourceError
 from citehop.core.protocols import ToolSpec, object_schema
@@ -22,6 +22,7 @@ from citehop.llm.client import NO_TOOLS_HINT
 from citehop.llm.exchange import Prompt
 from citehop.llm.providers import client_for
 from citehop.llm.settings import ModelSettings, PlannerSettings
+from citehop.net.variables import Connection
 from citehop.store.database import Database
 
 _READY = ToolSpec(name="report_ready", description="Report that you are ready.", parameters=object_schema([]))
@@ -31,6 +32,8 @@ class Check(Record):
     kind: Literal["store", "source", "tool", "model", "webhook"]
     name: str
     ok: bool
+    certain: bool = True
+    """False where nothing failed, but a wrong address would have got the same reply."""
     detail: str
     fix: str | None = None
     """Where the detail does not already say."""
@@ -60,13 +63,16 @@ async def check_all(settings: Settings, home: Path, caller: Caller, query: str) 
 
 
 async def _timed(kind: Any, name: str, table: str, work: Callable[[], Awaitable[str]]) -> Check:
-    began, fix = time.monotonic(), None
+    began, fix, certain = time.monotonic(), None, True
     try:
         detail, ok = await work(), True
+    except Doubt as doubt:
+        detail, ok, certain, fix = str(doubt), True, False, f"Check the address under [{table}] for a slip."
     except CitehopError as error:
         detail, ok, fix = str(error), False, _fix(error, table)
     detail = f"{detail[:1].upper()}{detail[1:].rstrip('.')}" + ("" if detail.endswith("?") else ".")
-    return Check(kind=kind, name=name, ok=ok, detail=detail, fix=fix, seconds=round(time.monotonic() - began, 3))
+    seconds = round(time.monotonic() - began, 3)
+    return Check(kind=kind, name=name, ok=ok, certain=certain, detail=detail, fix=fix, seconds=seconds)
 
 
 def _fix(error: CitehopError, table: str) -> str | None:
@@ -85,6 +91,8 @@ def _fix(error: CitehopError, table: str) -> str | None:
         return f"Look at the server's load, or check the address and timeout under [{table}]."
     if re.search("could not be reached|connection broke|Connection refused|not known|name resolution", said):
         return f"Check that the server is running, and its address under [{table}]."
+    if status == 404 and table.startswith("tools."):
+        return f"Check the url under [{table}], and that its parameters' examples name something that exists."
     if "shards failed" in said or (status or 0) >= 500:
         return "The fault is on the server's side: see its health and its log."
     return f"Check the request that [{table}] describes." if isinstance(error, CallError) else None
@@ -144,5 +152,5 @@ async def _model(model: ModelSettings) -> str:
 
 async def _webhook(settings: Settings) -> str:
     given = settings.escalation
-    await reach(str(given.webhook), "The escalation webhook", given, given.timeout)
+    await reach(Connection(str(given.webhook), "The escalation webhook", given), given.timeout)
     return "its server answers; no hand-off was sent"

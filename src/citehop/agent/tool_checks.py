@@ -14,14 +14,20 @@ from citehop.net.endpoint import Endpoint
 from citehop.net.retries import within
 from citehop.net.variables import Connection
 from citehop.tools.adapter import Adapter
+from citehop.tools.http import HttpService
 from citehop.tools.options import ToolSettings
 from citehop.tools.shaping import shape
 
 Work = Callable[[], Awaitable[str]]
 
 _TABLES = ("tools", "openapi", "mcp")
-_ABOUT_THE_ARGUMENTS = (400, 404, 410, 422)
+_ABOUT_THE_ARGUMENTS = (400, 422)
+_NOT_FOUND = (404, 410)
 _MADE_UP = {"integer": 1, "number": 1, "boolean": False, "array": [], "object": {}}
+
+
+class Doubt(Exception):
+    """The reply fits a right address as well as a wrong one."""
 
 
 async def check_tools(settings: Settings, caller: Caller) -> list[tuple[str, str, Work]]:
@@ -33,21 +39,21 @@ async def check_tools(settings: Settings, caller: Caller) -> list[tuple[str, str
             tools = await in_daemon(partial(configured_tools, alone), "citehop-check")
         except CitehopError as error:
             return [(name, f"{table}.{name}", partial(_fail, error))]
-        url = None if table == "mcp" else given.base_url if table == "openapi" else given.url
         idle = "the server lists it" if table == "mcp" else "it loads"
-        return [(t.spec.name, f"{table}.{name}", partial(_try, t, url, given, idle, caller)) for t in tools]
+        return [(t.spec.name, f"{table}.{name}", partial(_try, t, given, idle, caller)) for t in tools]
 
     tables = [of_table(table, name, given) for table in _TABLES for name, given in getattr(settings, table).items()]
     return [check for checks in await asyncio.gather(*tables) for check in checks]
 
 
-async def reach(url: str, user: str, endpoint: Endpoint, seconds: float) -> None:
+async def reach(connection: Connection, seconds: float, url: str | None = None) -> None:
     """By OPTIONS, since some servers hand a HEAD to the code for GET, and some GETs write."""
-    connection = Connection(url, user, endpoint)
-    address = connection.client.url.partition("{")[0]
+    address = connection.revealed(url or connection.url)
     try:
         await within(seconds, connection.client.request("OPTIONS", address, None, connection.headers))
     except CallError as error:
+        if error.status in _NOT_FOUND:
+            raise Doubt(f"it answered {error.status} to OPTIONS: the path is wrong, or it takes no OPTIONS") from None
         if error.status in (None, 401, 502, 503, 504):  # any other answer is about the method
             raise
 
@@ -56,23 +62,30 @@ async def _fail(error: CitehopError) -> str:
     raise error
 
 
-async def _try(tool: Adapter, url: str | None, endpoint: Endpoint, idle: str, caller: Caller) -> str:
+async def _try(tool: Adapter, endpoint: Endpoint, idle: str, caller: Caller) -> str:
     schema = tool.spec.parameters
     samples = {name: _sample(schema["properties"].get(name)) for name in schema["required"]}
     is_guess = not all(samples.values())
     arguments = {name: (given or [_made_up(schema["properties"].get(name))])[0] for name, given in samples.items()}
-    if reason := _why_not(tool, url is not None, is_guess, caller):
-        if url:
-            await reach(url, f"The tool {tool.spec.name}", endpoint, tool.options.timeout)
-        return f"{'its server answers' if url else idle}; not called, since {reason}"
+    route = tool.service.route if isinstance(tool.service, HttpService) else None
+    if reason := _why_not(tool, route is not None, is_guess, caller):
+        if route:
+            await reach(route[0], tool.options.timeout, route[1])
+        return f"{'its server answers' if route else idle}; not called, since {reason}"
     request = tool.service.request(tool.completed(arguments, caller))
     try:
         sent = await within(tool.options.timeout, tool.service.send(request, None))
     except CallError as error:
-        if is_guess and error.status in _ABOUT_THE_ARGUMENTS:
-            way = "; give them `examples` for a full check" * isinstance(endpoint, ToolSettings)
-            return f"its server answered {error.status} to made-up arguments{way}"
-        raise
+        if not is_guess or error.status not in (*_ABOUT_THE_ARGUMENTS, *_NOT_FOUND):
+            raise
+        said, is_own = f"its server answered {error.status} to made-up arguments", isinstance(endpoint, ToolSettings)
+        if error.status in _ABOUT_THE_ARGUMENTS:
+            return said + "; give them `examples` for a full check" * is_own
+        if not is_own:  # an OpenAPI file may be someone else's, with no way to add examples
+            raise Doubt(f"{said}, as it would at a wrong address") from None
+        guessed = next(name for name, given in samples.items() if not given)
+        way = f"add examples = [...] to parameters.{guessed}, with a value that exists"
+        raise CallError(f"{said}, so its url may be wrong; to tell, {way}", status=error.status) from None
     is_passages = isinstance(sent, list) and any(isinstance(item, Passage) for item in sent)
     if missing := [] if is_passages else shape(sent, tool.options)[1]:
         raise ToolError(f"its reply lacks {', '.join(missing)}; correct fields, or end an optional one with '?'")

@@ -19,11 +19,16 @@ def run_checks(settings: Settings, home: Path, caller: Caller, query: str, as_js
         return int(bool(failed))
     for check in checks:
         mark = ("ok    ", "green") if check.ok else ("FAIL  ", "bold red")
+        mark = mark if check.certain else ("?     ", "bold yellow")
         took = (f"  {check.seconds:.1f} s" if check.seconds >= 1 else "", "dim")
         show(out, line(mark, f"{check.kind} ", (check.name, "bold"), took))
         show(out, line((check.detail, "dim" if check.ok else "")), indent=6)
         if check.fix:
             show(out, line((check.fix, "yellow")), indent=6)
     total = count(len(checks), "check")
-    show(out, line((f"{failed} of {total} failed." if failed else f"{total} passed.", "bold")))
+    if unsure := sum(not check.certain for check in checks):
+        summary = f"{failed} of {total} failed, and {unsure} could not be confirmed."
+    else:
+        summary = f"{failed} of {total} failed." if failed else f"{total} passed."
+    show(out, line((summary, "bold")))
     return int(bool(failed))

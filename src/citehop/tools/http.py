@@ -47,6 +47,11 @@ class HttpService:
         if self._is_write and operation.paging != Paging():
             raise ConfigError("A write cannot have paging. If this one only reads, set read_only = true.")
 
+    @property
+    def route(self) -> tuple[Connection, str]:
+        """Its address, with a value in each slot that is unlikely to name anything real."""
+        return self._connection, PLACEHOLDER.sub("0", self._operation.url)
+
     def request(self, arguments: dict[str, Any]) -> JsonValue:
         operation, in_url = self._operation, PLACEHOLDER.findall(self._operation.url)
         default: Place = "query" if operation.method in ("GET", "DELETE") else "body"
