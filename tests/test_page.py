@@ -125,6 +125,17 @@ def test_ask_cite_and_follow_up_by_keyboard_alone(visit, rooms):
     expect(page.locator(".turn").first.locator(".call")).to_have_count(2)
 
 
+def test_a_greeting_is_no_failure_and_a_chance_is_not_rounded_up(visit, rooms):
+    page = visit(rooms)
+    expect(ask(page, "thanks")).to_contain_text("You're welcome.")
+    expect(page.locator(".turn")).not_to_contain_text(re.compile("Unanswered|stopped"))
+    shown = page.evaluate("""async () => {
+        const { percent } = await import(new URL("format.js", document.querySelector("script[type=module]").src));
+        return [0.796, 0.8, 0.58].map(percent);
+    }""")
+    assert shown == ["79%", "80%", "58%"]
+
+
 def test_a_clarification_is_answered_in_place(visit, rooms):
     page = visit(rooms)
     result = ask(page, "How much is Focus for three hours?")
