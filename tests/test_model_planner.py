@@ -25,6 +25,11 @@ def test_the_head_start_leaves_half_the_searches_and_trips_no_stop_rule(model):
     assert (result.status, result.usage.searches) == ("answered", 3)
 
 
+def test_the_model_is_told_what_to_do_about_an_error(model):
+    ask(model, "chat", SEARCH, RIGHT, limits=Limits(searches=0))
+    assert "No searches are left. Answer from the evidence so far." in told(model)
+
+
 def test_a_failed_check_is_fed_back_and_then_withheld(model):
     wrong = Turn(
         "Five wrong passwords lock the account [e1]. The lock lasts 50 minutes [e1].\nShort answer: 50 minutes"

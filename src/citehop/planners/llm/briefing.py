@@ -75,7 +75,7 @@ class Briefing:
 
     def _result(self, result: ToolFinished, room: int) -> str:
         if result.outcome != "ok":
-            return f"Error: {result.error}"
+            return f"Error: {result.error} {result.advice}".rstrip()
         if result.reply:
             return f"The user replied: {result.reply}"
         items = result.evidence[:2] if self._compact and result.is_search else result.evidence
