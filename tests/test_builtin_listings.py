@@ -60,3 +60,13 @@ def test_a_code_in_a_record_is_looked_up_in_the_documents(agent):
     unknown = agent.ask("What does the last error of M-1003 mean?")
     assert (unknown.status, [gap.need for gap in unknown.gaps]) == ("partial", ["What does error E999 mean?"])
     assert agent.ask("What is the last error of M-1003?").status == "answered"
+
+
+def test_a_tool_that_is_down_is_reported_and_not_asked_about():
+    def get_meter(meter_id: Annotated[str, Field(pattern=r"^M-\d{4}$")]):
+        """Get one meter's status, firmware and last error."""
+        raise ConnectionError("refused")
+
+    agent = Agent([StubEngine({"a": "Meters are blue."}, {"*": ["a"]})], [get_meter], home=False)
+    result = agent.ask("Status of M-1001 and M-1002? When do meters ship?")
+    assert (result.status, "get_meter failed" in result.text) == ("unanswered", True)

@@ -71,7 +71,7 @@ class BuiltinPlanner:
             yield next(filter(None, (chooser.lookups(inquiry.wish, status.need.text) for status in unsettled)), [])
         may_ask = state.request.mode == "ask" and any(tool.name == "ask_user" for tool in tools)
         if may_ask and (state.searches or not search):
-            yield [fit.question for fit in fits if fit.missing][:1]
+            yield [fit.question for fit in fits if fit.missing and fit.tool.name not in state.failed_reads][:1]
         if search:
             waiting = [status for status in unsettled if status.state == "open" and len(status.need.after) < 2]
             yield _next_calls(waiting, state, several=bool(search.sources))
