@@ -85,7 +85,7 @@ def test_a_shutdown_lets_requests_end_and_cancels_those_that_outlast_it(service,
         "server.drain = 4\nlimits.retries = 0"
     )
     with started() as (process, client), ThreadPoolExecutor() as pool:
-        quick, slow = (pool.submit(client.post, "/v1/ask", json={"question": q}) for q in ("Hello", "Slow?"))
+        quick, slow = (pool.submit(client.post, "/v1/ask", json={"question": q}) for q in ("Who are you?", "Slow?"))
         eventually(lambda: len(stand_in.seen) == 2)
         process.send_signal(signal.SIGTERM)
         eventually(refuses_connections)
