@@ -70,3 +70,9 @@ def test_a_tool_that_is_down_is_reported_and_not_asked_about():
     agent = Agent([StubEngine({"a": "Meters are blue."}, {"*": ["a"]})], [get_meter], home=False)
     result = agent.ask("Status of M-1001 and M-1002? When do meters ship?")
     assert (result.status, "get_meter failed" in result.text) == ("unanswered", True)
+
+
+def test_a_page_does_not_stand_in_for_the_askers_own_record():
+    pages = {"faults": "To retire a meter, set the status to Offline in the portal."}
+    agent = Agent([StubEngine(pages, {"*": ["faults"]})], [get_meter], home=False)
+    assert agent.ask("What's the status of my meter?").status == "needs_clarification"

@@ -3,11 +3,11 @@
 import pytest
 from stubs import StubEngine
 
-from citehop import Agent
+from citehop import Agent, Message
 from citehop.core.records import Evidence
 from citehop.judge.statements import statements_of
 from citehop.language.expectations import lacks_expected
-from citehop.language.questions import as_addressed, as_statement, asks_for_a_definition
+from citehop.language.questions import as_addressed, as_statement, asks_for_a_definition, standalone
 from citehop.language.ranges import holds_figure
 from citehop.language.tables import Row
 from citehop.ranking.register import practical_chance
@@ -284,3 +284,28 @@ def test_a_column_that_the_question_does_not_name_is_never_graded_high(indexed):
     agent = Agent([indexed({"it.md": f"# IT guide\n\n## Laptops\n\n{rows}"})])
     assert agent.ask("How much memory does the Aero 15 have?").short_answer == "32 GB"
     assert agent.ask("How much storage does the Aero 15 have?").confidence.grade != "HIGH"
+
+
+def test_a_plain_line_above_steps_is_their_heading(indexed):
+    steps = "1. Warn everyone nearby.\n2. Cover the spill with bicarbonate.\n3. Sweep the residue into a bag."
+    page = f"{'Coats are required in all labs. ' * 14}\n\nCleaning up an acid spill\n\n{steps}"
+    agent = Agent([indexed({"safety.txt": page})])
+    assert "bicarbonate" in agent.ask("How do I clean up an acid spill?").text
+    assert agent.ask("How do I clean up a mercury spill?").status == "unanswered"
+
+
+def test_a_description_leads_from_one_table_to_another(indexed):
+    owners = "| Area | Owning team |\n|---|---|\n| Autoclave | Microbiology |\n| Vans | Logistics |"
+    teams = "| Team | Lead |\n|---|---|\n| Microbiology | Tom Eastwood |\n| Logistics | Marta Kowal |"
+    agent = Agent([indexed({"directory.md": f"# Who owns what\n\n{owners}\n\n## Teams\n\n{teams}"})])
+    assert agent.ask("Who leads the team that owns the vans?").short_answer == "Marta Kowal"
+
+
+def test_how_much_asks_for_the_price_column(indexed):
+    rows = "Test,Bottle,Turnaround,Price\nLead,125 ml,5 days,£18\nNitrate,250 ml,3 days,£12\n"
+    assert Agent([indexed({"tests.csv": rows})]).ask("How much is a lead test?").short_answer == "£18"
+
+
+def test_a_pronoun_follows_the_latest_topic():
+    history = [Message(role="user", content=said) for said in ("How much is a lead test?", "What about nitrate?")]
+    assert standalone("What bottle does it need?", history) == "What bottle does nitrate need?"

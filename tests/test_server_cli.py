@@ -94,5 +94,5 @@ def test_a_shutdown_lets_requests_end_and_cancels_those_that_outlast_it(service,
         logged = [json.loads(line) for line in process.stderr]
     assert "Traceback" not in json.dumps(logged)
     endings = {run.question: run.stop_reason for run in RunStore(tmp_path / ".citehop").recent()}
-    assert endings == {"Hello": quick.result().json()["stop_reason"], "Slow?": "cancelled"}
-    assert endings["Hello"] != "cancelled"
+    assert endings == {"Who are you?": quick.result().json()["stop_reason"], "Slow?": "cancelled"}
+    assert endings["Who are you?"] != "cancelled"

@@ -9,6 +9,7 @@ from citehop.cli.terminal import chance, count, line, out, shorten, show
 from citehop.core.records import Evidence
 from citehop.core.results import Answer, Citation, SearchResult
 from citehop.language.markup import readable
+from citehop.language.quoting import bare_quote
 
 _GRADE_STYLES = {"HIGH": "bold green", "MEDIUM": "bold yellow", "LOW": "bold red"}
 _CLOSE = 0.05  # under this score, a passage is only the least unrelated
@@ -47,7 +48,7 @@ def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
     for citation in (used := used_citations(answer)):
         outdated = ("  stale: its file can no longer be read" * (citation.evidence in stale), "yellow")
         show(out, line((f"[{citation.number}] ", "cyan"), _place(citation, roots), outdated))
-        quote = line((f"“{shorten(_quoted(citation), 300)}”", "dim"))
+        quote = line((f"“{shorten(readable(bare_quote(citation)), 300)}”", "dim"))
         quote.highlight_words([answer.short_answer] if answer.short_answer else [], "not dim bold")
         show(out, quote, indent=4)
     if used:
@@ -68,12 +69,6 @@ def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
     detail = "" if probability is None else f" ({chance(probability)}{rough})"
     status = "" if answer.status == "answered" else f" · {answer.status}"
     show(out, line("Confidence: ", (grade, _GRADE_STYLES[grade]), detail, status, " · escalate" * answer.escalate))
-
-
-def _quoted(citation: Citation) -> str:
-    """A record's text field is quoted as JSON, with quotation marks of its own."""
-    quote = citation.quote
-    return readable(quote[1:-1] if citation.field and quote[:1] == quote[-1:] == '"' else quote)
 
 
 def _print_gaps(result: SearchResult) -> None:

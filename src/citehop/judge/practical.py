@@ -38,6 +38,8 @@ _FRAMING = roots("many much long often get need happen mean use take")
 _ABSENCE = re.compile(
     r"\b(?:(?:is|are|ha(?:s|ve)) no|(?:do(?:es)?(?: not|n['’]t)|no longer) (?=\w+ )\w+|cannot be) ([\w -]{1,60})\.?$"
 )
+_WHAT_TO_DO = re.compile(r"\bwhat (?:(?:do|should|must) (?:i|we|you)|to) do\b", re.IGNORECASE)
+_NUMBERED = re.compile(r"\d{1,3}[.)] ")
 _WHICH_NOT = re.compile(r"(?:which|what) (?:\w+ ){1,3}(?:are|is|do|does|can)(?: ?not|n?['’]t)\b", re.IGNORECASE)
 _WHICH = re.compile(r"\b(?:next|same|following) $")
 _PLAIN_REPLY = re.compile(r"(?:sorry,? )?(yes|no)[,.!]", re.IGNORECASE)
@@ -141,7 +143,8 @@ def _extract(question: str, statement: Statement, encoders: Encoders) -> tuple[s
         and not lacks_expected(question, text)
         and share_found(text, question) < 1
     ]
-    kind = "steps" if is_how_to(question) else "span"
+    is_a_step = _WHAT_TO_DO.search(question) and _NUMBERED.match(statement.as_written)
+    kind = "steps" if is_how_to(question) or is_a_step else "span"
     if _rules_out(question, statement):
         return "span", None, {"ruled_out": 1}
     if not fitting:

@@ -10,13 +10,14 @@ from citehop.language.sentences import sentences
 from citehop.ranking.profiles import roots
 
 STEP = re.compile(r"^[ \t]*(?:\d{1,3}[.)][ \t]|```)", re.MULTILINE)
+_PLAIN_HEADING = re.compile(r"^(\w[^\n.:]{2,80})\n\s{0,9}1[.)] ", re.MULTILINE)
 _ANY_VERB = roots("fix solve resolve troubleshoot handle get use make know find")
 _ENTAILED, _CONTRADICTED, _NEAR = 0.6, 0.9, 0.5
 
 
 def is_for_the_task(question: str, item: Evidence, encoders: Encoders) -> bool:
     """The heading or one sentence must name the whole task, or the heading must say it in other words."""
-    task, heading = task_of(question), item.section or item.title
+    task, heading = task_of(question), _heading(item)
     if _names(task, item):
         return True
     embed = encoders.embedder.embed_query
@@ -26,10 +27,16 @@ def is_for_the_task(question: str, item: Evidence, encoders: Encoders) -> bool:
 
 
 def is_for_another_task(question: str, item: Evidence, encoders: Encoders) -> bool:
-    task, heading = task_of(question), item.section or item.title
+    task, heading = task_of(question), _heading(item)
     if not heading or not STEP.search(item.text) or _names(task, item):
         return False
     return encoders.entailment.infer([_as_deeds(heading, task)])[0].contradicted > _CONTRADICTED
+
+
+def _heading(item: Evidence) -> str:
+    """In plain text, it is the short line above the first step."""
+    line = _PLAIN_HEADING.search(item.text)
+    return item.section or (line[1] if line else item.title)
 
 
 def _names(task: str, item: Evidence) -> bool:

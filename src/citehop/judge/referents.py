@@ -18,6 +18,7 @@ from citehop.language.chains import Link, find_clause, find_link
 from citehop.language.fields import mentions
 from citehop.language.markup import plain
 from citehop.language.names import names
+from citehop.language.tables import table_rows
 from citehop.language.terms import term_set
 from citehop.ranking.profiles import profile, question_profile
 
@@ -88,6 +89,12 @@ def _by_clause(question: str, item: Evidence, encoders: Encoders) -> Referent | 
     if not (link := find_clause(question, plain(item.text))) or not (parts := _CLAUSE.fullmatch(link.phrase)):
         return None
     noun, clause = parts["noun"], parts["clause"] or f"is {parts['role']}"
+    for row in table_rows(item.text, item.table_header):
+        cells = [cell for header, cell in zip(row.header, row.cells, strict=True) if term_set(noun) & term_set(header)]
+        if len(cells) == 1 and names(cells[0]) and any(c and c != cells[0] and mentions(clause, c) for c in row.cells):
+            excerpt = Excerpt(evidence=item.handle, start=row.span[0], end=row.span[1])
+            called = cells[0] if term_set(noun) & term_set(cells[0]) else f"{cells[0]} {noun}"
+            return Referent(cells[0], excerpt, link.resolved(f"the {called}"), is_a_person=False)
     asking = _who(link.phrase) if _SOMEONE.match(link.phrase) else f"Which {noun} {clause}?"
     for span in encoders.reader.read([(asking, context_of([item]))])[0][:1]:
         spot = spot_in([item], span.start, span.end)

@@ -12,6 +12,7 @@ from citehop.language.markup import plain
 from citehop.language.quantities import MONEY, quantities
 from citehop.language.questions import wanted_type
 from citehop.language.ranges import gives_figure, holds_figure
+from citehop.language.requests import topics
 from citehop.language.tables import Row, table_rows
 from citehop.ranking.fitted import sigmoid
 from citehop.ranking.pool import Member
@@ -24,6 +25,7 @@ _WHICH_HAS = re.compile(
     r"(?:which|what) ([a-z-]+) (?:includes?|ha(?:s|ve)|offers?|comes? with|supports?|gives?|allows?) (.+)", re.I
 )
 _TICKS = re.compile(r"yes|included|[✓✔✅]\W*", re.IGNORECASE)
+_PRICES = roots("price cost fee charge")
 _FRAMING = roots("get much many")
 
 
@@ -54,9 +56,11 @@ def _cell(question: str, member: Member, row: Row, by_range: bool) -> tuple[floa
     if not named or not others:
         return None
     keys = roots(figure or " ".join(row.cells[at] for at in named))
-    column = max(others, key=lambda at: _column_fit(asked.roots - keys, row.header[at]))
-    if len(others) > 1 and not _column_fit(asked.roots - keys, row.header[column])[0]:
+    sought = asked.roots - keys | (_PRICES if "price" in topics(question) else set())
+    column = max(others, key=lambda at: _column_fit(sought, row.header[at]))
+    if len(others) > 1 and not _column_fit(sought, row.header[column])[0]:
         return None
+    keys |= _PRICES | roots("much") if _PRICES & sought & roots(row.header[column]) else set()
     if wanted_type(question) == "number" and not any(map(str.isdigit, row.cells[column])):
         return None
     own = asked.share(keys | roots(row.header[column]))

@@ -19,7 +19,8 @@ _DESCRIBED = re.compile(
     r",? (?:\S+ ){0,6}?[\"“]?$"
 )
 _DESCRIBING = re.compile(
-    r"\bthe (?:[a-z-]+ ){1,2}?(?:(?:that|which|who) (?:is |was )?(?!this\b|its\b)[a-z]+(?:s|ed)|responsible|in charge) "
+    r"\bthe (?:[a-z-]+ ){1,2}?"
+    r"(?:(?:that|which|who) (?:is |was )?(?!this\b|its\b)[a-z]+(?:s|ed)(?: after)?|responsible|in charge) "
 )
 _BARE_CLAUSE = re.compile(r"\b[Tt]he (?:[a-z-]+ )?(?!(?:of|in|for|on|by|from) )[a-z-]+ $")
 _PREDICATE = re.compile(

@@ -27,6 +27,7 @@ _PRONOUN = re.compile(
     re.IGNORECASE,
 )
 _ELLIPTICAL = re.compile(r"^(?:and|(?:what|how) about)\b(?: (?:for|with|in|on)\b)?", re.IGNORECASE)
+_TOPIC = re.compile(rf"([^:?]{{1,60}}): (?:{_WH}|{_AUX})\b", re.IGNORECASE)
 _HOW_TO = re.compile(
     r"\bhow (?:to|(?:do|can|should|would|could) (?:i|we|you|one))\b|\b(?:steps|procedure) (?:to|for)\b", re.IGNORECASE
 )
@@ -82,6 +83,8 @@ def with_subject(question: str, subject: str) -> str:
 
 def subject_of(question: str) -> str:
     """What a question is about: its longest name, or else its longest run of content words."""
+    if topic := _TOPIC.match(question):
+        return topic[1]
     runs = groupby(WORD.findall(question), key=lambda word: word.lower() in STOP_WORDS | _DEGREES)
     phrases = [" ".join(list(run)[:3]) for is_stop, run in runs if not is_stop]
     return max(names(question[:1].lower() + question[1:]) or phrases, key=len, default="it")

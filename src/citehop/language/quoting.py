@@ -1,6 +1,7 @@
 """A source's own words, as they should stand in an answer."""
 
 from citehop.core.records import Passage
+from citehop.core.results import Citation
 from citehop.language.markup import plain, readable
 from citehop.language.sentences import Span
 from citehop.language.tables import table_rows
@@ -19,3 +20,9 @@ def as_claim(passage: Passage, span: Span) -> str:
     """Without markup. A table's row is spelled out, since it means nothing without its header."""
     rows = (row for row in table_rows(passage.text, passage.table_header) if row.span == span)
     return next((row.spelled_out for row in rows), None) or readable(passage.text[slice(*span)])
+
+
+def bare_quote(citation: Citation) -> str:
+    """A record's text field is quoted as JSON, with quotation marks of its own."""
+    quote = citation.quote
+    return quote[1:-1] if citation.field and quote[:1] == quote[-1:] == '"' else quote

@@ -14,6 +14,7 @@ from citehop.core.errors import InputError
 from citehop.core.records import Message
 from citehop.core.results import Answer, Citation
 from citehop.harness.conclusion import WAITING
+from citehop.language.quoting import bare_quote
 
 _REMEMBERED = 24
 _LONGEST_QUOTE = 300
@@ -103,7 +104,8 @@ def _source(citation: Citation) -> str:
     name = f"{citation.source} {citation.field or ''}" if citation.doc_id is None else citation.doc_id
     position = f", page {citation.page}" if citation.page else f", line {citation.line}" if citation.line else ""
     address = f" ({citation.url})" if citation.url and citation.url != citation.doc_id else ""
-    quote = citation.quote if len(citation.quote) <= _LONGEST_QUOTE else f"{citation.quote[:_LONGEST_QUOTE]}…"
+    quote = bare_quote(citation)
+    quote = quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]}…"
     return _line(f"[{citation.number}] {name.strip()}{position}{address}: “{quote}”")
 
 

@@ -53,6 +53,8 @@ class Fit:
     """One of them is an identifier in this tool's own format, or is labelled as one."""
     hinted: bool = False
     """Something weaker points here: "my booking", "Ana's", an identifier elsewhere, or another tool's need of it."""
+    owned: bool = False
+    """The need speaks of "my" one of the things that it looks up."""
     unplaced: bool = False
     """The need names something that no argument takes, so it may be among the results."""
     derived: bool = False
@@ -80,6 +82,11 @@ class Fit:
         if self.identified or self.derived or 2 * self.anchors > self.required:
             return True
         return self.shared > 0 and not self.stray and not self.anchors
+
+    @property
+    def personal(self) -> bool:
+        """It asks for a field of the asker's own record, which no document can hold."""
+        return self.owned and self.shared > 1 and not self.stray and any(one.is_code for one in self.missing)
 
     @property
     def likely(self) -> bool:
@@ -175,7 +182,8 @@ class ToolChooser:
         earlier = [message.content for message in reversed(request.history[-12:]) if message.role == "user"]
         context = [reading(text).values for text in (request.question, *earlier)]
         fit.guessed = bool(own.guessed)
-        fit.hinted = bool((owned := _OWNED.match(need)) and term_set(owned[1]) & term_set(spaced(tool.name)))
+        fit.owned = bool((owned := _OWNED.match(need)) and term_set(owned[1]) & term_set(spaced(tool.name)))
+        fit.hinted = fit.owned
         for parameter in parameters:
             values, settled = own.values.get(parameter.name, []), False
             fit.anchors += bool(values)

@@ -85,7 +85,8 @@ def _fits(inquiry: Inquiry, statuses: Sequence[NeedStatus], chooser: ToolChooser
     chosen = []
     for status in statuses:
         if not (status.finding and status.finding.kind == "record"):
-            fits = [fit for fit in chooser.fits(status.need.text) if fit.plain or status.state != "covered"]
+            fits = chooser.fits(status.need.text)
+            fits = [fit for fit in fits if fit.plain or fit.personal or status.state != "covered"]
             # A tool that needs another's result may rank first, so the best that can be called goes with it.
             ready = [fit for fit in fits[1:] if not fit.missing and (fit.plain or fits[0].missing)]
             chosen += [*fits[:1], *ready[:1]]
