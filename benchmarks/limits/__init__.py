@@ -2,10 +2,10 @@
 
     python -m benchmarks.limits [WORD...]
 
-Words choose limits by name. Planners and models are scripted, indexes are keyword-only, and services are on loopback.
+Words choose limits by name. Models are scripted, indexes are keyword-only, and services are on loopback.
 """
 
-from . import asking, files, runs, server, sites, tools
+from . import asking, files, planner, runs, server, sites, tools
 from .register import LIMITS
 
-__all__ = ["LIMITS", "asking", "files", "runs", "server", "sites", "tools"]
+__all__ = ["LIMITS", "asking", "files", "planner", "runs", "server", "sites", "tools"]

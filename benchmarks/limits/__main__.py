@@ -23,7 +23,6 @@ SECONDS = 300
 
 
 def attempt(limit: Limit, size: int, folder: Path) -> None:
-    assert limit.trial
     os.setpgrp()
     os.chdir(folder)
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
@@ -69,13 +68,12 @@ class Side:
 def main() -> None:
     words = [word.lower() for word in sys.argv[1:]] or [""]
     chosen = [limit for limit in LIMITS if any(word in limit.name.lower() for word in words)]
-    sides = [(limit, past) for limit in chosen if limit.trial for past in (False, True) if past or limit.edge]
+    sides = [(limit, past) for limit in chosen for past in (False, True) if past or limit.edge]
     print("| Limit | Tried at | Cost, with making the input | Outcome |\n|---|---|---|---|", flush=True)
     waiting = [Side(limit, past) for limit, past in sides if limit.waits]
     held = [Side(limit, past).report() for limit, past in sides if not limit.waits]
     held += [side.report() for side in waiting]
     print(f"\n{sum(held)} of {len(held)} trials held: {sum(past for _, past in sides)} past a limit, the rest at one.")
-    print("Not tried:", "; ".join(limit.name for limit in chosen if not limit.trial) or "none")
     sys.exit(not all(held))
 
 

@@ -4,12 +4,13 @@ import json
 from pathlib import Path
 
 from citehop import Agent, Filter, Index, verify
+from citehop.agent.agent import runner_of
 from citehop.agent.runner import LONGEST_QUESTION
 from citehop.agent.verification import LONGEST_CLAIM, MOST_EVIDENCE
 from citehop.core.decoding import DEEPEST_JSON
 from citehop.core.engine import MOST_FILTERS
 from citehop.core.events import RunStarted
-from citehop.evaluation.calibration import _MOST_LABELS
+from citehop.evaluation.calibration import _MOST_LABELS, calibrate
 from citehop.judge.support import MOST_SENTENCES
 from citehop.language.inquiry import _LONGEST_PARSED, decompose
 from citehop.language.questions import MOST_PARTS
@@ -18,9 +19,10 @@ from citehop.store.feedback import Feedback
 from citehop.store.reviews import MOST_DRAWN
 from citehop.store.runs import _TRIM_EVERY, KEPT_IN_MEMORY
 from tests.in_process import command
-from tests.stubs import scripted
+from tests.stored_runs import store_run
+from tests.stubs import StubEngine, scripted
 
-from .register import ACCEPTED, KEYWORDS, accepted_if, limit, most, untried
+from .register import ACCEPTED, KEYWORDS, accepted_if, limit, most
 
 
 def filled(start: str, unit: str, size: int, end: str = "") -> str:
@@ -130,4 +132,12 @@ def jobs(size: int) -> str:
     return accepted_if(done.returncode == 0, done.stderr)
 
 
-untried("Labelled runs in one calibration", _MOST_LABELS)
+@limit("Labelled runs in one calibration", _MOST_LABELS, past=f"{_MOST_LABELS:,} were used")
+def labels(size: int) -> str:
+    agent = Agent([StubEngine()], home="home")
+    runner = runner_of(agent)
+    run = {"signals": {"kind:span": 1, "logit": 2}, "versions": runner.get_ready("ask")}
+    for number in range(size):
+        agent.runs.feedback.add(store_run(runner.store, f"Question {number}?", **run), right=number % 3 > 0)
+    used = calibrate(agent).labels
+    return accepted_if(used == size, f"{used:,} were used")

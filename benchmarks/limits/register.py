@@ -20,8 +20,8 @@ class Limit:
     """Its row in docs/limits.md."""
     numbers: tuple[float, ...]
     """Those of its row, from the code. The first is the one tried."""
-    trial: Trial | None = None
-    past: str = ""
+    trial: Trial
+    past: str
     """What must be said of input past it."""
     edge: bool = True
     """False where input at the edge takes too long to be worth reading."""
@@ -44,10 +44,6 @@ def limit(name: str, *numbers: float, past: str, **how: int) -> Callable[[Trial]
 
 def time_limit(name: str, *numbers: float, past: str, **how: int) -> Callable[[Trial], Trial]:
     return limit(name, *numbers, past=past, **{"margin": 5, "waits": True} | how)
-
-
-def untried(name: str, *numbers: float) -> None:
-    LIMITS.append(Limit(name, numbers))
 
 
 def most(model: type[BaseModel], field: str) -> int:

@@ -13,19 +13,16 @@ from citehop.core.state import _CLOSING_SHARE
 from citehop.harness.dispatch import MOST_CALLS_A_TURN
 from citehop.harness.gate import _RULE_SECONDS
 from citehop.judge.grounding import _MOST_CLAIMS
-from citehop.judge.survey import MOST_HOPS
 from citehop.llm.client import _TRIES
 from citehop.llm.posting import MOST_REPLY_BYTES
 from citehop.llm.settings import ModelSettings
-from citehop.planners.builtin.binding import _LONGEST_READ
-from citehop.planners.builtin.calling import _MOST_CALLS
 from citehop.planners.llm.briefing import _HISTORY_TURNS
 from citehop.tools.control import _MOST_NEEDS, _TEXT
 from citehop.tools.search import SearchTool
 from tests.model_server import Failure, ModelServer, Turn
 from tests.stubs import PAGES, QUESTION, NoJudge, StubEngine, answer, call, play, results_of, scripted, search
 
-from .register import ACCEPTED, accepted_if, default, limit, time_limit, untried
+from .register import ACCEPTED, accepted_if, default, limit, time_limit
 
 DEFAULTS = Limits()
 RIGHT = answer(PAGES["p3"], "p3")
@@ -131,11 +128,6 @@ def approval(size: int) -> str:
     with mock.patch("citehop.harness.loop.datetime", now=lambda zone: datetime.now(zone) - timedelta(seconds=size)):
         waiting = agent.ask(QUESTION)
     return results_of(agent, agent.approve(waiting))[0].error or ACCEPTED
-
-
-untried("Hops of the builtin planner", MOST_HOPS)
-untried("Text in which it looks for a tool's arguments", _LONGEST_READ)
-untried("Calls of one tool that it makes for one need", _MOST_CALLS)
 
 
 def with_a_model(*script: object, instructions: str = "", **request: object) -> tuple[str, ModelServer]:
