@@ -18,10 +18,10 @@ from learners import Examples, boosted
 
 from citehop import Settings, verify
 from citehop.encoders.suite import shared_entailment
-from citehop.judge.support import Source, SupportChecker
-from citehop.language.markup import plain
-from citehop.language.sentences import sentences
+from citehop.judge.checks.support import Source, SupportChecker
 from citehop.ranking import fitted
+from citehop.text.markup import plain
+from citehop.text.sentences import sentences
 
 HERE = Path(__file__).parent
 NUMBER = re.compile(r"(?<![\w.,:\n-])\d+(?![\w:\]]|[.,]\d)")

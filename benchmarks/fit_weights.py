@@ -21,10 +21,11 @@ from learners import Examples, boosted, logistic
 
 from citehop import Agent
 from citehop.agent.agent import runner_of
+from citehop.answering import reading as answering
+from citehop.answering import survey
 from citehop.core.events import Judged
 from citehop.core.state import RunState
-from citehop.judge import answering, survey
-from citehop.language.inquiry import decompose
+from citehop.questions.inquiry import decompose
 from citehop.ranking import fitted, pool, sufficiency
 from citehop.tools import follow
 

@@ -16,15 +16,15 @@ from fit_weights import ANSWERED, save, spy
 from learners import Examples, logistic, signed_logistic
 
 from citehop import Agent
+from citehop.answering import reading as answering
 from citehop.core.records import Document
 from citehop.ingest.chunking import split
-from citehop.judge import answering
-from citehop.language.markup import plain
-from citehop.language.quantities import quantities
-from citehop.language.sentences import sentences
-from citehop.language.terms import term_set, words
 from citehop.ranking import fitted
 from citehop.ranking.register import register_features
+from citehop.text.markup import plain
+from citehop.text.quantities import quantities
+from citehop.text.sentences import sentences
+from citehop.text.terms import term_set, words
 
 HELP = Path(__file__).parent / "data" / "help"
 HELD_OUT = ("airline", "council", "payroll")

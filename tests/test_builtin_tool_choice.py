@@ -8,9 +8,9 @@ from pydantic import Field
 from stubs import results_of
 
 from citehop import Agent
-from citehop.language.requests import sounds_like_a_change
 from citehop.planners.builtin.binding import read
 from citehop.planners.builtin.parameters import Parameter
+from citehop.questions.requests import sounds_like_a_change
 
 
 def flight_status(flight_number: Annotated[str, Field(pattern=r"^[A-Z]{2}\d{2,4}$")]) -> dict:

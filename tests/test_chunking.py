@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from citehop.core.records import Document
 from citehop.ingest.blocks import PASSAGE_SIZE
 from citehop.ingest.chunking import split
-from citehop.language.markup import searchable
+from citehop.text.markup import searchable
 
 
 def passages(text):

@@ -7,7 +7,7 @@ from stubs import StubEngine, answer, call, play, search
 from test_grounding import Writer
 
 from citehop import verify
-from citehop.language.markers import parse_answer
+from citehop.planners.llm.markers import parse_answer
 
 PRICES = "Focus costs $25 an hour. Studio costs $40 an hour. Pro members take 20% off. Cleaning costs $15."
 DEADLINE = "An order can be refunded within 30 days of delivery."

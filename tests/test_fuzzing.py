@@ -19,15 +19,15 @@ from citehop.core.protocols import ToolSpec
 from citehop.core.records import Document
 from citehop.core.state import RunState
 from citehop.ingest.chunking import split
-from citehop.judge.figures import check_figures
-from citehop.judge.quotes import locate
-from citehop.language.markers import parse_answer
-from citehop.language.quantities import dates, quantities
+from citehop.judge.checks.figures import check_figures
+from citehop.judge.checks.quotes import locate
 from citehop.llm.completions import CompletionsClient
 from citehop.llm.messages import MessagesClient
 from citehop.llm.responses import ResponsesClient
 from citehop.llm.settings import ModelSettings
+from citehop.planners.llm.markers import parse_answer
 from citehop.planners.llm.planner import LlmPlanner
+from citehop.text.quantities import dates, quantities
 
 many = settings(max_examples=3 * settings.default.max_examples)
 

@@ -12,9 +12,9 @@ from citehop.core.protocols import ToolOutput, ToolSpec
 from citehop.core.records import Evidence
 from citehop.core.results import Write
 from citehop.encoders.entailment import Entailment
-from citehop.language.markers import parse_answer
 from citehop.llm.content import calls_in_content
 from citehop.planners.llm.json_moves import read_json_move
+from citehop.planners.llm.markers import parse_answer
 
 POLICY = (RESERVO / "cancellation-policy.md").read_text()
 PRICES = "Focus costs $25 an hour. Pro members take 20% off. Cleaning costs $15."

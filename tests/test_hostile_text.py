@@ -14,12 +14,12 @@ PASSAGES = r"""
 from datetime import date
 from citehop.core.records import Document
 from citehop.ingest.chunking import split
-from citehop.judge.figures import check_figures
-from citehop.judge.quotes import locate
-from citehop.judge.statements import statements_of
-from citehop.language.expectations import lacks_expected
-from citehop.language.markup import readable
-from citehop.language.names import names
+from citehop.judge.checks.figures import check_figures
+from citehop.judge.checks.quotes import locate
+from citehop.answering.statements import statements_of
+from citehop.questions.expectations import lacks_expected
+from citehop.text.markup import readable
+from citehop.text.names import names
 from citehop.ranking.register import register_features
 
 for unit in UNITS:
@@ -33,11 +33,11 @@ for unit in UNITS:
 """
 QUESTIONS = r"""
 from citehop.core.records import Message
-from citehop.language.chains import find_link
-from citehop.language.expectations import lacks_expected
-from citehop.language.inquiry import decompose
-from citehop.language.questions import answer_in_place, as_statement
-from citehop.language.requests import split_request
+from citehop.questions.chains import find_link
+from citehop.questions.expectations import lacks_expected
+from citehop.questions.inquiry import decompose
+from citehop.questions.grammar import answer_in_place, as_statement
+from citehop.questions.requests import split_request
 
 for unit in UNITS:
     question = "Which " + unit * (3900 // len(unit)) + " A?"
@@ -47,7 +47,7 @@ for unit in UNITS:
     decompose("What about it?", (Message(role="user", content=question * 100),))
 """
 REPLIES = r"""
-from citehop.language.markers import parse_answer
+from citehop.planners.llm.markers import parse_answer
 from citehop.llm.content import calls_in_content, without_thinking
 from citehop.server.chat_messages import inert
 
@@ -60,8 +60,8 @@ from contextlib import suppress
 from citehop.core.errors import InputError
 from citehop.ingest.readers.formats import format_of
 from citehop.ingest.readers.reading import File
-from citehop.language.markup import plain
-from citehop.language.sentences import sentence_spans
+from citehop.text.markup import plain
+from citehop.text.sentences import sentence_spans
 
 for unit in [" ", "\n", ".", "`", '"', "/*", "{/*", "import {\n", "---\n", "://a:", "password ", "a"]:
     text = unit * (200_000 // len(unit))

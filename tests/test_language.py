@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from citehop.answering.scope import out_of_scope
 from citehop.core.records import Message
-from citehop.judge.scope import out_of_scope
-from citehop.language.chains import find_link
-from citehop.language.inquiry import decompose
-from citehop.language.markup import readable, strip_markup
-from citehop.language.quantities import dates, quantities
-from citehop.language.questions import as_statement
-from citehop.language.sentences import sentences
+from citehop.questions.chains import find_link
+from citehop.questions.grammar import as_statement
+from citehop.questions.inquiry import decompose
+from citehop.text.markup import readable, strip_markup
+from citehop.text.quantities import dates, quantities
+from citehop.text.sentences import sentences
 
 
 @pytest.mark.parametrize(

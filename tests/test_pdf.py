@@ -6,8 +6,8 @@ from documents import PICTURE, Memory, lines, passages, pdf, read, text
 from citehop import Caller, Index, InputError, Query, Settings
 from citehop.core.records import Evidence
 from citehop.ingest.sync import sync_into
-from citehop.judge.quotes import cite
-from citehop.language.markup import readable
+from citehop.judge.checks.quotes import cite
+from citehop.text.markup import readable
 
 GOOD = pdf(lines("Parking is free."), lines("Towels cost two euros."))
 

@@ -4,13 +4,13 @@ import pytest
 from stubs import StubEngine
 
 from citehop import Agent, Message
+from citehop.answering.statements import statements_of
 from citehop.core.records import Evidence
-from citehop.judge.statements import statements_of
-from citehop.language.expectations import lacks_expected
-from citehop.language.questions import as_addressed, as_statement, asks_for_a_definition, standalone
-from citehop.language.ranges import holds_figure
-from citehop.language.tables import Row
+from citehop.questions.expectations import lacks_expected
+from citehop.questions.grammar import as_addressed, as_statement, asks_for_a_definition, standalone
 from citehop.ranking.register import practical_chance
+from citehop.text.ranges import holds_figure
+from citehop.text.tables import Row
 
 GYM = {
     "joining": "Joining costs $40. Members may bring one guest a week. Lockers are emptied every night.",

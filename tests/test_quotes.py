@@ -1,7 +1,7 @@
 import pytest
 from stubs import answer, play, search
 
-from citehop.judge.quotes import locate
+from citehop.judge.checks.quotes import locate
 
 TEXT = "Members can’t cancel\n within 24 hours – see [the **terms**](t.md)\\. Fees apply."
 

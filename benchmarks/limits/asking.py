@@ -11,10 +11,10 @@ from citehop.core.decoding import DEEPEST_JSON
 from citehop.core.engine import MOST_FILTERS
 from citehop.core.events import RunStarted
 from citehop.evaluation.calibration import _MOST_LABELS, calibrate
-from citehop.judge.support import MOST_SENTENCES
-from citehop.language.inquiry import _LONGEST_PARSED, decompose
-from citehop.language.questions import MOST_PARTS
-from citehop.language.wishes import _MOST_CONDITIONS
+from citehop.judge.checks.support import MOST_SENTENCES
+from citehop.questions.grammar import MOST_PARTS
+from citehop.questions.inquiry import _LONGEST_PARSED, decompose
+from citehop.questions.wishes import _MOST_CONDITIONS
 from citehop.store.feedback import Feedback
 from citehop.store.reviews import MOST_DRAWN
 from citehop.store.runs import _TRIM_EVERY, KEPT_IN_MEMORY

@@ -4,7 +4,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from citehop import Agent, Index
-from citehop.judge.survey import MOST_HOPS
+from citehop.answering.survey import MOST_HOPS
 from citehop.planners.builtin.binding import _LONGEST_READ
 from citehop.planners.builtin.calling import _MOST_CALLS
 from tests.stubs import results_of

@@ -12,7 +12,7 @@ from citehop.core.moves import Move
 from citehop.core.state import _CLOSING_SHARE
 from citehop.harness.dispatch import MOST_CALLS_A_TURN
 from citehop.harness.gate import _RULE_SECONDS
-from citehop.judge.grounding import _MOST_CLAIMS
+from citehop.judge.checks.grounding import _MOST_CLAIMS
 from citehop.llm.client import _TRIES
 from citehop.llm.posting import MOST_REPLY_BYTES
 from citehop.llm.settings import ModelSettings

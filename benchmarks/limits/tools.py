@@ -9,9 +9,9 @@ from pathlib import Path
 from citehop import Caller, Index, Query, http_source, http_tool, mcp_tools, openapi_tools, tool
 from citehop.core.engine import MOST_CHOICES
 from citehop.engines.settings import RemoteSettings
-from citehop.language import fields as fields_of_records
 from citehop.net.client import _REDIRECTS
 from citehop.net.retries import LONGEST_WAIT
+from citehop.text import fields as fields_of_records
 from citehop.tools.cutting import _LONG, _MOST_SCANNED
 from citehop.tools.filters import MOST_FIELDS, Filters
 from citehop.tools.openapi import _LARGEST_FILE, _MOST_NODES

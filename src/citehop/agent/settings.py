@@ -16,10 +16,10 @@ from citehop.core.decoding import decode
 from citehop.core.errors import ConfigError, InputError, kind_of
 from citehop.core.limits import Limits
 from citehop.core.sections import Duration, Section, parse_section
-from citehop.language.terms import LANGUAGES
 from citehop.llm.settings import ModelSettings, PlannerSettings
 from citehop.net.endpoint import Endpoint
 from citehop.store.settings import StoreSettings
+from citehop.text.terms import LANGUAGES
 from citehop.tools.options import McpSettings, OpenApiSettings, ToolSettings
 
 PathLike = str | os.PathLike[str]

@@ -8,8 +8,8 @@ from citehop.core.decoding import storable
 from citehop.core.errors import InputError
 from citehop.core.results import Verification
 from citehop.encoders.suite import shared_entailment
-from citehop.judge.support import Source, SupportChecker
-from citehop.language.markup import plain
+from citehop.judge.checks.support import Source, SupportChecker
+from citehop.text.markup import plain
 
 LONGEST_CLAIM = 4000
 MOST_EVIDENCE = 1_000_000

@@ -8,8 +8,8 @@ from citehop.agent.ask_docs import used_citations
 from citehop.cli.terminal import chance, count, line, out, shorten, show
 from citehop.core.records import Evidence
 from citehop.core.results import Answer, Citation, SearchResult
-from citehop.language.markup import readable
-from citehop.language.quoting import bare_quote
+from citehop.text.markup import readable
+from citehop.text.quoting import bare_quote
 
 _GRADE_STYLES = {"HIGH": "bold green", "MEDIUM": "bold yellow", "LOW": "bold red"}
 _CLOSE = 0.05  # under this score, a passage is only the least unrelated

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from citehop.encoders.model import Model, on_all_cores
-from citehop.language.sentences import trim
+from citehop.text.sentences import trim
 
 _LONGEST_ANSWER = 30
 _SPANS = 3

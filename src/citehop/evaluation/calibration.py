@@ -23,9 +23,9 @@ from citehop.evaluation.labels import Label, feedback_labels, latest_trials
 from citehop.evaluation.scoring import SEARCHED, holds_answer, said_rightly
 from citehop.evaluation.statistics import Interval
 from citehop.evaluation.tuning import Agreement, Reading, SourceTuning, agreement, tune
-from citehop.language.markup import searchable
 from citehop.store.calibrations import Applied
 from citehop.store.runs import RunStore
+from citehop.text.markup import searchable
 
 LEAST_LABELS, LEAST_OF_EACH = 50, 10
 

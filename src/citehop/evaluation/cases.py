@@ -7,8 +7,8 @@ from citehop.core.records import Evidence, Passage
 from citehop.core.results import Answer, SearchResult
 from citehop.core.state import RunState
 from citehop.evaluation.causes import Cause
-from citehop.language.inquiry import inquiry_in, inquiry_of
-from citehop.language.terms import STOP_WORDS, WORD
+from citehop.questions.inquiry import inquiry_in, inquiry_of
+from citehop.text.terms import STOP_WORDS, WORD
 
 Place = tuple[str, str | None, int | None]
 

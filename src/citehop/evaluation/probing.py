@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from citehop.answering.records.matching import check_constraint
 from citehop.core.engine import Query
 from citehop.core.records import Evidence, Passage
 from citehop.core.results import Answer
@@ -10,11 +11,10 @@ from citehop.encoders.suite import Encoders
 from citehop.evaluation.cases import Case, Place, name_of, place_of
 from citehop.evaluation.catalogue import Catalogue
 from citehop.evaluation.causes import Cause
-from citehop.judge.matching import check_constraint
-from citehop.language.inquiry import inquiry_in
-from citehop.language.markup import searchable
-from citehop.language.requests import action_of
-from citehop.language.terms import share_found
+from citehop.questions.inquiry import inquiry_in
+from citehop.questions.requests import action_of
+from citehop.text.markup import searchable
+from citehop.text.terms import share_found
 
 Suspects = dict[Place, tuple[Passage, Cause]]
 

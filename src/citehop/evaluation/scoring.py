@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from citehop.core.records import Evidence
 from citehop.core.results import Answer, Citation, SearchResult
 from citehop.core.trials import Known, Trial
-from citehop.language.markers import OPENING_VERDICT
+from citehop.text.sentences import OPENING_VERDICT
 
 DECLINES = ("unanswered", "needs_clarification")
 SEARCHED = "searched"

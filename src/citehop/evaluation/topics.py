@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from citehop.encoders.embedder import Embedder
-from citehop.language.terms import WORD, term_set
+from citehop.text.terms import WORD, term_set
 
 _MOST_TOPICS = 40
 _LEAST_SHARE = 0.005

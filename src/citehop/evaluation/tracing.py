@@ -9,7 +9,7 @@ from citehop.evaluation.cases import Case, name_of, place_of
 from citehop.evaluation.catalogue import Catalogue
 from citehop.evaluation.causes import Cause
 from citehop.evaluation.scoring import holds_answer
-from citehop.language.markup import searchable
+from citehop.text.markup import searchable
 
 _WELL_FOUND = 5
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from citehop.answering.survey import SCORE_FLOOR
 from citehop.core.records import Record
 from citehop.evaluation.fitting import FOLDS, folds_of
-from citehop.judge.survey import SCORE_FLOOR
 
 LEAST_OF_A_SOURCE = 30
 

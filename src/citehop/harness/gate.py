@@ -16,9 +16,8 @@ from citehop.core.moves import ToolCall
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
 from citehop.core.threads import in_daemon
-from citehop.language.requests import spaced
-from citehop.language.terms import term_set
 from citehop.net.retries import within
+from citehop.text.terms import spaced, term_set
 
 PolicyCheck = Callable[[ToolSpec, ToolCall, RunState], str | None]
 """What is lacking in the evidence for a write, if anything."""

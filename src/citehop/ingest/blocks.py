@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from citehop.language.markup import plain
+from citehop.text.markup import plain
 
 PASSAGE_SIZE = 1200
 """Characters without markup: about what the default embedder reads."""

@@ -17,8 +17,8 @@ from citehop.ingest.blocks import (
 )
 from citehop.ingest.front_matter import front_matter
 from citehop.ingest.rst import rst_blocks
-from citehop.language.markup import plain
-from citehop.language.sentences import Span, sentence_spans, trim
+from citehop.text.markup import plain
+from citehop.text.sentences import Span, sentence_spans, trim
 
 _NEWLINE = re.compile(r"\r\n?|\n")
 

@@ -4,7 +4,7 @@ import re
 from itertools import accumulate
 
 from citehop.ingest.blocks import LONGEST_HEADING, PASSAGE_SIZE, Block
-from citehop.language.markup import plain
+from citehop.text.markup import plain
 
 _ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1+")
 _LABEL = re.compile(r"\.\. _[^:]+:")

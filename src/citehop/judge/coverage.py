@@ -3,24 +3,24 @@
 import re
 from itertools import zip_longest
 
+from citehop.answering.comparing import compare, find_sides, look_up, side_statuses
+from citehop.answering.reading import read_answer
+from citehop.answering.records.matching import match_records, wish_among_records
+from citehop.answering.referents import read_through_referent, referent_in
+from citehop.answering.survey import SCORE_FLOOR, Survey, survey
 from citehop.core.calibration import Calibration
 from citehop.core.moves import Need
 from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Verdict
 from citehop.encoders.suite import Encoders
-from citehop.judge.answering import read_answer
-from citehop.judge.comparing import compare, find_sides, look_up, side_statuses
-from citehop.judge.matching import match_records, wish_among_records
 from citehop.judge.onward import onward_need
 from citehop.judge.record_needs import share_named, tool_results, with_records
-from citehop.judge.referents import read_through_referent, referent_in
-from citehop.judge.survey import SCORE_FLOOR, Survey, survey
-from citehop.language.chains import find_link
-from citehop.language.comparisons import Comparison
-from citehop.language.fields import mentions
-from citehop.language.inquiry import Inquiry, inquiry_in
-from citehop.language.requests import action_of
-from citehop.language.terms import share_found
+from citehop.questions.chains import find_link
+from citehop.questions.comparisons import Comparison
+from citehop.questions.inquiry import Inquiry, inquiry_in
+from citehop.questions.requests import action_of
+from citehop.text.fields import mentions
+from citehop.text.terms import share_found
 
 _RELEVANT = -3.0
 

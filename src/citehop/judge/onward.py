@@ -5,9 +5,9 @@ import re
 from citehop.core.moves import Need
 from citehop.core.state import RunState
 from citehop.core.verdicts import NeedStatus
-from citehop.language.fields import leaves
-from citehop.language.quantities import dates
-from citehop.language.requests import topics
+from citehop.questions.requests import topics
+from citehop.text.fields import leaves
+from citehop.text.quantities import dates
 
 _CODE = re.compile(r"(?=.*\d)[\w.-]{2,30}|[A-Z]+(?:_[A-Z]+)+")
 _ASKS_FOR_IT = re.compile(r"(?:\b(?:is|are|was|were)|['’]s) $", re.IGNORECASE)

@@ -3,15 +3,15 @@
 import re
 from dataclasses import dataclass
 
+from citehop.answering.survey import is_pointer
 from citehop.core.moves import ToolCall
 from citehop.core.protocols import ToolSpec
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
 from citehop.encoders.reranker import Reranker
-from citehop.judge.survey import is_pointer
-from citehop.language.markup import searchable
-from citehop.language.terms import term_set
 from citehop.ranking.fitted import sigmoid
+from citehop.text.markup import searchable
+from citehop.text.terms import term_set
 
 _ANY_ACTION = term_set(
     "add apply create do execute issue make new perform place post process put request send set submit"

@@ -10,21 +10,21 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
+from citehop.answering.records.listings import is_about_others
 from citehop.core.events import ToolFinished
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
 from citehop.core.verdicts import Excerpt, Finding, NeedStatus
 from citehop.encoders.embedder import Embedder
-from citehop.judge.deeds import deed_status
-from citehop.judge.listings import is_about_others
-from citehop.language.fields import Leaf, field_name, leaves, mentions, naming, walk, with_its_item
-from citehop.language.markup import plain
-from citehop.language.names import names, names_lacking
-from citehop.language.quantities import dates, quantities, unit_of, without_figures
-from citehop.language.questions import as_statement, wanted_type
-from citehop.language.requests import action_of, asks_permission, spaced, topics
-from citehop.language.sentences import sentence_spans
-from citehop.language.terms import term_set, words
+from citehop.judge.checks.writes import deed_status
+from citehop.questions.grammar import as_statement, wanted_type
+from citehop.questions.requests import action_of, asks_permission, topics
+from citehop.text.fields import Leaf, field_name, leaves, mentions, naming, walk, with_its_item
+from citehop.text.markup import plain
+from citehop.text.names import names, names_lacking
+from citehop.text.quantities import dates, quantities, unit_of, without_figures
+from citehop.text.sentences import sentence_spans
+from citehop.text.terms import spaced, term_set, words
 
 _BY_NAME, _BY_MEANING = 0.75, 0.65
 _SYNONYM, _NEAR, _FAINT = 0.45, 0.33, 0.2

@@ -8,15 +8,15 @@ from citehop.core.results import Citation, Claim, Confidence, Grade
 from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Review
 from citehop.encoders.suite import Encoders
-from citehop.judge.deeds import confirmed_writes
-from citehop.judge.grounding import USER, Grounding
-from citehop.judge.short_answers import short_answer_problem, with_verdicts_checked
+from citehop.judge.checks.grounding import USER, Grounding
+from citehop.judge.checks.short_answers import short_answer_problem, with_verdicts_checked
+from citehop.judge.checks.writes import confirmed_writes
 from citehop.judge.signals import confidence_signals
-from citehop.language.quantities import dates, quantities
-from citehop.language.questions import wanted_type
-from citehop.language.requests import action_of
-from citehop.language.terms import share_found, term_set
+from citehop.questions.grammar import wanted_type
+from citehop.questions.requests import action_of
 from citehop.ranking.fitted import sigmoid
+from citehop.text.quantities import dates, quantities
+from citehop.text.terms import share_found, term_set
 
 HIGH = 0.8
 """Answers from here up to 1 are right about nine times in ten."""

@@ -7,9 +7,9 @@ from citehop.core.calibration import KIND, logit
 from citehop.core.results import Citation, Claim
 from citehop.core.state import RunState
 from citehop.core.verdicts import Finding
-from citehop.language.markup import searchable
-from citehop.language.terms import share_found, terms
 from citehop.ranking.pool import UNSCORED
+from citehop.text.markup import searchable
+from citehop.text.terms import share_found, terms
 
 
 def confidence_signals(

@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
-from citehop.language.sentences import Span
 from citehop.ranking.fitted import Features
 from citehop.ranking.profiles import PassageProfile, QuestionProfile, roots
+from citehop.text.sentences import Span
 
 
 def shared_names(question: QuestionProfile, bridge: PassageProfile, target: PassageProfile) -> list[Span]:

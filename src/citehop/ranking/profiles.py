@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from citehop.core.records import Passage
-from citehop.language.markup import plain
-from citehop.language.names import bare_title, mention_keys, name_spans, names, title_key
-from citehop.language.sentences import Span, enclosing
-from citehop.language.terms import term_set, terms, words
+from citehop.text.markup import plain
+from citehop.text.names import bare_title, mention_keys, name_spans, names, title_key
+from citehop.text.sentences import Span, enclosing
+from citehop.text.terms import term_set, terms, words
 
 _ROOT = 5
 _CUE_REACH = 45

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from statistics import fmean
 
-from citehop.language.terms import WORD
 from citehop.ranking.fitted import Features, predict
+from citehop.text.terms import WORD
 
 _MARKS = {
     name: re.compile(pattern)

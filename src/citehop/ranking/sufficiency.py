@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from citehop.language.chains import find_link
-from citehop.language.sentences import sentences
+from citehop.questions.chains import find_link
 from citehop.ranking.fitted import Features
 from citehop.ranking.links import link_features, own_features
 from citehop.ranking.pool import UNSCORED, Member
 from citehop.ranking.profiles import profile, question_profile, roots
+from citehop.text.sentences import sentences
 
 _CLAUSE = re.compile(r"(?<=\w),? (?:that|who|whose|which|where)\b")
 

@@ -14,7 +14,7 @@ from citehop.core.errors import InputError
 from citehop.core.records import Message
 from citehop.core.results import Answer, Citation
 from citehop.harness.conclusion import WAITING
-from citehop.language.quoting import bare_quote
+from citehop.text.quoting import bare_quote
 
 _REMEMBERED = 24
 _LONGEST_QUOTE = 300

@@ -7,7 +7,7 @@ from collections import Counter
 from citehop.core.records import Document, Passage
 from citehop.ingest.blocks import PASSAGE_SIZE
 from citehop.ingest.chunking import split
-from citehop.language.terms import term_set
+from citehop.text.terms import term_set
 
 _LONG = 3 * PASSAGE_SIZE // 2
 _WINDOW = 10 * PASSAGE_SIZE

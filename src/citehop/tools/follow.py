@@ -13,14 +13,14 @@ from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Evidence, Lead, Passage
 from citehop.core.state import RunState
 from citehop.encoders.suite import Encoders
-from citehop.language.chains import Link, find_link, remainder
-from citehop.language.markup import links, searchable
-from citehop.language.names import bare_title
-from citehop.language.terms import share_found
+from citehop.questions.chains import Link, find_link, remainder
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.links import link_features, own_features, shared_names
 from citehop.ranking.pool import gather
 from citehop.ranking.profiles import profile, question_profile, roots
+from citehop.text.markup import links, searchable
+from citehop.text.names import bare_title
+from citehop.text.terms import share_found
 from citehop.tools.cutting import best_parts
 from citehop.tools.sources import Sources, scored
 

@@ -8,7 +8,7 @@ from citehop.core.engine import Engine
 from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Passage
 from citehop.core.state import RunState
-from citehop.language.terms import share_found
+from citehop.text.terms import share_found
 from citehop.tools.cutting import parts_near
 from citehop.tools.search import source_argument
 from citehop.tools.sources import Sources

@@ -13,8 +13,8 @@ from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Passage
 from citehop.core.state import RunState
 from citehop.encoders.reranker import Reranker
-from citehop.language.markup import searchable
-from citehop.language.names import mention_keys, title_key
+from citehop.text.markup import searchable
+from citehop.text.names import mention_keys, title_key
 from citehop.tools.filters import Filters
 from citehop.tools.sources import Sources, scored
 

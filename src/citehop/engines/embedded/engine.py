@@ -19,8 +19,8 @@ from citehop.engines.embedded.snapshot import Snapshot
 from citehop.engines.embedded.sources import find_source
 from citehop.engines.embedded.status import IndexStatus, read_status
 from citehop.engines.groups import group_names
-from citehop.language.markup import plain
-from citehop.language.names import mention_keys
+from citehop.text.markup import plain
+from citehop.text.names import mention_keys
 
 _FUSION_CONSTANT = 60
 _LEAST_DEPTH = 50

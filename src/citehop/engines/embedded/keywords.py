@@ -11,7 +11,7 @@ import numpy as np
 import tantivy
 from numpy.typing import NDArray
 
-from citehop.language.terms import terms
+from citehop.text.terms import terms
 
 MANIFEST = "keywords/meta.json"
 """Replaced at each commit."""

@@ -24,9 +24,9 @@ from citehop.engines.embedded.keywords import KeywordWriter
 from citehop.engines.embedded.snapshot import Snapshot, derived_folder
 from citehop.engines.embedded.sources import register
 from citehop.engines.embedded.vectors import write_vectors
-from citehop.language.markup import searchable
-from citehop.language.names import title_key
 from citehop.store.home import make_in_home
+from citehop.text.markup import searchable
+from citehop.text.names import title_key
 
 log = logging.getLogger(__name__)
 

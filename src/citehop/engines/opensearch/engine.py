@@ -15,8 +15,8 @@ from citehop.engines.opensearch.layout import NOTHING, Layout, WrittenLayout, re
 from citehop.engines.opensearch.own_query import OwnQuery
 from citehop.engines.opensearch.restriction import restricted
 from citehop.engines.settings import OpenSearchSettings
-from citehop.language.markup import plain
-from citehop.language.names import title_key
+from citehop.text.markup import plain
+from citehop.text.names import title_key
 
 _LAYOUT_SECONDS = 10
 _MOST_HITS = 10_000

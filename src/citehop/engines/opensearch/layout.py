@@ -13,8 +13,8 @@ from citehop.engines.hits import USUAL_NAMES, engine_score, paths_of, to_passage
 from citehop.engines.opensearch.cluster import Cluster, Json
 from citehop.engines.opensearch.schema import FORMAT, SHOWN, TERMS, TYPED
 from citehop.engines.settings import FieldMap
-from citehop.language.names import mention_keys, title_key
-from citehop.language.terms import terms
+from citehop.text.names import mention_keys, title_key
+from citehop.text.terms import terms
 
 Kind = Literal["choice", "boolean", "number", "date"]
 

@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 from citehop.core.records import Document, Passage
 from citehop.engines.opensearch.cluster import Json
-from citehop.language.markup import searchable
-from citehop.language.names import title_key
-from citehop.language.terms import terms
+from citehop.text.markup import searchable
+from citehop.text.names import title_key
+from citehop.text.terms import terms
 
 FORMAT = 1
 TERMS = "citehop_terms"

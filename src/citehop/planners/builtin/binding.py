@@ -8,12 +8,12 @@ from datetime import date, timedelta
 
 from pydantic import JsonValue
 
-from citehop.language.names import name_spans
-from citehop.language.quantities import dates, quantities, unit_of
-from citehop.language.requests import direction_of, topics
-from citehop.language.sentences import Span
-from citehop.language.terms import STOP_WORDS, term_set, words
 from citehop.planners.builtin.parameters import Parameter
+from citehop.questions.requests import direction_of, topics
+from citehop.text.names import name_spans
+from citehop.text.quantities import dates, quantities, unit_of
+from citehop.text.sentences import Span
+from citehop.text.terms import STOP_WORDS, term_set, words
 
 _LONGEST_READ = 600
 _ORDER = ("pattern", "date", "choice", "number", "boolean", "text")

@@ -12,17 +12,17 @@ from citehop.core.moves import ToolCall
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
 from citehop.encoders.embedder import Embedder
-from citehop.language.fields import Leaf, leaves, mentions, with_its_item
-from citehop.language.inquiry import inquiry_of
-from citehop.language.markup import plain
-from citehop.language.names import names_lacking
-from citehop.language.questions import as_statement, is_how_to
-from citehop.language.requests import asks_permission, sounds_like_a_change, spaced, topics
-from citehop.language.sentences import sentences
-from citehop.language.terms import term_set
-from citehop.language.wishes import Wish
 from citehop.planners.builtin.binding import Reading, read
 from citehop.planners.builtin.parameters import Parameter, parameters_of
+from citehop.questions.grammar import as_statement, is_how_to
+from citehop.questions.inquiry import inquiry_of
+from citehop.questions.requests import asks_permission, sounds_like_a_change, topics
+from citehop.questions.wishes import Wish
+from citehop.text.fields import Leaf, leaves, mentions, with_its_item
+from citehop.text.markup import plain
+from citehop.text.names import names_lacking
+from citehop.text.sentences import sentences
+from citehop.text.terms import spaced, term_set
 
 _NEAR = 0.2
 _CLOSE = 0.4

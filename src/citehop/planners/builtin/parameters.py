@@ -6,8 +6,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from citehop.core.protocols import ToolSpec
-from citehop.language.requests import spaced
-from citehop.language.terms import term_set
+from citehop.text.terms import spaced, term_set
 
 _DEEPEST = 4
 _CODES = term_set("id code number sku key ref reference zip postcode")

@@ -10,14 +10,14 @@ from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
 from citehop.core.verdicts import Excerpt, NeedStatus
 from citehop.encoders.embedder import Embedder
-from citehop.language.fields import statements
-from citehop.language.inquiry import Inquiry, inquiry_in, inquiry_of
-from citehop.language.markup import searchable
-from citehop.language.names import is_a_release
-from citehop.language.quoting import as_claim
-from citehop.language.requests import action_of
-from citehop.language.terms import STOP_WORDS, WORD, term_set
 from citehop.planners.builtin.calling import Fit, ToolChooser
+from citehop.questions.inquiry import Inquiry, inquiry_in, inquiry_of
+from citehop.questions.requests import action_of
+from citehop.text.fields import statements
+from citehop.text.markup import searchable
+from citehop.text.names import is_a_release
+from citehop.text.quoting import as_claim
+from citehop.text.terms import STOP_WORDS, WORD, term_set
 
 _DOCUMENTS = 10
 _RETRY_DOCUMENTS = 2

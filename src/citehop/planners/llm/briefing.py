@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from citehop.core.events import ToolFinished
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
-from citehop.language.inquiry import decompose
-from citehop.language.markup import readable
-from citehop.language.sentences import sentences
-from citehop.language.terms import share_found
 from citehop.llm.exchange import ToolReply
+from citehop.questions.inquiry import decompose
+from citehop.text.markup import readable
+from citehop.text.sentences import sentences
+from citehop.text.terms import share_found
 
 _OPENING_ITEMS = 8
 _OPENING_SHARE_OF_BEST = 0.05

@@ -3,9 +3,9 @@
 from typing import Any
 
 from citehop.core.moves import Cite, Draft, DraftClaim, ToolCall
-from citehop.language.markers import parse_answer
 from citehop.llm.content import json_values
 from citehop.llm.exchange import tool_call
+from citehop.planners.llm.markers import parse_answer
 
 
 def read_json_move(text: str, taken: set[str], question: str) -> tuple[list[ToolCall], Draft | None] | None:

@@ -8,13 +8,13 @@ from itertools import takewhile
 from citehop.core.moves import Draft, Failure, Move
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState, Step
-from citehop.language.inquiry import decompose
-from citehop.language.markers import parse_answer
 from citehop.llm.client import NO_TOOLS_HINT, ChatClient
 from citehop.llm.exchange import Json, NoReply, Prompt, Reply, described
 from citehop.planners.llm.briefing import Briefing
 from citehop.planners.llm.json_moves import read_json_move
+from citehop.planners.llm.markers import parse_answer
 from citehop.planners.llm.prompts import move_schema, system_prompt
+from citehop.questions.inquiry import decompose
 
 _CHARACTERS_A_TOKEN = 3
 """Low on purpose: some servers silently drop what does not fit."""

@@ -17,10 +17,10 @@ from citehop.core.errors import CitehopError, InputError
 from citehop.core.records import Caller, Passage
 from citehop.core.results import Answer
 from citehop.core.threads import in_daemon
-from citehop.language.markup import searchable
 from citehop.server.mcp import shapes
 from citehop.server.mcp.following import EMBEDDING, SCANNING, Follower, Spawn
 from citehop.server.mcp.places import Places, last_line
+from citehop.text.markup import searchable
 
 log = logging.getLogger(__name__)
 

@@ -9,13 +9,13 @@ from citehop.core.events import Event, Judged, Mode, ToolFinished
 from citehop.core.moves import Need
 from citehop.core.records import Evidence, Passage, Record
 from citehop.core.results import Answer, Grade, Pending, RunStatus, SearchResult, StopReason
-from citehop.language.terms import share_found
 from citehop.server.disclosure import WITHHELD
 from citehop.server.errors import Refusal
 from citehop.server.routes.common import Body, Limit, Moment, Offset, Word, new_router
 from citehop.server.service import AnyVisit, off_loop
 from citehop.store.feedback import Feedback
 from citehop.store.summaries import Conversation, Judgement, RunSummary
+from citehop.text.terms import share_found
 
 router = new_router("runs")
 

@@ -1,0 +1,1 @@
+"""Finding the part of the evidence that answers one question."""

@@ -1,0 +1,1 @@
+"""Answers that are records which meet a request."""

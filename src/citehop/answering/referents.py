@@ -1,0 +1,147 @@
+"""Questions about someone or something that they only describe: "Where does the manager of the Leeds shop live?".
+
+Read in one go, such a question is often answered with the one described, or with a fact about another.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from citehop.answering.contexts import context_of, spot_in
+from citehop.answering.reading import read_answer
+from citehop.answering.statements import Statement, statements_of
+from citehop.answering.survey import Survey
+from citehop.core.records import Evidence
+from citehop.core.verdicts import Excerpt, Finding
+from citehop.encoders.suite import Encoders
+from citehop.questions.chains import Link, find_clause, find_link
+from citehop.ranking.profiles import profile, question_profile
+from citehop.text.fields import mentions
+from citehop.text.markup import plain
+from citehop.text.names import names
+from citehop.text.tables import table_rows
+from citehop.text.terms import term_set
+
+_READ = 2
+_SURE_MARGIN = 5.0
+_ASTRAY, _LIKELY, _CEILING = 0.3, 0.5, 0.79
+_OF_ANOTHER = re.compile(r"\b(?:do|does|did|the \w+ of) $")
+_SOMEONE = re.compile(r"the (?:person|one|man|woman) (?:who|that) ", re.IGNORECASE)
+_CLAUSE = re.compile(r"the (?P<noun>.+?) (?:(?:that|which|who) (?P<clause>.+)|(?P<role>(?:responsible|in charge) .+))")
+_OF_A_THING = re.compile(r".*\. (?=Its? )")
+_FULL_NAME = re.compile(r"[^\W\d_][\w'’.-]*(?: [\w'’.-]+){1,3}")
+
+
+@dataclass(frozen=True)
+class Referent:
+    name: str
+    excerpt: Excerpt
+    question: str
+    """With the name in place of the description."""
+    is_a_person: bool
+
+
+def read_through_referent(
+    found: Survey, referent: Referent | None, survey_of: Callable[[str], Survey], encoders: Encoders
+) -> Finding | None:
+    """As `read_answer`, but the answer must be said of the one that was described."""
+    direct = read_answer(found, encoders)
+    if not referent:
+        return direct
+    options = [direct] if direct and _is_said_of(referent, direct, found) else []
+    named = survey_of(referent.question)
+    if (onward := read_answer(named, encoders)) and _is_said_of(referent, onward, named):
+        steps = (_statement(referent.excerpt, found), _statement(onward.excerpts[-1], named))
+        excerpts = tuple(dict.fromkeys(step.excerpt for step in steps))
+        chance = min(onward.probability, _CEILING)
+        stepwise = onward.model_copy(update={"excerpts": excerpts, "probability": chance, "calibrated": False})
+        # The sentence that names the referent has all the question's words, so it draws the reader whatever it says.
+        if chance >= _LIKELY and excerpts[1:]:
+            options = [one for one in options if _statement(one.excerpts[-1], found) != steps[0]]
+        options.append(stepwise)
+    astray = direct and direct.model_copy(update={"probability": min(direct.probability, _ASTRAY)})
+    return max(options, key=lambda finding: finding.probability, default=astray)
+
+
+def referent_in(found: Survey, encoders: Encoders) -> Referent | None:
+    for member in found.members[: 2 * _READ] if found.reads_like_help else ():
+        if referent := _by_clause(found.question, member.item, encoders):
+            return referent
+    asked = question_profile(found.question)
+    if any(asked.names_title(profile(member.item)) for member in found.members):
+        return None  # where each thing has a page of its own, the fitted reading of chains does better
+    for item in (member.item for member in found.members[:_READ]):
+        context = context_of([item])
+        if not (link := find_link(found.question, item.title, context)):
+            continue
+        if not _asks_beyond(link := _with_its_noun(link, context)):
+            continue
+        for span in encoders.reader.read([(_who(link.phrase), context)])[0][:1]:
+            spot = spot_in([item], span.start, span.end)
+            least = 0 if _SOMEONE.match(link.phrase) else _SURE_MARGIN  # any other phrase may not be a person
+            if spot and span.margin > least and _is_a_new_name(spot.text, found.question):
+                return Referent(spot.text, spot.excerpt, link.resolved(spot.text), is_a_person=True)
+    return None
+
+
+def _by_clause(question: str, item: Evidence, encoders: Encoders) -> Referent | None:
+    """Any named thing will do, since a clause leaves no doubt that something is being described."""
+    if not (link := find_clause(question, plain(item.text))) or not (parts := _CLAUSE.fullmatch(link.phrase)):
+        return None
+    noun, clause = parts["noun"], parts["clause"] or f"is {parts['role']}"
+    for row in table_rows(item.text, item.table_header):
+        cells = [cell for header, cell in zip(row.header, row.cells, strict=True) if term_set(noun) & term_set(header)]
+        if len(cells) == 1 and names(cells[0]) and any(c and c != cells[0] and mentions(clause, c) for c in row.cells):
+            excerpt = Excerpt(evidence=item.handle, start=row.span[0], end=row.span[1])
+            called = cells[0] if term_set(noun) & term_set(cells[0]) else f"{cells[0]} {noun}"
+            return Referent(cells[0], excerpt, link.resolved(f"the {called}"), is_a_person=False)
+    asking = _who(link.phrase) if _SOMEONE.match(link.phrase) else f"Which {noun} {clause}?"
+    for span in encoders.reader.read([(asking, context_of([item]))])[0][:1]:
+        spot = spot_in([item], span.start, span.end)
+        new = [name for name in names(spot.text) if not term_set(name) & term_set(question)] if spot else []
+        if spot and span.margin > 0 and len(new) == 1:
+            called = f"the {new[0]} {noun}" if f"{new[0]} {noun}" in spot.sentence else new[0]
+            return Referent(new[0], spot.excerpt, link.resolved(called), bool(_SOMEONE.match(link.phrase)))
+    return None
+
+
+def _with_its_noun(link: Link, text: str) -> Link:
+    """A description ends at a name, but the page may call that "the Leeds shop"."""
+    noun = re.match(r" [a-z]+\b", link.after)
+    if noun and term_set(noun[0]) and f"{link.phrase.split()[-1]}{noun[0]} " in text:
+        return Link(link.before, link.phrase + noun[0], link.after[noun.end() :])
+    return link
+
+
+def _who(phrase: str) -> str:
+    """The reader does better with "Who runs it?" than with "Who is the person who runs it?"."""
+    clause = _SOMEONE.match(phrase)
+    return f"Who {phrase[clause.end() :]}?" if clause else f"Who is {phrase}?"
+
+
+def _asks_beyond(link: Link) -> bool:
+    """Whether the description is whole, and the question wants more than who fits it."""
+    is_whole = link.phrase.lower().startswith("the ") and len(link.after.split()) <= 3 and not names(link.after)
+    return is_whole and (not link.before.startswith("Who ") or bool(_OF_ANOTHER.search(link.before)))
+
+
+def _is_a_new_name(text: str, question: str) -> bool:
+    return bool(_FULL_NAME.fullmatch(text)) and names(text) == [text] and not term_set(text) & term_set(question)
+
+
+def _is_said_of(referent: Referent, finding: Finding, found: Survey) -> bool:
+    """The answer's sentence, the one that it refers back to, or its heading, must have the name."""
+    statement = _statement(finding.excerpts[-1], found)
+    said = _OF_A_THING.sub("", statement.labelled) if referent.is_a_person else statement.labelled
+    spellings = (referent.name, referent.name.split()[0], referent.name.split()[-1])
+    answer = term_set(finding.short_answer or "")
+    is_the_referent = bool(answer) and answer <= term_set(f"{referent.name} {referent.question}")
+    return not is_the_referent and any(mentions(said, name) for name in spellings)
+
+
+def _statement(excerpt: Excerpt, found: Survey) -> Statement:
+    """The excerpt, after the sentence that it refers back to."""
+    item = next(member.item for member in found.members if member.item.handle == excerpt.evidence)
+    alone = Statement(item, (excerpt.start, excerpt.end), plain(excerpt.text_in(item)))
+    whole = (s for s in statements_of(item) if s.span[1] == excerpt.end and s.span[0] <= excerpt.start)
+    return next(whole, alone)

@@ -1,0 +1,105 @@
+"""Whether a sentence is about the entity, tier and period that were asked about."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+
+from citehop.core.records import Evidence
+from citehop.text.markup import plain
+from citehop.text.quantities import dates, quantities
+from citehop.text.sentences import Span, sentence_spans, sentences
+from citehop.text.terms import STOP_WORDS, stem, term_set, words
+
+_PARALLEL = 0.5
+_PERIOD = re.compile(r"\b(?:(?:per|a|an|each|every) (hour|day|week|month|year)|(hour|dai|week|month|year|annual)ly)\b")
+_SAME_PERIOD = {"dai": "day", "annual": "year"}
+
+
+def out_of_scope(asked: str, sentence: str, passage: str, label: str = "") -> str | None:
+    """What `sentence` speaks of in place of what was asked, if it is plain that it does."""
+    wanted, stated = term_set(asked), term_set(f"{label} {sentence}")
+    for sibling in siblings(sentence, passage):
+        theirs, ours = term_set(sibling) - stated, _words_only(term_set(sentence) - term_set(sibling))
+        if theirs & wanted and ours and not ours & wanted:
+            return _spelled(ours, sentence)
+    known = term_set(f"{label} {passage}")
+    for modifier, noun in _modified(asked):
+        others = {other for other, head in _modified(sentence) if head == noun} - wanted
+        contrasted = {other for s in siblings(sentence, passage) for other, head in _modified(s) if head == noun}
+        if modifier not in known and others and contrasted - others:
+            return _spelled(others, sentence)
+    asked_years, years = ({date.year for date in dates(text)} - {0} for text in (asked, f"{label} {sentence}"))
+    if asked_years and years and not asked_years & years and not re.search(r"\b(?:since|from|until|to)\b|–", sentence):
+        return str(min(years))
+    asked_periods, periods = _periods(asked), _periods(sentence)
+    return f"a {min(periods)}" if asked_periods and periods and not asked_periods & periods else None
+
+
+def names_another_kind(asked: str, sentence: str) -> bool:
+    """Whether one has "basic members" where the other has "pro members"."""
+    ours, theirs = _modified(asked), _modified(sentence)
+    shared = {noun for _, noun in ours} & {noun for _, noun in theirs}
+    return bool(shared) and not any(pair in theirs for pair in ours)
+
+
+def names_a_rival(asked: str, sentence: str, other: str) -> bool:
+    """Whether `other` has the "express delivery" that was asked about, and `sentence` has "standard delivery"."""
+    own, nouns = term_set(sentence), {noun for modifier, noun in _modified(sentence) if modifier not in term_set(asked)}
+    wanted = {(modifier, noun) for modifier, noun in _modified(asked) if modifier not in own and noun in nouns}
+    return not wanted.isdisjoint(_modified(other)) if wanted else False
+
+
+def siblings(sentence: str, passage: str) -> list[str]:
+    """Other sentences that are worded like this one but give another number."""
+    numbers = _numbers(sentence)
+    return [
+        other
+        for other in (sentences(passage) if numbers else ())
+        if other not in sentence and _numbers(other) - numbers and alike(sentence, other) >= _PARALLEL
+    ]
+
+
+def parallel_sections(item: Evidence, sentence: str, others: Iterable[Evidence]) -> list[tuple[Evidence, Span]]:
+    """Where other sections of the same document say the same with another number."""
+    numbers = _numbers(sentence)
+    return [
+        (other, span)
+        for other in (others if numbers and item.heading else ())
+        if other.document == item.document and other.heading not in ("", item.heading)
+        for span in sentence_spans(other.text)
+        if _numbers(said := plain(other.text[slice(*span)])) - numbers and alike(sentence, said) > 0.6
+    ]
+
+
+def wrong_section(asked: str, item: Evidence, sentence: str, others: Iterable[Evidence]) -> str | None:
+    """The item's section, if the question names a parallel one instead."""
+    wanted, ours = term_set(asked), term_set(f"{item.label} {sentence}")
+    rivals = (term_set(other.section) - ours for other, _ in parallel_sections(item, sentence, others))
+    return item.section if any(rival & wanted for rival in rivals) and not term_set(item.section) & wanted else None
+
+
+def alike(first: str, second: str) -> float:
+    """The share of the shorter one's words, numbers aside, that the other has too."""
+    ours, theirs = _words_only(term_set(first)), _words_only(term_set(second))
+    return len(ours & theirs) / (min(len(ours), len(theirs)) or 1)
+
+
+def _numbers(text: str) -> set[float]:
+    return {quantity.value for quantity in quantities(text)}
+
+
+def _words_only(found: frozenset[str]) -> frozenset[str]:
+    return frozenset(term for term in found if not term[0].isdigit() and not quantities(term))
+
+
+def _modified(text: str) -> list[tuple[str, str]]:
+    pairs = pairwise(words(text))
+    return [(stem(a), stem(b)) for a, b in pairs if a not in STOP_WORDS and b not in STOP_WORDS and not a[0].isdigit()]
+
+
+def _spelled(found: set[str] | frozenset[str], sentence: str) -> str:
+    return next((word for word in words(sentence) if stem(word) in found), min(found))
+
+
+def _periods(text: str) -> set[str]:
+    return {_SAME_PERIOD.get(a or b, a or b) for a, b in _PERIOD.findall(text.lower())}

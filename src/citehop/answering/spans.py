@@ -1,0 +1,180 @@
+"""Short answers: read the best passages in a few ways, and weigh each span that comes up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from citehop.answering.contexts import Spot, closest_sentence, context_of, spot_in
+from citehop.answering.scope import out_of_scope
+from citehop.answering.survey import Survey, is_pointer
+from citehop.core.records import Evidence
+from citehop.core.verdicts import Excerpt, Finding
+from citehop.encoders.suite import Encoders
+from citehop.questions.grammar import answer_in_place, wanted_type
+from citehop.ranking.fitted import Features, predict
+from citehop.ranking.pool import UNSCORED, Member
+from citehop.ranking.profiles import profile, question_profile, roots
+from citehop.text.markup import plain
+from citehop.text.quantities import dates, quantities
+from citehop.text.terms import NEGATION, term_set, terms, words
+
+_READ = 3
+_CLOSE_SCORE = 4.0
+_SPANS_KEPT = 2
+_UNREAD = -25.0
+
+
+@dataclass
+class Reading:
+    way: str
+    question: str
+    items: tuple[Evidence, ...]
+
+
+@dataclass
+class Option:
+    """One candidate answer in one passage, with its (margin, share) by way of reading."""
+
+    spot: Spot
+    member: Member
+    votes: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def margin(self) -> float:
+        return max(margin for margin, _ in self.votes.values())
+
+    @property
+    def share(self) -> float:
+        return sum(share for _, share in self.votes.values())
+
+
+def read_spans(found: Survey, encoders: Encoders) -> list[Finding]:
+    """Most likely first."""
+    options = _options(found, _readings(found), encoders)
+    rows = [_features(option, options, found) for option in options]
+    checked = sorted(range(len(options)), key=lambda at: -options[at].margin - 3 * options[at].share)[:1]
+    pairs = [(_premise(options[at], found), answer_in_place(found.question, options[at].spot.text)) for at in checked]
+    for at, inference in zip(checked, encoders.entailment.infer(pairs), strict=True):
+        rows[at] |= {"checked": 1, "entailed": inference.entailed, "contradicted": inference.contradicted}
+    findings = [
+        Finding(
+            kind="span",
+            short_answer=option.spot.text.strip(" ,;:"),
+            excerpts=(*_bridging(option, found), option.spot.excerpt),
+            probability=round(probability, 4),
+            calibrated=True,
+            signals=row,
+        )
+        for option, row, probability in zip(options, rows, predict("answer", rows), strict=True)
+    ]
+    return sorted(findings, key=lambda finding: -finding.probability)
+
+
+def _readings(found: Survey) -> list[Reading]:
+    best = [member for member in found.members[: _READ + 1] if not is_pointer(member.item)][:_READ]
+    if not found.chained:
+        return [Reading("direct", found.question, (m.item,)) for m in best if m.blend > best[0].blend - _CLOSE_SCORE]
+    best = [member for at, member in enumerate(best) if at < 2 or found.of(member) > 0.3]
+    readings = [Reading("joint", found.question, tuple(m.item for m in sorted(best[:2], key=lambda m: m.depth)))]
+    for at, member in enumerate(best):
+        if member.lead and member.lead.name and found.relevance.get(member.lead.evidence, 0) > 0.2:
+            readings.append(Reading("onward", member.lead.question, (member.item,)))
+        if at < 2:
+            readings.append(Reading("direct", found.question, (member.item,)))
+    return readings if best else []
+
+
+def _options(found: Survey, readings: Sequence[Reading], encoders: Encoders) -> list[Option]:
+    members = {member.item.handle: member for member in found.members}
+    options: dict[tuple[str, str], Option] = {}
+    results = encoders.reader.read([(reading.question, context_of(reading.items)) for reading in readings])
+    for reading, spans in zip(readings, results, strict=True):
+        for place, span in enumerate(spans[:_SPANS_KEPT]):
+            spot = spot_in(reading.items, span.start, span.end)
+            if spot and words(spot.text) and (not place or span.share > 0.02):
+                key = spot.item.handle, " ".join(terms(spot.text))
+                option = options.setdefault(key, Option(spot, members[spot.item.handle]))
+                option.spot = spot if option.spot.in_label else option.spot
+                option.votes.setdefault(reading.way, (span.margin, span.share))
+    return list(options.values())
+
+
+def _features(option: Option, options: Sequence[Option], found: Survey) -> Features:
+    spot, member, asked = option.spot, option.member, question_profile(found.question)
+    passage, answer = profile(spot.item), term_set(spot.text)
+    chain = [profile(m.item) for m in found.members[:3] if found.chained and found.of(m) > 0.3] + [passage]
+    agreeing = [o for o in options if o is not option and term_set(o.spot.text) & answer]
+    rivals = [o for o in options if o is not option and not term_set(o.spot.text) & answer]
+    wanted, numeric = wanted_type(found.question), bool(quantities(spot.text))
+    fits = {"date": bool(dates(spot.text)), "number": numeric, "other": None}.get(
+        wanted, spot.text[0].isupper() and not numeric
+    )
+    in_sentence, known = roots(spot.sentence) | passage.title_roots, frozenset[str]().union(*(p.roots for p in chain))
+    row: Features = {
+        "margin": option.margin,
+        "share": option.share,
+        "votes": len(option.votes),
+        "agreeing_share": sum(other.share for other in agreeing),
+        "agreeing_margin": max((other.margin for other in agreeing), default=_UNREAD),
+        "margin_lead": option.margin - max((other.margin for other in rivals), default=_UNREAD),
+        "relevance": found.of(member),
+        "relevance_rank": found.members.index(member),
+        "second_relevance": found.of(found.members[:2][-1]) if found.chained else 0,
+        "rerank": member.direct.get("rerank", UNSCORED),
+        "rerank_behind": max(m.blend for m in found.members if m.direct or m is member) - member.blend,
+        "hop": member.hop.get("hop", UNSCORED),
+        "lead": member.hop.get("lead", 0),
+        "leads_on": max(
+            (found.of(m) for m in found.members if m.lead and m.lead.evidence == spot.item.handle), default=0
+        ),
+        "chain": found.chain,
+        "missing": found.missing,
+        "type_fits": 0 if fits is None else 1 if fits else -1,
+        "wants_figure": wanted in ("date", "number"),
+        "answer_words": len(spot.text.split()),
+        "answer_capital": spot.text[0].isupper(),
+        "answer_in_question": len(answer & term_set(found.question)) / (len(answer) or 1),
+        "answer_is_title": bool(passage.title_roots) and passage.title_roots <= roots(spot.text),
+        "answer_in_partner": sum(p is not passage and roots(spot.text) <= p.roots for p in chain),
+        "title_named": bool(asked.names_title(passage)),
+        "sentence_covers": asked.share(in_sentence),
+        "sentence_lacks": len(asked.roots - in_sentence),
+        "passage_covers": asked.share(passage.roots),
+        "chain_covers": asked.share(known),
+        "names_lacking": len(asked.name_roots - known),
+        "numbers_lacking": sum(root.isdigit() for root in asked.roots - (known if found.chained else in_sentence)),
+        "negation_added": bool(NEGATION.search(found.question)) and not NEGATION.search(spot.sentence),
+        "negation_dropped": bool(NEGATION.search(spot.sentence)) and not NEGATION.search(found.question),
+        "out_of_scope": bool(out_of_scope(found.question, spot.sentence, passage.text, spot.item.label)),
+        "question_length": asked.length,
+    }
+    for way in ("direct", "joint", "onward"):
+        row[f"{way}_margin"], row[f"{way}_share"] = option.votes.get(way, (_UNREAD, 0))
+    return {name: round(float(value), 4) for name, value in row.items()}
+
+
+def _premise(option: Option, found: Survey) -> str:
+    """The answer's sentence, after the one before it and those that lead to it."""
+    items = {member.item.handle: member.item for member in found.members}
+    spot, leading = option.spot, _bridging(option, found)
+    before = plain(spot.item.text[: spot.excerpt.start])[-200:].partition(" ")[2]
+    led = " ".join(plain(e.text_in(items[e.evidence])) for e in leading)
+    return f"{led} {spot.item.label}: {before}{spot.sentence}".strip(" :")
+
+
+def _bridging(option: Option, found: Survey) -> list[Excerpt]:
+    """A sentence from each other passage of the chain, in the order that they lead to the answer."""
+    if not found.chained or question_profile(found.question).share(roots(option.spot.sentence)) > 0.85:
+        return []
+    members = {member.item.handle: member for member in found.members}
+    excerpts: list[Excerpt] = []
+    member, used = option.member, {option.member.item.handle}
+    while member.lead and member.lead.name and member.lead.evidence not in used:
+        if found.relevance.get(member.lead.evidence, 0) < 0.3:
+            break
+        name, member = member.lead.name, members[member.lead.evidence]
+        used.add(member.item.handle)
+        excerpts.insert(0, closest_sentence(member.item, found.question, name))
+    partners = [m for m in found.members[:2] if m.item.handle not in used and found.of(m) > 0.5 and not excerpts]
+    lacking = roots(found.question) - profile(option.member.item).roots
+    useful = [m for m in partners if lacking & profile(m.item).roots and not is_pointer(m.item)]
+    return excerpts + [closest_sentence(partner.item, found.question) for partner in useful[:1]]

@@ -1,0 +1,55 @@
+"""A short answer may say nothing that the supported claims do not."""
+
+from datetime import date
+
+from citehop.core.events import RunStarted
+from citehop.core.results import Claim
+from citehop.encoders.entailment import Entailment
+from citehop.judge.checks.figures import check_figures
+from citehop.judge.checks.support import Source, misplaced_figure
+from citehop.questions.grammar import as_statement, split_parts
+from citehop.ranking.profiles import roots
+from citehop.text.quantities import without_figures
+from citehop.text.sentences import OPENING_VERDICT
+from citehop.text.terms import NEGATION
+
+
+def short_answer_problem(short: str, said: str, question: str, entailment: Entailment, today: date) -> str | None:
+    """`said` is the text of the supported claims."""
+    problem = f'The short answer "{short}" does not follow from the supported claims.'
+    if verdict := OPENING_VERDICT.match(short):
+        if not _verdict_follows(verdict[1].lower() == "yes", said, question, entailment):
+            return problem
+        short = short[verdict.end() :]
+    if misplaced_figure(question, short, [Source(said)]):
+        return problem
+    rest = roots(without_figures(short))
+    if check_figures(short, said, "", today).wrong or (NEGATION.search(short) and not NEGATION.search(said)):
+        return problem
+    return problem if len(rest - roots(said)) > len(rest) / 3 else None
+
+
+def _verdict_follows(is_yes: bool, said: str, question: str, entailment: Entailment) -> bool:
+    """The claims must not point the other way. Where they point neither way, they must be on the very subject."""
+    asked = next(filter(None, map(as_statement, split_parts(question))), None)
+    inference = entailment.infer([(OPENING_VERDICT.sub("", said), asked or question)])[0]
+    agrees, disagrees = (inference.entailed, inference.contradicted)[:: 1 if is_yes else -1]
+    shared = len(roots(asked or "") & roots(said)) / (len(roots(asked or "")) or 1)
+    # To an entailment model, a sentence about something else often reads as a contradiction.
+    borne_out = shared > 0.5 or (agrees > 0.5 and (is_yes or shared > 0 or bool(NEGATION.search(said))))
+    return disagrees <= 0.8 and (borne_out or not asked)
+
+
+def with_verdicts_checked(claims: tuple[Claim, ...], request: RunStarted, entailment: Entailment) -> tuple[Claim, ...]:
+    """A "Yes" or "No" that opens a claim is a short answer too, and takes that claim down with it."""
+    parts = split_parts(request.question)
+
+    def checked(at: int, claim: Claim) -> Claim:
+        if not claim.supported or not (verdict := OPENING_VERDICT.match(claim.text)):
+            return claim
+        said = " ".join(OPENING_VERDICT.sub("", one.text) for one in claims[at:] if one.supported)
+        question = max(parts, key=lambda part: len(roots(part) & roots(claim.text)))
+        problem = short_answer_problem(verdict[1], said, question, entailment, request.today)
+        return claim.refused(problem) if problem else claim
+
+    return tuple(checked(at, claim) for at, claim in enumerate(claims))

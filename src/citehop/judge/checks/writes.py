@@ -1,0 +1,73 @@
+"""Requests for a change, and claims that one was made. Only a confirmed write, or a record of it, shows that."""
+
+import re
+from collections.abc import Sequence
+
+from citehop.core.events import ToolFinished
+from citehop.core.state import RunState
+from citehop.core.verdicts import Finding, NeedStatus
+from citehop.questions.inquiry import inquiry_of
+from citehop.questions.requests import action_of, tool_verbs
+from citehop.text.fields import mentions, walk
+from citehop.text.names import names
+from citehop.text.terms import NEGATION, spaced, stem, term_set
+
+_CONFIRMED = 0.79
+_ADVERBS = r"(?:(?:now|just|already|successfully|fully|also) ){0,2}"
+_DONE = re.compile(
+    rf"\b(?:(?:I|we)(?: have|['’]ve)?|(?:has|have) {_ADVERBS}been|was|were|got|is now|are now) {_ADVERBS}"
+    r"(?P<past>\w{2,30}ed|made|sent|paid|set|done|given)\b"
+    rf"|\b(?:is|are) {_ADVERBS}(?P<state>\w{{2,30}}ed|complete|done)\b(?! (?:if|when|within|once|after|only|unless)\b)"
+    r"|^(?P<bare>\w{2,30}ed)\b|\b(?P<through>went through|has gone through|on its way)\b",
+    re.IGNORECASE,
+)
+_CLAUSE_START = re.compile(r"[,;:.!—–] ?| (?:and|but|so) ")
+CARRIED_OUT = (
+    "issued made processed placed sent paid created confirmed completed complete done approved given submitted"
+)
+"""Verbs that say only that a deed took place."""
+
+
+def confirmed_writes(state: RunState) -> list[ToolFinished]:
+    return [result for result in state.results if result.write and result.write.confirmed]
+
+
+def deed_status(status: NeedStatus, state: RunState) -> NeedStatus:
+    need, writes = status.need, state.request.write_tools
+    verb = stem(action_of(need.text, writes) or "")
+    has_own_tool = any(verb in tool_verbs(name) for name in writes)
+    for result in confirmed_writes(state):
+        values = [value for _, value in walk(dict(result.call.arguments))]
+        same_deed = verb in tool_verbs(result.call.name) or (
+            not has_own_tool and any(mentions(need.text, v) for v in values)
+        )
+        held = " ".join([*map(str, values), *(item.text for item in result.evidence)])
+        ids = [name for name in names(need.text) if any(map(str.isdigit, name)) and " " not in name]
+        if same_deed and all(mentions(held, name) for name in ids):
+            finding = Finding(kind="write", excerpts=(), probability=_CONFIRMED)
+            return NeedStatus(need=need, state="covered", finding=finding)
+    by_builtin = bool(state.steps) and state.steps[-1].move.planner == "builtin" and not state.steps[-1].move.head_start
+    reason = "making changes needs a chat model or a person" if by_builtin else "the change has not been made"
+    return NeedStatus(need=need, state="open", reason=reason)
+
+
+def unproven_deed(claim: str, shown: Sequence[str], passages: Sequence[str], state: RunState) -> str | None:
+    """The claim's word for a change that nothing shows was made. `shown` is what the cited records affirm."""
+    request = state.request
+    ordered = {stem(verb) for part in inquiry_of(request).parts if (verb := action_of(part, request.write_tools))}
+    deeds = ordered | {deed for name in request.write_tools for deed in tool_verbs(name)}
+    proven = term_set(" ".join(map(spaced, shown)))
+    for match in _DONE.finditer(claim):
+        verb = match["past"] or match["state"] or match["bare"] or "done"
+        lead = claim[max(match.start() - 60, 0) : match.start()]
+        clause = _CLAUSE_START.split(lead)[-1]
+        generic = term_set(claim) & deeds - term_set(CARRIED_OUT) if verb.lower() in CARRIED_OUT.split() else set()
+        meant = generic or {stem(verb.lower())} & deeds
+        is_rule = re.search(r"\b(?:if|once|when|unless)\b", lead, re.IGNORECASE) or NEGATION.search(clause)
+        # A policy may say "are sent" itself. That is a rule, unless the claim applies it to a case.
+        quoted = any(match[0].lower() in text.lower() for text in passages) and not shown
+        # Nor does a page's template of a reply show that what was just ordered has been done.
+        quoted &= bool(match["state"]) or not meant & ordered
+        if meant and not meant & proven and not is_rule and not quoted:
+            return verb
+    return None

@@ -1,1 +1,0 @@
-"""Rules about text: terms, sentences, markup, names, quantities and questions. No models, no I/O."""

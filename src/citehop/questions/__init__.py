@@ -1,0 +1,1 @@
+"""The grammar of English questions: a message and its history, taken apart."""

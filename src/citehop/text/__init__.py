@@ -1,0 +1,1 @@
+"""What is true of any text: terms, sentences, markup, names and quantities."""

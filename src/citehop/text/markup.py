@@ -1,0 +1,85 @@
+"""Markdown as a person reads it, with the way back to the source's offsets."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import lru_cache
+
+from citehop.core.records import Passage
+from citehop.text.sentences import Span
+
+_LABEL = r"(?:\\.|[^\[\]\\\n]){0,300}+"
+_TARGET = r"(?:[^()\n]|\([^()\n]{0,100}\)){0,600}+"
+_LINK = re.compile(rf"(?<![!\\])\[({_LABEL})\]\(({_TARGET})\)")
+_MARKUP = re.compile(
+    r"\\(?P<escaped>[!-/:-@\[-`{-~])"
+    rf"|!\[{_LABEL}\]\({_TARGET}\)"
+    rf"|\[(?={_LABEL}\]\({_TARGET}\))|\]\({_TARGET}\)"
+    r"|</?(?:a|b|i|em|strong|code|span|div|p|br|img|sup|sub)(?:\s[^<>\n]{0,300})?/?>"
+    r"|(?<![\w*])\*{1,3}(?=[^\s*])|(?<=[^\s*])\*{2,3}|(?<=[\w.])\*(?![\w*])|`+"
+    r"|^#{1,6}[ \t]+|^[ \t]*+\|[ \t:|-]*+$\n?",
+    re.MULTILINE,
+)
+
+
+_WRAP = re.compile(r"(?<![\n:|])\n(?![ \t]*+(?:\n|[-+*][ \t]|\d{1,3}[.)][ \t]|\|))")
+_BULLET = re.compile(r"^(?:[-+*>]|\d{1,3}[.)]) ")
+
+
+@dataclass(frozen=True)
+class PlainText:
+    text: str
+    _plain_starts: tuple[int, ...]
+    _source_starts: tuple[int, ...]
+
+    def source_span(self, start: int, end: int) -> Span:
+        return self._source_offset(start), self._source_offset(end - 1) + 1
+
+    def _source_offset(self, offset: int) -> int:
+        run = bisect_right(self._plain_starts, offset) - 1
+        return self._source_starts[run] + offset - self._plain_starts[run]
+
+
+@lru_cache(maxsize=1024)
+def strip_markup(source: str) -> PlainText:
+    pieces, plain_starts, source_starts = [], [0], [0]
+    for match in _MARKUP.finditer(source):
+        pieces.append(source[source_starts[-1] : match.start()])
+        plain_starts.append(plain_starts[-1] + len(pieces[-1]))
+        source_starts.append(match.start("escaped") if match["escaped"] else match.end())
+    pieces.append(source[source_starts[-1] :])
+    return PlainText("".join(pieces), tuple(plain_starts), tuple(source_starts))
+
+
+def plain(source: str) -> str:
+    return strip_markup(source).text
+
+
+def links(source: str) -> list[tuple[str, str]]:
+    """The (label, target) of each hyperlink."""
+    return [(plain(match[1]), match[2].split()[0]) for match in _LINK.finditer(source) if match[2].strip()]
+
+
+def searchable(passage: Passage) -> str:
+    """A passage as the index and the encoders see it: under its headings, with its table header and word fields."""
+    body = plain(f"{passage.table_header}\n{passage.text}" if passage.table_header else passage.text)
+    lines = [passage.label, body]
+    for name, value in passage.fields.items():
+        if labels := [item for item in (value[:300] if isinstance(value, list) else [value]) if isinstance(item, str)]:
+            lines.append(f"{name}: {', '.join(labels)}"[:300])
+    return "\n".join(line for line in lines if line)
+
+
+def _prose_between_code(source: str) -> str:
+    return re.sub(r"(?<=\S)\n(?=\S)", lambda gap: " " if _WRAP.match(gap.string, gap.start()) else "\n", plain(source))
+
+
+def readable(source: str) -> str:
+    """Source text fit to stand in an answer: no markup or wrapping, but lists, tables and code keep their lines."""
+    if "```" in source:
+        return "```".join(
+            part if at % 2 else _prose_between_code(part) for at, part in enumerate(source.split("```"))
+        ).strip()
+    text = _WRAP.sub(" ", plain(source).strip().replace("\f", " "))
+    lines = [" ".join(line.split()) for line in text.splitlines() if line.strip()]
+    return _BULLET.sub("", lines[0]) if len(lines) == 1 else "\n".join(lines)

@@ -1,0 +1,81 @@
+"""Names in text: the titles that it mentions, and the things that it calls by name."""
+
+import re
+from functools import lru_cache
+
+from citehop.text.sentences import Span
+from citehop.text.terms import STOP_WORDS, WORD, fold, term_set, words
+
+_QUALIFIER = re.compile(r"\s*\([^()]*\)\s*$")
+_LONGEST_TITLE = 14
+_JOINERS = frozenset({"of", "the", "de", "del", "la", "von", "van", "der", "da", "di", "al", "bin", "du", "le"})
+_IDENTIFIER = re.compile(r"\b(?=[\w.-]{0,60}[A-Za-z])(?=[\w.-]{0,60}[\d_])[A-Za-z\d]++(?:[._-]++[A-Za-z\d]++)+")
+_RELEASE = re.compile(
+    r"(?i)(?:version |release |v)\d[\w.-]*(?: [(–—-].{0,40})?|\[?\d+\.\d[\w.-]*\]?(?: [(–—-].{0,40})?"
+)
+_WITHIN_NAME = re.compile(r"[ -]|['’]| & ")
+
+
+def bare_title(title: str) -> str:
+    """'Mercury (planet)' is mentioned as 'Mercury'."""
+    return _QUALIFIER.sub("", title) or title
+
+
+def is_a_release(heading: str) -> bool:
+    """In release notes, a sentence means little without the version that it stands under."""
+    return bool(_RELEASE.fullmatch(heading))
+
+
+def title_key(title: str) -> str:
+    return " ".join(words(bare_title(title)))
+
+
+@lru_cache(maxsize=256)
+def mention_keys(text: str) -> dict[str, Span]:
+    """Each run of words that could be a title, by its key, with where it first stands.
+
+    A lone lower-case word is left out, since it is far more often just a word.
+    """
+    matches = list(WORD.finditer(text))
+    folded = [fold(match[0]) for match in matches]
+    keys: dict[str, Span] = {}
+    for first, match in enumerate(matches):
+        has_content = False
+        longest = 4 if match[0].islower() and folded[first] != "the" else _LONGEST_TITLE
+        for last in range(first, min(first + longest, len(matches))):
+            has_content = has_content or folded[last] not in STOP_WORDS
+            if (has_content or last - first > 1) and (last > first or not match[0].islower()):
+                keys.setdefault(" ".join(folded[first : last + 1]), (match.start(), matches[last].end()))
+    return keys
+
+
+@lru_cache(maxsize=1024)
+def name_spans(text: str) -> tuple[Span, ...]:
+    """Runs of capitalised words, and identifiers such as `ERR-402` or `max_retries`, in order."""
+    spans: list[Span] = []
+    reach, previous = -1, ""
+    for match in WORD.finditer(text):
+        word, gap = match[0], text[max(reach, 0) : match.start()]
+        joined = reach >= 0 and bool(_WITHIN_NAME.fullmatch(gap) or (len(previous) == 1 and gap in (".", ". ")))
+        capital = word[0].isupper()
+        if joined and (capital or (word.isdigit() and len(word) < 4 and previous not in _JOINERS)):
+            spans[-1] = (spans[-1][0], match.end())
+        elif capital and (word.lower() not in STOP_WORDS or (word.isupper() and len(word) > 1)):
+            spans.append(match.span())
+        elif not (joined and word in _JOINERS):
+            reach = -1
+            continue
+        reach, previous = match.end(), word
+    identifiers = [match.span() for match in _IDENTIFIER.finditer(text)]
+    spans = [span for span in spans if not any(start <= span[0] and span[1] <= end for start, end in identifiers)]
+    return tuple(sorted(spans + identifiers))
+
+
+def names_lacking(question: str, text: str) -> list[str]:
+    """The question's names of which `text` has no word."""
+    known = term_set(text)
+    return [name for name in names(question[:1].lower() + question[1:]) if term_set(name).isdisjoint(known)]
+
+
+def names(text: str) -> list[str]:
+    return list(dict.fromkeys(text[start:end] for start, end in name_spans(text)))
