@@ -27,7 +27,7 @@ from citehop.core.events import Judged
 from citehop.core.state import RunState
 from citehop.questions.inquiry import decompose
 from citehop.ranking import fitted, pool, sufficiency
-from citehop.tools import follow
+from citehop.tools.retrieval import follow
 
 MULTI_HOP = ("hotpotqa", "2wiki", "musique")
 SINGLE_HOP = ("squad2", "conversations", "aws-docs")

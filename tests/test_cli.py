@@ -88,7 +88,7 @@ def test_a_stopped_process_leaves_an_honest_run(cli, reservo, sent, status):
     program = """
 import asyncio, signal
 from citehop.cli.app import main
-from citehop.tools.search import SearchTool
+from citehop.tools.retrieval.search import SearchTool
 async def stall(*_):
     print("searching", flush=True)
     await asyncio.sleep(120)

@@ -178,7 +178,7 @@ class Hanging(StubEngine):
     ],
 )
 def test_one_source_being_down_gives_an_answer_that_says_so(other, said, monkeypatch):
-    monkeypatch.setattr("citehop.tools.sources._PATIENCE", 0.5)
+    monkeypatch.setattr("citehop.tools.retrieval.sources._PATIENCE", 0.5)
     agent = Agent([StubEngine(results={"*": ["p2"]}), other], limits=Limits(seconds=300))
     answer = agent.ask("How many letters does a password have?")
     assert (answer.status, answer.text) == ("answered", f"A password has at least ten letters. [1]\n{DEGRADED}")

@@ -18,7 +18,7 @@ from citehop.llm.posting import MOST_REPLY_BYTES
 from citehop.llm.settings import ModelSettings
 from citehop.planners.llm.briefing import _HISTORY_TURNS
 from citehop.tools.control import _MOST_NEEDS, _TEXT
-from citehop.tools.search import SearchTool
+from citehop.tools.retrieval.search import SearchTool
 from tests.model_server import Failure, ModelServer, Turn
 from tests.stubs import PAGES, QUESTION, NoJudge, StubEngine, answer, call, play, results_of, scripted, search
 

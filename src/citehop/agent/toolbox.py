@@ -21,11 +21,11 @@ from citehop.planners.builtin import BuiltinPlanner
 from citehop.store.ledger import Ledger
 from citehop.tools.adapter import Adapter
 from citehop.tools.control import AskUser, StateNeeds
-from citehop.tools.follow import FollowTool
-from citehop.tools.lookup import LookupTool
 from citehop.tools.options import Approval, Guarded
+from citehop.tools.retrieval.follow import FollowTool
+from citehop.tools.retrieval.lookup import LookupTool
+from citehop.tools.retrieval.search import SearchTool
 from citehop.tools.rules import rule_for
-from citehop.tools.search import SearchTool
 from citehop.tools.writes import LedgeredWrite
 
 _FACET_SECONDS = 5

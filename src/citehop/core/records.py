@@ -97,6 +97,8 @@ class Passage(Record):
     """When its document was last changed, in ISO 8601."""
     stale: bool = False
     """Its file has changed since, and can no longer be read."""
+    subsections: tuple[str, ...] = ()
+    """The headings that follow it within its section, where a search has looked them up."""
     fields: dict[str, JsonValue] = {}
     scores: dict[str, float] = {}
     """What each stage of the search made of it."""

@@ -10,7 +10,7 @@ from citehop.core.events import RunStarted
 from citehop.core.records import Caller, Passage
 from citehop.core.state import RunState
 from citehop.core.threads import in_daemon
-from citehop.tools.sources import Sources
+from citehop.tools.retrieval.sources import Sources
 
 
 @dataclass(frozen=True)

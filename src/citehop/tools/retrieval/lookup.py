@@ -9,9 +9,9 @@ from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Passage
 from citehop.core.state import RunState
 from citehop.text.terms import share_found
-from citehop.tools.cutting import parts_near
-from citehop.tools.search import source_argument
-from citehop.tools.sources import Sources
+from citehop.tools.retrieval.cutting import parts_near
+from citehop.tools.retrieval.search import source_argument
+from citehop.tools.retrieval.sources import Sources
 
 _BEFORE, _AFTER = 1, 3
 

@@ -12,7 +12,7 @@ from citehop.core.records import Passage
 from citehop.core.state import RunState
 from citehop.net.retries import within
 from citehop.net.variables import without_secrets
-from citehop.tools.cutting import best_parts, is_long
+from citehop.tools.retrieval.cutting import best_parts, is_long
 
 _PATIENCE = 20
 """Seconds for one of several engines: less than the call has, so that one that hangs does not cost the others' hits."""

@@ -21,8 +21,8 @@ from citehop.ranking.profiles import profile, question_profile, roots
 from citehop.text.markup import links, searchable
 from citehop.text.names import bare_title
 from citehop.text.terms import share_found
-from citehop.tools.cutting import best_parts
-from citehop.tools.sources import Sources, scored
+from citehop.tools.retrieval.cutting import best_parts
+from citehop.tools.retrieval.sources import Sources, scored
 
 MOST_BRIDGES = 3
 _BRIDGES_READ = 2

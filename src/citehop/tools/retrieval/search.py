@@ -15,8 +15,8 @@ from citehop.core.state import RunState
 from citehop.encoders.reranker import Reranker
 from citehop.text.markup import searchable
 from citehop.text.names import mention_keys, title_key
-from citehop.tools.filters import Filters
-from citehop.tools.sources import Sources, scored
+from citehop.tools.retrieval.filters import Filters
+from citehop.tools.retrieval.sources import Sources, scored
 
 _FETCHED = 50
 _RERANKED = 20

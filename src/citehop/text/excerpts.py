@@ -1,0 +1,173 @@
+"""Part of a passage as Markdown that stands alone: under its headings, with its lead-in, header row or fence."""
+
+import re
+import textwrap
+from urllib.parse import urljoin
+
+from citehop.core.records import Passage
+from citehop.text.blocks import BULLET, CALLOUT, CODE_DIRECTIVE, FENCE, Block, blocks_of
+from citehop.text.markup import plain
+from citehop.text.sentences import Span
+from citehop.text.units import units_of
+
+_RETIRED = frozenset(
+    {"archived", "deprecated", "expired", "obsolete", "outdated", "retired", "superseded", "withdrawn"}
+)
+_TAGS = (
+    "a|abbr|b|blockquote|br|center|code|dd|details|div|dl|dt|em|figure|font|h[1-6]|hr|i|img|kbd|li|ol|p|pre|small|span"
+    "|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul"
+)
+_INLINE = re.compile(
+    r"(?P<escape>\\.)"
+    r"|(?::[\w:-]{1,30}+:)`[~.!]?(?P<role>[^`<]{1,200}+)(?:<[^`>]*+>)?`"
+    r"|(?<!`)`(?P<rst_label>[^`<]{1,200}+)(?:<(?P<rst_address>[^`>]++)>)?`__?(?!\w)"
+    r"|(?P<code>(?<!`)(?P<ticks>`++).{1,1000}?(?<!`)(?P=ticks)(?!`))"
+    r"|!\[[^\]]{0,300}+\](?:\([^)]{0,5000}+\)|\[[^\]]{0,100}+\])"
+    r"|\]\((?P<address>[^\s()]{1,600}+)(?=[ )])"
+    r"|\[(?P<reference>[^\[\]]{1,200}+)\]\[[^\[\]]{0,100}+\]"
+    r"|\[(?P<footnote>\d{1,3})\](?!\()"
+    r"|<a [^<>]{0,200}?href=[\"'](?P<href>[^\"'\s()<>]++)[^<>]*+>(?P<label>[^<>\[\]]{1,300}+)</a>"
+    r"|(?P<autolink><(?:https?://|mailto:|[\w.+-]++@)[^\s<>]++>)"
+    rf"|<!--.{{0,2000}}?-->|(?P<tag></?(?:{_TAGS})(?:\s[^<>]{{0,600}}+)?/?>)"
+    r"|\{\{[<%].{0,300}?[>%]\}\}|\{%.{0,300}?%\}|\{:[^{}]{0,100}+\}"
+    r"|(?P<live><(?=[A-Za-z/!?])|!(?=\[))"
+)
+
+
+def as_excerpt(passage: Passage, span: Span) -> str:
+    """No HTML or image is left live, since clients render this."""
+    text = passage.text
+    blocks = [block for block in blocks_of(text) if block.span[0] < span[1] and span[0] < block.span[1]]
+    blocks = [block for block in blocks if block.kind != "markup"]
+    if not blocks:
+        return ""
+    written = _lead_ins(passage, blocks[0])
+    indents: list[int] = []
+    for before, block in zip([None, *blocks], blocks, strict=False):
+        part = _written(passage, block, (max(block.span[0], span[0]), min(block.span[1], span[1])))
+        if block.kind == "item":
+            indents = [*(indent for indent in indents if indent < block.indent), block.indent]
+            part = "    " * (len(indents) - 1) + part
+        else:
+            indents = []
+        if block.kind == "row" and not (before and before.kind in ("header", "row")):
+            part = f"{_header_above(passage, block)}\n{part}".lstrip()
+        elif before and (block.kind == "row" or before.kind == block.kind == "item"):
+            part = f"{written.pop()}\n{part}"
+        written.append(part)
+    if len(passage.subsections) > 1 and span[1] >= units_of(text)[-1].span[1]:
+        written.append("\n".join(f"- {_inert(heading)}" for heading in passage.subsections))
+    return "\n\n".join(filter(None, written))
+
+
+def heading_of(passage: Passage) -> str:
+    """The bold line above an excerpt. A page that says it is no longer in force is marked so."""
+    path = [part for part in (passage.title, *passage.heading.split(" > ")) if part]
+    line = _inert(" › ".join(path).replace("*", r"\*"))
+    if status := retired_status(passage):
+        line += f" ({', '.join(filter(None, [status, (passage.date or '')[:10]]))})"
+    return f"**{line.strip()}**" if line.strip() else ""
+
+
+def retired_status(passage: Passage) -> str | None:
+    """The word by which a page's fields say that it is no longer in force."""
+    flags = [name for name, value in passage.fields.items() if value is True]
+    stated = [str(passage.fields.get(name, "")) for name in ("status", "state", "category")]
+    return next((word.lower() for word in (*stated, *flags) if word.lower() in _RETIRED), None)
+
+
+def _lead_ins(passage: Passage, first: Block) -> list[str]:
+    """What introduces the list that an item stands in, outermost first. It may reverse all that the item says."""
+    if first.kind != "item":
+        return []
+    text, found, indent = passage.text, [], first.indent
+    blocks = blocks_of(text)
+    for unit in reversed([unit for unit in units_of(text) if unit.span[1] <= first.span[0]]):
+        block = blocks[unit.block]
+        if block.kind == "item" and block.indent < indent:
+            opening = next(other for other in units_of(text) if other.block == unit.block)
+            found.insert(0, _written(passage, block, opening.span))
+            indent = block.indent
+        elif block.kind in ("prose", "callout") and block.indent <= indent:
+            return [_written(passage, block, unit.span), *found]
+    return found if passage.table_header.startswith("|") else [_inert(passage.table_header), *found]
+
+
+def _header_above(passage: Passage, row: Block) -> str:
+    headers = [block for block in blocks_of(passage.text) if block.kind == "header" and block.span < row.span]
+    header = passage.text[slice(*headers[-1].span)] if headers else passage.table_header
+    return _table_head(header) if "|" in header else ""
+
+
+def _table_head(header: str) -> str:
+    line = _row(header.partition("\n")[0], None)
+    columns = line.count("|") - line.count(r"\|") - 1
+    return f"{line}\n{'|---' * columns}|"
+
+
+def _row(line: str, url: str | None) -> str:
+    return f"| {_inert(line.strip().removeprefix('|').removesuffix('|'), url)} |"
+
+
+def _written(passage: Passage, block: Block, span: Span) -> str:
+    source = passage.text[slice(*span)]
+    match block.kind:
+        case "code":
+            return _fenced(passage.text, block, span)
+        case "header":
+            return _table_head(source)
+        case "row":
+            return _row(source, passage.url)
+        case "callout" if callout := CALLOUT.match(" ".join(source.split())):
+            name = callout["name"].replace("version", "version ").capitalize()
+            title = _inert(callout["title"].strip(" \"'[]"), passage.url)
+            return f"**{name}:** {title}".rstrip() if name else f"**{title}**"
+    source = _inert(re.sub(r"\n[ \t]*>", "\n", source), passage.url)
+    source = source.removesuffix(" ::").replace("::", ":") if source.endswith("::") else source
+    if block.kind == "item" and not BULLET.match(source):
+        return f"- … {source}"
+    return re.sub(r"^(?:[•*+]|#\.) ", "- ", source) if block.kind == "item" else re.sub(r"^#{1,6} ", "", source)
+
+
+def _fenced(text: str, block: Block, span: Span) -> str:
+    opening = text[slice(*block.span)].partition("\n")[0]
+    fence, directive = FENCE.match(opening), CODE_DIRECTIVE.match(opening)
+    lines = text[text.rfind("\n", 0, span[0]) + 1 : span[1]].split("\n")
+    if span[0] == block.span[0] and (fence or directive):
+        del lines[0]
+    while directive and lines and re.match(r"\s*:[\w-]+:", lines[0]):
+        del lines[0]
+    if fence and lines and span[1] == block.span[1]:
+        lines[-1] = lines[-1].rstrip().removesuffix(fence[1])
+    code = textwrap.dedent("\n".join(line.rstrip() for line in lines)).strip("\n")
+    ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{ticks}{fence[2] if fence else directive[1] if directive else ''}\n{code}\n{ticks}" if code else ""
+
+
+def _inert(source: str, url: str | None = None) -> str:
+    """One line of Markdown, with links that work away from their page, and without other dialects' markup."""
+
+    def address(target: str) -> str:
+        try:
+            return urljoin(url or "", target)
+        except ValueError:
+            return target
+
+    def replaced(found: re.Match[str]) -> str:
+        if found["role"]:
+            return f"`{found['role'].strip()}`"
+        if label := found["rst_label"] or found["label"]:
+            target = found["rst_address"] or found["href"]
+            return f"[{plain(label).strip()}]({address(target)})" if target else label
+        if found["address"]:
+            return f"]({address(found['address'])}"
+        if found["footnote"]:
+            return rf"\[{found['footnote']}\]"
+        if found["live"]:
+            return f"\\{found['live']}"
+        if found["reference"]:
+            return _inert(found["reference"])
+        separates = found["tag"] and re.match(r"</?(?:br|li|p|t[dh])\b", found["tag"])
+        return found["escape"] or found["code"] or found["autolink"] or (" " if separates else "")
+
+    return " ".join(_INLINE.sub(replaced, " ".join(source.split())).split())

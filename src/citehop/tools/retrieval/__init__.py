@@ -1,0 +1,1 @@
+"""The tools through which planners reach the engines."""
