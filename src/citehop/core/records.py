@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, JsonValue, field_validator, model_va
 
 T = TypeVar("T")
 
+_PAGE_SUFFIXES = (".md", ".markdown", ".mdown", ".mdx", ".txt", ".text")
+
 # A field that users fill: any sequence is taken, and a tuple is kept.
 if TYPE_CHECKING:
     Many = Sequence[T]
@@ -85,7 +87,10 @@ class Passage(Record):
     text: str = ""
     heading: str = ""
     table_header: str = ""
-    """The header row of the table that this passage starts in the middle of."""
+    """The header row of the table, or the lead-in of the list, that this passage starts in the middle of.
+
+    A lead-in is the last sentence of the paragraph right before the list, and never starts with "|".
+    """
     start: int | None = None
     end: int | None = None
     line: int | None = None
@@ -125,6 +130,12 @@ class Passage(Record):
     def document(self) -> tuple[str, str]:
         """Equal for passages of one document."""
         return (self.source, self.text if self.doc_id is None else self.doc_id)
+
+    @property
+    def is_record(self) -> bool:
+        """Whether it is from a catalogue's entry. A page is not, whatever fields its front matter gives it."""
+        is_page = (self.doc_id or "").lower().endswith(_PAGE_SUFFIXES)
+        return not is_page and bool(self.fields.keys() - {"category"})
 
     @property
     def section(self) -> str:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from citehop.text.markup import plain
+from citehop.text.sentences import sentence_spans
 
 PASSAGE_SIZE = 1200
 """Characters without markup: about what the default embedder reads."""
@@ -35,6 +37,7 @@ class Block:
     heading: str = ""
     anchor: str = ""
     table_header: str = ""
+    """What a passage that starts here carries: its table's header row, or its list's lead-in."""
     is_code: bool = False
 
 
@@ -42,7 +45,12 @@ def markdown_blocks(text: str, line_starts: list[int], body_start: int) -> list[
     first_line = bisect_right(line_starts, body_start) - 1
     blocks, header = {body_start: Block(body_start)}, ""
     tokens = _parser.parse(text[body_start:])
+    lead_ins = [""]  # one more for each list that is open
     for at, token in enumerate(tokens):
+        if token.type.endswith("_list_open"):
+            lead_ins.append(_lead_in(tokens, at) or lead_ins[-1])
+        elif token.type.endswith("_list_close"):
+            lead_ins.pop()
         if token.map is None or first_line + token.map[0] >= len(line_starts):
             continue
         start = max(line_starts[first_line + token.map[0]], body_start)
@@ -54,8 +62,18 @@ def markdown_blocks(text: str, line_starts: list[int], body_start: int) -> list[
         elif token.type == "tr_open":
             blocks.setdefault(start, Block(start, table_header=header))
         elif token.type in ("paragraph_open", "list_item_open", "fence", "code_block", "hr"):
-            blocks[start] = Block(start, is_code=token.type == "fence")
+            blocks[start] = Block(start, table_header=lead_ins[-1], is_code=token.type == "fence")
     return [blocks[start] for start in sorted(blocks)]
+
+
+def _lead_in(tokens: list[Token], list_at: int) -> str:
+    """The last sentence of the paragraph right before a list. One that could pass for a table's header is dropped."""
+    if not list_at or tokens[list_at - 1].type != "paragraph_close":
+        return ""
+    paragraph = " ".join(tokens[list_at - 2].content[-PASSAGE_SIZE:].split())
+    spans = sentence_spans.__wrapped__(paragraph)
+    sentence = paragraph[slice(*spans[-1])] if spans else ""
+    return "" if sentence.startswith("|") else sentence
 
 
 def converted_blocks(text: str) -> list[Block]:

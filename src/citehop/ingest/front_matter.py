@@ -1,16 +1,111 @@
 """The YAML or TOML at the top of a Markdown file."""
 
+import json
+import math
 import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, time
+from typing import Any
+
+import yaml
+from pydantic import JsonValue
+
+from citehop.core.errors import InputError
 
 _YAML = re.compile(r"---[ \t]*\r?\n(?=(?:[ \t]*(?:#.*)?\r?\n){0,5}[\w-]+:)((?s:.{0,5000}?))\r?\n---[ \t]*(?:\r?\n|\Z)")
 _TOML = re.compile(r"\+\+\+[ \t]*\r?\n(.{0,5000}?)\r?\n\+\+\+[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 _ENTRY = re.compile(r"^([\w-]+)(?::|[ \t]*=)[ \t]*(?:[>|][+-]?((?:\r?\n[ \t]+.*)+)|(.+))", re.MULTILINE)
+_NEXT_YAML_KEY = re.compile(r"\n(?=[\w\"'][^:\n]*:)")
+_NEXT_TOML_KEY = re.compile(r"\n(?=[\w\"'][^=\n]*=)")
+_TOML_TABLE = re.compile(r"^\[\[?[\w.-]+\]", re.MULTILINE)
+_FENCED = re.compile(r"\s*+(---|\+\+\+)[ \t]*\r?\n(.*?)\n(?:\1|\.\.\.)", re.DOTALL)
+_GROUPS = re.compile(r"^[\"']?groups[\"']?[ \t]*[:=]", re.IGNORECASE | re.MULTILINE)
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.\d+)?")
 
 
 def front_matter(text: str) -> tuple[dict[str, str], int]:
-    """Its plain top-level values, and where the body starts. Read by line, as much of it is not quite YAML."""
+    """Its top-level values as written, and where the body starts. Read by line, as much of it is not quite YAML."""
     if not (front := _YAML.match(text) or _TOML.match(text)):
         return {}, 0
-    entries = reversed(_ENTRY.findall(front[1]))
-    values = {key.lower(): (" ".join(folded.split()) or value).strip().strip("\"'") for key, folded, value in entries}
-    return values, front.end()
+    return {key.lower(): value for key, value in _as_written(front[1]).items()}, front.end()
+
+
+def typed_values(text: str) -> dict[str, Any]:
+    """Its top-level values with their types. An entry that does not parse is kept as text, and spoils no other."""
+    if front := _YAML.match(text):
+        entries, parse = _NEXT_YAML_KEY.split(front[1]), _parse_yaml
+    elif front := _TOML.match(text):
+        entries, parse = _NEXT_TOML_KEY.split(_TOML_TABLE.split(front[1])[0]), _parse_toml
+    else:
+        if (unread := _FENCED.match(text)) and _GROUPS.search(unread[2]):  # read as text, it would be public
+            raise InputError('it has "groups" in front matter that is too long or does not start with a plain key')
+        return {}
+    if len(_GROUPS.findall(front[1])) > 1:
+        raise InputError('its front matter has "groups" twice')
+    if (values := parse(front[1])) is not None:
+        return values
+    values = {}
+    for entry in reversed(entries):
+        parsed = parse(entry)
+        if parsed is None and _GROUPS.search(entry):
+            raise InputError('its front matter has "groups" that are not a list of names')
+        values |= parsed or _as_written(entry)
+    return values
+
+
+def as_field(value: object) -> JsonValue:
+    """A scalar or a list of scalars. None for anything else."""
+    if isinstance(value, list):
+        items = [_scalar(item) for item in value]
+        return [item for item in items if item is not None] or None
+    return _scalar(value)
+
+
+def _scalar(value: object) -> JsonValue:
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str):
+        return value.strip() or None
+    return value if isinstance(value, int) and value.bit_length() < 64 else None
+
+
+def _as_written(source: str) -> dict[str, str]:
+    entries = reversed(_ENTRY.findall(source))
+    return {key: (" ".join(folded.split()) or value).strip().strip("\"'") for key, folded, value in entries}
+
+
+def _parse_toml(source: str) -> dict[str, Any] | None:
+    with suppress(ValueError, RecursionError):
+        return tomllib.loads(source.rstrip())
+    return None
+
+
+def _parse_yaml(source: str) -> dict[str, Any] | None:
+    """Only composed into nodes, so that no tag builds an object and no alias is expanded."""
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
+        root = yaml.compose(source, yaml.SafeLoader)
+        if isinstance(root, yaml.MappingNode):
+            return dict(_yaml_entries(root))
+    return None
+
+
+def _yaml_entries(root: yaml.MappingNode) -> Iterator[tuple[str, object]]:
+    for key, node in root.value:
+        if isinstance(key, yaml.ScalarNode):
+            is_list = isinstance(node, yaml.SequenceNode)
+            yield key.value, [_yaml_scalar(item) for item in node.value] if is_list else _yaml_scalar(node)
+
+
+def _yaml_scalar(node: yaml.Node) -> object:
+    """YAML 1.1 reads the language `no` as false, and 12:30 and 0123 as other numbers. Here they stay text."""
+    if not isinstance(node, yaml.ScalarNode):
+        return node
+    kind, written = node.tag.rpartition(":")[2], node.value.lower()
+    is_number = kind in ("int", "float") and _NUMBER.fullmatch(written)
+    if is_number or (kind == "bool" and written in ("true", "false")):
+        return json.loads(written)
+    return None if kind == "null" else node.value

@@ -142,7 +142,8 @@ class _Sync:
             self._store(document, fetched)
             if progress:
                 progress(count / len(documents))
-        if notes := [*fetched.file.notes, *field_notes(documents)]:
+        is_page = fetched.format.reader.startswith("text.")  # one page's front matter is no column to judge
+        if notes := [*fetched.file.notes, *field_notes([] if is_page else documents)]:
             self._report.notes[name] = notes
         if all(doc_id in self._seen for doc_id in self._held.get(name, [])):
             self._destination.stamp_file(self._name, name, fetched.stamp)

@@ -51,7 +51,7 @@ class Check:
 
 def wish_among_records(inquiry: Inquiry, state: RunState, encoders: Encoders) -> Wish | None:
     """ "Which tent has a porch?" is a wish if the search found records of tents, and it names none of them."""
-    best = [item for result in state.searches[:1] for item in result.evidence if item.fields.keys() - {"category"}]
+    best = [item for result in state.searches[:1] for item in result.evidence if item.is_record]
     if not best or not (wish := loose_wish(inquiry)):
         return None
     named = (mention_keys(inquiry.question).get(title_key(item.title)) for item in best)

@@ -17,6 +17,7 @@ FROM documents, json_each(documents.fields) AS field,
     json_each(CASE field.type WHEN 'array' THEN field.value ELSE json_array(field.value) END) AS item
 WHERE documents.fields != '{{}}' AND field.type != 'object' AND item.type NOT IN ('null', 'array', 'object')
     AND item.value != ''
+    AND (doc_id != file OR file LIKE '%.json' OR field.key = 'category') -- front matter makes no catalogue of pages
 """
 
 

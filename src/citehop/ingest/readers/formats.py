@@ -37,15 +37,15 @@ class Format:
 
 
 CODE = Format("code.read_code", limits.LARGEST_CODE)
-JSON = Format("records.read_json", limits.LARGEST_RECORDS)
-TEXT = Format("text.read_markdown", limits.LARGEST_TEXT)
+JSON = Format("records.read_json", limits.LARGEST_RECORDS, version=2)
+TEXT = Format("text.read_markdown", limits.LARGEST_TEXT, version=2)
 HTML = Format("html.read_html", limits.LARGEST_TEXT, isolated=True)
 
 _SUFFIXES = {
     TEXT: "md markdown mdown txt text",
-    Format("text.read_mdx", limits.LARGEST_CODE): "mdx",
+    Format("text.read_mdx", limits.LARGEST_CODE, version=2): "mdx",
     Format("text.read_rst", limits.LARGEST_TEXT): "rst rest",
-    Format("records.read_json_lines", limits.LARGEST_RECORDS): "jsonl ndjson",
+    Format("records.read_json_lines", limits.LARGEST_RECORDS, version=2): "jsonl ndjson",
     JSON: "json",
     Format("delimited.read_delimited", limits.LARGEST_TEXT, isolated=True): "csv tsv tab",
     HTML: "html htm xhtml",

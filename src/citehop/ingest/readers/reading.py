@@ -36,8 +36,8 @@ class File:
             self.notes.append(f"it is not Unicode, and was read as {encoding}; if that garbles it, save it as UTF-8")
         return text
 
-    def document(self, text: str, category: str | None = None, **details: Any) -> Document:
-        """The whole file. Unless it states a category, that is its top folder."""
-        category = category or (self.name.partition("/")[0] if "/" in self.name and not self.url else None)
+    def document(self, text: str, **details: Any) -> Document:
+        """The whole file, with its top folder as its category."""
+        category = self.name.partition("/")[0] if "/" in self.name and not self.url else None
         details["url"] = self.url or details.get("url")
         return Document(doc_id=self.name, text=text, fields={"category": category} if category else {}, **details)

@@ -52,7 +52,7 @@ def read_json(file: File) -> list[Document]:
     if rows and "_id" in _keys(rows):
         documents = records(enumerate(rows, 1), "record")
     elif rows and (key := key_of(rows)) and (title_of(rows[0]) or prose_of(rows[0]) or "groups" in _keys(rows)):
-        rows = [_without_secrets(file, row) for row in rows]
+        rows = [without_secrets(file, row) for row in rows]
         documents = records(enumerate((_entry(file, row, key) for row in rows), 1), "record")
     elif "groups" in _keys(rows) and any(map(prose_of, rows)):
         raise InputError('its records have "groups", so each needs an "_id"')
@@ -107,6 +107,14 @@ def is_field(key: str) -> bool:
     return key.strip().lower() not in _RESERVED
 
 
+def groups_of(given: object) -> tuple[str, ...] | None:
+    """From a list, or from names with commas between them. None leaves a document with the groups of its source."""
+    groups = given.split(",") if isinstance(given, str) else given
+    if groups is not None and not (isinstance(groups, list) and all(isinstance(g, str) and g.strip() for g in groups)):
+        raise InputError('has "groups" that are not a list of names')
+    return tuple(sorted({group.strip() for group in groups})) if groups else None
+
+
 def _lenient_json(text: str) -> Any:
     """Settings files have comments and trailing commas."""
     try:
@@ -156,11 +164,11 @@ def _entry(file: File, row: Row, key: str) -> Row:
     return rest | {"_id": f"{file.name}#{row[key]}", "title": row[title] if title else "", "text": text}
 
 
-def _without_secrets(file: File, value: Any, key: str = "") -> Any:
+def without_secrets(file: File, value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
-        return {name: _without_secrets(file, item, name) for name, item in value.items()}
+        return {name: without_secrets(file, item, name) for name, item in value.items()}
     if isinstance(value, list):
-        return [_without_secrets(file, item, key) for item in value]
+        return [without_secrets(file, item, key) for item in value]
     if not isinstance(value, str):
         return value
     named = f'{key[-40:]}="'
@@ -176,16 +184,13 @@ def _spelled(value: Any) -> str:
 def _record(row: Row, others_have_text: bool) -> Document:
     row = {known if (known := key.strip().lower()) in _RESERVED else key: value for key, value in row.items()}
     id_key = "_id" if "_id" in row else "id"
-    doc_id, groups = row.get(id_key), row.get("groups")
+    doc_id = row.get(id_key)
     if isinstance(doc_id, bool) or not isinstance(doc_id, str | int) or doc_id == "":
         raise InputError('needs an "_id" that is a string or a whole number')
     for key in ("title", "text", "url"):
         if isinstance(row.get(key), dict | list):
             raise InputError(f'has a "{key}" that is not a string')
-    if isinstance(groups, str):
-        groups = groups.split(",")
-    if groups is not None and not (isinstance(groups, list) and all(isinstance(g, str) and g.strip() for g in groups)):
-        raise InputError('has "groups" that are not a list of names')
+    groups = groups_of(row.get("groups"))
     fields = {key: value for key, value in row.items() if key not in _RESERVED and key != id_key}
     text = row.get("text")
     if text is None:  # a catalogue entry: its prose is the longest field so named, or the longest of all
@@ -201,5 +206,5 @@ def _record(row: Row, others_have_text: bool) -> Document:
         url=str(row["url"]) if row.get("url") else None,
         fields=fields,
         date=stated_date(fields),
-        groups=tuple(sorted({group.strip() for group in groups})) if groups else None,
+        groups=groups,
     )
