@@ -131,7 +131,7 @@ def test_a_model_is_asked_to_call_a_tool(model, provider, turn, ok, said):
 def test_the_command(cli, write):
     Path("citehop.toml").write_text("index.vectors = false")
     failed = cli("check")
-    assert (failed.returncode, failed.stdout.splitlines()[-1]) == (1, "1 of 2 checks failed.")
+    assert (failed.returncode, failed.stdout.splitlines()[-1]) == (1, "1 of 3 checks failed.")
     assert "FAIL  source docs\n      Nothing is indexed" in failed.stdout
     Index(settings=Settings.load()).sync(write({"a.md": "Ask for help at the desk."}))
     passed = cli("check", "--json")

@@ -1,4 +1,4 @@
-"""One harmless call to each thing that the settings name, and what to fix where it fails. Nothing here writes."""
+"""One harmless call to each thing that the settings name, and what to fix where it fails. Only encoders are stored."""
 
 import asyncio
 import re
@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from citehop.agent.assembly import shared_encoders, varied
 from citehop.agent.index import Index
 from citehop.agent.settings import Settings
 from citehop.agent.sources import DEFAULT_NAME, configured_source, default_index
@@ -17,6 +18,7 @@ from citehop.core.errors import CallError, CitehopError, ConfigError, ModelError
 from citehop.core.protocols import ToolSpec, object_schema
 from citehop.core.records import Caller, Record
 from citehop.core.threads import in_daemon
+from citehop.encoders.model import cache_folder
 from citehop.engines.opensearch.engine import OpenSearchEngine
 from citehop.llm.client import NO_TOOLS_HINT
 from citehop.llm.exchange import Prompt
@@ -29,7 +31,7 @@ _READY = ToolSpec(name="report_ready", description="Report that you are ready.",
 
 
 class Check(Record):
-    kind: Literal["store", "source", "tool", "model", "webhook"]
+    kind: Literal["store", "source", "tool", "model", "webhook", "encoders"]
     name: str
     ok: bool
     certain: bool = True
@@ -42,6 +44,8 @@ class Check(Record):
 
 async def check_all(settings: Settings, home: Path, caller: Caller, query: str) -> list[Check]:
     """Each part is built apart from the others, so that one fault hides none of the rest."""
+    # First and alone, or a source would wait for the embedder, and a build would slow the calls that are timed.
+    encoders = await _timed("encoders", "cache", "encoders", partial(_encoders, settings))
     try:
         has_index = await in_daemon(partial(default_index, settings, home), "citehop-check") is not None
     except CitehopError:
@@ -59,7 +63,7 @@ async def check_all(settings: Settings, home: Path, caller: Caller, query: str) 
         checks.append(_timed("tool", name, table, work))
     if settings.escalation.webhook:
         checks.append(_timed("webhook", "escalation", "escalation", partial(_webhook, settings)))
-    return list(await asyncio.gather(*checks))
+    return [*await asyncio.gather(*checks), encoders]
 
 
 async def _timed(kind: Any, name: str, table: str, work: Callable[[], Awaitable[str]]) -> Check:
@@ -101,6 +105,15 @@ def _fix(error: CitehopError, table: str) -> str | None:
 async def _store(settings: Settings, home: Path) -> str:
     where = await in_daemon(Database(settings.store.place(home)).check, "citehop-check")
     return f"runs can be kept in {where}"
+
+
+async def _encoders(settings: Settings) -> str:
+    """A run fetches some only when it needs them, so this is how a machine is readied to work offline."""
+    for own in (settings, *(varied(settings, name) for name in settings.variants)):
+        suite = shared_encoders(own)
+        for encoder in (suite.embedder, suite.reranker, suite.reader, suite.entailment):
+            await in_daemon(encoder.model.prepare, "citehop-check")
+    return f"all are in {cache_folder()}, and need no network"
 
 
 async def _source(settings: Settings, name: str, home: Path, caller: Caller, text: str) -> str:

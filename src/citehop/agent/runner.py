@@ -118,7 +118,7 @@ class Runner:
             return await self._ended(state, result)
 
     def get_ready(self, mode: Mode) -> dict[str, str]:
-        """The versions that a run will use. Downloads happen here, outside its time limit."""
+        """The versions that a run will use. The encoders that every run needs are downloaded here."""
         for parts in self.parts.variants.values():
             self.provenance(mode, parts)
         return self.provenance(mode, self.parts)[0]

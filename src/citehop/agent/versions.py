@@ -7,6 +7,9 @@ from citehop.agent.index import Index
 from citehop.core.engine import Engine
 from citehop.core.events import Mode
 from citehop.core.protocols import Planner
+from citehop.encoders.checkpoint import local_folder
+from citehop.encoders.model import Model
+from citehop.encoders.suite import Encoders, shared_embedder
 from citehop.judge.local import LocalJudge
 from citehop.judge.model import ModelJudge
 
@@ -14,22 +17,39 @@ _SHAPE_CONFIDENCE = ("planner", "model", "judge", "weights", "reranker", "reader
 
 
 def ready_versions(mode: Mode, parts: Parts, planner: Planner, sources: Sequence[Engine]) -> dict[str, str]:
-    """Loads whatever it names."""
+    """Fetches the encoders that the run is sure to need. The others wait for their first use."""
     versions = {**parts.versions, "planner": planner.name}
     for index in (source for source in sources if isinstance(source, Index)):
         versions[f"index.{index.name}"] = str(index.require_contents())
         if index.settings.index.vectors:
             versions[f"embedder.{index.name}"] = index.settings.encoders.embedder
+            shared_embedder(index.settings.encoders.embedder).model.prepare()
     for client in parts.clients:
         client.prepare()
     if not sources and not isinstance(parts.judge, LocalJudge | ModelJudge):
         return versions  # nothing is sure to need an encoder, so none is downloaded
-    needed = {"reranker": parts.encoders.reranker.model, "reader": parts.encoders.reader.model}
+    if parts.clients and mode == "ask":
+        parts.encoders.entailment.model.prepare()  # every claim of a chat model is checked
+    return versions | encoder_versions(mode, parts.encoders)
+
+
+def encoder_versions(mode: Mode, encoders: Encoders) -> dict[str, str]:
+    """The same whether or not an encoder is cached."""
+    versions = {"reranker": _with_digest(encoders.reranker.model), "reader": _without_download(encoders.reader.model)}
     if mode == "ask":
-        needed["entailment"] = parts.encoders.entailment.model
-    return versions | {role: f"{model.name}@{model.manifest['digest']}" for role, model in needed.items()}
+        versions["entailment"] = _without_download(encoders.entailment.model)
+    return versions
 
 
 def basis_of(versions: Mapping[str, str]) -> dict[str, str]:
     """What a calibration depends on. New documents, limits or instructions leave it good."""
     return {name: versions[name] for name in _SHAPE_CONFIDENCE if name in versions}
+
+
+def _with_digest(model: Model) -> str:
+    return f"{model.name}@{model.manifest['digest']}"
+
+
+def _without_download(model: Model) -> str:
+    """A checkpoint on the hub goes by its name. One in a folder can be trained again under the same name."""
+    return _with_digest(model) if local_folder(model.name) else model.name

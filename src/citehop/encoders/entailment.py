@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from citehop.core.errors import EncoderError
-from citehop.encoders.model import Model, on_all_cores
+from citehop.encoders.model import Model
 
 
 class Inference(NamedTuple):
@@ -22,7 +22,7 @@ class Entailment:
 
     def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
         """Probabilities for each (premise, hypothesis)."""
-        return on_all_cores(self._infer, pairs)
+        return self.model.map(self._infer, pairs)
 
     def _compute(self, pair: tuple[str, str]) -> Inference:
         logits = self.model.run(self.model.encode(*pair))[0]

@@ -7,13 +7,15 @@ import platform
 import re
 import shutil
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from citehop.core.clock import off_the_clock
 from citehop.core.errors import EncoderError
 from citehop.encoders.checkpoint import local_folder
 
@@ -37,7 +39,8 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 def on_all_cores(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    return list(_pool(os.getpid()).map(work, items))
+    context = copy_context()  # which holds the run's clock
+    return list(_pool(os.getpid()).map(lambda item: context.copy().run(work, item), items))
 
 
 def cache_folder() -> Path:
@@ -66,13 +69,13 @@ class Model:
         return self.prepare()[1]
 
     def load(self) -> _Loaded:
+        folder, manifest = self.prepare()
         with self._lock:
             if self._loaded is None:
                 from tokenizers import Tokenizer
 
                 from citehop.encoders.session import Session
 
-                folder, manifest = self.prepare()
                 try:
                     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
                     self._loaded = _Loaded(Session(folder / "model.onnx", manifest["config"]), tokenizer)
@@ -95,9 +98,15 @@ class Model:
     def run(self, encoding: "Encoding") -> "Floats":
         return self.load().session.run(encoding.ids, encoding.type_ids)
 
+    def map(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """On all cores. A download comes first, or it would hold up the threads that other runs need."""
+        if items:
+            self.prepare()
+        return on_all_cores(work, items)
+
     def prepare(self) -> tuple[Path, dict[str, Any]]:
         if self._prepared is None:
-            with self._lock:
+            with off_the_clock(), self._lock:
                 folder = cache_folder() / self._cache_key()
                 try:
                     if not folder.is_dir():

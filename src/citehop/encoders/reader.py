@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from citehop.encoders.model import Model, on_all_cores
+from citehop.encoders.model import Model
 from citehop.text.sentences import trim
 
 _LONGEST_ANSWER = 30
@@ -30,7 +30,7 @@ class Reader:
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[AnswerSpan, ...]]:
         """For each (question, text), the best spans that do not overlap, best first."""
-        return on_all_cores(self._read, pairs)
+        return self.model.map(self._read, pairs)
 
     def _compute(self, pair: tuple[str, str]) -> tuple[AnswerSpan, ...]:
         encoding = self.model.encode(*pair)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from citehop.core.clock import wait_on_the_clock
 from citehop.core.decoding import storable
 from citehop.core.errors import CallError, CitehopError, did_you_mean
 from citehop.core.events import Candidate, Held, ToolFinished
@@ -139,7 +140,7 @@ class Dispatcher:
         task = asyncio.ensure_future(self._tools[call.name].run(dict(call.arguments), state))
         try:
             # Unlike wait_for, this does not wait for a tool that ignores its cancellation.
-            await asyncio.wait([task], timeout=patience)
+            await wait_on_the_clock(task, patience)
         finally:
             in_time = not task.cancel()
             if spec.is_write:

@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 
+from citehop.core.clock import RunClock
 from citehop.core.events import Event, Judged, Paused, Planned, Resumed, Reviewed, RunFinished, RunStarted, Stopping
 from citehop.core.moves import Failure, Move
 from citehop.core.protocols import Judge, Planner
@@ -30,28 +30,31 @@ class Run:
     ) -> None:
         self.state = state
         self._planner, self._dispatcher, self._judge, self._listeners = planner, dispatcher, judge, listeners
-        self._started = time.monotonic() - state.seconds  # so time spent waiting for a person is not counted
+        self._clock = RunClock(state.seconds)  # so time spent waiting for a person is not counted
 
     async def execute(self, opening: RunStarted | Resumed, stored: Callable[[], Awaitable[None]]) -> SearchResult:
         """Until the run ends or pauses. Nothing is done before `stored` has seen the opening event to disk."""
         self._emit(opening)
         try:
             await stored()
-            if self.state.steps and not self.state.pause and getattr(opening, "decision", None) != "replied":
-                await self._act()
-            await self._work()
-            if self.state.closing and stop_rules.closing_turn_fits(self.state, self._clock()):
-                await self._turn()
+            with self._clock.running():
+                if self.state.steps and not self.state.pause and getattr(opening, "decision", None) != "replied":
+                    await self._act()
+                await self._work()
+                if self.state.closing and stop_rules.closing_turn_fits(self.state, self._clock()):
+                    await self._turn()
         except asyncio.CancelledError:
             self._emit(Stopping(rule="cancelled"))
             self._finish()
             raise
         except Exception as error:
             if not any(result.write for result in self.state.results):
+                self._clock.raise_failure()  # itself, and not the group that a turn's calls raise
                 raise
             # Raising would hide from the caller that something was changed.
             log.exception("The run %s failed after a write", self.state.request.run_id)
-            failure = Failure(reason="model_error", message=f"The run failed after a write ({type(error).__name__}).")
+            message = f"The run failed after a write ({type(error).__name__}). {self._clock.failure or ''}"
+            failure = Failure(reason="model_error", message=message.strip())
             self._emit(Planned(move=Move(failure=failure)))
         return self._finish()
 
@@ -66,6 +69,7 @@ class Run:
         state, planned = self.state, False
         async with self._until(state.working_seconds):
             move = with_unique_ids(await self._planner.plan(state, self._dispatcher.specs), state)
+            self._clock.raise_failure()
             self._emit(Planned(move=move if move.planner else move.model_copy(update={"planner": self._planner.name})))
             planned = True
         if planned:
@@ -74,22 +78,28 @@ class Run:
     async def _act(self) -> None:
         """What is left to do of the last move."""
         state, step = self.state, self.state.steps[-1]
-        if held := await self._dispatcher.dispatch(state, self._clock, state.working_seconds, self._emit):
+        held = await self._dispatcher.dispatch(state, self._clock, state.working_seconds, self._emit)
+        self._clock.raise_failure()
+        if held:
             expires = datetime.now(UTC) + timedelta(seconds=state.request.limits.approval)
             self._emit(Paused(id=state.next_pause_id, held=tuple(held), expires=expires))
             return
         async with self._until(state.request.limits.seconds):
             if any(result.ran for result in step.results) and not state.revoked:
-                self._emit(Judged(verdict=await self._judge.assess(state)))
+                verdict = await self._judge.assess(state)
+                self._clock.raise_failure()
+                self._emit(Judged(verdict=verdict))
             if step.move.draft is not None and state.request.mode == "ask" and not state.revoked:
-                self._emit(Reviewed(review=await self._judge.review(step.move.draft, state)))
+                review = await self._judge.review(step.move.draft, state)
+                self._clock.raise_failure()
+                self._emit(Reviewed(review=review))
         if (question := state.question_for_user) and state.request.mode == "ask":
             self._emit(Paused(id=state.next_pause_id, question=question))
 
     @asynccontextmanager
     async def _until(self, deadline: float) -> AsyncIterator[None]:
         try:
-            async with asyncio.timeout(deadline - self._clock()) as timer:
+            async with self._clock.timeout_at(deadline) as timer:
                 yield
         except TimeoutError:
             if not timer.expired():
@@ -107,6 +117,3 @@ class Run:
         self.state.apply(event)
         for listener in self._listeners:
             listener(event)
-
-    def _clock(self) -> float:
-        return time.monotonic() - self._started

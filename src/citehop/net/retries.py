@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
+from citehop.core.clock import wait_on_the_clock
 from citehop.core.errors import CallError
 
 T = TypeVar("T")
@@ -33,7 +34,7 @@ async def within(seconds: float, work: Awaitable[T]) -> T:
     """Unlike wait_for, this does not wait for work that ignores its cancellation."""
     task = asyncio.ensure_future(work)
     try:
-        await asyncio.wait([task], timeout=seconds)
+        await wait_on_the_clock(task, seconds)
     finally:
         task.cancel()
     if not task.done():

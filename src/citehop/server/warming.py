@@ -11,12 +11,14 @@ from citehop.core.records import Record
 
 def warm_up(agent: Agent, app: FastAPI) -> None:
     """It also raises for an index or a store that cannot be used. No outside source, tool or model is called."""
-    runner_of(agent).get_ready("ask")
+    runner = runner_of(agent)
+    runner.get_ready("ask")
     agent.runs.count()
-    encoders = runner_of(agent).parts.encoders
-    needed = [encoders.reranker.model, encoders.reader.model, encoders.entailment.model]
-    if any(isinstance(source, Index) and source.settings.index.vectors for source in runner_of(agent).sources):
-        needed.append(encoders.embedder.model)
+    needed = []
+    for parts in (runner.parts, *runner.parts.variants.values()):
+        needed += [parts.encoders.reranker.model, parts.encoders.reader.model, parts.encoders.entailment.model]
+    if any(isinstance(source, Index) and source.settings.index.vectors for source in runner.sources):
+        needed.append(runner.parts.encoders.embedder.model)
     for model in needed:
         model.load()  # ONNX Runtime keeps the interpreter's lock while it loads a graph
     import_module("jsonschema")
