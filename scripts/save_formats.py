@@ -1,4 +1,9 @@
-"""Save a small home folder in today's formats, for every later release to open in its tests."""
+"""Save a small home folder in today's formats, for every later release to open in its tests.
+
+    python scripts/save_formats.py [LABEL]
+
+A label tells apart two folders in the same formats.
+"""
 
 import shutil
 import sqlite3
@@ -12,7 +17,8 @@ from citehop.engines.embedded import database
 from citehop.store import tables
 
 TESTS = Path(__file__).parent.parent / "tests"
-TARGET = TESTS / "data" / "formats" / f"index-{database.FORMAT}-runs-{tables.FORMAT}"
+NAME = "-".join([f"index-{database.FORMAT}-runs-{tables.FORMAT}", *sys.argv[1:]])
+TARGET = TESTS / "data" / "formats" / NAME
 
 
 def main() -> None:

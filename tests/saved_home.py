@@ -5,12 +5,16 @@ import sys
 from pathlib import Path
 
 from citehop import Agent, Caller, Index, Limits, ScriptedPlanner, evaluate, tool
+from citehop.agent.agent import runner_of
+from citehop.agent.versions import basis_of
+from citehop.core.calibration import Calibration
 
 QUESTION = "How many letters must a password have?"
 DOCUMENTS = {
     "rules.md": "# Passwords\n\nA password has at least ten letters.",
     "gear.jsonl": json.dumps({"_id": "tent", "text": "A tent for two.", "price": 90, "groups": ["sales"]}),
 }
+CALIBRATION = Calibration(version="saved", bias=-9, weights={"kind:span": 0, "logit": 0.5}, thresholds={"docs": 0.9})
 refunded = []
 
 
@@ -20,9 +24,14 @@ def refund(order_id: str) -> dict:
     return {"refund_id": f"R-{order_id}"}
 
 
-def refunding(home, order_id):
+def refunding(home, order_id, **options):
     planner = ScriptedPlanner([ScriptedPlanner.call("refund", order_id=order_id)])
-    return Agent([Index(home)], [refund], planner=planner, limits=Limits(approval="36500d"))
+    return Agent([Index(home)], [refund], planner=planner, limits=Limits(approval="36500d"), **options)
+
+
+def stored_results(home):
+    runs = Agent([Index(home)]).runs
+    return {run.run_id: runs.result(run.run_id).model_dump(mode="json") for run in runs.recent()}
 
 
 def nobody_is_there(handoff):
@@ -43,4 +52,7 @@ if __name__ == "__main__":
     evaluate(agent, known)
     paying = refunding(home, "A-1")
     paying.approve(paying.ask("Refund A-1."))
-    refunding(home, "A-2").ask("Refund A-2.")
+    pausing = refunding(home, "A-2")
+    pausing.runs.calibrations.apply(CALIBRATION, basis_of(runner_of(pausing).get_ready("ask")), labels=50)
+    pausing.ask("Refund A-2.")
+    (home / "results.json").write_text(json.dumps(stored_results(home), indent=1) + "\n")

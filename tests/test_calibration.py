@@ -33,7 +33,8 @@ def agent_of(**settings):
 def label(agent, count, chance=lambda stated, _: stated / 3):
     versions = runner_of(agent).get_ready("ask")
     for outcome in outcomes(count, chance):
-        run = {"probability": round(outcome.shipped, 4), "signals": outcome.signals, "versions": versions}
+        signals = {name: outcome.signals[name] for name in ("kind:span", "logit")}  # which real answers have too
+        run = {"probability": round(outcome.shipped, 4), "signals": signals, "versions": versions}
         agent.runs.feedback.add(store_run(runner_of(agent).store, outcome.question, **run), right=outcome.right)
 
 
@@ -43,6 +44,13 @@ def test_the_fit_finds_the_true_chances():
         signals = {"kind:span": 1, "logit": 2, "noise": 1, "hint": hint}
         assert fitted.probability(signals) == pytest.approx(true, abs=0.05)
     assert fitted.probability({"kind:record": 1, "logit": 2}) is None
+
+
+def test_a_missing_signal_sets_the_fit_aside(caplog):
+    fitted = Calibration(version="v", weights={"kind:span": 0, "kind:list": 1, "margin": 2})
+    assert fitted.probability({"kind:span": 1, "margin": 0}) == 0.5
+    assert fitted.probability({"kind:span": 1}) is None
+    assert "no signal 'margin'" in caplog.text
 
 
 def test_cross_validation_is_not_fooled_by_repeated_questions():

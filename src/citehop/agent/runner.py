@@ -17,7 +17,7 @@ from citehop.agent.resuming import Identify, check_planner, check_resumable, set
 from citehop.agent.settings import Settings
 from citehop.agent.telemetry import observed
 from citehop.agent.variants import CONTROL, variant_for
-from citehop.agent.versions import basis_of, ready_versions
+from citehop.agent.versions import SET_ASIDE, basis_of, ready_versions, with_calibration_checked
 from citehop.core.calibration import Calibration
 from citehop.core.decoding import parse_json, storable
 from citehop.core.engine import Engine, Filter, check_filter_count
@@ -104,11 +104,12 @@ class Runner:
         prefix, _, number = reference.partition(".")
         run = await in_daemon(lambda: self.store.find(prefix), "citehop-find")
         parts = self.parts.variants.get(run.variant or CONTROL, self.parts)
-        await in_daemon(partial(self.provenance, "ask", parts), "citehop-load")
+        versions = await in_daemon(partial(ready_versions, "ask", parts, parts.planner, self.sources), "citehop-load")
         async with self.store.working_on(run.run_id) as (past, journal):
             state = RunState.of(past)
             check_resumable(past, state, wanted, number, parts.toolbox.names)
             check_planner(state.request, wanted, parts.planner)
+            state.request = with_calibration_checked(state.request, versions)
             opening = await settled(wanted, state, parts.toolbox.sources, self.identify)
             request = state.request.model_copy(update={"caller": opening.caller or state.request.caller})
             dispatcher, told = await parts.toolbox.offered(request), (journal.append, *filter(None, [on_event]))
@@ -177,9 +178,7 @@ def _planner_for(opening: RunStarted, usual: Planner) -> Planner:
 
 @cache
 def _warn_unused(version: str) -> None:
-    log.warning(
-        "The calibration %s was fitted on other models or weights, so it is not used. Calibrate again.", version
-    )
+    log.warning(SET_ASIDE, version)
 
 
 def checked_question(question: object, what: str = "question") -> str:

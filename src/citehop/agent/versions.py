@@ -1,11 +1,13 @@
 """The versions of all that produces a run."""
 
+import logging
 from collections.abc import Mapping, Sequence
 
 from citehop.agent.assembly import Parts
 from citehop.agent.index import Index
+from citehop.core.calibration import SIGNALS_VERSION
 from citehop.core.engine import Engine
-from citehop.core.events import Mode
+from citehop.core.events import Mode, RunStarted
 from citehop.core.protocols import Planner
 from citehop.encoders.checkpoint import local_folder
 from citehop.encoders.model import Model
@@ -13,12 +15,16 @@ from citehop.encoders.suite import Encoders, shared_embedder
 from citehop.judge.local import LocalJudge
 from citehop.judge.model import ModelJudge
 
-_SHAPE_CONFIDENCE = ("planner", "model", "judge", "weights", "reranker", "reader", "entailment")
+log = logging.getLogger(__name__)
+
+SET_ASIDE = "The calibration %s was fitted on other models, weights or signals, so it is set aside. Calibrate again."
+
+_SHAPE_CONFIDENCE = ("planner", "model", "judge", "weights", "signals", "reranker", "reader", "entailment")
 
 
 def ready_versions(mode: Mode, parts: Parts, planner: Planner, sources: Sequence[Engine]) -> dict[str, str]:
     """Fetches the encoders that the run is sure to need. The others wait for their first use."""
-    versions = {**parts.versions, "planner": planner.name}
+    versions = {**parts.versions, "planner": planner.name, "signals": SIGNALS_VERSION}
     for index in (source for source in sources if isinstance(source, Index)):
         versions[f"index.{index.name}"] = str(index.require_contents())
         if index.settings.index.vectors:
@@ -44,6 +50,14 @@ def encoder_versions(mode: Mode, encoders: Encoders) -> dict[str, str]:
 def basis_of(versions: Mapping[str, str]) -> dict[str, str]:
     """What a calibration depends on. New documents, limits or instructions leave it good."""
     return {name: versions[name] for name in _SHAPE_CONFIDENCE if name in versions}
+
+
+def with_calibration_checked(request: RunStarted, versions: Mapping[str, str]) -> RunStarted:
+    """A stored run's opening, without its calibration if that does not hold for today's `versions`."""
+    if request.calibration is None or basis_of(request.versions) == basis_of(versions):
+        return request
+    log.warning(SET_ASIDE, request.calibration.version)
+    return request.model_copy(update={"calibration": None})
 
 
 def _with_digest(model: Model) -> str:

@@ -8,6 +8,8 @@ from typing import Any
 from citehop.agent import blocking
 from citehop.agent.assembly import local_judge, shared_encoders, varied
 from citehop.agent.settings import PathLike, SettingsLike, as_settings
+from citehop.agent.versions import encoder_versions, with_calibration_checked
+from citehop.core.calibration import SIGNALS_VERSION
 from citehop.core.decoding import decode, parse_json
 from citehop.core.errors import InputError, kind_of
 from citehop.core.events import Event, Held, RunFinished, RunStarted, ToolFinished
@@ -19,6 +21,7 @@ from citehop.core.state import RunState
 from citehop.harness.dispatch import Dispatcher
 from citehop.harness.loop import Run
 from citehop.planners.builtin import BuiltinPlanner
+from citehop.ranking.fitted import weights_version
 from citehop.store.folding import EVENT
 from citehop.store.tables import FORMAT
 
@@ -50,8 +53,14 @@ def replay(
     if past.revoked:
         raise InputError("The run's caller lost access to its evidence, so it cannot be replayed.")
     settings = varied(settings, opening.variant) if opening.variant in settings.variants else settings
-    judge = judge or local_judge(settings, shared_encoders(settings))
-    # The clock is no part of a replay, which may first have to load the encoders.
+    encoders = shared_encoders(settings)
+    judge = judge or local_judge(settings, encoders)
+    if opening.calibration:
+        # The recorded moves stand for the chat model, so only what runs again can differ.
+        today = {"weights": weights_version(), "signals": SIGNALS_VERSION, **encoder_versions(opening.mode, encoders)}
+        today |= {"planner": planner.name} if planner else {}
+        opening = with_calibration_checked(opening, opening.versions | today)
+    # The clock is no part of a replay.
     opening = opening.model_copy(update={"limits": opening.limits.model_copy(update={"seconds": 86400})})
 
     async def nothing_is_stored() -> None:
