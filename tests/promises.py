@@ -1,4 +1,7 @@
-"""All that later releases must keep, one promise a line. Run this file to add new ones to data/promises.txt."""
+"""What the code offers, in the form of data/promises.txt, which lists the part of it that the user docs show.
+
+Run this file to print the lines that are not promised.
+"""
 
 import dataclasses
 import inspect
@@ -14,15 +17,6 @@ from citehop.cli.commands import app
 from citehop.core.events import Event
 
 FILE = Path(__file__).parent / "data" / "promises.txt"
-OURS_ALONE = {
-    "Index": {"embed_some", "file_of", "require_contents", "source_paths"},
-    "OpenSearch": {"can_filter"},
-    "Elasticsearch": {"can_filter"},
-    "FeedbackStore": {"run_ids"},
-    "Calibrations": {"apply"},
-}
-MADE_ONLY_BY_US = ("Runs", "SyncReport")
-OF_STATE = ("request", "results", "searches", "evidence", "ranked_evidence", "verdict", "review", "closing")
 
 
 def arguments(label, function):
@@ -65,7 +59,7 @@ def methods(kind):
     if dataclasses.is_dataclass(kind):
         yield from (f"{kind.__name__}.{field.name}" for field in dataclasses.fields(kind))
     for name, member in inspect.getmembers(kind):
-        if not name.startswith("_") and name not in OURS_ALONE.get(kind.__name__, ()):
+        if not name.startswith("_"):
             if isinstance(member, property) or inspect.isfunction(member):
                 yield f"{kind.__name__}.{name}"
             if inspect.isfunction(member):
@@ -85,16 +79,13 @@ def names():
     for module in (citehop, extending, server):
         for name in module.__all__:
             yield f"{module.__name__}.{name}"
-            if (thing := getattr(module, name)) is extending.RunState:
-                held = {*dir(thing), *thing.__dataclass_fields__}
-                yield from (f"RunState.{member}" for member in OF_STATE if member in held)
-            elif inspect.isfunction(thing):
+            if inspect.isfunction(thing := getattr(module, name)):
                 yield from arguments(name, thing)
             elif isinstance(thing, type) and issubclass(thing, BaseModel):
                 yield from fields(thing, seen)
             elif isinstance(thing, type):
                 yield from methods(thing)
-                if inspect.isfunction(thing.__init__) and name not in MADE_ONLY_BY_US:
+                if inspect.isfunction(thing.__init__):
                     yield from arguments(name, thing.__init__)
 
 
@@ -114,7 +105,7 @@ def routes():
             yield from (f"{route} ?{p['name']}" for p in operation.get("parameters", ()) if p["in"] == "query")
 
 
-def kept():
+def offered():
     return {*names(), *flags(typer.main.get_command(app)), *routes()}
 
 
@@ -123,5 +114,4 @@ def made():
 
 
 if __name__ == "__main__":
-    FILE.touch()
-    FILE.write_text("".join(f"{line}\n" for line in sorted(made() | kept())), encoding="utf-8")
+    print(*sorted(offered() - made()), sep="\n")

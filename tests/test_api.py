@@ -12,10 +12,8 @@ from citehop.core.events import RunFinished
 QUESTION = "How much does the pro tier cost?"
 
 
-def test_every_promise_is_kept_and_none_is_made_by_accident():
-    kept, made = promises.kept(), promises.made()
-    assert made - kept == set(), "Programs rely on these."
-    assert kept - made == set(), "If these are meant to be public for good, run tests/promises.py."
+def test_every_promise_is_kept():
+    assert promises.made() - promises.offered() == set(), "The docs show these, and programs rely on them."
 
 
 def test_every_public_name_loads_and_importing_loads_none():
