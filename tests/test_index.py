@@ -276,18 +276,6 @@ def test_facets_come_only_from_what_the_caller_may_see(indexed):
     assert facets("b")["tags"] == ("choice", "Camp", "secret")
 
 
-def test_an_index_in_format_1_opens_whole(indexed, embedded):
-    index = indexed(FILES)
-    before = [(hit.key, hit.scores) for hit in find(index, "moon")]
-    with closing(sqlite3.connect(index.home / "index/index.db")) as db:
-        for table, column in (("state", "embedded"), ("state", "language"), ("documents", "date"), ("passages", "url")):
-            db.execute(f"ALTER TABLE {table} DROP COLUMN {column}")
-        db.executescript("DROP INDEX documents_with_fields; PRAGMA user_version = 1")
-    (index.home / "index/derived-0/vectors.i8").unlink()
-    embedded.clear()
-    assert ([(hit.key, hit.scores) for hit in find(Index(index.home), "moon")], embedded) == (before, [])
-
-
 def test_a_full_disk_loses_nothing_that_was_committed(indexed, write):
     index = indexed(FILES)
     docs = write({f"{n}.md": f"Moon number {n}. " * 300 for n in range(40)})

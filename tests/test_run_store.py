@@ -1,10 +1,8 @@
-"""Summaries, feedback, the review queue and retention, and stores in earlier formats."""
+"""Summaries, feedback, the review queue and retention."""
 
 import asyncio
-import json
 import random
-import sqlite3
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -19,25 +17,6 @@ from citehop.agent.escalation import finish_deliveries
 from citehop.core.calibration import Calibration
 from citehop.core.trials import Evaluation, Known, Trial
 from citehop.store.runs import RunStore
-
-FORMAT_1 = """
-CREATE TABLE format (version INTEGER NOT NULL);
-CREATE TABLE runs (run_id VARCHAR(32) PRIMARY KEY, started VARCHAR(32) NOT NULL, mode VARCHAR(16) NOT NULL,
-    question TEXT NOT NULL, user TEXT, planner TEXT NOT NULL, status VARCHAR(32) NOT NULL, stop_reason VARCHAR(32),
-    seconds FLOAT);
-CREATE TABLE events (run_id VARCHAR(32), position INTEGER, body TEXT NOT NULL, PRIMARY KEY (run_id, position));
-INSERT INTO format VALUES (1);
-INSERT INTO runs VALUES ('old', '2026-01-05T10:00:00.000000+00:00', 'ask', 'Why?', 'ana', 'builtin', 'unanswered',
-    'no_source', 0.5),
-    ('torn', '2026-01-04T10:00:00.000000+00:00', 'ask', 'How?', NULL, 'builtin', 'running', NULL, NULL);
-INSERT INTO events VALUES ('torn', 0, '{');
-"""
-OLD_RESULT = {"run_id": "old", "stop_reason": "no_source", "status": "unanswered", "supported": False, "escalate": True}
-OLD_RESULT |= {"text": "No.", "gaps": [{"need": "the cause", "reason": "none"}], "usage": {"searches": 2}}
-OLD_EVENTS = [
-    {"type": "run_started", "run_id": "old", "mode": "ask", "question": "Why?", "planner": "builtin"},
-    {"type": "run_finished", "result": OLD_RESULT | {"confidence": {"grade": "LOW", "probability": 0.2}}},
-]
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=needs_postgres)])
@@ -56,37 +35,6 @@ def refunds():
         return {"refunded": order}
 
     return refund, sent
-
-
-def test_a_format_1_store_opens_whole(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "runs.db")) as db, db:
-        db.executescript(FORMAT_1)
-        db.executemany("INSERT INTO events VALUES ('old', ?, ?)", enumerate(map(json.dumps, OLD_EVENTS)))
-    store = RunStore(tmp_path)
-    old, torn = store.recent()
-    assert (old.user, old.grade, old.probability, old.searches, old.need) == ("ana", "LOW", 0.2, 2, "the cause")
-    assert (torn.status, torn.grade) == ("interrupted", None)
-    assert store.result("old").text == "No."
-    store.feedback.add("old", right=False)
-    assert [run.run_id for run in store.recent(verdict="wrong")] == ["old"]
-
-
-def test_a_format_2_store_keeps_its_ledger_and_its_paused_run(tmp_path):
-    refund, sent = refunds()
-    first, second = (scripted([call("refund", order=order)], [refund]) for order in "AB")
-    first.approve(first.ask("Refund A."))
-    paused = second.ask("Refund B.")
-    with closing(sqlite3.connect(tmp_path / "home/runs.db")) as db, db:
-        kept = ("format", "runs", "events", "writes", "handoffs")
-        for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-            db.execute("SELECT 1" if table in kept else f"DROP TABLE {table}")
-        added = "'$.conversation', '$.variant', '$.evaluation', '$.calibration'"
-        db.executescript(f"UPDATE format SET version = 2; UPDATE events SET body = json_remove(body, {added})")
-    later = scripted([call("refund", order="B")], [refund])
-    later.approve(paused)
-    assert sent == ["A", "B"]
-    assert [entry.state for entry in runner_of(later).store.ledger.entries()] == ["done", "done"]
-    assert [(run.question, run.searches) for run in later.runs.recent()] == [("Refund B.", 0), ("Refund A.", 0)]
 
 
 def test_conversations_are_listed(store):

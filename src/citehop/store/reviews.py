@@ -16,7 +16,7 @@ from sqlalchemy.exc import IntegrityError
 from citehop.core.errors import InputError
 from citehop.core.records import Record
 from citehop.store.database import Database, now
-from citehop.store.summaries import JOINED, SUMMARY, Judgement, RunSummary, Summaries
+from citehop.store.summaries import JOINED, SUMMARY, Judgement, RunSummary
 from citehop.store.tables import outcomes, reviews, runs
 
 ENDED = ("answered", "partial", "unanswered")
@@ -42,8 +42,8 @@ class ReviewItem(Record):
 
 
 class ReviewQueue:
-    def __init__(self, database: Database, summaries: Summaries) -> None:
-        self._database, self._summaries = database, summaries
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def draw(self, random: int = 10, low_confidence: int = 10) -> list[ReviewItem]:
         """Add up to this many runs of each kind, and give back those that were added."""
@@ -61,7 +61,7 @@ class ReviewQueue:
             ("random", lowest.limit(random)),
             ("low_confidence", lowest.where(_LOW).limit(low_confidence)),
         ):
-            for row in self._summaries.rows(query):
+            for row in self._database.rows(query):
                 self._database.call(partial(store, row["run_id"], reason))
         return self._items(reviews.c.drawn == drawn)
 
@@ -73,11 +73,11 @@ class ReviewQueue:
         items = self._items(reviews.c.finding.is_not(None))
         sampled = Counter(is_doubtful(item.run.probability) for item in items)
         counted = sql.select(sql.func.count().label("runs")).select_from(JOINED).where(_REVIEWABLE)
-        live = {low: self._summaries.rows(counted.where(_LOW if low else ~_LOW))[0]["runs"] for low in sampled}
+        live = {low: self._database.rows(counted.where(_LOW if low else ~_LOW))[0]["runs"] for low in sampled}
         weights = {low: live[low] / sampled[low] for low in sampled}
         return [item.model_copy(update={"weight": weights[is_doubtful(item.run.probability)]}) for item in items]
 
     def _items(self, condition: sql.ColumnElement[bool]) -> list[ReviewItem]:
         query = SUMMARY.add_columns(reviews.c.drawn, reviews.c.reason, reviews.c.finding)
         query = query.join(reviews, reviews.c.run_id == runs.c.run_id).where(condition).order_by(runs.c.run_id)
-        return [ReviewItem.model_validate({**row, "run": dict(row)}) for row in self._summaries.rows(query)]
+        return [ReviewItem.model_validate({**row, "run": dict(row)}) for row in self._database.rows(query)]

@@ -70,7 +70,7 @@ class Runs:
 
     def __init__(self, database: Database, summaries: Summaries) -> None:
         self._database, self._summaries = database, summaries
-        self.feedback, self.reviews = FeedbackStore(database, summaries), ReviewQueue(database, summaries)
+        self.feedback, self.reviews = FeedbackStore(database, summaries), ReviewQueue(database)
         self.calibrations = Calibrations(database)
 
     def recent(

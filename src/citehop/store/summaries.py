@@ -2,25 +2,21 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Literal, TypedDict
 
 import sqlalchemy as sql
-from sqlalchemy.exc import IntegrityError
 
 from citehop.core.decoding import storable
 from citehop.core.errors import InputError
 from citehop.core.records import Record
 from citehop.core.results import Grade
 from citehop.store.database import Database
-from citehop.store.folding import outcome_row, read_events
 from citehop.store.tables import outcomes, runs
 
 Judgement = Literal["right", "wrong"]
 
 JOINED = runs.outerjoin(outcomes, runs.c.run_id == outcomes.c.run_id)
-_CAUGHT_UP_AT_ONCE = 200
 
 
 class RunSummary(Record):
@@ -110,7 +106,7 @@ def conditions(filters: RunFilter) -> list[sql.ColumnElement[bool]]:
 
 class Summaries:
     def __init__(self, database: Database) -> None:
-        self._database, self._caught_up = database, False
+        self._database = database
 
     def recent(self, limit: int | None, status: str | None, offset: int, filters: RunFilter) -> list[RunSummary]:
         query = SUMMARY.where(*conditions(filters)).order_by(runs.c.started.desc(), runs.c.run_id)
@@ -124,7 +120,7 @@ class Summaries:
         if status in ("running", "interrupted"):
             return len(self.recent(None, status, 0, filters))
         query = sql.select(sql.func.count().label("runs")).select_from(JOINED).where(*conditions(filters))
-        rows = self.rows(query if status is None else query.where(runs.c.status == bindable(status)))
+        rows = self._database.rows(query if status is None else query.where(runs.c.status == bindable(status)))
         return sum(row["runs"] for row in rows)
 
     def find(self, prefix: str) -> RunSummary:
@@ -151,41 +147,24 @@ class Summaries:
         )
         opening = (runs.c.started == grouped.c.started) & (outcomes.c.conversation == grouped.c.id)
         query = sql.select(grouped, runs.c.question).select_from(JOINED.join(grouped, opening))
-        return [Conversation.model_validate(dict(row)) for row in self.rows(query.order_by(grouped.c.updated.desc()))]
+        return [
+            Conversation.model_validate(dict(row))
+            for row in self._database.rows(query.order_by(grouped.c.updated.desc()))
+        ]
 
     def columns(self, names: Sequence[str], filters: RunFilter) -> list[sql.RowMapping]:
         """A few columns of many runs."""
         query = sql.select(*(_COLUMNS[name] for name in names)).select_from(JOINED).where(*conditions(filters))
-        return self.rows(query)
+        return self._database.rows(query)
 
     def groups(self) -> set[str]:
         """Every group that some caller has had."""
-        rows = self.rows(sql.select(outcomes.c.caller_groups).distinct())
+        rows = self._database.rows(sql.select(outcomes.c.caller_groups).distinct())
         return {group for row in rows for group in json.loads(row["caller_groups"] or "[]")}
 
     def read(self, query: sql.Select[Any]) -> list[RunSummary]:
-        rows = [dict(row) for row in self.rows(query)]
+        rows = [dict(row) for row in self._database.rows(query)]
         for row in rows:
             if row["status"] == "running" and not self._database.is_held(row["run_id"]):
                 row["status"] = "interrupted"
         return [RunSummary.model_validate(row) for row in rows]
-
-    def rows(self, query: sql.Select[Any]) -> list[sql.RowMapping]:
-        if not self._caught_up and self._database.exists:
-            while self._database.call(self._catch_up):
-                pass
-            self._caught_up = True
-        return self._database.rows(query)
-
-    def _catch_up(self) -> bool:
-        """Runs from before format 3 get their outcomes here, from their events. Whether there were any."""
-        lacking = sql.select(runs.c.run_id).select_from(JOINED).where(outcomes.c.run_id.is_(None))
-        run_ids: Sequence[str] = ()
-        with suppress(IntegrityError), self._database.transaction() as db:  # another process may be doing the same
-            for run_id in (run_ids := db.scalars(lacking.limit(_CAUGHT_UP_AT_ONCE)).all()):
-                try:
-                    row = outcome_row(read_events(db, run_id))
-                except (ValueError, IndexError, AssertionError):  # one damaged run must not hide the others
-                    row = {"run_id": run_id}
-                db.execute(outcomes.insert(), row)
-        return bool(run_ids)

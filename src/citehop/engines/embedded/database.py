@@ -21,35 +21,28 @@ from citehop.encoders.embedder import Embedder
 FORMAT = 2
 FILE = "index.db"
 
-_FORMAT_1 = """
-CREATE TABLE state (epoch, generation, next_slot, dimensions, embedder, fingerprint);
-INSERT INTO state VALUES (0, 0, 0, 0, '', '');
+_SCHEMA = """
+CREATE TABLE state (epoch, generation, next_slot, dimensions, embedder, fingerprint, embedded, language);
+INSERT INTO state VALUES (0, 0, 0, 0, '', '', 0, 'english');
 CREATE TABLE sources (name TEXT PRIMARY KEY, path TEXT NOT NULL, relative_path TEXT NOT NULL, groups TEXT NOT NULL);
 CREATE TABLE files (source TEXT, name TEXT, stamp TEXT NOT NULL, error TEXT, PRIMARY KEY (source, name));
 CREATE TABLE documents (
     id INTEGER PRIMARY KEY, source TEXT NOT NULL, doc_id TEXT NOT NULL, file TEXT NOT NULL, digest TEXT NOT NULL,
-    title TEXT NOT NULL, title_key TEXT NOT NULL, url TEXT, fields TEXT NOT NULL, groups TEXT, UNIQUE (doc_id, source)
+    title TEXT NOT NULL, title_key TEXT NOT NULL, url TEXT, fields TEXT NOT NULL, groups TEXT, date TEXT,
+    UNIQUE (doc_id, source)
 );
 CREATE INDEX documents_by_title ON documents (title_key);
+CREATE INDEX documents_with_fields ON documents (id) WHERE fields != '{}';
 CREATE TABLE texts (document INTEGER PRIMARY KEY, text TEXT NOT NULL);
 CREATE TABLE passages (
     slot INTEGER PRIMARY KEY, document INTEGER NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL,
     line INTEGER, page INTEGER, heading TEXT NOT NULL, table_header TEXT NOT NULL, digest BLOB NOT NULL,
-    text TEXT NOT NULL
+    text TEXT NOT NULL, url TEXT
 );
 CREATE INDEX passages_by_document ON passages (document);
 CREATE TABLE vectors (digest BLOB PRIMARY KEY, vector BLOB NOT NULL);
 CREATE TABLE dead_slots (slot INTEGER PRIMARY KEY);
 """
-_FORMAT_2 = """
-ALTER TABLE state ADD COLUMN embedded DEFAULT 0;
-ALTER TABLE state ADD COLUMN language DEFAULT 'english';
-UPDATE state SET embedded = next_slot;
-ALTER TABLE documents ADD COLUMN date TEXT;
-ALTER TABLE passages ADD COLUMN url TEXT;
-CREATE INDEX documents_with_fields ON documents (id) WHERE fields != '{}';
-"""
-_MIGRATIONS = (_FORMAT_1, _FORMAT_2)
 SELECT_PASSAGES = """
 SELECT slot, passages.digest, source, doc_id, title, coalesce(passages.url, documents.url) AS url, fields, date,
     start, end, line, page, heading, table_header, text,
@@ -135,11 +128,13 @@ def connect(folder: Path, *, create: bool = False, immutable: bool = False) -> s
         version = db.execute("PRAGMA user_version").fetchone()[0]
         if version > FORMAT:
             raise StorageError(f"The index in {folder} has format {version}, from a newer citehop. Upgrade citehop.")
+        if 0 < version < FORMAT:
+            raise StorageError(f"The index in {folder} has format {version}. Delete that folder, and index again.")
         if version == 0 and not create:
             db.close()
             return None
-        if version < FORMAT:
-            _migrate(db)
+        if version == 0:
+            _create(db)
     except BaseException:
         db.close()
         raise
@@ -152,11 +147,10 @@ def _compare_in_any_case(one: str, other: str) -> int:
     return (one > other) - (one < other)
 
 
-def _migrate(db: sqlite3.Connection) -> None:
+def _create(db: sqlite3.Connection) -> None:
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("BEGIN IMMEDIATE")
-    version = db.execute("PRAGMA user_version").fetchone()[0]  # another process may have got here first
-    for statement in "".join(_MIGRATIONS[version:]).split(";"):
+    for statement in _SCHEMA.split(";"):
         db.execute(statement)
     db.execute(f"PRAGMA user_version = {FORMAT}")
     db.execute("COMMIT")
