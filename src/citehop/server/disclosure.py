@@ -6,7 +6,6 @@ from typing import TypeVar
 from citehop.agent.clearance import Clearance, retrieved_in
 from citehop.core.events import (
     Event,
-    Judged,
     Paused,
     Planned,
     Resumed,
@@ -16,11 +15,11 @@ from citehop.core.events import (
     Stopping,
     ToolFinished,
 )
-from citehop.core.moves import Draft, ToolCall
+from citehop.core.moves import ToolCall
 from citehop.core.records import Evidence, Passage
 from citehop.core.results import Answer, SearchResult
-from citehop.core.verdicts import Finding
 from citehop.planners.builtin import BuiltinPlanner
+from citehop.server.allowed import allowed
 
 T = TypeVar("T")
 
@@ -60,24 +59,21 @@ class Screen:
         return await _unless_in_doubt(self._clearance.document_of(self._opening, item), [])
 
     def _checked(self, event: Event) -> Event:
+        """Only the allowed fields, and of some of those only a part."""
+        event = allowed(event)
         match event:
             case RunStarted():  # earlier answers came from other runs' evidence
                 return event.model_copy(update={"history": tuple(m for m in event.history if m.role == "user")})
             case Planned(move=move):
                 note = move.note if move.planner == BuiltinPlanner.name else ""  # a model may answer in its notes
-                calls = tuple(map(self._call, move.calls))
-                changes = {"calls": calls, "draft": move.draft and Draft(), "transcript": (), "note": note}
+                changes = {"calls": tuple(map(self._call, move.calls)), "note": note}
                 return event.model_copy(update={"move": move.model_copy(update=changes)})
             case ToolFinished():
                 return event.model_copy(update={"call": self._call(event.call)})
-            case Judged(verdict=verdict):
-                needs = tuple(s.model_copy(update={"finding": _located(s.finding)}) for s in verdict.needs)
-                verdict = verdict.model_copy(update={"needs": needs, "finding": _located(verdict.finding)})
-                return event.model_copy(update={"verdict": verdict})
             case Reviewed(review=review):
                 low = review.confidence.grade == "LOW"
                 claims = tuple(c.model_copy(update={"withheld": low or not c.supported}) for c in review.claims)
-                review = review.model_copy(update={"claims": claims, "short_answer": None, "remark": ""})
+                review = review.model_copy(update={"claims": claims})
                 return event.model_copy(update={"review": review})
         return event
 
@@ -91,11 +87,6 @@ async def _unless_in_doubt(asking: Awaitable[T], nothing: T) -> T:
         return await asking
     except Exception:  # a user's engine may raise anything
         return nothing
-
-
-def _located(finding: Finding | None) -> Finding | None:
-    """Where the judge read an answer, but not its guess."""
-    return finding and finding.model_copy(update={"short_answer": None})
 
 
 def _outline(event: Event) -> Event | None:
