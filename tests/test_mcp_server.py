@@ -13,6 +13,7 @@ from pathlib import Path
 import httpx2
 import pytest
 from conftest import RESERVO
+from excerpts import DECLINED, excerpt_agent
 from hypothesis import given
 from hypothesis import strategies as st
 from mcp import Client, MCPError, StdioServerParameters
@@ -27,6 +28,7 @@ from citehop.encoders.model import Model, cache_folder
 from citehop.server.mcp.app import create_server
 from citehop.server.mcp.capping import LARGEST_RESULT, as_text, capped
 from citehop.server.mcp.following import EMBEDDING
+from citehop.server.mcp.library import Library
 from citehop.server.mcp.transports import http_app
 
 WINDOW = "What is the cancellation window for pro members?"
@@ -176,6 +178,16 @@ async def test_without_encoders_it_still_searches_and_later_recovers(write, tmp_
             assert "The hub cannot be reached. This is one plain search" in found["notes"][-1]
             assert "The hub cannot be reached." in await refusal(client, "ask_docs", question="What is the gate code?")
         assert "4471" in (await use(client, "ask_docs", question="What is the gate code?"))["answer"]
+
+
+@run_async
+async def test_a_decline_has_the_closest_passages_and_waits_only_for_the_reranker(tmp_path, monkeypatch):
+    agent, awaited, fetch = excerpt_agent(), set(), Library._fetch
+    monkeypatch.setattr(Library, "_fetch", lambda library, role: awaited.add(role) or fetch(library, role))
+    async with Client(create_server(lambda: (agent, Index(tmp_path / "home")))) as client:
+        found = await use(client, "ask_docs", question=DECLINED)
+    assert (found["answerable"], [close["doc_id"] for close in found["closest"]]) == (False, ["ssl.md", "plans.md"])
+    assert awaited == {"reranker"}
 
 
 @run_async

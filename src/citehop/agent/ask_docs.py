@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from citehop.agent import blocking
+from citehop.agent.showing import ClosePassage, closest_passages, used_citations
 from citehop.core.engine import Filter
 from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Caller, Passage
-from citehop.core.results import Answer, Citation
+from citehop.core.results import Answer
 from citehop.core.state import RunState
 from citehop.tools.adapter import record
 
@@ -45,7 +46,10 @@ class AskDocs:
         return summary(await self._ask(question, caller or Caller(), in_category(category)))
 
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
-        """The cited passages come too, so that the outer answer can cite the documents themselves."""
+        """The cited passages come too, so that the outer answer can cite the documents themselves.
+
+        The record is evidence. It only locates the closest passages, or their words could back a declined answer.
+        """
         filters = (*state.request.filters, *in_category(arguments.get("category")))
         answer = await self._ask(arguments["question"], state.request.caller, filters)
         cited = {citation.evidence for citation in answer.citations} if answer.status == "answered" else set()
@@ -54,24 +58,24 @@ class AskDocs:
             for item in answer.evidence
             if item.handle in cited and item.doc_id
         ]
-        return ToolOutput([record(self.spec.name, arguments, summary(answer)), *passages])
+        return ToolOutput([record(self.spec.name, arguments, summary(answer, previews=False)), *passages])
 
 
 def in_category(category: str | None) -> tuple[Filter, ...]:
     return (Filter(field="category", value=category),) if category else ()
 
 
-def used_citations(answer: Answer) -> list[Citation]:
-    used = {number for claim in answer.claims if not claim.withheld for number in claim.citations}
-    return [citation for citation in answer.citations if citation.number in used]
-
-
-def summary(answer: Answer) -> dict[str, Any]:
+def summary(answer: Answer, previews: bool = True) -> dict[str, Any]:
     shown = {"number", "source", "doc_id", "quote", "line", "page", "url"}
+    closest = [_located(close) | ({"text": close.preview} if previews else {}) for close in closest_passages(answer)]
     return {
         "answer": answer.text,
         "citations": [c.model_dump(include=shown, exclude_none=True) for c in used_citations(answer)],
         "confidence": answer.confidence.grade,
         "answerable": answer.status == "answered",
         "gaps": [f"{gap.need} ({gap.reason})" for gap in answer.gaps],
-    }
+    } | ({"closest": closest} if closest else {})
+
+
+def _located(close: ClosePassage) -> dict[str, Any]:
+    return close.item.model_dump(include={"source", "doc_id", "line", "page", "url"}, exclude_none=True)

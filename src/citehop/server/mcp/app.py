@@ -58,7 +58,8 @@ _TOOLS = {
     "ask_docs": _Offer(
         "Ask the documents",
         "Answer one question from the documents, with every citation checked. If `answerable` is false or `confidence` "
-        "is LOW, do not guess: read what gather_evidence finds, or say that the documents do not settle it.",
+        "is LOW, do not guess: read `closest` or what gather_evidence finds, or say that the documents do not "
+        "settle it.",
         shapes.AskArguments,
         shapes.Answered,
     ),

@@ -27,8 +27,9 @@ def capped(result: Json, largest: int = LARGEST_RESULT) -> Json:
         return result
     result["truncated"] = True
     result["notes"].insert(0, f"Cut to fit {largest:,} bytes: later items are left out, and a text ending in … is cut.")
-    while too_large() and len(result.get("passages", ())) > 1:
-        result["passages"].pop()
+    passages = result.get("passages") or result.get("closest") or []
+    while too_large() and len(passages) > 1:
+        passages.pop()
     while too_large():
         holder, key = max(_texts(result), key=lambda place: len(place[0][place[1]]))
         if len(holder[key]) > _SHORTEST_CUT:

@@ -5,12 +5,13 @@ import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from citehop.agent.agent import Agent, runner_of
-from citehop.agent.ask_docs import in_category, summary, used_citations
+from citehop.agent.ask_docs import in_category, summary
 from citehop.agent.index import Index
 from citehop.agent.runner import Request, checked_question
+from citehop.agent.showing import closest_passages, used_citations
 from citehop.agent.verification import verify
 from citehop.core.engine import Engine, Query
 from citehop.core.errors import CitehopError, InputError
@@ -40,13 +41,12 @@ class Library:
         self._fetch_failures: dict[str, str] = {}
         if self._follower:
             self._follower.scan()
-        for role in ("reranker", "reader", "entailment"):
-            self._fetch(role)
+        self._fetch("reranker")  # every search needs it, and the others load on first use
 
     async def gather_evidence(self, given: shapes.GatherArguments, caller: Caller) -> shapes.Gathered:
         question = checked_question(given.question)
         async with self._documents() as notes:
-            if wanting := await self._encoders_wanting("reranker", "reader"):
+            if wanting := await self._encoder_wanting("reranker"):
                 query = Query(text=question, k=given.limit)
                 sources = runner_of(self._agent).parts.toolbox.open_sources
                 hits = [_named(hit, source) for source in sources for hit in await source.search(query, caller)]
@@ -77,7 +77,7 @@ class Library:
     async def ask_docs(self, given: shapes.AskArguments, caller: Caller) -> shapes.Answered:
         request = Request(caller=caller, filters=in_category(given.category))
         async with self._documents() as notes:
-            await self._require_encoders("reranker", "reader", "entailment")
+            await self._require_encoder("reranker")
             answer = cast(Answer, await runner_of(self._agent).start("ask", given.question, request, advisory=True))
         stale = {item.handle for item in answer.evidence if item.stale}
 
@@ -85,15 +85,16 @@ class Library:
             places = Places(runner_of(self._agent).sources)
             return [places.quote(citation, citation.evidence in stale) for citation in used_citations(answer)]
 
-        details = {"citations": await asyncio.to_thread(quotes), "notes": [*notes, *answer.errors]}
+        details: dict[str, Any] = {"citations": await asyncio.to_thread(quotes), "notes": [*notes, *answer.errors]}
+        details["closest"] = await self._excerpts([close.item for close in closest_passages(answer)]) or None
         return shapes.Answered.model_validate({**summary(answer), **details, "run_id": answer.run_id})
 
     async def verify(self, given: shapes.VerifyArguments, caller: Caller) -> shapes.Verified:
-        await self._require_encoders("entailment")
+        await self._require_encoder("entailment")
         texts, found, notes, run_id = given.evidence, [], [], None
         if texts is None:
             async with self._documents() as notes:
-                await self._require_encoders("reranker", "reader")
+                await self._require_encoder("reranker")
                 result = await self._agent.asearch(checked_question(given.claim, "claim"), caller=caller)
             found, notes, run_id = list(result.evidence[:_VERIFIED_AGAINST]), [*notes, *result.errors], result.run_id
             texts = [searchable(item) for item in found]
@@ -152,14 +153,14 @@ class Library:
             self._fetches[role] = self._spawn(fetch())
         return self._fetches[role]
 
-    async def _encoders_wanting(self, *roles: str) -> str | None:
-        """Why they cannot be used yet."""
-        _, unfinished = await asyncio.wait([self._fetch(role) for role in roles], timeout=_ENCODER_SECONDS)
-        failure = next(filter(None, map(self._fetch_failures.get, roles)), None)
-        return failure or ("The encoders are still being downloaded, which happens once." if unfinished else None)
+    async def _encoder_wanting(self, role: str) -> str | None:
+        """Why it cannot be used yet."""
+        _, unfinished = await asyncio.wait([self._fetch(role)], timeout=_ENCODER_SECONDS)
+        waiting = "An encoder is still being downloaded, which happens once." if unfinished else None
+        return self._fetch_failures.get(role) or waiting
 
-    async def _require_encoders(self, *roles: str) -> None:
-        if wanting := await self._encoders_wanting(*roles):
+    async def _require_encoder(self, role: str) -> None:
+        if wanting := await self._encoder_wanting(role):
             raise CitehopError(f"{wanting} Use gather_evidence and lookup meanwhile.")
 
 

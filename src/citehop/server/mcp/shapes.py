@@ -87,6 +87,7 @@ class Answered(Result):
     answerable: bool
     confidence: str = Field(description="HIGH, MEDIUM or LOW")
     citations: list[Quote]
+    closest: list[Excerpt] | None = Field(default=None, description="With no answer, the passages that came nearest")
     gaps: list[str] = []
 
 
