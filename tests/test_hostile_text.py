@@ -49,7 +49,7 @@ for unit in UNITS:
 REPLIES = r"""
 from citehop.planners.llm.markers import parse_answer
 from citehop.llm.content import calls_in_content, without_thinking
-from citehop.server.chat_messages import inert
+from citehop.server.markdown.inert import inert
 
 for unit in [*UNITS, "hi ", "[e1, ", '[e1: "', "Short answer:", '{"', '[{"a":', "<think>", "I cannot tell "]:
     reply = unit * (30_000 // len(unit)) + "z"

@@ -12,7 +12,7 @@ from stubs import PAGES, QUESTION, NoJudge, StubEngine, answer, call, scripted, 
 
 from citehop import Agent, ScriptedPlanner, tool
 from citehop.server import create_app
-from citehop.server.chat_messages import inert
+from citehop.server.markdown.inert import inert
 
 KEYS = {"ann": {}, "backend": {"trusted": True}}
 
@@ -48,7 +48,7 @@ def test_the_openai_client_gets_the_answer_and_its_sources_streamed_or_not():
         with client.chat.completions.stream(model="gpt-4", messages=messages) as stream:
             assert stream.get_final_completion().choices[0].finish_reason == "stop"
     openai.types.chat.ChatCompletion.model_validate(whole.model_dump())
-    assert content.startswith(f"{PAGES['p3']} [1]\n\n**Sources**\n\n- [1] p3: “{PAGES['p3']}”")
+    assert content.startswith(f"{PAGES['p3']} [1]\n\n**Sources**\n\n- [1] p3\n")
     assert "ninety" not in whole.model_dump_json() + "".join(chunk.model_dump_json() for chunk in chunks)
     assert (whole.citehop["status"], whole.citehop["citations"][0]["doc_id"]) == ("partial", "p3")
     assert "".join(choice.delta.content or "" for chunk in chunks for choice in chunk.choices) == content

@@ -7,20 +7,25 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from citehop.agent.ask_docs import used_citations
 from citehop.agent.courtesy import is_yes_or_no
 from citehop.agent.runner import LONGEST_QUESTION
+from citehop.agent.showing import ClosePassage, closest_passages, shows_quote, used_citations
 from citehop.core.errors import InputError
-from citehop.core.records import Message
+from citehop.core.records import Evidence, Message
 from citehop.core.results import Answer, Citation
 from citehop.harness.conclusion import WAITING
+from citehop.server.markdown.document import markdown_of
+from citehop.server.markdown.inert import inert, inert_line
+from citehop.text.markup import readable
 from citehop.text.quoting import bare_quote
 
 _REMEMBERED = 24
 _LONGEST_QUOTE = 300
 _NOT_HERE = "A message cannot approve or deny that. It has to be settled on citehop's page, or through its API."
-_APPENDIX = re.compile(r"\n\n\*\*(?:Sources|Not settled|Confidence)\*\*")
-_MARKUP = re.compile(r"(?<=!)\[|(?<=\])[(:]|<(?=[A-Za-z/!?])")
+# More than the bold word, since an excerpt may stand under a heading such as "Sources".
+_APPENDIX = re.compile(
+    r"\n\n\*\*(?:Sources\*\*\n\n- \[\d|(?:Not settled|Closest passages)\*\*\n\n- |Confidence\*\* (?:low|medium)\s*$)"
+)
 
 
 class Part(BaseModel):
@@ -81,11 +86,18 @@ def still_waiting(said: str, history: Sequence[Message]) -> str | None:
 
 
 def as_markdown(answer: Answer) -> str:
-    parts = [inert(answer.text)]
-    if cited := shown_citations(answer):
-        parts.append("\n".join(["**Sources**", "", *(f"- {_source(citation)}" for citation in cited)]))
-    if answer.status == "partial" and answer.gaps:
-        parts.append("\n".join(["**Not settled**", "", *(f"- {_line(gap.need)}" for gap in answer.gaps)]))
+    if answer.pending:
+        return inert(answer.text)
+    cited = used_citations(answer)
+    footers = {
+        "Sources": [_source(citation, answer) for citation in cited],
+        "Closest passages": [_close(close) for close in closest_passages(answer)],
+        "Not settled": [gap.need for gap in answer.gaps if answer.status == "partial"],
+    }
+    parts = [inert(markdown_of(answer), "\n".join(item.text for item in answer.evidence))]
+    for title, rows in footers.items():
+        if rows:
+            parts.append("\n".join([f"**{title}**", "", *(f"- {inert_line(row)}" for row in rows)]))
     if cited and answer.confidence.grade != "HIGH":
         parts.append(f"**Confidence** {answer.confidence.grade.lower()}")
     return "\n\n".join(parts)
@@ -95,22 +107,25 @@ def shown_citations(answer: Answer) -> list[Citation]:
     return [] if answer.pending else used_citations(answer)
 
 
-def inert(text: str) -> str:
-    """With no image, disguised link or HTML for a client to load or draw."""
-    return _MARKUP.sub(lambda found: "&lt;" if found[0] == "<" else f"\\{found[0]}", text)
-
-
-def _source(citation: Citation) -> str:
-    name = f"{citation.source} {citation.field or ''}" if citation.doc_id is None else citation.doc_id
-    position = f", page {citation.page}" if citation.page else f", line {citation.line}" if citation.line else ""
-    address = f" ({citation.url})" if citation.url and citation.url != citation.doc_id else ""
-    quote = bare_quote(citation)
+def _source(citation: Citation, answer: Answer) -> str:
+    place = f"[{citation.number}] {_place(citation)}"
+    if shows_quote(answer, citation):
+        return place
+    quote = bare_quote(citation) if citation.doc_id is None else readable(citation.quote)
     quote = quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]}…"
-    return _line(f"[{citation.number}] {name.strip()}{position}{address}: “{quote}”")
+    return f"{place}: “{quote}”"
 
 
-def _line(text: str) -> str:
-    return inert(" ".join(text.split()))
+def _close(close: ClosePassage) -> str:
+    label = close.item.label.replace(" > ", " › ")
+    return f"{f'{label}, ' if label else ''}{_place(close.item)}: “{close.preview}”"
+
+
+def _place(item: Citation | Evidence) -> str:
+    name = f"{item.source} {getattr(item, 'field', None) or ''}" if item.doc_id is None else item.doc_id
+    position = f", page {item.page}" if item.page else f", line {item.line}" if item.line else ""
+    address = f" ({item.url})" if item.url and item.url != item.doc_id else ""
+    return f"{name.strip()}{position}{address}"
 
 
 def _is_task(prompt: str) -> bool:

@@ -14,6 +14,7 @@ from citehop.core.events import Event, RunFinished
 from citehop.server.disclosure import Screen
 from citehop.server.errors import Refusal
 from citehop.server.jobs import Job
+from citehop.server.markdown.display import displayed
 
 T = TypeVar("T")
 
@@ -28,7 +29,7 @@ class Wording:
         return last.result.model_dump_json()
 
     def step(self, event: Event) -> str:
-        return f"event: {event.type}\ndata: {event.model_dump_json()}\n\n"
+        return f"event: {event.type}\ndata: {displayed(event).model_dump_json()}\n\n"
 
     def failure(self, refusal: Refusal) -> str:
         return f"event: error\ndata: {json.dumps({'type': 'error', **refusal.body})}\n\n"

@@ -19,7 +19,6 @@ from citehop.server.chat_messages import (
     ChatMessage,
     as_markdown,
     housekeeping,
-    inert,
     question_and_history,
     shown_citations,
     still_waiting,
@@ -27,6 +26,7 @@ from citehop.server.chat_messages import (
 from citehop.server.delivery import Wording
 from citehop.server.errors import Refusal
 from citehop.server.identity import OnBehalf, UserName
+from citehop.server.markdown.inert import inert
 from citehop.server.routes.asking import or_conflict
 from citehop.server.routes.common import STREAMED, Body, new_router
 from citehop.server.service import AnyVisit, OpenedRun, Visit, off_loop

@@ -11,6 +11,7 @@ from citehop.core.records import Evidence, Passage, Record
 from citehop.core.results import Answer, Grade, Pending, RunStatus, SearchResult, StopReason
 from citehop.server.disclosure import WITHHELD
 from citehop.server.errors import Refusal
+from citehop.server.markdown.display import Display, DisplayedFinish, display_of, displayed
 from citehop.server.routes.common import Body, Limit, Moment, Offset, Word, new_router
 from citehop.server.service import AnyVisit, off_loop
 from citehop.store.feedback import Feedback
@@ -46,15 +47,19 @@ class Runs(Record):
     total: int
 
 
-class Turn(Record):
+class Outcome(Record):
     run: RunSummary
     result: Answer | SearchResult | None
     withheld: bool
     """The reader may not see some of its evidence."""
 
 
-class RunDetail(Turn):
-    events: list[Event]
+class Turn(Outcome):
+    display: Display | None
+
+
+class RunDetail(Outcome):
+    events: list[DisplayedFinish | Event]
     feedback: list[Feedback]
     needs: list[Need]
 
@@ -110,7 +115,7 @@ async def list_runs(query: Annotated[RunQuery, Query()], visit: AnyVisit) -> Run
 async def get_run(run_id: str, visit: AnyVisit) -> RunDetail:
     """A run with its events. The first of them holds its limits."""
     run = await visit.find(run_id)
-    events = [shown for event in run.events if (shown := await run.screen.shown(event))]
+    events = [displayed(shown) for event in run.events if (shown := await run.screen.shown(event))]
     verdicts = [event.verdict for event in events if isinstance(event, Judged)]
     sees_all = "operator" in visit.identity.roles and not run.screen.withheld
     feedback = [entry for entry in await off_loop(visit.runs.feedback.of, run_id) if sees_all or entry.by == visit.user]
@@ -181,7 +186,10 @@ async def get_conversation(conversation: str, visit: AnyVisit, limit: Limit = 50
     if not (total := await off_loop(visit.runs.count, user=visit.user, conversation=conversation)):
         raise Refusal(404, "There is no such conversation.")
     runs = await visit.turns(conversation, limit, offset)
-    turns = [Turn(run=run.summary, result=await run.result(), withheld=run.screen.withheld) for run in runs]
+    turns = []
+    for run in runs:
+        result = await run.result()
+        turns.append(Turn(run=run.summary, result=result, withheld=run.screen.withheld, display=display_of(result)))
     return Turns(id=conversation, turns=turns, total=total)
 
 

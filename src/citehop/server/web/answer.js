@@ -2,10 +2,12 @@
 
 import { address, h, icon } from "./dom.js";
 import { count, exact, gradeMeter, place, scriptedTag, statusTag, titleOf, words } from "./format.js";
+import { spanOf } from "./highlight.js";
+import { markdownView } from "./markdown.js";
 import { evidenceList } from "./source.js";
 
-const CLOSEST = 3;
-const CLOSE = 0.05; // under this score, a passage is only the least unrelated
+const ASK_AGAIN = "Try asking in the words that the documents use, or ask a person.";
+const SEARCHED_IN_VAIN = ["no_source", "nothing_new", "no_progress", "no_answer", "search_limit", "step_limit"];
 const YES_OR_NO = new Map([["yes", "Yes"], ["no", "No"]]);
 const WRITES = {
   done: ["good", "check", "Done"],
@@ -17,17 +19,17 @@ const WRITES = {
 const STANDINGS = { met: ["good", "check"], failed: ["bad", "cross"], unknown: ["warn", "open"] };
 
 export function answerView(run, panel) {
-  const { result } = run;
+  const { result, display } = run;
   const ranked = (items) => evidenceList(items, run, panel, (item) => item.score);
   if (run.request.mode === "search") {
     const found = result.evidence.length ? ranked(result.evidence) : h("p.muted", "Nothing was found.");
     return [h("header", statusTag("searched"), count(result.evidence.length, "result")), found, shortfalls(result)];
   }
-  const close = result.evidence.slice(0, CLOSEST).filter((item) => item.score == null || item.score >= CLOSE);
-  const closest = result.status === "unanswered" && result.escalate ? close : [];
   const cancelled = result.stop_reason === "cancelled";
   const greeting = result.status === "unanswered" && !result.escalate && !cancelled;
   const saidNothing = cancelled && result.status === "unanswered" && !result.writes.length;
+  const cite = (number) => marker(number, run, panel);
+  const refused = result.claims.filter((claim) => !claim.supported);
   return [
     h(
       "header",
@@ -37,13 +39,14 @@ export function answerView(run, panel) {
       result.claims.length > 0 && confidence(result.confidence),
     ),
     result.short_answer && h("p.short", { dir: "auto" }, YES_OR_NO.get(result.short_answer) ?? result.short_answer),
-    h(".text", lines(saidNothing ? ["Stopped before it answered."] : cited(run, panel))),
+    h(".text", saidNothing ? h("p", "Stopped before it answered.") : markdownView(display.text, cite)),
     citationList(run, panel),
     part("Matches", result.matches.slice(0, 5).map((match) => matchRow(match, run, panel))),
     writesView(result),
-    part("Withheld", result.claims.filter((claim) => claim.withheld).map((claim) => withheldRow(claim, run, panel))),
+    closestView(run, panel),
+    part("Unconfirmed guess", display.guess ? [guessRow(run, panel)] : []),
+    part("Withheld", refused.map((claim) => withheldRow(claim, run, panel))),
     !cancelled && shortfalls(result),
-    closest.length > 0 && h("section", h("h3", "Closest evidence"), ranked(closest)),
   ];
 }
 
@@ -63,46 +66,41 @@ function confidence({ grade, probability, calibrated }) {
   return h("span.confidence", { title }, h("span.muted", "Confidence"), gradeMeter(grade, probability), rough);
 }
 
-/** Only the markers that follow a claim become buttons. A "[2]" within a claim is the document's own text. */
-function cited(run, panel) {
-  const { text, claims } = run.result;
-  const parts = [];
-  let position = 0;
-  for (const claim of claims.filter((claim) => !claim.withheld && claim.citations.length)) {
-    const written = `${claim.text} ${claim.citations.map((number) => `[${number}]`).join("")}`;
-    const found = text.indexOf(written, position);
-    if (found < 0) continue;
-    parts.push(text.slice(position, found + claim.text.length), markers(claim, run, panel));
-    position = found + written.length;
-  }
-  return [...parts, text.slice(position)];
+function marker(number, run, panel) {
+  const citation = run.result.citations.find((citation) => citation.number === number);
+  if (!citation) return `[${number}]`;
+  return panel.link("cite", run, { citation }, { "aria-label": `Citation ${number}`, title: place(citation) }, number);
 }
 
-/** A paragraph for each line. Lists hang, and tables and code keep their columns, but all of it stays text. */
-function lines(parts) {
-  const split = [[]];
-  for (const part of parts) {
-    const [first, ...rest] = typeof part === "string" ? part.split("\n") : [part];
-    split.at(-1).push(first);
-    split.push(...rest.map((text) => [text]));
-  }
-  let fenced = false;
-  return split.map((line) => {
-    const opening = String(line[0]);
-    const fence = opening.startsWith("```");
-    const fixed = fenced || fence || opening.startsWith("|");
-    fenced = fenced !== fence;
-    return h(fixed ? "p.fixed" : /^([-*]|\d+\.) /.test(opening) ? "p.listed" : "p", { dir: "auto" }, line);
-  });
+function markers(numbers, run, panel) {
+  return h("span.markers", "\u2060", numbers.map((number) => marker(number, run, panel)));
 }
 
-function markers(claim, run, panel) {
-  const citations = run.result.citations.filter((citation) => claim.citations.includes(citation.number));
-  const marker = (citation) => {
-    const about = { "aria-label": `Citation ${citation.number}`, title: place(citation) };
-    return panel.link("cite", run, { citation }, about, citation.number);
+/** On a decline: where to read on, and what else to try. */
+function closestView(run, panel) {
+  const { status, escalate, stop_reason: reason, errors, writes } = run.result;
+  const row = ({ evidence: handle, preview }) => {
+    const item = run.evidence.get(handle);
+    const citation = run.result.citations.find((citation) => citation.evidence === handle);
+    const heading = h("span.about", h("b", { dir: "auto" }, titleOf(item)), h("code.muted", place(item)));
+    const target = { handle, span: citation && spanOf(citation, item) };
+    return h("li", panel.link("passage-card", run, target, heading, h("span", { dir: "auto" }, preview)));
   };
-  return h("span.markers", "\u2060", citations.map(marker));
+  const rows = run.display.closest.map(row);
+  if (!rows.length) {
+    const foundNothing = status === "unanswered" && escalate && !errors.length && !writes.length;
+    return foundNothing && SEARCHED_IN_VAIN.includes(reason) && h("p.hint", ASK_AGAIN);
+  }
+  const advice = h("p.hint", `Open a passage to read it in its source. ${ASK_AGAIN}`);
+  const about = { role: "group", "aria-label": "Closest passages" };
+  return h("section", about, h("h3", "Closest passages"), h("ol.closest", rows), advice);
+}
+
+/** It passed its checks, so it is not drawn as false. */
+function guessRow(run, panel) {
+  const numbers = new Set(run.result.claims.filter((claim) => claim.supported).flatMap((claim) => claim.citations));
+  const why = "The source says this, but it may not answer the question.";
+  return mark("warn", "open", [run.display.guess, markers([...numbers], run, panel)], why);
 }
 
 export function standingCitations({ claims = [], citations = [] }) {
@@ -125,8 +123,7 @@ function citationList(run, panel) {
 
 function withheldRow(claim, run, panel) {
   const problems = claim.problems.map((problem) => problem.replace(`"${claim.text}" is`, "It is"));
-  const why = problems.join(" ") || "An unconfirmed guess: confidence in it is too low.";
-  return mark("bad", "cross", [claim.text, markers(claim, run, panel)], why);
+  return mark("bad", "cross", [claim.text, markers(claim.citations, run, panel)], problems.join(" "));
 }
 
 function matchRow(match, run, panel) {

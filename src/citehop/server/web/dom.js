@@ -52,7 +52,13 @@ export function facts(pairs) {
 /** An address that came from a source. Only http(s) becomes a link. */
 export function address(url) {
   if (!/^https?:\/\/\S+$/i.test(url)) return h("span", url);
-  return h("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, url);
+  return outward(url, url);
+}
+
+/** A link that came from a source. Only http(s) and mailto are live. */
+export function outward(url, content) {
+  if (!/^(https?:\/\/|mailto:)/i.test(url)) return h("span", content);
+  return h("a", { href: url, title: url, target: "_blank", rel: "noopener noreferrer" }, content);
 }
 
 const ICONS = {

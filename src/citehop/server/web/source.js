@@ -138,8 +138,9 @@ function claimsOn(run, citation) {
   const row = (claim) => {
     const strength = claim.score != null && `support ${percent(claim.score)}`;
     const checks = dotted(claim.quote_found ? "Quote found" : "Quote not found", strength, ...claim.problems);
+    const said = claim.text.includes("\n") && claim.supported ? `The excerpt marked ${citation.number}` : claim.text;
     const sign = claim.supported ? h("span.good", icon("check")) : h("span.bad", icon("cross"));
-    return h("li", sign, h("div", h("p", { dir: "auto" }, claim.text), h("p.muted", checks)));
+    return h("li", sign, h("div", h("p", { dir: "auto" }, said), h("p.muted", checks)));
   };
   return claims.length > 0 && [h("h3", "Cited for"), h("ul.marks", claims.map(row))];
 }

@@ -69,6 +69,7 @@ export function fold(events) {
         break;
       case "run_finished":
         run.result = event.result;
+        run.display = event.display;
         for (const item of event.result.evidence) run.evidence.set(item.handle, item);
     }
   }

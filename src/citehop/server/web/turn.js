@@ -42,9 +42,9 @@ export class Turn {
   }
 
   /** From a conversation's listing, which has no events. */
-  showOutline({ run, result }) {
+  showOutline({ run, result, display }) {
     const started = { ...run, type: "run_started", at: 0, write_tools: [] };
-    const ending = result ? [{ type: "run_finished", at: result.usage.seconds, result }] : [];
+    const ending = result ? [{ type: "run_finished", at: result.usage.seconds, result, display }] : [];
     this.show({ run, events: [started, ...ending], feedback: [], outline: true });
   }
 

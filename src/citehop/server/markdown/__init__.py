@@ -1,0 +1,1 @@
+"""An answer's Markdown, made safe for each client that draws it."""

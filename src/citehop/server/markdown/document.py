@@ -1,0 +1,122 @@
+"""An answer's text as well-formed Markdown, and as tokens in which nothing from a source is active."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from citehop.core.results import Answer
+from citehop.text.quoting import bare_quote
+
+PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+LIVE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
+
+# Noncharacters stand around a marker while it is parsed, so that no "[2]" of a source's own can pass for one.
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"
+_MARKER = re.compile(rf"{_OPEN}(\d+){_CLOSE}")
+_MARKER_OR_BREAK = re.compile(rf"({_OPEN}\d+{_CLOSE}|<br ?/?>)")
+_LONE_NEWLINE = re.compile(r"(?<!\n)\n(?![\n|]|[ \t]*+(?:[-+*]|\d{1,9}[.)]) )")
+_ACTIVE = re.compile(r"[\\`*~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|(?<=!)\[|(?<=\])[(:]")
+
+
+def markdown_of(answer: Answer) -> str:
+    return _MARKER.sub(r"[\1]", _marked(answer))
+
+
+def tokens_of(answer: Answer) -> list[Token]:
+    """With a `cite` token for each marker, no HTML or image, and no link but to http(s) and mailto."""
+    tokens = PARSER.parse(_marked(answer))
+    for token in tokens:
+        token.content = _MARKER.sub(r"[\1]", token.content)
+        if token.children:
+            token.children = list(_made_safe(token.children))
+    return tokens
+
+
+def is_markers(inline: Token) -> bool:
+    """Whether a paragraph holds only markers, as one does after a fence or a table."""
+    return bool(inline.children) and all(child.type == "cite" for child in inline.children or ())
+
+
+def literal(text: str) -> str:
+    """Plain text, escaped so that Markdown draws every character of it."""
+    return _ACTIVE.sub(r"\\\g<0>", text)
+
+
+def with_fence_closed(text: str) -> str:
+    """An open fence would swallow whatever follows."""
+    if "```" not in text and "~~~" not in text:
+        return text
+    last = PARSER.parse(f"{text}\n\nafter")[-1]
+    return f"{text.rstrip()}\n{last.markup}" if last.type == "fence" else text
+
+
+def _marked(answer: Answer) -> str:
+    """Only the markers that follow a claim count."""
+    text, position, parts = _unmarked(answer.text), 0, []
+    for claim in (claim for claim in answer.claims if claim.citations and not claim.withheld):
+        said, written = _unmarked(claim.text), "".join(f"[{number}]" for number in claim.citations)
+        if found := re.compile(rf"{re.escape(said)}(\s*){re.escape(written)}").search(text, position):
+            gap = found[1]
+            if "\n" in said and "\n" not in gap and _ends_in_block(said):
+                gap = "\n\n"
+            markers = "".join(f"{_OPEN}{number}{_CLOSE}" for number in claim.citations)
+            parts += [_apart(text[position : found.start()], text, position), _written(said, answer), gap, markers]
+            position = found.end()
+    rest = _apart(text[position:], text, position)
+    # A write's arguments must be shown exactly.
+    return "".join([*parts, literal(rest) if answer.writes else with_fence_closed(rest)])
+
+
+def _written(said: str, answer: Answer) -> str:
+    """A record's value is data, so the stars in "2*3*4" are no emphasis."""
+    if "`" not in said:
+        values = {bare_quote(citation) for citation in answer.citations if citation.doc_id is None}
+        for value in (value for value in values if any(map(str.isalnum, value))):
+            said = said.replace(value, literal(value))
+    return with_fence_closed(said)
+
+
+def _unmarked(text: str) -> str:
+    return text.replace(_OPEN, "").replace(_CLOSE, "")
+
+
+def _apart(between: str, text: str, start: int) -> str:
+    """Outside claims, each line is a statement of its own, and Markdown would run them together."""
+    if "```" in between:
+        return between
+    return re.sub("\n", lambda found: "\n\n" if _LONE_NEWLINE.match(text, start + found.start()) else "\n", between)
+
+
+def _ends_in_block(said: str) -> bool:
+    """A marker on the last line of code or of a table would be swallowed by it."""
+    leaves = [token.type for token in PARSER.parse(said) if token.type in ("fence", "paragraph_open", "table_open")]
+    return bool(leaves) and leaves[-1] != "paragraph_open"
+
+
+def _made_safe(children: Sequence[Token]) -> Iterator[Token]:
+    dead_address = None
+    for token in children:
+        if token.type == "text":
+            yield from _pieces(token.content)
+        elif token.type == "image":
+            yield from _pieces(f"[image: {token.content}]" if token.content else "[image]")
+        elif token.type == "link_open" and not LIVE_ADDRESS.match(address := str(token.attrs["href"])):
+            dead_address = address
+        elif token.type == "link_close" and dead_address is not None:
+            if dead_address.partition("#")[0]:  # a place on the source's own page tells a reader nothing
+                yield Token("address", "address", 0, content=f" ({PARSER.normalizeLinkText(dead_address)})")
+            dead_address = None
+        else:
+            yield token.copy(content=_MARKER.sub(r"[\1]", token.content))
+
+
+def _pieces(text: str) -> Iterator[Token]:
+    for position, piece in enumerate(_MARKER_OR_BREAK.split(text)):
+        if marker := _MARKER.fullmatch(piece):
+            yield Token("cite", "cite", 0, content=f"[{marker[1]}]", meta={"number": int(marker[1])})
+        elif position % 2:
+            yield Token("hardbreak", "br", 0)  # a table's cell has no other way to start a line
+        elif piece:
+            yield Token("text", "", 0, content=piece)
