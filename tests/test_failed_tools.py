@@ -44,7 +44,7 @@ def test_the_command_names_the_failure_as_it_happens_and_at_the_end(service, wri
     assert (done.stderr.count("get_order failed: "), done.stdout.count("get_order failed: ")) == (1, 1)
     assert "Stopped: source_error" in done.stdout
     assert "Go on without" not in done.stdout + done.stderr
-    assert "Closest evidence" not in done.stdout
+    assert "Closest passages" not in done.stdout
 
 
 def test_an_answer_from_other_evidence_says_that_it_may_be_incomplete(service):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from citehop.agent.ask_docs import used_citations
+from citehop.agent.showing import closest_passages, preview, shows_quote, used_citations, worthwhile_guess
 from citehop.cli.terminal import chance, count, line, out, shorten, show
 from citehop.core.records import Evidence
 from citehop.core.results import Answer, Citation, SearchResult
@@ -12,7 +12,6 @@ from citehop.text.markup import readable
 from citehop.text.quoting import bare_quote
 
 _GRADE_STYLES = {"HIGH": "bold green", "MEDIUM": "bold yellow", "LOW": "bold red"}
-_CLOSE = 0.05  # under this score, a passage is only the least unrelated
 
 
 def print_result(result: SearchResult, roots: Mapping[str, Path]) -> None:
@@ -40,35 +39,48 @@ def print_result(result: SearchResult, roots: Mapping[str, Path]) -> None:
 def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
     if answer.short_answer:
         show(out, line((answer.short_answer, "bold")))
-    text = line((answer.text, "bold" if answer.status == "unanswered" else ""))
-    text.highlight_regex(r"\[\d+\]", "cyan")
-    show(out, text)
+    _print_text(answer)
     show(out, line())
-    stale = {item.handle for item in answer.evidence if item.stale}
-    for citation in (used := used_citations(answer)):
-        outdated = ("  stale: its file can no longer be read" * (citation.evidence in stale), "yellow")
-        show(out, line((f"[{citation.number}] ", "cyan"), _place(citation, roots), outdated))
-        quote = line((f"“{shorten(readable(bare_quote(citation)), 300)}”", "dim"))
-        quote.highlight_words([answer.short_answer] if answer.short_answer else [], "not dim bold")
-        show(out, quote, indent=4)
-    if used:
+    _print_citations(answer, roots)
+    if closest := closest_passages(answer):
+        show(out, line("Closest passages:"))
+        for rank, close in enumerate(closest, 1):
+            _print_passage(rank, close.item, close.preview, roots)
         show(out, line())
-    close = [item for item in answer.evidence[:3] if item.score is None or item.score >= _CLOSE]
-    if answer.status == "unanswered" and close:
-        show(out, line("Closest evidence:"))
-        print_evidence(close, roots)
     if answer.pending:
         return
     for claim in (claim for claim in answer.claims if not claim.supported):
-        show(out, line(("Withheld: ", "red"), claim.text, (f" ({' '.join(claim.problems)})", "dim")))
+        show(out, line(("Withheld: ", "red"), preview(claim.text), (f" ({' '.join(claim.problems)})", "dim")))
     _print_gaps(answer)
-    if answer.candidate:
-        show(out, line(("Unconfirmed guess: ", "yellow"), shorten(answer.candidate, 200)))
+    if guess := worthwhile_guess(answer):
+        show(out, line(("Unconfirmed guess: ", "yellow"), guess))
     grade, probability = answer.confidence.grade, answer.confidence.probability
     rough = "" if answer.confidence.calibrated else ", uncalibrated"
     detail = "" if probability is None else f" ({chance(probability)}{rough})"
     status = "" if answer.status == "answered" else f" · {answer.status}"
     show(out, line("Confidence: ", (grade, _GRADE_STYLES[grade]), detail, status, " · escalate" * answer.escalate))
+
+
+def _print_text(answer: Answer) -> None:
+    if out.is_terminal and answer.status in ("answered", "partial"):
+        from citehop.cli.render_markdown import print_markdown
+
+        print_markdown(out, answer)
+    else:  # a pipe gets the Markdown itself, and a call that waits is shown exactly
+        show(out, line((answer.text, "bold" if answer.status == "unanswered" else "")))
+
+
+def _print_citations(answer: Answer, roots: Mapping[str, Path]) -> None:
+    stale = {item.handle for item in answer.evidence if item.stale}
+    for citation in (used := used_citations(answer)):
+        outdated = ("  stale: its file can no longer be read" * (citation.evidence in stale), "yellow")
+        show(out, line((f"[{citation.number}] ", "cyan"), _place(citation, roots), outdated))
+        if not shows_quote(answer, citation):
+            quote = line((f"“{shorten(readable(bare_quote(citation)), 300)}”", "dim"))
+            quote.highlight_words([answer.short_answer] if answer.short_answer else [], "not dim bold")
+            show(out, quote, indent=4)
+    if used:
+        show(out, line())
 
 
 def _print_gaps(result: SearchResult) -> None:
@@ -80,15 +92,14 @@ def _print_gaps(result: SearchResult) -> None:
 
 def print_evidence(evidence: Sequence[Evidence], roots: Mapping[str, Path]) -> None:
     for rank, item in enumerate(evidence, 1):
-        score = "" if item.score is None else f"  {item.score:.2f}"
-        show(
-            out,
-            line(
-                (f"{rank:>2}. ", "cyan"), _place(item, roots), (f"  {shorten(item.label, 70)}", "bold"), (score, "dim")
-            ),
-        )
-        show(out, line((shorten(readable(item.text), 200), "dim")), indent=4)
+        _print_passage(rank, item, shorten(readable(item.text), 200), roots)
     show(out, line("" if evidence else "Nothing was found."))
+
+
+def _print_passage(rank: int, item: Evidence, gist: str, roots: Mapping[str, Path]) -> None:
+    label, score = f"  {shorten(item.label, 70)}", "" if item.score is None else f"  {item.score:.2f}"
+    show(out, line((f"{rank:>2}. ", "cyan"), _place(item, roots), (label, "bold"), (score, "dim")))
+    show(out, line((gist, "dim")), indent=4)
 
 
 def _place(item: Citation | Evidence, roots: Mapping[str, Path]) -> str:

@@ -21,18 +21,22 @@ out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_WIDEST = 110
+WIDEST = 110
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("", text)
 
 
 def line(*parts: str | tuple[str, str]) -> Text:
     """Text from parts that may each have a style. Documents cannot slip control codes to the terminal through it."""
     pairs = [(part, "") if isinstance(part, str) else part for part in parts]
-    return Text.assemble(*((_CONTROL.sub("", words), style) for words, style in pairs))
+    return Text.assemble(*((printable(words), style) for words, style in pairs))
 
 
 def show(console: Console, text: Text, indent: int = 0) -> None:
     if console.is_terminal and text:
-        console.print(Padding(text, (0, 0, 0, indent), expand=False), width=min(console.width, _WIDEST))
+        console.print(Padding(text, (0, 0, 0, indent), expand=False), width=min(console.width, WIDEST))
     else:
         print(
             "\n".join(f"{' ' * indent}{row}".rstrip() for row in text.plain.split("\n")), file=console.file, flush=True
