@@ -30,6 +30,11 @@ def fold_of(question: Row) -> int:
     return hashlib.sha256(question["id"].encode()).digest()[0] % FOLDS
 
 
+def corpus_fold(name: str, question: Row) -> int:
+    """A whole corpus falls in one fold. A set that has only one is split by question."""
+    return fold_of({"id": name} if "/" in name else question)
+
+
 @cache
 def _weights(split: str) -> dict[str, fitted.Fitted]:
     files = (WORK / "weights" / split).glob("*.json")
@@ -52,13 +57,23 @@ class QuestionSet:
     data: Path
     name: str
 
+    @property
+    def folder(self) -> Path:
+        """`help/NAME` is in this repository, and `written/NAME` is put together by written.py."""
+        roots = {"help": Path(__file__).parent / "data", "written": WORK / "sets"}
+        return roots.get(self.name.partition("/")[0], self.data) / self.name
+
     @cached_property
     def questions(self) -> list[Row]:
-        return read_jsonl(self.data / self.name / "questions.jsonl")
+        return read_jsonl(self.folder / "questions.jsonl")
 
     @cached_property
     def corpus(self) -> dict[str, str]:
-        return {row["_id"]: row["text"] for row in read_jsonl(self.data / self.name / "corpus.jsonl")}
+        """Empty for a folder of files."""
+        return self.scorer.read_corpus(self.folder)
+
+    def text_of(self, doc_id: str) -> str:
+        return self.corpus[doc_id] if self.corpus else (self.folder / "docs" / doc_id).read_text(encoding="utf-8")
 
     @cached_property
     def scorer(self) -> ModuleType:
@@ -68,24 +83,22 @@ class QuestionSet:
         embedder = (settings or Settings()).encoders.embedder
         suffix = "" if embedder == Settings().encoders.embedder else f"-{Path(embedder).name}"
         index = Index(WORK / f"{self.name}{suffix}", settings=settings)
-        index.sync(self.data / self.name / "corpus.jsonl")
+        index.sync(self.folder / ("corpus.jsonl" if self.corpus else "docs"))
         return index
 
-    def report(self, results: Sequence[Row], resamples: int = 200) -> str:
-        """The scorer's figures, each with its 95% bootstrap interval."""
-        by_id = {result["id"]: result for result in results}
-        asked = [question for question in self.questions if question["id"] in by_id]
-        draws = random.Random(0)
-        samples = [
-            self.scorer.score(draws.choices(asked, k=len(asked)), results, self.corpus) for _ in range(resamples)
-        ]
-        parts = []
-        for name, value in self.scorer.score(asked, results, self.corpus).items():
-            low, high = np.percentile([sample.get(name, value) for sample in samples], [2.5, 97.5])
-            parts.append(f"{name} {value} ({low:.1f}–{high:.1f})")
-        return f"{self.name}, {len(asked)} questions: {', '.join(parts)}"
+
+def report(questions: QuestionSet, asked: Sequence[Row], results: Sequence[Row], resamples: int = 200) -> str:
+    """The scorer's figures, each with its 95% bootstrap interval."""
+    score, corpus, draws = questions.scorer.score, questions.corpus, random.Random(0)
+    samples = [score(draws.choices(asked, k=len(asked)), results, corpus) for _ in range(resamples)]
+    parts = []
+    for name, value in score(asked, results, corpus).items():
+        low, high = np.percentile([sample.get(name, value) for sample in samples], [2.5, 97.5])
+        parts.append(f"{name} {value} ({low:.1f}–{high:.1f})")
+    return f"{len(asked)} questions: {', '.join(parts)}"
 
 
+@cache
 def load_scorer(data: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location("score", data.parent / "bench" / "score.py")
     assert spec and spec.loader
@@ -106,7 +119,7 @@ def remember_encoder_outputs() -> None:
     compute: Callable[[Model, Any], Any] = Model.run
 
     def run(model: Model, encoding: Any) -> Any:
-        key = hashlib.sha256(repr((model.manifest["digest"], model.manifest["precision"], encoding.ids)).encode())
+        key = hashlib.sha256(repr((model.prepare()[0].name, encoding.ids)).encode())
         with lock:
             row = db.execute("SELECT width, output FROM outputs WHERE key = ?", (key.digest(),)).fetchone()
         if row:

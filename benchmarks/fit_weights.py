@@ -80,6 +80,8 @@ def collect_retrieval(data: Path) -> dict[str, list[Row]]:
             prospects.clear()
             if (WORK / "weights/fold0/chain.json").exists():
                 use_weights(f"fold{fold_of(question)}")
+            # The gate sends most simple questions to the excerpts, and these models must do no harm where it errs.
+            fitted.overrides["factoid"] = fitted.Fitted({"features": ["none"], "bias": 9})
             if name in MULTI_HOP:
                 fitted.overrides["chain"] = fitted.Fitted({"features": ["none"], "bias": 9})
             result = agent.search(question["question"], history=question.get("history", ()))
@@ -95,11 +97,11 @@ def collect_retrieval(data: Path) -> dict[str, list[Row]]:
                 )
             for state in states_of(agent, result.run_id):
                 inquiry = decompose(state.request.question)
-                members = survey.survey(inquiry.worded(0), state, runner_of(agent).parts.encoders.reranker).members
+                members = survey.survey(inquiry.parts[0], "", state, runner_of(agent).parts.encoders.reranker).members
                 collected["pools"].append(
                     {
                         **key,
-                        "question": inquiry.worded(0),
+                        "question": inquiry.parts[0],
                         "members": members,
                         "gold": gold,
                         "compares": bool(inquiry.comparison),

@@ -15,7 +15,7 @@ from typing import Any
 
 import httpx2
 import numpy as np
-from common import QuestionSet, Row, fold_of, read_jsonl, remember_encoder_outputs, use_weights
+from common import QuestionSet, Row, fold_of, read_jsonl, remember_encoder_outputs, report, use_weights
 
 from citehop import Agent, Engine, Index, OpenSearch, Settings
 
@@ -73,7 +73,7 @@ def main() -> None:
             baseline, draws = None, random.Random(0)
             for label, engine in engines.items():
                 results = searched(engine, questions, options.folds)
-                print(f"{label}: {data.report(results)}", flush=True)
+                print(f"{label}: {report(data, questions, results)}", flush=True)
                 own = np.array(recalls(data, questions, results))
                 if baseline is None:
                     baseline = own

@@ -9,6 +9,7 @@ PRELUDE = r"""
 import resource
 resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
 UNITS = ["[", "[a](", " ", "\n", ".", "*", "1,", "a-", "A ", "a or ", "the a ", "is a, and ", "\n  b", "| ", "<a "]
+UNITS += ["`", ":a:`", "{{<", "<!--", "![a]", "\n!!! ", "\n- a\n  - "]
 """
 PASSAGES = r"""
 from datetime import date
@@ -16,11 +17,11 @@ from citehop.core.records import Document
 from citehop.ingest.chunking import split
 from citehop.judge.checks.figures import check_figures
 from citehop.judge.checks.quotes import locate
-from citehop.answering.statements import statements_of
-from citehop.questions.expectations import lacks_expected
+from citehop.text.excerpts import under_heading
+from citehop.text.units import laid_out
 from citehop.text.markup import readable
 from citehop.text.names import names
-from citehop.ranking.register import register_features
+from citehop.ranking.factoid import factoid_features
 
 for unit in UNITS:
     page = "- a" + unit * (30_000 // len(unit))
@@ -28,23 +29,22 @@ for unit in UNITS:
         split(Document(doc_id="d", text=page, form=form))
     for passage in split(Document(doc_id="d", text=page))[:2]:
         text = passage.text
-        readable(text), names(text), register_features(text, text), statements_of(passage), locate(f"{text} z", text)
-        lacks_expected("How long?", text), lacks_expected("When?", text), check_figures(text, text, "", date.today())
+        readable(text), names(text), factoid_features(text, [passage]), laid_out(passage), locate(f"{text} z", text)
+        under_heading(passage, (0, len(text))), check_figures(text, text, "", date.today())
 """
 QUESTIONS = r"""
 from citehop.core.records import Message
 from citehop.questions.chains import find_link
-from citehop.questions.expectations import lacks_expected
 from citehop.questions.inquiry import decompose
-from citehop.questions.grammar import answer_in_place, as_statement
+from citehop.questions.grammar import answer_in_place, as_statement, asks_for_a_value
 from citehop.questions.requests import split_request
 
 for unit in UNITS:
     question = "Which " + unit * (3900 // len(unit)) + " A?"
     for text in (question, question[:390], "Is" + question[5:390], "Find me" + question[5:390]):
         decompose(text), as_statement(text), find_link(text, "A", "A"), answer_in_place(text, "x")
-        lacks_expected(text, "x"), split_request(text[:400], ())
-    decompose("What about it?", (Message(role="user", content=question * 100),))
+        asks_for_a_value(text), split_request(text[:400], ())
+    decompose("What about it?", (Message(role="user", content=question * 100),)).context_for("What about it?")
 """
 REPLIES = r"""
 from citehop.planners.llm.markers import parse_answer

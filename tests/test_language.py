@@ -66,18 +66,39 @@ def test_a_plain_question_is_left_whole(question):
     assert (inquiry.parts, inquiry.comparison, inquiry.wish) == ((question,), None, None)
 
 
+def test_a_follow_up_is_never_reworded_and_keeps_its_topic_however_many_came_between():
+    said = ["How many people does Focus seat?", *(f"What about room {number}?" for number in range(9))]
+    inquiry = decompose("And Studio?", tuple(Message(role="user", content=text) for text in said))
+    assert inquiry.parts == ("And Studio?",)
+    assert inquiry.context_for("And Studio?") == "What about room 8? / How many people does Focus seat?"
+    assert inquiry.with_topic("And Studio?") == "And Studio? How many people does Focus seat?"
+    assert inquiry.with_topic("When are you open?") == "When are you open?"
+
+
 @pytest.mark.parametrize(
-    ("follow_up", "expected"),
+    ("message", "parts"),
     [
-        ("And Studio?", "How many people does Studio seat?"),
-        ("Does it have a screen?", "Does Focus have a screen?"),
-        ("When are you open?", "When are you open?"),
+        ("When does the alert fire and what happens if we ignore it?", 2),
+        ("What is the price, and which company insures the vans?", 2),
+        ("I am new. Is there parking? Are dogs allowed? When do you open? Who do I call? How do I pay?", 5),
+        ("How do I stop and start the service?", 1),
     ],
 )
-def test_follow_ups(follow_up, expected):
-    assert (
-        decompose(follow_up, (Message(role="user", content="How many people does Focus seat?"),)).question == expected
-    )
+def test_each_question_in_a_message_is_a_part(message, parts):
+    assert len(decompose(message).parts) == parts
+
+
+@pytest.mark.parametrize(
+    ("question", "test"),
+    [
+        ("Which allows more requests per second, Pro or Basic?", "amount"),
+        ("Which has more first-class seats, Heron or Tern?", "amount"),
+        ("Which opened more recently, Heron or Tern?", "date"),
+        ("Which was built second, Heron or Tern?", "date"),
+    ],
+)
+def test_a_word_of_time_in_what_is_counted_does_not_ask_for_a_date(question, test):
+    assert decompose(question).comparison.test == test
 
 
 @pytest.mark.parametrize(

@@ -111,8 +111,8 @@ async def _encoders(settings: Settings) -> str:
     """A run fetches some only when it needs them, so this is how a machine is readied to work offline."""
     for own in (settings, *(varied(settings, name) for name in settings.variants)):
         suite = shared_encoders(own)
-        for encoder in (suite.embedder, suite.reranker, suite.reader, suite.entailment):
-            await in_daemon(encoder.model.prepare, "citehop-check")
+        for model in suite.models:
+            await in_daemon(model.prepare, "citehop-check")
     return f"all are in {cache_folder()}, and need no network"
 
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from citehop.agent.arguments import check_functions
 from citehop.agent.assembly import Parts
-from citehop.agent.courtesy import CourtesyPlanner, courteous_reply, without_courtesies
+from citehop.agent.courtesy import CourtesyPlanner, needs_no_search, without_courtesies
 from citehop.agent.escalation import Escalation
 from citehop.agent.resuming import Identify, check_planner, check_resumable, settled
 from citehop.agent.settings import Settings
@@ -80,7 +80,7 @@ class Runner:
         opening = self._opening(mode, question, request, advisory, evaluation)
         parts = self.parts_of(opening.variant)
         usual = planner or parts.planner
-        planner = _planner_for(opening, usual)
+        planner = _planner_for(opening, usual, parts.toolbox.open_sources)
         opening = opening.model_copy(update={"planner": planner.name, "limits": parts.settings.limits})
         dispatcher = await parts.toolbox.offered(opening)
         versions, calibration = await in_daemon(partial(self.provenance, mode, parts, usual), "citehop-load")
@@ -170,10 +170,11 @@ class Runner:
         return result
 
 
-def _planner_for(opening: RunStarted, usual: Planner) -> Planner:
+def _planner_for(opening: RunStarted, usual: Planner, sources: Sequence[Engine]) -> Planner:
     """A planner of the application's own sees everything that is said."""
     is_ours = isinstance(usual, BuiltinPlanner | AssistedPlanner)
-    return CourtesyPlanner() if is_ours and not opening.advisory and courteous_reply(opening.question) else usual
+    is_small_talk = not opening.advisory and needs_no_search(opening.question)
+    return CourtesyPlanner(sources) if is_ours and is_small_talk else usual
 
 
 @cache

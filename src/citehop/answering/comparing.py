@@ -16,11 +16,13 @@ from citehop.ranking.profiles import profile, roots
 from citehop.text.names import bare_title, title_key
 from citehop.text.quantities import Date, dates, quantities
 from citehop.text.sentences import sentences
-from citehop.text.terms import share_found
+from citehop.text.terms import STOP_WORDS, share_found, stem, words
 
 _LIFE = re.compile(r"\(([^()]*\d{3}[^()]*)\)")
 _NATIONALITY = re.compile(r"\b(?:is|was|are|were) an? (?:[a-z\d-]+ ){0,2}((?:[A-Z][a-z]+[ -]){1,3})")
-_SAME_PLACE = {"unite state": "ameri", "unite kingd": "briti", "engli": "briti", "scott": "briti", "welsh": "briti"}
+_SAME_PLACE = {"united states": "america", "united kingdom": "british"}
+_SAME_PLACE |= dict.fromkeys(("english", "scottish", "welsh"), "british")
+_ENDINGS = ("", "s", "n", "an", "ian", "ese", "ish", "i")
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,9 @@ def compare(comparison: Comparison, sides: list[Side], looked_up: list[Fact | No
         return None
     first, second = (fact.value for fact in facts)
     if isinstance(first, str) or isinstance(second, str):
-        agree = bool(_identity(str(first)) & _identity(str(second)))
-        answer, gap = "yes" if agree else "no", float(_identity(str(first)) == _identity(str(second)) or not agree)
+        ours, theirs = _phrases(str(first)), _phrases(str(second))
+        agree = any(_name_one_thing(one, other) for one in ours for other in theirs)
+        answer, gap = "yes" if agree else "no", float(ours == theirs or not agree)
     elif comparison.test == "both":
         answer, gap = "yes" if min(first, second) > 0.1 else "no", abs(min(first, second) - 0.1)
     elif first == second or facts[0].dimension != facts[1].dimension:
@@ -201,8 +204,20 @@ def _life_dates(comparison: Comparison, text: str) -> list[Date]:
     return found[-1:] if only_death or len(found) > 1 else []
 
 
-def _identity(value: str) -> frozenset[str]:
-    """Roots, so that "Canada" meets "Canadian"."""
-    found = roots(value) - roots("born")
-    aliases = {alias for key, alias in _SAME_PLACE.items() if set(key.split()) <= found}
-    return frozenset(aliases) or found
+def _phrases(value: str) -> set[tuple[str, ...]]:
+    """ "British-born American" names two things, and "South African" one."""
+    parts = (" ".join(words(part)) for part in re.split(r"[,/-]| and ", value))
+    named = (_SAME_PLACE.get(part.removeprefix("the "), part) for part in parts)
+    return {tuple(word for word in part.split() if word not in STOP_WORDS | {"born"}) for part in named} - {()}
+
+
+def _name_one_thing(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
+    shorter, longer = sorted((first, second), key=len)
+    return all(any(_are_forms_of_one_word(word, other) for other in longer) for word in shorter)
+
+
+def _are_forms_of_one_word(first: str, second: str) -> bool:
+    """ "Canada" meets "Canadian", and "Austrian" does not meet "Australian"."""
+    shorter, longer = sorted((first, second), key=len)
+    roots_of_shorter = (shorter, shorter[:-1]) if shorter[-1] in "aeoy" else (shorter,)
+    return stem(first) == stem(second) or any(longer == root + end for root in roots_of_shorter for end in _ENDINGS)

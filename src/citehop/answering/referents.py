@@ -4,12 +4,10 @@ Read in one go, such a question is often answered with the one described, or wit
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from citehop.answering.contexts import context_of, spot_in
-from citehop.answering.reading import read_answer
-from citehop.answering.statements import Statement, statements_of
 from citehop.answering.survey import Survey
 from citehop.core.records import Evidence
 from citehop.core.verdicts import Excerpt, Finding
@@ -28,7 +26,6 @@ _ASTRAY, _LIKELY, _CEILING = 0.3, 0.5, 0.79
 _OF_ANOTHER = re.compile(r"\b(?:do|does|did|the \w+ of) $")
 _SOMEONE = re.compile(r"the (?:person|one|man|woman) (?:who|that) ", re.IGNORECASE)
 _CLAUSE = re.compile(r"the (?P<noun>.+?) (?:(?:that|which|who) (?P<clause>.+)|(?P<role>(?:responsible|in charge) .+))")
-_OF_A_THING = re.compile(r".*\. (?=Its? )")
 _FULL_NAME = re.compile(r"[^\W\d_][\w'’.-]*(?: [\w'’.-]+){1,3}")
 
 
@@ -38,33 +35,27 @@ class Referent:
     excerpt: Excerpt
     question: str
     """With the name in place of the description."""
-    is_a_person: bool
 
 
-def read_through_referent(
-    found: Survey, referent: Referent | None, survey_of: Callable[[str], Survey], encoders: Encoders
+def through_referent(
+    referent: Referent, direct: Finding | None, onward: Finding | None, evidence: Mapping[str, Evidence]
 ) -> Finding | None:
-    """As `read_answer`, but the answer must be said of the one that was described."""
-    direct = read_answer(found, encoders)
-    if not referent:
-        return direct
-    options = [direct] if direct and _is_said_of(referent, direct, found) else []
-    named = survey_of(referent.question)
-    if (onward := read_answer(named, encoders)) and _is_said_of(referent, onward, named):
-        steps = (_statement(referent.excerpt, found), _statement(onward.excerpts[-1], named))
-        excerpts = tuple(dict.fromkeys(step.excerpt for step in steps))
+    """The answer must be said of the one that was described. `onward` is the reading of the question by that name."""
+    options = [direct] if direct and _is_said_of(referent, direct, evidence) else []
+    if onward and _is_said_of(referent, onward, evidence):
+        steps = (referent.excerpt, *onward.excerpts)
+        excerpts = tuple(dict.fromkeys(one.joined_with(steps) for one in steps))
         chance = min(onward.probability, _CEILING)
         stepwise = onward.model_copy(update={"excerpts": excerpts, "probability": chance, "calibrated": False})
-        # The sentence that names the referent has all the question's words, so it draws the reader whatever it says.
-        if chance >= _LIKELY and excerpts[1:]:
-            options = [one for one in options if _statement(one.excerpts[-1], found) != steps[0]]
+        if chance >= _LIKELY:
+            return stepwise
         options.append(stepwise)
     astray = direct and direct.model_copy(update={"probability": min(direct.probability, _ASTRAY)})
     return max(options, key=lambda finding: finding.probability, default=astray)
 
 
 def referent_in(found: Survey, encoders: Encoders) -> Referent | None:
-    for member in found.members[: 2 * _READ] if found.reads_like_help else ():
+    for member in found.members[: 2 * _READ] if not found.is_factoid else ():
         if referent := _by_clause(found.question, member.item, encoders):
             return referent
     asked = question_profile(found.question)
@@ -80,7 +71,7 @@ def referent_in(found: Survey, encoders: Encoders) -> Referent | None:
             spot = spot_in([item], span.start, span.end)
             least = 0 if _SOMEONE.match(link.phrase) else _SURE_MARGIN  # any other phrase may not be a person
             if spot and span.margin > least and _is_a_new_name(spot.text, found.question):
-                return Referent(spot.text, spot.excerpt, link.resolved(spot.text), is_a_person=True)
+                return Referent(spot.text, spot.excerpt, link.resolved(spot.text))
     return None
 
 
@@ -94,14 +85,14 @@ def _by_clause(question: str, item: Evidence, encoders: Encoders) -> Referent | 
         if len(cells) == 1 and names(cells[0]) and any(c and c != cells[0] and mentions(clause, c) for c in row.cells):
             excerpt = Excerpt(evidence=item.handle, start=row.span[0], end=row.span[1])
             called = cells[0] if term_set(noun) & term_set(cells[0]) else f"{cells[0]} {noun}"
-            return Referent(cells[0], excerpt, link.resolved(f"the {called}"), is_a_person=False)
+            return Referent(cells[0], excerpt, link.resolved(f"the {called}"))
     asking = _who(link.phrase) if _SOMEONE.match(link.phrase) else f"Which {noun} {clause}?"
     for span in encoders.reader.read([(asking, context_of([item]))])[0][:1]:
         spot = spot_in([item], span.start, span.end)
         new = [name for name in names(spot.text) if not term_set(name) & term_set(question)] if spot else []
         if spot and span.margin > 0 and len(new) == 1:
             called = f"the {new[0]} {noun}" if f"{new[0]} {noun}" in spot.sentence else new[0]
-            return Referent(new[0], spot.excerpt, link.resolved(called), bool(_SOMEONE.match(link.phrase)))
+            return Referent(new[0], spot.excerpt, link.resolved(called))
     return None
 
 
@@ -129,19 +120,15 @@ def _is_a_new_name(text: str, question: str) -> bool:
     return bool(_FULL_NAME.fullmatch(text)) and names(text) == [text] and not term_set(text) & term_set(question)
 
 
-def _is_said_of(referent: Referent, finding: Finding, found: Survey) -> bool:
-    """The answer's sentence, the one that it refers back to, or its heading, must have the name."""
-    statement = _statement(finding.excerpts[-1], found)
-    said = _OF_A_THING.sub("", statement.labelled) if referent.is_a_person else statement.labelled
-    spellings = (referent.name, referent.name.split()[0], referent.name.split()[-1])
+def _is_said_of(referent: Referent, finding: Finding, evidence: Mapping[str, Evidence]) -> bool:
+    """The answer, the sentence before it or its heading must have the name, and must say more than the name."""
     answer = term_set(finding.short_answer or "")
-    is_the_referent = bool(answer) and answer <= term_set(f"{referent.name} {referent.question}")
-    return not is_the_referent and any(mentions(said, name) for name in spellings)
-
-
-def _statement(excerpt: Excerpt, found: Survey) -> Statement:
-    """The excerpt, after the sentence that it refers back to."""
-    item = next(member.item for member in found.members if member.item.handle == excerpt.evidence)
-    alone = Statement(item, (excerpt.start, excerpt.end), plain(excerpt.text_in(item)))
-    whole = (s for s in statements_of(item) if s.span[1] == excerpt.end and s.span[0] <= excerpt.start)
-    return next(whole, alone)
+    if answer and answer <= term_set(f"{referent.name} {referent.question}"):
+        return False
+    spellings = (referent.name, referent.name.split()[0], referent.name.split()[-1])
+    for excerpt in (excerpt for excerpt in finding.excerpts if excerpt != referent.excerpt):
+        item = evidence[excerpt.evidence]
+        paragraph = item.text[: excerpt.start].rpartition("\n\n")[2] + excerpt.text_in(item)
+        if any(mentions(f"{item.label} {plain(paragraph)}", name) for name in spellings):
+            return True
+    return False

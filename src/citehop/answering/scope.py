@@ -42,13 +42,6 @@ def names_another_kind(asked: str, sentence: str) -> bool:
     return bool(shared) and not any(pair in theirs for pair in ours)
 
 
-def names_a_rival(asked: str, sentence: str, other: str) -> bool:
-    """Whether `other` has the "express delivery" that was asked about, and `sentence` has "standard delivery"."""
-    own, nouns = term_set(sentence), {noun for modifier, noun in _modified(sentence) if modifier not in term_set(asked)}
-    wanted = {(modifier, noun) for modifier, noun in _modified(asked) if modifier not in own and noun in nouns}
-    return not wanted.isdisjoint(_modified(other)) if wanted else False
-
-
 def siblings(sentence: str, passage: str) -> list[str]:
     """Other sentences that are worded like this one but give another number."""
     numbers = _numbers(sentence)

@@ -3,15 +3,14 @@
 import math
 import re
 from dataclasses import dataclass
-from functools import cached_property
 
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
 from citehop.encoders.reranker import Reranker
-from citehop.questions.grammar import asks_for_a_definition
+from citehop.ranking.factoid import FACTOID, factoid_chance
 from citehop.ranking.fitted import predict, sigmoid
 from citehop.ranking.pool import UNSCORED, Member, gather, rank
-from citehop.ranking.register import practical_chance
+from citehop.ranking.shortlist import UNLISTED, blend
 from citehop.ranking.sufficiency import chain_features, depth_features
 from citehop.text.markup import links, plain, searchable
 from citehop.text.sentences import sentences
@@ -22,6 +21,7 @@ SCORE_FLOOR = -7.0
 """Below this reranker score, a passage is not worth reading."""
 
 _RESCORED = 6
+_FIRST_PASS_PLACE = 5
 _CHAIN_THRESHOLD = 0.3
 _DEPTH_THRESHOLD = 0.25
 _REFERRAL = re.compile(r"\b(?:see|refer to|consult|(?:described|explained|found|covered|set out) (?:in|on|at))\b", re.I)
@@ -30,9 +30,13 @@ _REFERRAL = re.compile(r"\b(?:see|refer to|consult|(?:described|explained|found|
 @dataclass
 class Survey:
     question: str
+    context: str
+    respelled: str
+    """The question without its typos."""
     members: list[Member]
     """Best first."""
     relevance: dict[str, float]
+    is_factoid: bool = False
     chain: float = 0
     """The chance that the question runs through several passages."""
     chained: bool = False
@@ -46,34 +50,35 @@ class Survey:
             (max(m.direct.get("rerank", UNSCORED), m.hop.get("hop", UNSCORED)) for m in self.members), default=UNSCORED
         )
 
-    @cached_property
-    def reads_like_help(self) -> bool:
-        """Whether this is about help pages, policies or manuals, rather than an encyclopedia."""
-        return practical_chance(self.question, [plain(member.item.text) for member in self.members[:3]]) > 0.5
-
     @property
-    def practical(self) -> bool:
-        """Whether it is also a question of one step."""
-        return not (self.chained or asks_for_a_definition(self.question)) and self.reads_like_help
+    def in_sections(self) -> bool:
+        """Whether these are long pages, among which "a laptop with a bad clock" asks for no list of laptops."""
+        return any(member.item.heading and not member.item.is_record for member in self.members[:3])
 
     def of(self, member: Member) -> float:
         return self.relevance[member.item.handle]
 
 
-def survey(question: str, state: RunState, reranker: Reranker, several: bool = False) -> Survey:
+def survey(question: str, context: str, state: RunState, reranker: Reranker, several: bool = False) -> Survey:
     """With `several`, the question is known to need more than one passage."""
     members = gather(state, question)
+    own = (result.respelled for result in state.searches if result.call.arguments.get("query") == question)
+    result = Survey(question, context, next(filter(None, own), question), members, {})
     if not members:
-        return Survey(question, [], {})
-    _score_the_unscored(question, members, reranker)
+        return result
+    told = (member.direct["factoid"] for member in members if "factoid" in member.direct)
+    result.is_factoid = next(told, factoid_chance(question, context, [m.item for m in members])) >= FACTOID
+    _score_the_unscored(result, reranker)
     searched = [member for member in members if member.direct and not member.depth]
-    chain = 1.0 if several else predict("chain", [chain_features(question, searched)])[0] if searched else 0.0
-    hopped = any(member.followed and not is_pointer(member.item) for member in members)
-    chained = hopped or chain >= _CHAIN_THRESHOLD
+    hopped = result.is_factoid and any(member.followed and not is_pointer(member.item) for member in members)
+    if result.is_factoid and searched:
+        result.chain = 1.0 if several else predict("chain", [chain_features(question, searched)])[0]
+    result.chained = chained = hopped or result.chain >= _CHAIN_THRESHOLD
     by_blend = max(members, key=lambda member: member.blend)
     chances = rank(question, members) if chained else [_alone(member) for member in members]
     ordered = sorted(zip(chances, members, strict=True), key=lambda pair: -pair[0])
-    result = Survey(question, [m for _, m in ordered], {m.item.handle: p for p, m in ordered}, chain, chained)
+    ordered = _with_first_pass_kept(ordered)
+    result.members, result.relevance = [m for _, m in ordered], {m.item.handle: p for p, m in ordered}
     unfollowed = [(chance, member.item.handle) for chance, member in ordered if not member.followed]
     if hopped:
         signs = depth_features(question, members, chances)
@@ -86,6 +91,17 @@ def survey(question: str, state: RunState, reranker: Reranker, several: bool = F
     elif is_pointer(by_blend.item) and not by_blend.followed:
         result.leads = (by_blend.item.handle,)
     return result
+
+
+def _with_first_pass_kept(ordered: list[tuple[float, Member]]) -> list[tuple[float, Member]]:
+    """However promising a hop looks, the first search's best passage stays near the top."""
+    first_pass = [pair for pair in ordered if not pair[1].depth and "blend" in pair[1].direct]
+    best = max(first_pass, key=lambda pair: pair[1].blend, default=None)
+    if best is None or ordered.index(best) < _FIRST_PASS_PLACE:
+        return ordered
+    others = [pair for pair in ordered if pair is not best]
+    ahead, behind = others[: _FIRST_PASS_PLACE - 1], others[_FIRST_PASS_PLACE - 1 :]
+    return [*ahead, (behind[0][0], best[1]), *behind]
 
 
 def is_pointer(item: Evidence) -> bool:
@@ -103,16 +119,29 @@ def _only_a_link(sentence: str) -> bool:
 
 
 def _alone(member: Member) -> float:
-    return sigmoid(member.blend / 2)
+    """A hop's score is against another question, so by itself it ranks no passage above one that was searched for."""
+    return sigmoid((member.blend if member.direct else UNSCORED) / 2)
 
 
-def _score_the_unscored(question: str, members: list[Member], reranker: Reranker) -> None:
+def _score_the_unscored(found: Survey, reranker: Reranker) -> None:
     """A passage found by another query has not yet been weighed against this question."""
-    strangers = [m for m in members if not m.direct and (not m.lead or m.lead.question == question)]
-    strangers.sort(
-        key=lambda member: -share_found(question, searchable(member.item)) - sigmoid(member.item.scores.get("blend", 0))
-    )
-    chosen = strangers[:_RESCORED]
+    question = found.question
+
+    def promise(member: Member) -> float:
+        scores = member.item.scores
+        return (
+            share_found(question, searchable(member.item))
+            + sigmoid(scores.get("blend", 0))
+            + scores.get("hyperlink", 0)
+        )
+
+    strangers = [m for m in found.members if not m.direct and (not m.lead or m.lead.question == question)]
+    chosen = sorted(strangers, key=promise, reverse=True)[:_RESCORED]
+    if not found.is_factoid:
+        highlights = reranker.highlight(found.respelled, found.context, [member.item for member in chosen])
+        for member, own in zip(chosen, highlights, strict=True):
+            member.direct = {"rerank": own.logit, "blend": blend(own.logit, UNLISTED)}
+        return
     logits = reranker.score([(question, searchable(member.item)) for member in chosen])
     for member, logit in zip(chosen, logits, strict=True):
         place = member.item.scores.get("rank", 1)

@@ -9,7 +9,7 @@ from citehop.core.records import Record
 
 log = logging.getLogger(__name__)
 
-SIGNALS_VERSION = "1"
+SIGNALS_VERSION = "2"
 """Raise this when a signal, or a score that `thresholds` or `floors` are compared with, comes to mean something else.
 
 Calibrations and labelled runs from before are then set aside.

@@ -45,6 +45,8 @@ class Query(Record):
     """Documents dated before this day will be dropped, so an engine may as well leave them out."""
     mentions: bool = False
     """Return the opening passage of each document whose title occurs in `text`, instead of matching `text`."""
+    fuzzy: bool = False
+    """`text` may be misspelt: return passages that have a word within two edits of one of its words."""
 
 
 class Capabilities(Record):
@@ -53,6 +55,7 @@ class Capabilities(Record):
     filters: bool = False
     sort: bool = False
     mentions: bool = False
+    fuzzy: bool = False
     lookup: bool = True
     """False where `lookup` cannot tell whether a document exists."""
     ranked: bool = False

@@ -94,6 +94,8 @@ class ToolFinished(_Event):
     reply: str | None = None
     """The user's reply to `question`. Run state fills it in when the run resumes."""
     write: Write | None = None
+    respelled: str | None = None
+    """A search's query with its typos corrected, where it had any."""
     candidates: tuple[Candidate, ...] = ()
     engine_queries: int = 0
     started: float = 0

@@ -13,6 +13,8 @@ class Need(Record):
 
     id: str
     text: str
+    context: str = ""
+    """Earlier words that it leans on, from the conversation or from the part before it."""
     after: Many[str] = ()
     """The needs whose results this one uses."""
     kind: Literal["fact", "link", "constraint"] = "fact"

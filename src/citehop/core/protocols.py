@@ -48,6 +48,7 @@ class ToolOutput:
     write: Write | None = None
     advice: str = ""
     """What a planner should do about `warning`."""
+    respelled: str | None = None
 
 
 @runtime_checkable

@@ -1,5 +1,6 @@
 """What the judge reports."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from citehop.core.moves import Gap, ModelCall, Need, Spend
@@ -16,6 +17,13 @@ class Excerpt(Record):
 
     def text_in(self, item: Evidence) -> str:
         return item.text[self.start : self.end]
+
+    def joined_with(self, others: Sequence["Excerpt"]) -> "Excerpt":
+        """Widened over those that it overlaps, and over those that they do."""
+        touching = [o for o in others if o.evidence == self.evidence and o.start < self.end and self.start < o.end]
+        start, end = min(o.start for o in (self, *touching)), max(o.end for o in (self, *touching))
+        wider = Excerpt(evidence=self.evidence, start=start, end=end)
+        return self if wider == self else wider.joined_with(others)
 
 
 class Finding(Record):

@@ -16,6 +16,7 @@ from citehop.encoders.checkpoint import ONNX_FILES, WEIGHTS, fetch, read_json
 from citehop.encoders.graph import MODEL_TYPES, GraphWriter, Head, Precision, Weights, first_position, load_weights
 from citehop.encoders.session import Session
 from citehop.encoders.tokenizer import load_tokenizer
+from citehop.encoders.tuning import tuned
 
 log = logging.getLogger(__name__)
 
@@ -38,24 +39,29 @@ def build(name: str, head: Head, target: Path) -> None:
         config = read_json(folder / "config.json")
         tokenizer = load_tokenizer(folder)
         own_graph = next((folder / file for file in ONNX_FILES if (folder / file).is_file()), None)
-        if config.get("model_type") in MODEL_TYPES and (folder / WEIGHTS).is_file():
-            origin = folder / WEIGHTS
-            precision, graph = _quantised(load_weights(origin), config, head, tokenizer)
+        is_buildable = config.get("model_type") in MODEL_TYPES and (folder / WEIGHTS).is_file()
+        if not (origin := folder / WEIGHTS if is_buildable else own_graph):
+            kinds = ", ".join(sorted(MODEL_TYPES))
+            raise EncoderError(f"it needs an ONNX file, or {WEIGHTS} and one of the model types {kinds}")
+        with origin.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        changed = None
+        if is_buildable:
+            weights = load_weights(origin)
+            changed = tuned(weights, digest) if head == "highlight" else None
+            head = "classify" if head == "highlight" and not changed else head
+            precision, graph = _quantised(changed or weights, config, head, tokenizer)
             # Weights in a file of their own are mapped, not copied, which loads ten times as fast.
             onnx.save_model(
                 onnx.load_from_string(graph), target / "model.onnx", save_as_external_data=True, location="weights.bin"
             )
             shutil.copymode(target / "model.onnx", target / "weights.bin")  # onnx leaves it to its owner alone
-        elif own_graph:
-            origin, precision = own_graph, "fp32"
-            shutil.copyfile(own_graph, target / "model.onnx")
         else:
-            kinds = ", ".join(sorted(MODEL_TYPES))
-            raise EncoderError(f"it needs an ONNX file, or {WEIGHTS} and one of the model types {kinds}")
+            precision = "fp32"
+            shutil.copyfile(origin, target / "model.onnx")
         tokenizer.save(str(target / "tokenizer.json"), pretty=False)
-        with origin.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-        manifest = {"config": config, "precision": precision, "digest": digest, **_usage(name, folder, config)}
+        manifest = {"config": config, "precision": precision, "digest": digest, "tuned": bool(changed)}
+        manifest |= _usage(name, folder, config)
         (target / "manifest.json").write_text(json.dumps(manifest), encoding="utf-8")
     except Exception as error:  # a damaged checkpoint fails inside any of four libraries
         raise EncoderError(f"Cannot use '{name}' as an encoder: {error}.") from error

@@ -14,7 +14,8 @@ from safetensors.numpy import load_file
 
 from citehop.core.errors import EncoderError
 
-Head = Literal["hidden", "classify", "span"]
+Head = Literal["hidden", "classify", "span", "highlight"]
+"""`highlight` gives a row for each token, and in the first row, the score of the whole."""
 Precision = Literal["fp32", "int8", "int7"]
 Weights = dict[str, NDArray[np.float32]]
 
@@ -82,15 +83,21 @@ class GraphWriter:
             first_only = head == "classify" and layer == layers - 1
             hidden = self.layer(hidden, f"encoder.layer.{layer}", first_only)
         if head == "classify":
-            squash = {"distilbert": "Relu", "electra": "Gelu", "deberta-v2": "Gelu"}
-            pooled = self.op(squash.get(self.config["model_type"], "Tanh"), self.exact_linear(hidden, "pooler.dense"))
-            hidden = self.exact_linear(pooled, "classifier")
+            hidden = self.classified(hidden)
+        elif head == "highlight":
+            rest = self.op("Slice", hidden, *(np.array([bound], np.int64) for bound in (1, 2**31, 1)))
+            whole = self.classified(self.first(hidden, axis=1))
+            hidden = self.op("Concat", whole, self.exact_linear(rest, "tokens"), axis=1)
         elif head == "span":
             hidden = self.exact_linear(hidden, "qa_outputs")
         output = helper.make_tensor_value_info(hidden, TensorProto.FLOAT, None)
         graph = helper.make_graph(self.nodes, "encoder", self.inputs, [output], self.constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
+    def classified(self, first: str) -> str:
+        squash = {"distilbert": "Relu", "electra": "Gelu", "deberta-v2": "Gelu"}.get(self.config["model_type"], "Tanh")
+        return self.exact_linear(self.op(squash, self.exact_linear(first, "pooler.dense")), "classifier")
 
     def op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         names = []

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from citehop.core.clock import off_the_clock
 from citehop.core.errors import EncoderError
 from citehop.encoders.checkpoint import local_folder
+from citehop.encoders.tuning import tuning_version
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
@@ -95,6 +96,10 @@ class Model:
             parts[1].truncate(room - len(parts[0]))
         return tokenizer.post_process(*parts)
 
+    def knows(self, word: str) -> bool:
+        """Whether the word is common enough to be one token."""
+        return len(self.load().tokenizer.encode(f" {word}", add_special_tokens=False)) == 1
+
     def run(self, encoding: "Encoding") -> "Floats":
         return self.load().session.run(encoding.ids, encoding.type_ids)
 
@@ -139,6 +144,8 @@ class Model:
     def _cache_key(self) -> str:
         """Covers the CPU's kind, because the choice of precision was checked on it."""
         identity: list[object] = [self.name, self._head, _GRAPH_VERSION, platform.machine(), _has_vnni()]
+        if self._head == "highlight":
+            identity.append(tuning_version())
         if folder := local_folder(self.name):
             files = sorted(file for file in folder.rglob("*") if file.suffix in (".json", ".safetensors", ".onnx"))
             identity += [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]

@@ -1,10 +1,12 @@
 """The encoders of one agent. Agents that name the same checkpoint share one copy."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
 from citehop.encoders.embedder import Embedder
 from citehop.encoders.entailment import Entailment
+from citehop.encoders.model import Model
 from citehop.encoders.reader import Reader
 from citehop.encoders.reranker import Reranker
 
@@ -20,3 +22,9 @@ class Encoders:
     reranker: Reranker
     reader: Reader
     entailment: Entailment
+
+    @property
+    def models(self) -> Iterator[Model]:
+        """All that a run may need. The untuned reranker is built from the same download as the tuned one."""
+        yield from (self.embedder.model, self.reranker.model, self.reader.model, self.entailment.model)
+        yield self.reranker.untuned

@@ -130,5 +130,13 @@ def _best_review(state: RunState) -> Review:
 
 
 def _text(claims: Iterable[Claim]) -> str:
-    parts = [f"{claim.text} {''.join(f'[{number}]' for number in claim.citations)}".rstrip() for claim in claims]
+    """Sentences run on, items stand on lines of their own, and anything larger is a block of Markdown."""
+    parts = []
+    for claim in claims:
+        last_line = claim.text.rpartition("\n")[2]
+        # On a fence's or a row's own line, a marker would break it.
+        gap = "\n\n" if last_line.startswith(("```", "|")) else " "
+        parts.append(f"{claim.text}{gap}{''.join(f'[{number}]' for number in claim.citations)}".rstrip())
+    if any("\n\n" in part for part in parts):
+        return "\n\n".join(parts)
     return ("\n" if any("\n" in part or part.startswith(("- ", "1. ")) for part in parts) else " ").join(parts)

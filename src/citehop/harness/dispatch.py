@@ -209,6 +209,7 @@ def _with_evidence(attempt: _Attempt, state: RunState) -> ToolFinished:
             "needs": tuple(attempt.output.needs),
             "question": attempt.output.question,
             "write": attempt.output.write,
+            "respelled": attempt.output.respelled,
             "candidates": tuple(candidates),
             "engine_queries": attempt.output.engine_queries,
         }

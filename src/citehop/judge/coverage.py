@@ -1,17 +1,18 @@
 """Compare the evidence with the whole request, need by need. Cheap checks come before any reading."""
 
-import re
 from itertools import zip_longest
 
 from citehop.answering.comparing import compare, find_sides, look_up, side_statuses
+from citehop.answering.excerpts import select_excerpts
+from citehop.answering.packing import MOST_WORDS
 from citehop.answering.reading import read_answer
 from citehop.answering.records.matching import match_records, wish_among_records
-from citehop.answering.referents import read_through_referent, referent_in
+from citehop.answering.referents import referent_in, through_referent
 from citehop.answering.survey import SCORE_FLOOR, Survey, survey
 from citehop.core.calibration import Calibration
 from citehop.core.moves import Need
 from citehop.core.state import RunState
-from citehop.core.verdicts import Finding, NeedStatus, Verdict
+from citehop.core.verdicts import Excerpt, Finding, NeedStatus, Verdict
 from citehop.encoders.suite import Encoders
 from citehop.judge.onward import onward_need
 from citehop.judge.record_needs import share_named, tool_results, with_records
@@ -19,10 +20,11 @@ from citehop.questions.chains import find_link
 from citehop.questions.comparisons import Comparison
 from citehop.questions.inquiry import Inquiry, inquiry_in
 from citehop.questions.requests import action_of
-from citehop.text.fields import mentions
 from citehop.text.terms import share_found
+from citehop.text.units import whole_units
 
 _RELEVANT = -3.0
+_LEAST_WORDS = 60
 
 
 class Coverage:
@@ -30,17 +32,18 @@ class Coverage:
         self._state, self._encoders, self._threshold = state, encoders, threshold
         self._tuned = state.request.calibration or Calibration()
         self._reads = state.request.mode == "ask"
+        self._inquiry = inquiry_in(state)
+        self._room = max(MOST_WORDS // len(self._inquiry.parts), _LEAST_WORDS)
 
     def verdict(self) -> Verdict:
         verdict = self._own_verdict()
-        stated = [self._status(need, self._survey(need.text)) for need in self._state.stated_needs]
+        stated = [self._status(need, self._survey(need)) for need in self._state.stated_needs]
         needs = [*verdict.needs, *stated]
         if self._state.request.other_tools:
             own, embedder = list(verdict.needs), self._encoders.embedder
             needs = [*with_records(own, self._state, embedder), *with_records(stated, self._state, embedder)]
-            needs = list(map(self._qualified, needs))
             onward = filter(None, (onward_need(status, self._state) for status in needs))
-            needs = [*needs, *(self._status(need, self._survey(need.text)) for need in onward)]
+            needs = [*needs, *(self._status(need, self._survey(need)) for need in onward)]
             needs = needs if self._by_builtin else list(map(self._with_records, needs))
             needs = [_without_link(status, needs) for status in needs]
         return verdict.model_copy(update={"needs": tuple(needs)})
@@ -49,27 +52,6 @@ class Coverage:
     def _by_builtin(self) -> bool:
         move = self._state.steps[-1].move
         return move.planner == "builtin" and not move.head_start
-
-    def _qualified(self, status: NeedStatus) -> NeedStatus:
-        """A part may leave out what another says, such as the plan. A tool's arguments show which words those are."""
-        need, request = status.need, self._state.request
-        if status.state != "open" or need.kind != "fact" or action_of(need.text, request.write_tools):
-            return status
-        said = " ".join([request.question, *self._state.replies])
-        results = [result for result in tool_results(self._state) if not share_named(need.text, result)]
-        given = dict.fromkeys(v for r in results for v in r.call.arguments.values() if isinstance(v, str))
-        best = [member.item for member in self._survey(need.text).members[:2]] if given else []
-        for value in (v for v in given if mentions(said, v) and any(mentions(item.text, v) for item in best)):
-            # As the passage puts it: "gold" is "gold customers" there.
-            phrases = (re.search(rf"\b{re.escape(value)}(?: [a-z]{{3,20}}s\b)?", i.text, re.IGNORECASE) for i in best)
-            phrase = next((value + found[0][len(value) :] for found in phrases if found), value)
-            text = f"{need.text.rstrip('?')} for {phrase}?"
-            if phrase != value and (match := re.search(r"\bI\b", need.text)):
-                text = f"{need.text[: match.start()]}{phrase}{need.text[match.end() :]}"
-            narrowed = need.model_copy(update={"text": text})
-            if (found := self._status(narrowed, self._survey(narrowed.text))).state == "covered":
-                return found.model_copy(update={"need": need})
-        return status
 
     def _with_records(self, status: NeedStatus) -> NeedStatus:
         """A tool's record covers a need if the call and its result between them speak of most of it."""
@@ -84,15 +66,16 @@ class Coverage:
         return status
 
     def _own_verdict(self) -> Verdict:
-        inquiry = inquiry_in(self._state)
+        inquiry = self._inquiry
+        whole = Need(id="n1", text=inquiry.question, context=inquiry.context_for(inquiry.question))
         if any(share_named(inquiry.question, result) > 0.5 for result in tool_results(self._state)) and (
             self._by_builtin or not self._state.searches
         ):
             return self._parts(inquiry)  # it only looked like a wish or a comparison: a tool takes it as it stands
         if inquiry.comparison:
-            return self._comparison(inquiry.comparison, self._survey(inquiry.question, several=True))
+            return self._comparison(inquiry.comparison, whole)
         wish = inquiry.wish or wish_among_records(inquiry, self._state, self._encoders)
-        if wish and self._reads and (found := self._survey(inquiry.question)).members:
+        if wish and self._reads and (found := self._survey(whole)).members and not found.in_sections:
             return match_records(wish, found, self._state, self._encoders, self._nothing_left)
         return self._parts(inquiry)
 
@@ -101,8 +84,8 @@ class Coverage:
         """No source is untried. The builtin planner calls whatever tool fits before it stops; a model may not."""
         return not self._state.untried_sources and (self._by_builtin or not self._state.request.other_tools)
 
-    def _survey(self, question: str, several: bool = False) -> Survey:
-        return survey(question, self._state, self._encoders.reranker, several)
+    def _survey(self, need: Need, several: bool = False) -> Survey:
+        return survey(need.text, need.context, self._state, self._encoders.reranker, several)
 
     def _can_go_on(self) -> bool:
         """Whether another hop could still run. If not, what is here has to be read now."""
@@ -113,20 +96,17 @@ class Coverage:
     def _parts(self, inquiry: Inquiry) -> Verdict:
         statuses: list[NeedStatus] = []
         rankings = []
-        for number in range(len(inquiry.parts)):
-            previous = statuses[-1] if statuses else None
-            known = (
-                previous.finding.short_answer if previous and previous.finding and previous.state == "covered" else None
-            )
-            after = (previous.need.id,) if previous and inquiry.depends_on_previous(number) else ()
-            need = Need(id=f"n{number + 1}", text=inquiry.worded(number, known), after=after)
-            found = self._survey(need.text)
+        for number, part in enumerate(inquiry.parts):
+            need = Need(id=f"n{number + 1}", text=part, context=inquiry.context_for(part))
+            if inquiry.depends_on_previous(number):
+                need = _following(need, statuses[-1])
+            found = self._survey(need)
             statuses += self._chain(need, found)
             rankings.append(list(found.relevance.items()))
         relevance: dict[str, float] = {}
         for handle, chance in (pair for tier in zip_longest(*rankings) for pair in tier if pair):
             relevance.setdefault(handle, round(chance, 4))
-        return Verdict(needs=tuple(statuses), relevance=relevance)
+        return Verdict(needs=_without_repeats(statuses), relevance=relevance)
 
     def _chain(self, need: Need, found: Survey) -> list[NeedStatus]:
         """The need, after the link that leads to it if there is one."""
@@ -152,27 +132,29 @@ class Coverage:
         best = found.members[0].item
         floor = self._tuned.floors.get(best.source, SCORE_FLOOR)
         if found.best_score < floor and share_found(need.text, f"{best.label} {best.text}") < 0.5:
-            # A page of many subjects scores low as a whole, although one of its sentences may answer.
-            worth_a_look = self._reads and found.practical and best.source not in self._tuned.floors
-            finding = read_answer(found, self._encoders) if worth_a_look else None
-            if finding and finding.probability >= self._threshold:
-                return self._settled(need, finding)
             if self._exhausted(need):
                 return NeedStatus(need=need, state="no_source", reason="no connected source speaks of this")
             return NeedStatus(need=need, state="open", reason="no passage is relevant")
         if self._reads:
             return self._read(need, found)
+        if not found.chained:
+            selection = select_excerpts(found, self._encoders.reranker, self._room)
+            return self._settled(need, selection.finding if selection else None)
         if found.best_score > _RELEVANT and not found.leads:
             return NeedStatus(need=need, state="covered")
         return NeedStatus(need=need, state="open", reason="no passage is clearly relevant")
 
     def _read(self, need: Need, found: Survey) -> NeedStatus:
         """Once a description has been put to a name, what is lacking is asked for by that name."""
-        referent = referent_in(found, self._encoders)
-        status = self._settled(need, read_through_referent(found, referent, self._survey, self._encoders))
+        direct = read_answer(found, self._encoders, self._room)
+        if not (referent := referent_in(found, self._encoders)):
+            return self._settled(need, direct)
+        by_name = need.model_copy(update={"text": referent.question})
+        onward = read_answer(self._survey(by_name), self._encoders, self._room // 2)
+        status = self._settled(need, through_referent(referent, direct, onward, self._state.evidence))
         searched = {result.call.arguments.get("query") for result in self._state.searches}
-        if referent and status.state == "open" and referent.question not in searched and self._can_go_on():
-            return status.model_copy(update={"need": need.model_copy(update={"text": referent.question})})
+        if status.state == "open" and by_name.text not in searched and self._can_go_on():
+            return status.model_copy(update={"need": by_name})
         return status
 
     def _exhausted(self, need: Need) -> bool:
@@ -183,6 +165,7 @@ class Coverage:
         return need.text in earlier and searched_again and self._nothing_left
 
     def _settled(self, need: Need, finding: Finding | None) -> NeedStatus:
+        finding = finding and self._in_whole_units(finding)
         if finding and finding.conflict:
             return NeedStatus(need=need, state="conflict", reason=finding.conflict, finding=finding)
         source = self._state.evidence[finding.excerpts[-1].evidence].source if finding and finding.excerpts else ""
@@ -190,7 +173,13 @@ class Coverage:
             return NeedStatus(need=need, state="covered", finding=finding)
         return NeedStatus(need=need, state="open", reason="no passage clearly states this", finding=finding)
 
-    def _comparison(self, comparison: Comparison, found: Survey) -> Verdict:
+    def _in_whole_units(self, finding: Finding) -> Finding:
+        spans = ((e, whole_units(self._state.evidence[e.evidence].text, (e.start, e.end))) for e in finding.excerpts)
+        excerpts = (Excerpt(evidence=excerpt.evidence, start=start, end=end) for excerpt, (start, end) in spans)
+        return finding.model_copy(update={"excerpts": tuple(dict.fromkeys(excerpts))})
+
+    def _comparison(self, comparison: Comparison, whole: Need) -> Verdict:
+        found = self._survey(whole, several=True)
         sides = find_sides(comparison, found)
         statuses = side_statuses(comparison, sides)
         relevance = {handle: round(chance, 4) for handle, chance in found.relevance.items()}
@@ -201,7 +190,30 @@ class Coverage:
             lacking = {comparison.about(side.option) for side, fact in zip(sides, facts, strict=True) if not fact}
             open_side = {"state": "open", "reason": "no passage clearly states this"}
             statuses = [s.model_copy(update=open_side) if s.need.text in lacking else s for s in statuses] + [outcome]
+            if outcome.state == "open" and not found.is_factoid:
+                return self._parts(self._inquiry)  # a manual may set the two side by side itself
         return Verdict(needs=tuple(statuses), relevance=relevance)
+
+
+def _without_repeats(statuses: list[NeedStatus]) -> tuple[NeedStatus, ...]:
+    """Where two parts are settled by overlapping text, both get the one excerpt that covers it, which is given once."""
+    settled = [status for status in statuses if status.finding and status.state == "covered"]
+    given = [excerpt for status in settled if status.finding for excerpt in status.finding.excerpts]
+
+    def revised(status: NeedStatus) -> NeedStatus:
+        if not status.finding or status not in settled:
+            return status
+        excerpts = tuple(dict.fromkeys(excerpt.joined_with(given) for excerpt in status.finding.excerpts))
+        return status.model_copy(update={"finding": status.finding.model_copy(update={"excerpts": excerpts})})
+
+    return tuple(map(revised, statuses))
+
+
+def _following(need: Need, previous: NeedStatus) -> Need:
+    """The need, with the answer that it waits for in its context."""
+    answer = previous.finding.short_answer if previous.finding and previous.state == "covered" else None
+    context = " / ".join(filter(None, [answer, need.context]))
+    return need.model_copy(update={"after": (previous.need.id,), "context": context})
 
 
 def _without_link(status: NeedStatus, statuses: list[NeedStatus]) -> NeedStatus:

@@ -18,6 +18,7 @@ from citehop.core.verdicts import Excerpt, Finding, NeedStatus
 from citehop.encoders.embedder import Embedder
 from citehop.judge.checks.writes import deed_status
 from citehop.questions.grammar import as_statement, wanted_type
+from citehop.questions.inquiry import inquiry_of
 from citehop.questions.requests import action_of, asks_permission, topics
 from citehop.text.fields import Leaf, field_name, leaves, mentions, naming, walk, with_its_item
 from citehop.text.markup import plain
@@ -78,6 +79,8 @@ def with_records(statuses: Sequence[NeedStatus], state: RunState, embedder: Embe
     """A live record outranks the documents for the need that it fits best, and for any that names all its arguments."""
     actions = {s.need.id for s in statuses if action_of(s.need.text, state.request.write_tools)}
     asking = [s.need for s in statuses if s.need.kind == "fact" and s.need.id not in actions]
+    inquiry = inquiry_of(state.request)
+    asking = [need.model_copy(update={"text": inquiry.with_topic(need.text)}) for need in asking]
     found: dict[str, list[_Answer]] = {need.id: [] for need in asking}
     failed: dict[str, str] = {}
     for result in tool_results(state):

@@ -1,10 +1,14 @@
-"""Review a draft: do its claims stand, does it meet every need, and how likely is it to be right?"""
+"""Review a draft: do its claims stand, does it meet every need, and how likely is it to be right?
+
+Nothing here asks who wrote the draft.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from citehop.core.moves import Cite, Draft, Gap
-from citehop.core.results import Citation, Claim, Confidence, Grade
+from citehop.answering.drafting import claims_giving, draft_of
+from citehop.core.moves import Draft, Gap
+from citehop.core.results import Confidence, Grade
 from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Review
 from citehop.encoders.suite import Encoders
@@ -13,6 +17,7 @@ from citehop.judge.checks.short_answers import short_answer_problem, with_verdic
 from citehop.judge.checks.writes import confirmed_writes
 from citehop.judge.signals import confidence_signals
 from citehop.questions.grammar import wanted_type
+from citehop.questions.inquiry import inquiry_of
 from citehop.questions.requests import action_of
 from citehop.ranking.fitted import sigmoid
 from citehop.text.quantities import dates, quantities
@@ -31,48 +36,27 @@ class _Chance(NamedTuple):
 
 
 def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: float, as_fitted: bool) -> Review:
-    request, verdict = state.request, state.verdict
-    claims, citations = Grounding(state, encoders.entailment).check(draft)
-    claims = claims if _by_builtin(state) else with_verdicts_checked(claims, request, encoders.entailment)
-    from_sources = {citation.number: citation for citation in citations if citation.evidence != USER}
-    standing = [claim for claim in claims if claim.supported and from_sources.keys() & claim.citations]
-    quoted = [from_sources[number] for claim in standing for number in claim.citations if number in from_sources]
-
-    def refitted(chance: _Chance, need: str, finding: Finding | None) -> _Chance:
-        if not chance.probability or not standing or (finding and finding.conflict):
-            return chance
-        own = finding if _by_builtin(state) else None
-        signals = confidence_signals(chance.probability, need, own, standing, quoted, state)
-        if request.calibration and (probability := request.calibration.probability(signals)) is not None:
-            return _Chance(probability, True, signals)
-        return _Chance(chance.probability, chance.calibrated and as_fitted, signals)
-
-    found = verdict.finding
-    chances = [refitted(_Chance(found.probability), request.question, found)] if found else []
-    gaps, weighed = list(draft.gaps), []
-    for status in verdict.needs:
-        if status.need.kind == "constraint":
-            gaps += _gaps(status, state) if status.state != "covered" else []
-        elif not any(status.need.id in other.need.after and _subsumes(other, status) for other in verdict.needs):
-            chance = _chance(status, draft, standing, quoted, state, encoders)
-            chances.append(refitted(chance, status.need.text, status.finding))
-            weighed += [(status.finding, chances[-1].probability >= threshold)] if status.finding else []
-            if chances[-1].probability < threshold or status.state == "conflict":
-                gaps += _gaps(
-                    status, state, "confidence is too low" if chance.probability >= threshold else _UNADDRESSED
-                )
-    if request.calibration and _by_builtin(state) and (trimmed := _without_doubted(draft, weighed, state)):
+    checked = _Checked(draft, state, encoders, as_fitted)
+    weighed = [(status, checked.chance(status)) for status in _needs_to_answer(state)]
+    if state.request.calibration and (trimmed := checked.without_doubted(weighed, threshold)):
         return review_draft(trimmed, state, encoders, threshold, as_fitted)
-    short, problem = draft.short_answer if all(claim.supported for claim in claims) else None, None
-    if short and not _by_builtin(state):
-        said = " ".join(claim.text for claim in standing)
-        problem = short_answer_problem(short, said, request.question, encoders.entailment, request.today)
-    confidence, signals = (
-        _confidence(chances, threshold, whole=not gaps) if standing and chances else (Confidence(), {})
-    )
+    gaps = list(draft.gaps)
+    for status in state.verdict.needs:
+        if status.need.kind == "constraint" and status.state != "covered":
+            gaps += _gaps(status, state)
+    for status, chance in weighed:
+        if chance.probability < threshold or status.state == "conflict":
+            gaps += _gaps(status, state, "confidence is too low" if checked.gives(status.finding) else _UNADDRESSED)
+    chances = [chance for _, chance in weighed]
+    if found := state.verdict.finding:
+        chances.append(checked.refitted(_Chance(found.probability), state.request.question, found))
+    is_rated = checked.standing and chances
+    confidence, signals = _confidence(chances, threshold, whole=not gaps) if is_rated else (Confidence(), {})
+    short = draft.short_answer if all(claim.supported for claim in checked.claims) else None
+    problem = checked.short_answer_problem(short) if short else None
     return Review(
-        claims=claims,
-        citations=citations,
+        claims=checked.claims,
+        citations=checked.citations,
         short_answer=None if problem else short,
         short_answer_problem=problem,
         remark=draft.remark,
@@ -80,6 +64,96 @@ def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: f
         confidence=confidence,
         signals=signals,
     )
+
+
+class _Checked:
+    """A draft whose claims have been through the checks."""
+
+    def __init__(self, draft: Draft, state: RunState, encoders: Encoders, as_fitted: bool) -> None:
+        self._draft, self._state, self._encoders, self._as_fitted = draft, state, encoders, as_fitted
+        claims, self.citations = Grounding(state, encoders.entailment).check(draft)
+        self.claims = with_verdicts_checked(claims, state.request, encoders.entailment)
+        from_sources = {citation.number: citation for citation in self.citations if citation.evidence != USER}
+        self.standing = [claim for claim in self.claims if claim.supported and from_sources.keys() & claim.citations]
+        self._quoted = [from_sources[n] for claim in self.standing for n in claim.citations if n in from_sources]
+        self._texts = [claim.text for claim in self.standing]
+
+    def gives(self, finding: Finding | None) -> bool:
+        """Whether the draft gives the judge's own reading, to which the fitted probability applies."""
+        return bool(finding and claims_giving(finding, self._texts, self._state))
+
+    def chance(self, status: NeedStatus) -> _Chance:
+        """That the draft answers this need rightly."""
+        finding, request = status.finding, self._state.request
+        if action_of(status.need.text, request.write_tools) and request.other_tools:
+            written = {item.handle for result in confirmed_writes(self._state) for item in result.evidence}
+            is_reported = any(citation.evidence in written for citation in self._quoted)
+            shipped = _Chance(finding.probability if finding and finding.kind == "write" and is_reported else 0)
+        elif finding and self.gives(finding):
+            shipped = _Chance(finding.probability, finding.calibrated)
+        else:
+            shipped = _Chance(self._chance_in_own_words(status))
+        return self.refitted(shipped, status.need.text, finding)
+
+    def refitted(self, chance: _Chance, need: str, finding: Finding | None) -> _Chance:
+        """By the user's own calibration, if there is one."""
+        if not chance.probability or not self.standing or (finding and finding.conflict):
+            return chance
+        own, calibration = finding if self.gives(finding) else None, self._state.request.calibration
+        signals = confidence_signals(chance.probability, need, own, self.standing, self._quoted, self._state)
+        if calibration and (probability := calibration.probability(signals)) is not None:
+            return _Chance(probability, True, signals)
+        return _Chance(chance.probability, chance.calibrated and self._as_fitted, signals)
+
+    def without_doubted(self, weighed: Sequence[tuple[NeedStatus, _Chance]], threshold: float) -> Draft | None:
+        """A calibration may doubt one part that the judge took as covered. It must not go out beside a sure one."""
+        given = [
+            (status.finding, chance) for status, chance in weighed if status.finding and self.gives(status.finding)
+        ]
+        sure = [finding for finding, chance in given if chance.probability >= threshold]
+        if not sure or len(sure) == len(given) or self._own_words():
+            return None
+        trimmed = draft_of(sure, self._state)
+        return trimmed if len(trimmed.claims) < len(self._draft.claims) else None
+
+    def short_answer_problem(self, short: str) -> str | None:
+        """What the judge itself derived, such as the outcome of a comparison, stands where its operands are given."""
+        derived = "; ".join(finding.short_answer for finding in self._given() if finding.short_answer)
+        if set(short.split("; ")) <= set(derived.split("; ")):
+            return None
+        request, said = self._state.request, " ".join(self._texts)
+        return short_answer_problem(short, said, request.question, self._encoders.entailment, request.today)
+
+    def _given(self) -> list[Finding]:
+        verdict = self._state.verdict
+        findings = (verdict.finding, *(status.finding for status in verdict.needs))
+        return [finding for finding in findings if finding and self.gives(finding)]
+
+    def _own_words(self) -> list[str]:
+        """The claims that are not the judge's reading for some need."""
+        taken = {text for finding in self._given() for text in claims_giving(finding, self._texts, self._state)}
+        return [text for text in self._texts if text not in taken]
+
+    def _chance_in_own_words(self, status: NeedStatus) -> float:
+        if not self._own_words():
+            return 0
+        finding, said = status.finding, " ".join(self._texts)
+        need = inquiry_of(self._state.request).with_topic(status.need.text)
+        wants_figure = wanted_type(need) in ("number", "date")
+        if wants_figure and not quantities(said) and not dates(said):
+            return 0.2
+        logit = self._encoders.reranker.score([(need, said)])[0]
+        chance = sigmoid(logit / 3 + 3 * share_found(need, said) + wants_figure)
+        if finding and finding.short_answer and status.state == "covered":
+            agrees = term_set(finding.short_answer) & term_set(f"{self._draft.short_answer or ''} {said}")
+            chance = max(chance, finding.probability) if agrees else chance * (1 - finding.probability / 2)
+        chance *= 0.8 + 0.2 * min(claim.score or 0 for claim in self.standing)
+        return min(chance, _UNCALIBRATED_CEILING)
+
+
+def _needs_to_answer(state: RunState) -> list[NeedStatus]:
+    needs = [status for status in state.verdict.needs if status.need.kind != "constraint"]
+    return [s for s in needs if not any(s.need.id in other.need.after and _subsumes(other, s) for other in needs)]
 
 
 def _confidence(chances: list[_Chance], threshold: float, whole: bool) -> tuple[Confidence, dict[str, float]]:
@@ -92,26 +166,6 @@ def _confidence(chances: list[_Chance], threshold: float, whole: bool) -> tuple[
     return Confidence(grade=grade, probability=round(probability, 4), calibrated=calibrated), weakest.signals
 
 
-def _without_doubted(draft: Draft, weighed: Sequence[tuple[Finding, bool]], state: RunState) -> Draft | None:
-    """A calibration may doubt one part that the judge took as covered. It must not go out beside a sure one."""
-
-    def quotes(findings: Sequence[Finding]) -> set[Cite]:
-        excerpts = (excerpt for finding in findings for excerpt in finding.excerpts)
-        return {Cite(evidence=e.evidence, quote=e.text_in(state.evidence[e.evidence])) for e in excerpts}
-
-    sure = [finding for finding, is_sure in weighed if is_sure]
-    doubted = quotes([finding for finding, is_sure in weighed if not is_sure]) - quotes(sure)
-    claims = tuple(claim for claim in draft.claims if doubted.isdisjoint(claim.cites))
-    if not sure or len(claims) == len(draft.claims):
-        return None
-    short = draft.short_answer and "; ".join(dict.fromkeys(f.short_answer for f in sure if f.short_answer))
-    return draft.model_copy(update={"claims": claims, "short_answer": short or None})
-
-
-def _by_builtin(state: RunState) -> bool:
-    return state.steps[-1].move.planner == "builtin"
-
-
 def _subsumes(later: NeedStatus, earlier: NeedStatus) -> bool:
     """A link or a comparison's side is only a step: answering the need that uses it answers it too."""
     return earlier.need.kind == "link" or len(later.need.after) > 1
@@ -122,42 +176,3 @@ def _gaps(status: NeedStatus, state: RunState, otherwise: str = _UNADDRESSED) ->
     waiting = [s for s in state.verdict.needs if s.need.id in status.need.after and s.state != "covered"]
     named = [s for s in waiting if s.need.kind == "fact" and _subsumes(status, s)] or [status]
     return [Gap(need=s.need.text, reason=s.reason or otherwise) for s in named]
-
-
-def _chance(
-    status: NeedStatus,
-    draft: Draft,
-    standing: Sequence[Claim],
-    quoted: Sequence[Citation],
-    state: RunState,
-    encoders: Encoders,
-) -> _Chance:
-    """That the draft answers this need rightly."""
-    if not standing:
-        return _Chance(0)
-    finding, said = status.finding, " ".join(claim.text for claim in standing)
-    if action_of(status.need.text, state.request.write_tools) and state.request.other_tools:
-        written = {item.handle for result in confirmed_writes(state) for item in result.evidence}
-        reported = finding and finding.kind == "write" and any(citation.evidence in written for citation in quoted)
-        return _Chance(finding.probability if finding and reported else 0)
-    if finding and _restates(finding, quoted, state):
-        return _Chance(finding.probability, finding.calibrated)
-    if _by_builtin(state):
-        return _Chance(0)
-    wants_figure = wanted_type(status.need.text) in ("number", "date")
-    if wants_figure and not quantities(said) and not dates(said):
-        return _Chance(0.2)
-    logit = encoders.reranker.score([(status.need.text, said)])[0]
-    chance = sigmoid(logit / 3 + 3 * share_found(status.need.text, said) + wants_figure)
-    if finding and finding.short_answer and status.state == "covered":
-        agrees = term_set(finding.short_answer) & term_set(f"{draft.short_answer or ''} {said}")
-        chance = max(chance, finding.probability) if agrees else chance * (1 - finding.probability / 2)
-    chance *= 0.8 + 0.2 * min(claim.score or 0 for claim in standing)
-    return _Chance(min(chance, _UNCALIBRATED_CEILING))
-
-
-def _restates(finding: Finding, quoted: Sequence[Citation], state: RunState) -> bool:
-    """Whether the draft is the judge's own reading, to which the fitted probability applies."""
-    quotes = {(citation.evidence, citation.quote) for citation in quoted}
-    wanted = {(e.evidence, e.text_in(state.evidence[e.evidence])) for e in finding.excerpts}
-    return _by_builtin(state) and wanted <= quotes

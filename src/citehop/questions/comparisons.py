@@ -33,7 +33,7 @@ _ROLE_HELD = re.compile(
 )
 _PLURAL = re.compile(r"((?:[\w-]+ ){0,3}?[\w-]+?)(ies|(?<![su])s)( (?:of|in|from|that|who) .*)?")
 _EARLY = r"first|earli\w+|old\w*|sooner|before|longer ago"
-_LATE = r"later|latest|last|young\w*|recent\w*|newer|newest|second"
+_LATE = r"later|latest|last|young\w*|recent\w*|newer|newest|(?<!per )(?<!a )second"
 _MORE = r"more(?! than)|most|(?:larg|bigg|high|long|tall|great|heavi|fast|wid|deep)(?:er|est)"
 _LESS = r"less(?! than)|least|(?:few|small|low|short|cheap|light|slow)(?:er|est)"
 _EVENT = re.compile(r"\b(born|died?|came out|built|written|made|held|[a-z]{3,}ed)\b")
@@ -82,9 +82,12 @@ def _choice(ask: str, first: str, second: str) -> Comparison | None:
     role = held[1] or held[2] if held else ""
     if re.search(r"\blived? (?:longer|longest|shorter)|\blife ?span|older when \w+ died", ask):
         return Comparison(options, "lifespan", "When was {} born?", "shorter" not in ask, role)
-    if when := re.search(rf"\b(?:({_LATE})|{_EARLY})\b(?! [a-z]+ (?:of|by)\b)", ask):
+    when = re.search(rf"\b(?:({_LATE})|{_EARLY})\b(?! [a-z]+ (?:of|by)\b| longer| the longest)", ask)
+    size = re.search(rf"\b(?:({_MORE})|{_LESS})\b(?! recent| ago)(?: (?:number|amount) of)?(.*)", ask)
+    # In "more requests per second" and "more first-class seats", the word of time is part of what is counted.
+    if when and not (size and size.start() < when.start()):
         return Comparison(options, "date", _date_question(ask), bool(when[1]), role)
-    if size := re.search(rf"\b(?:({_MORE})|{_LESS})\b(?: (?:number|amount) of)?(.*)", ask):
+    if size:
         counted = f"How many{size[2]} does {{}} have?"
         general = counted if re.search(r"(?:s|people)\b", size[2]) else f"What is the{size[2] or ' size'} of {{}}?"
         template = next((asked for cue, asked in _MEASURES.items() if re.search(cue, ask)), general)

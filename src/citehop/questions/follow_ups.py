@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from citehop.core.records import Message
 from citehop.text.markup import plain
-from citehop.text.names import names
 from citehop.text.terms import term_set
 
 _TURNS_READ = 40
@@ -20,19 +19,29 @@ _PRONOUN = re.compile(
 
 def context_of(history: Sequence[Message]) -> str:
     """The openings of the user's last turn, of the reply, which names its page, and of the turn that set the topic."""
-    turns = history[-_TURNS_READ:]
-    asked = [turn.content[:500] for turn in reversed(turns) if turn.role == "user"]
-    reply = [turn.content[:500] for turn in reversed(turns) if turn.role == "assistant"][:1]
-    topic = [said for said in asked[1:] if len(term_set(said)) > 1 and not leans_on_context(said)][:1]
+    asked, reply = _said_by("user", history), _said_by("assistant", history)[:1]
+    topic = [said for said in asked[1:] if _stands_alone(said)][:1]
     openings = (" ".join(plain(said).split()[:_WORDS_OF_A_TURN]) for said in (*asked[:1], *reply, *topic))
     return " / ".join(dict.fromkeys(filter(None, openings)))
 
 
+def topic_of(history: Sequence[Message]) -> str:
+    """The user's latest turn that stands alone."""
+    return next(filter(_stands_alone, _said_by("user", history)), "")
+
+
 def leans_on_context(question: str) -> bool:
-    """Whether it plainly cannot stand alone: it opens with "what about", or a pronoun stands for nothing in it."""
-    if _ELLIPTICAL.match(question):
+    """Whether it opens with "what about", has no words of its own, or has a pronoun before it has named much."""
+    if _ELLIPTICAL.match(question) or not term_set(question):
         return True
     pronoun = _PRONOUN.search(question)
-    if not pronoun or re.search(r"\bit (?:possible|true|necessary|(?:cost|take|make sense) to)\b", question):
-        return False
-    return not names(question[1:]) and len(term_set(question[: pronoun.start()])) < 3 and len(term_set(question)) < 7
+    return bool(pronoun and len(term_set(question[: pronoun.start()])) < 3 and len(term_set(question)) < 7)
+
+
+def _stands_alone(said: str) -> bool:
+    return len(term_set(said)) > 1 and not leans_on_context(said)
+
+
+def _said_by(role: str, history: Sequence[Message]) -> list[str]:
+    """Latest first."""
+    return [turn.content[:500] for turn in reversed(history[-_TURNS_READ:]) if turn.role == role]

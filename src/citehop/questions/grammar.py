@@ -1,42 +1,31 @@
 """The shape of a question: its parts, and the kind of answer that each wants."""
 
 import re
-from collections.abc import Sequence
-from itertools import groupby
 from typing import Literal
 
-from citehop.core.records import Message
-from citehop.text.names import names
-from citehop.text.terms import STOP_WORDS, WORD, term_set
+from citehop.text.terms import term_set
 
 Wanted = Literal["date", "number", "person", "place", "other"]
 
-MOST_PARTS = 4
-_DEGREES = frozenset({"many", "much", "long", "often", "far", "tell", "please"})
+MOST_PARTS = 6
 _WH = r"(?:what|when|where|which|who|whom|whose|why|how)"
 _AUX = r"(?:is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|had|am)"
 _NEXT_PART = re.compile(
-    rf"(?<=\?) +(?:And |Also,? )?(?=(?:{_WH}|{_AUX})\b)"
-    rf"|[,;]? and (?:also )?(?=(?:(?:in|at|for|on) )?{_WH}(?: \w+){{0,3}} {_AUX}\b|{_AUX} (?:i|we|you|there|it|they)\b)"
+    rf"(?<=\?) +(?:(?:And|Also|Plus),? ){{0,2}}(?=[^?]*\?|(?:{_WH}|{_AUX})\b)"
+    rf"|[,;] (?:and|also|plus) (?:also )?(?:if so,? )?(?=(?:(?:in|at|for|on|over) )?{_WH}\b|{_AUX} )"
+    rf"| and (?:also )?(?=(?:(?:in|at|for|on|over) )?{_WH}(?: \w+){{0,3}} {_AUX}\b|(?:what|how|where|when|why)\b"
+    rf"|{_AUX} (?:i|we|you|there|it|they|my|our)\b)"
     r"|, and (?=(?-i:the [a-z ]+ (?:of|for) ))",
     re.IGNORECASE,
 )
-_PRONOUN = re.compile(
-    r"\b(?:it|its|he|him|his|she|her|they|them|their)\b|(?<!is )(?<!are )\bthere(?=\W*$)"
-    r"|\b(?:that|this|those|these)(?: one)?(?=\W*$)",
-    re.IGNORECASE,
+_OPENS_A_QUESTION = re.compile(
+    rf"(?:^|[.,] )(?:(?:\w+ )?{_WH}s?|{_AUX}|the)\b|^(?:if|after|before) .* (?:{_WH}|{_AUX})\b", re.IGNORECASE
 )
-_ELLIPTICAL = re.compile(r"^(?:and|(?:what|how) about)\b(?: (?:for|with|in|on)\b)?", re.IGNORECASE)
-_TOPIC = re.compile(rf"([^:?]{{1,60}}): (?:{_WH}|{_AUX})\b", re.IGNORECASE)
 _HOW_TO = re.compile(
     r"\bhow (?:to|(?:do|can|should|would|could) (?:i|we|you|one))\b|\b(?:steps|procedure) (?:to|for)\b", re.IGNORECASE
 )
-_TASK = re.compile(rf"(?:{_HOW_TO.pattern}) ([a-z][^,?(]{{0,120}})", re.IGNORECASE)
-_CIRCUMSTANCE = re.compile(r"(?<=\w )(?:if|when|after|before|so|without|using|because|and|that|with|for|from)\b")
-_DEFINITION = re.compile(
-    r"what(?: is| are|['’]s| do you mean by) (?!(?:the|my|your|our|its|their|in|on)\b)(?:[\w'’-]++ ?){1,4}\W*",
-    re.IGNORECASE,
-)
+_VALUE = re.compile(r"\b(?:what|which|who|whom|when|where|how (?:many|much|long|old|often|far|big|large|soon))\b", re.I)
+_PROCEDURE = re.compile(r"\b(?:happens?|do|differences?|mean)\b\W*(?:if|when|between|$)|^what (?:is|are) \S+$", re.I)
 _PREAMBLE = r"(?:in|for|on|at|if|with|i|my|we|our) [^,?]{1,60}, "
 _YES_NO = re.compile(rf"(?:{_PREAMBLE})?({_AUX}) (?!.*\b{_WH}\W*$)(.+?)\??", re.IGNORECASE)
 _WANTED: dict[Wanted, str] = {
@@ -55,69 +44,11 @@ def split_parts(question: str) -> list[str]:
     parts = [part.strip(" ,;?.") for part in _NEXT_PART.split(question)]
     if not 1 < len(parts) <= MOST_PARTS or not all(term_set(part) for part in parts):
         return [question]
-    opens_a_question = re.match(rf"(?:\w+ )?{_WH}\b|{_AUX}\b|the\b", parts[0], re.IGNORECASE)
     # In "who did this and who did that" after a noun, or "both this, and that", the "and" joins something else.
-    if not opens_a_question or re.search(r"(?<=\w )(?:both|between)\b|\w \w+ who\b", parts[0]):
+    joins_clauses = re.search(r"(?<=\w )(?:both|between)\b|\w \w+ who\b", parts[0])
+    if f"{parts[0]}?" not in question and (joins_clauses or not _OPENS_A_QUESTION.search(parts[0])):
         return [question]
     return [f"{part[0].upper()}{part[1:]}?" for part in parts]
-
-
-def leans_on_context(question: str) -> bool:
-    """Whether a pronoun stands for something that the question never names."""
-    pronoun = _PRONOUN.search(question)
-    if not pronoun or re.search(r"\bit (?:possible|true|necessary|(?:cost|take|make sense) to)\b", question):
-        return False
-    return not names(question[1:]) and len(term_set(question[: pronoun.start()])) < 3 and len(term_set(question)) < 7
-
-
-def with_subject(question: str, subject: str) -> str:
-    """The question with its first pronoun spelled out."""
-
-    def spelled_out(pronoun: re.Match[str]) -> str:
-        word = pronoun[0].lower()
-        owner = word in ("its", "his", "their") or (word == "her" and question[pronoun.end() :].strip(" ?") != "")
-        return f"{subject}'s" if owner else f"in {subject}" if word == "there" else subject
-
-    return _PRONOUN.sub(spelled_out, question, count=1)
-
-
-def subject_of(question: str) -> str:
-    """What a question is about: its longest name, or else its longest run of content words."""
-    if topic := _TOPIC.match(question):
-        return topic[1]
-    runs = groupby(WORD.findall(question), key=lambda word: word.lower() in STOP_WORDS | _DEGREES)
-    phrases = [" ".join(list(run)[:3]) for is_stop, run in runs if not is_stop]
-    return max(names(question[:1].lower() + question[1:]) or phrases, key=len, default="it")
-
-
-def standalone(question: str, history: Sequence[Message]) -> str:
-    """A follow-up, reworded to stand without the conversation. Any other question is left as it is."""
-    earlier = ""
-    for text in [*(message.content[:500] for message in history[-12:] if message.role == "user"), question]:
-        earlier = _following(text, earlier) if earlier else text
-    return earlier
-
-
-def _following(question: str, earlier: str) -> str:
-    if opening := _ELLIPTICAL.match(question):
-        topic = question[opening.end() :].strip(" ,?")
-        if not re.match(rf"(?:{_WH}|{_AUX})\b", topic) and 0 < len(topic.split()) <= 5:
-            return _swapped(earlier, topic)
-    if leans_on_context(question):
-        return with_subject(question, subject_of(earlier))
-    return question if term_set(question) else f"{question} {subject_of(earlier)}"
-
-
-def _swapped(earlier: str, topic: str) -> str:
-    """ "What about basic members?" takes the place of "pro members" in the earlier question."""
-    words = topic.removeprefix("the ").split()
-    if len(words) > 1 and (slot := re.search(rf"(?:[\w-]+ ){{{len(words) - 1}}}{re.escape(words[-1])}\b", earlier)):
-        return earlier[: slot.start()] + " ".join(words) + earlier[slot.end() :]
-    if names(topic) and (named := names(earlier[:1].lower() + earlier[1:])):
-        return earlier.replace(named[-1], " ".join(words))
-    if len(words) == 1 and (slot := re.search(r"(?<= for )(?:the |a )?[\w-]+", earlier)):
-        return earlier[: slot.start()] + topic + earlier[slot.end() :]
-    return f"{topic}: {earlier}"
 
 
 def in_second_person(text: str) -> str:
@@ -134,14 +65,9 @@ def is_how_to(question: str) -> bool:
     return bool(_HOW_TO.search(question))
 
 
-def task_of(question: str) -> str:
-    """The verb and object of a how-to question, as a page would put them: "reset your portal password"."""
-    task = _TASK.search(question)
-    return _CIRCUMSTANCE.split(in_second_person(task[1]))[0].strip(" .") if task else question
-
-
-def asks_for_a_definition(question: str) -> bool:
-    return bool(_DEFINITION.fullmatch(question.strip()))
+def asks_for_a_value(question: str) -> bool:
+    """Whether a few words could answer it, as they cannot answer how, why or what happens."""
+    return bool(_VALUE.search(question)) and not is_how_to(question) and not _PROCEDURE.search(question)
 
 
 def as_statement(question: str) -> str | None:

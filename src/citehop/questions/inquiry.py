@@ -8,7 +8,8 @@ from citehop.core.events import RunStarted
 from citehop.core.records import Message
 from citehop.core.state import RunState
 from citehop.questions.comparisons import Comparison, parse_comparison
-from citehop.questions.grammar import leans_on_context, split_parts, standalone, subject_of, with_subject
+from citehop.questions.follow_ups import context_of, leans_on_context, topic_of
+from citehop.questions.grammar import split_parts
 from citehop.questions.requests import action_of, split_request
 from citehop.questions.wishes import Wish, parse_wish
 
@@ -19,36 +20,40 @@ _ASKS_FOR_A_NAME = re.compile(r"Which |Who (?!(?:is|was) [A-Z])")
 @dataclass(frozen=True)
 class Inquiry:
     question: str
-    """Able to stand without the conversation."""
     parts: tuple[str, ...]
+    history: tuple[Message, ...] = ()
     comparison: Comparison | None = None
     wish: Wish | None = None
 
     @property
     def independent_parts(self) -> list[str]:
-        return [self.worded(part) for part in range(len(self.parts)) if not self.depends_on_previous(part)]
+        return [text for part, text in enumerate(self.parts) if not self.depends_on_previous(part)]
 
     def depends_on_previous(self, part: int) -> bool:
         """In "Who wrote Emma, and where did she live?", the second part needs the answer to the first."""
         return part > 0 and leans_on_context(self.parts[part]) and bool(_ASKS_FOR_A_NAME.match(self.parts[part - 1]))
 
-    def worded(self, part: int, previous_answer: str | None = None) -> str:
-        """The part as a question of its own."""
-        if not part or not leans_on_context(self.parts[part]):
-            return self.parts[part]
-        answered = previous_answer if self.depends_on_previous(part) else None
-        return with_subject(self.parts[part], answered or subject_of(self.parts[part - 1]))
+    def context_for(self, part: str) -> str:
+        """What to search and read it together with."""
+        return context_of(self._before(part))
+
+    def with_topic(self, part: str) -> str:
+        """The part, and if it cannot stand alone, the question that it follows on from. For matching, not for show."""
+        return f"{part} {topic_of(self._before(part))}".rstrip() if leans_on_context(part) else part
+
+    def _before(self, part: str) -> tuple[Message, ...]:
+        earlier = self.parts[: self.parts.index(part)] if part in self.parts and leans_on_context(part) else ()
+        return (*self.history, *(Message(role="user", content=said) for said in earlier))
 
 
 @lru_cache(maxsize=256)
 def decompose(question: str, history: tuple[Message, ...] = ()) -> Inquiry:
-    question = standalone(question, history)
     if len(question) > _LONGEST_PARSED:
-        return Inquiry(question, (question,))
+        return Inquiry(question, (question,), history)
     if comparison := parse_comparison(question):
-        return Inquiry(question, (question,), comparison=comparison)
-    parts = tuple(split_parts(question))
-    return Inquiry(question, parts, wish=parse_wish(question) if len(parts) == 1 else None)
+        return Inquiry(question, (question,), history, comparison=comparison)
+    parts = tuple(dict.fromkeys(split_parts(question)))
+    return Inquiry(question, parts, history, wish=parse_wish(question) if len(parts) == 1 else None)
 
 
 def inquiry_of(request: RunStarted) -> Inquiry:
@@ -59,7 +64,9 @@ def inquiry_of(request: RunStarted) -> Inquiry:
     parts = split_request(inquiry.question, request.write_tools)
     if parts == [inquiry.question] and not action_of(inquiry.question, request.write_tools):
         return inquiry
-    return inquiry if inquiry.comparison and len(parts) == 1 else Inquiry(inquiry.question, tuple(parts))
+    return (
+        inquiry if inquiry.comparison and len(parts) == 1 else Inquiry(inquiry.question, tuple(parts), request.history)
+    )
 
 
 def loose_wish(inquiry: Inquiry) -> Wish | None:

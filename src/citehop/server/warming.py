@@ -16,7 +16,8 @@ def warm_up(agent: Agent, app: FastAPI) -> None:
     agent.runs.count()
     needed = []
     for parts in (runner.parts, *runner.parts.variants.values()):
-        needed += [parts.encoders.reranker.model, parts.encoders.reader.model, parts.encoders.entailment.model]
+        reranker, reader, entailment = parts.encoders.reranker, parts.encoders.reader, parts.encoders.entailment
+        needed += [reranker.model, reranker.untuned, reader.model, entailment.model]
     if any(isinstance(source, Index) and source.settings.index.vectors for source in runner.sources):
         needed.append(runner.parts.encoders.embedder.model)
     for model in needed:

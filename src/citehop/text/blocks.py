@@ -16,13 +16,15 @@ Kind = Literal["prose", "item", "code", "header", "row", "callout", "markup"]
 FENCE = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+\{?\.?([\w+#-]*+)[^`]*$")
 BULLET = re.compile(r"(?:[-+*•]|\d{1,3}\\?[.)]|#\.)[ \t]+")
 CALLOUT = re.compile(
-    r"(?:(?:!!!|\?\?\?\+?|===) |:{3,}[ {]?|> ?\[!|\.\. (?:\w+:(?=\w))?(?=[\w-]+::))(?P<name>[\w-]*+)(?:::|[\]}])?(?P<title>.*)"
+    r"(?:(?:!!!|\?\?\?\+?|===) |:{3,}[ {]?|> ?\[!|\.\. (?:\w+:(?=\w))?(?=[\w-]+::))"
+    r"(?P<name>[\w-]*+)(?:::|[\]}])?(?P<title>.*)"
 )
 CODE_DIRECTIVE = re.compile(r"\.\. (?:code|code-block|sourcecode|code-tab|parsed-literal)::[ \t]*+([\w+#-]*+)")
 _DELIMITER_ROW = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[ \t:|-]++")
 _DRAWN_TABLE = re.compile(r"\+[-=][-=+]++|=++(?: ++=++)++")
 _MARKUP_LINE = re.compile(
-    r"[-=*_~^ ]{3,}+|:{3,}+|\[[^\]]{1,200}+\]: ++\S++.*|\.\. _.*|\.\. (?:image|figure|index|include|toctree|\w*module)::.*"
+    r"[-=*_~^ ]{3,}+|:{3,}+|\[[^\]]{1,200}+\]: ++\S++.*|\.\. _.*"
+    r"|\.\. (?:image|figure|index|include|toctree|\w*module)::.*"
     r"|(?:(?:</?[A-Za-z][^<>]*+>|\{[{%:][^{}]*+\}\}?|!\[[^\]]*+\]\([^)]*+\))[ \t]*+)++"
 )
 

@@ -4,26 +4,27 @@ import re
 import textwrap
 from urllib.parse import urljoin
 
+from markdown_it import MarkdownIt
+
 from citehop.core.records import Passage
 from citehop.text.blocks import BULLET, CALLOUT, CODE_DIRECTIVE, FENCE, Block, blocks_of
 from citehop.text.markup import plain
 from citehop.text.sentences import Span
 from citehop.text.units import units_of
 
-_RETIRED = frozenset(
-    {"archived", "deprecated", "expired", "obsolete", "outdated", "retired", "superseded", "withdrawn"}
-)
+_parser = MarkdownIt("commonmark").enable("table")
+_RETIRED = ("archive", "archived", "deprecated", "obsolete", "outdated", "retired", "superseded", "withdrawn")
 _TAGS = (
     "a|abbr|b|blockquote|br|center|code|dd|details|div|dl|dt|em|figure|font|h[1-6]|hr|i|img|kbd|li|ol|p|pre|small|span"
     "|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul"
 )
 _INLINE = re.compile(
     r"(?P<escape>\\.)"
-    r"|(?::[\w:-]{1,30}+:)`[~.!]?(?P<role>[^`<]{1,200}+)(?:<[^`>]*+>)?`"
+    r"|:(?:[\w-]{1,30}+:){1,2}`[~.!]?(?P<role>[^`<]{1,200}+)(?:<[^`>]*+>)?`"
     r"|(?<!`)`(?P<rst_label>[^`<]{1,200}+)(?:<(?P<rst_address>[^`>]++)>)?`__?(?!\w)"
     r"|(?P<code>(?<!`)(?P<ticks>`++).{1,1000}?(?<!`)(?P=ticks)(?!`))"
     r"|!\[[^\]]{0,300}+\](?:\([^)]{0,5000}+\)|\[[^\]]{0,100}+\])"
-    r"|\]\((?P<address>[^\s()]{1,600}+)(?=[ )])"
+    r"|\]\((?P<address>[^\s()<>]{1,600}+)(?=[ )])"
     r"|\[(?P<reference>[^\[\]]{1,200}+)\]\[[^\[\]]{0,100}+\]"
     r"|\[(?P<footnote>\d{1,3})\](?!\()"
     r"|<a [^<>]{0,200}?href=[\"'](?P<href>[^\"'\s()<>]++)[^<>]*+>(?P<label>[^<>\[\]]{1,300}+)</a>"
@@ -57,7 +58,11 @@ def as_excerpt(passage: Passage, span: Span) -> str:
         written.append(part)
     if len(passage.subsections) > 1 and span[1] >= units_of(text)[-1].span[1]:
         written.append("\n".join(f"- {_inert(heading)}" for heading in passage.subsections))
-    return "\n\n".join(filter(None, written))
+    return _guarded("\n\n".join(filter(None, written)))
+
+
+def under_heading(passage: Passage, span: Span) -> str:
+    return f"{heading_of(passage)}\n\n{as_excerpt(passage, span)}".strip()
 
 
 def heading_of(passage: Passage) -> str:
@@ -66,7 +71,7 @@ def heading_of(passage: Passage) -> str:
     line = _inert(" › ".join(path).replace("*", r"\*"))
     if status := retired_status(passage):
         line += f" ({', '.join(filter(None, [status, (passage.date or '')[:10]]))})"
-    return f"**{line.strip()}**" if line.strip() else ""
+    return _guarded(f"**{line.strip()}**") if line.strip() else ""
 
 
 def retired_status(passage: Passage) -> str | None:
@@ -76,11 +81,20 @@ def retired_status(passage: Passage) -> str | None:
     return next((word.lower() for word in (*stated, *flags) if word.lower() in _RETIRED), None)
 
 
+def _guarded(markdown: str) -> str:
+    """Broken markup can hide a tag from the patterns here. A real parser has the last word."""
+    if "<" not in markdown and "![" not in markdown:
+        return markdown
+    kinds = {one.type for token in _parser.parse(markdown) for one in (token, *(token.children or ()))}
+    is_live = kinds & {"html_block", "html_inline", "image"}
+    return markdown.replace("<", "&lt;").replace("![", "!&#91;") if is_live else markdown
+
+
 def _lead_ins(passage: Passage, first: Block) -> list[str]:
     """What introduces the list that an item stands in, outermost first. It may reverse all that the item says."""
     if first.kind != "item":
         return []
-    text, found, indent = passage.text, [], first.indent
+    text, found, indent = passage.text, list[str](), first.indent
     blocks = blocks_of(text)
     for unit in reversed([unit for unit in units_of(text) if unit.span[1] <= first.span[0]]):
         block = blocks[unit.block]

@@ -63,11 +63,15 @@ def links(source: str) -> list[tuple[str, str]]:
 def searchable(passage: Passage) -> str:
     """A passage as the index and the encoders see it: under its headings, with its table header and word fields."""
     body = plain(f"{passage.table_header}\n{passage.text}" if passage.table_header else passage.text)
-    lines = [passage.label, body]
+    return "\n".join(line for line in (passage.label, body, *word_fields(passage)) if line)
+
+
+def word_fields(passage: Passage) -> list[str]:
+    lines = []
     for name, value in passage.fields.items():
         if labels := [item for item in (value[:300] if isinstance(value, list) else [value]) if isinstance(item, str)]:
             lines.append(f"{name}: {', '.join(labels)}"[:300])
-    return "\n".join(line for line in lines if line)
+    return lines
 
 
 def _prose_between_code(source: str) -> str:

@@ -10,20 +10,12 @@ _QUALIFIER = re.compile(r"\s*\([^()]*\)\s*$")
 _LONGEST_TITLE = 14
 _JOINERS = frozenset({"of", "the", "de", "del", "la", "von", "van", "der", "da", "di", "al", "bin", "du", "le"})
 _IDENTIFIER = re.compile(r"\b(?=[\w.-]{0,60}[A-Za-z])(?=[\w.-]{0,60}[\d_])[A-Za-z\d]++(?:[._-]++[A-Za-z\d]++)+")
-_RELEASE = re.compile(
-    r"(?i)(?:version |release |v)\d[\w.-]*(?: [(–—-].{0,40})?|\[?\d+\.\d[\w.-]*\]?(?: [(–—-].{0,40})?"
-)
 _WITHIN_NAME = re.compile(r"[ -]|['’]| & ")
 
 
 def bare_title(title: str) -> str:
     """'Mercury (planet)' is mentioned as 'Mercury'."""
     return _QUALIFIER.sub("", title) or title
-
-
-def is_a_release(heading: str) -> bool:
-    """In release notes, a sentence means little without the version that it stands under."""
-    return bool(_RELEASE.fullmatch(heading))
 
 
 def title_key(title: str) -> str:

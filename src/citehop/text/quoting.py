@@ -22,6 +22,11 @@ def as_claim(passage: Passage, span: Span) -> str:
     return next((row.spelled_out for row in rows), None) or readable(passage.text[slice(*span)])
 
 
+def as_match(passage: Passage, span: Span) -> str:
+    """An item in a list of records."""
+    return f"- {passage.title}: {as_claim(passage, span)}" if passage.title else as_claim(passage, span)
+
+
 def bare_quote(citation: Citation) -> str:
     """A record's text field is quoted as JSON, with quotation marks of its own."""
     quote = citation.quote

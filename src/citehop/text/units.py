@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from citehop.core.records import Passage
 from citehop.text.blocks import Block, Kind, blocks_of
+from citehop.text.markup import plain, word_fields
 from citehop.text.sentences import Span, sentence_spans, trim
 from citehop.text.terms import STOP_WORDS, words
 
@@ -12,6 +14,7 @@ _WHOLE_ITEM = 30
 _WHOLE_CODE = 60
 _LONGEST = 90
 _ORDINAL = re.compile(r"(?<!\S)\d\d?\.$")
+_RULING = re.compile(r"([^\w\s])\1{2,}")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,23 @@ def whole_units(text: str, span: Span) -> Span:
     """The span, widened to the units that it touches."""
     touched = [unit.span for unit in units_of(text) if unit.span[0] < span[1] and span[0] < unit.span[1]]
     return (touched[0][0], touched[-1][1]) if touched else span
+
+
+def laid_out(passage: Passage) -> tuple[str, tuple[Span, ...]]:
+    """The passage as an encoder reads it, without markup or padding, and where each unit stands in that."""
+
+    def line(source: str) -> str:
+        return " ".join(_RULING.sub(r"\1", plain(source)).split()) + "\n"
+
+    text, places = line(passage.label) + line(passage.table_header), []
+    blocks = blocks_of(passage.text)
+    for unit in units_of(passage.text):
+        if unit.kind == "row" and unit.block and (above := blocks[unit.block - 1]).kind == "header":
+            text += line(passage.text[slice(*above.span)].partition("\n")[0])
+        start = len(text)
+        text += line(passage.text[slice(*unit.span)])
+        places.append((start, len(text)))
+    return text + "\n".join(word_fields(passage)), tuple(places)
 
 
 def _pieces(text: str, block: Block) -> list[Span]:

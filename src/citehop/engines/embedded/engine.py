@@ -32,7 +32,7 @@ Scores = dict[int, dict[str, float]]
 
 
 class EmbeddedEngine:
-    capabilities = Capabilities(filters=True, sort=True, mentions=True)
+    capabilities = Capabilities(filters=True, sort=True, mentions=True, fuzzy=True)
 
     def __init__(self, folder: Path, embedder: Embedder | None, name: str, description: str) -> None:
         """With no `embedder`, it searches by keyword alone."""
@@ -161,8 +161,8 @@ class EmbeddedEngine:
             return {slot: {} for (slot,) in db.execute(listed, [*parameters, *values, query.k])}
         allowed, depth = snapshot.allowed(db, condition, parameters), max(query.k, _LEAST_DEPTH)
         found: Scores = {}
-        stages = {"keyword": snapshot.keywords.search(query.text, depth, allowed)}
-        if self._embedder and snapshot.vectors:
+        stages = {"keyword": snapshot.keywords.search(query.text, depth, allowed, query.fuzzy)}
+        if self._embedder and snapshot.vectors and not query.fuzzy:
             stages["vector"] = snapshot.vectors.search(self._embedder.embed_query(query.text), depth, allowed)
         for stage, hits in stages.items():
             for rank, (slot, score) in enumerate(hits.items(), 1):

@@ -1,7 +1,6 @@
 """BM25 search with tantivy. Derived from SQLite, and rebuildable."""
 
 import shutil
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -87,11 +86,15 @@ class KeywordReader:
     def __len__(self) -> int:
         return self._searcher.num_docs
 
-    def search(self, text: str, k: int, allowed: NDArray[np.bool_]) -> dict[int, float]:
+    def search(self, text: str, k: int, allowed: NDArray[np.bool_], fuzzy: bool = False) -> dict[int, float]:
         """The best `k` of the allowed slots, with their scores."""
         should, must, query_of = tantivy.Occur.Should, tantivy.Occur.Must, tantivy.Query
-        words = Counter(terms(text, self._language))
-        query = query_of.boolean_query([(should, query_of.term_query(_SCHEMA, "terms", w, "freq")) for w in words])
+        sought = dict.fromkeys(terms(text, self._language))
+        if fuzzy:  # a term one edit away meets both clauses, and so comes first
+            clauses = [query_of.fuzzy_term_query(_SCHEMA, "terms", term, edits) for term in sought for edits in (1, 2)]
+        else:
+            clauses = [query_of.term_query(_SCHEMA, "terms", term, "freq") for term in sought]
+        query = query_of.boolean_query([(should, clause) for clause in clauses])
         if (count := int(np.count_nonzero(allowed))) < min(_FEW_ALLOWED, len(self) // 4):
             only = query_of.term_set_query(_SCHEMA, "slot", np.flatnonzero(allowed).tolist())
             query = query_of.boolean_query([(must, query), (must, query_of.const_score_query(only, 0.0))])

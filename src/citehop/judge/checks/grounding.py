@@ -18,14 +18,16 @@ from citehop.judge.checks.support import Source, Support, SupportChecker, mispla
 from citehop.judge.checks.windows import window_holds
 from citehop.judge.checks.writes import unproven_deed
 from citehop.questions.grammar import in_second_person
-from citehop.questions.inquiry import decompose
+from citehop.questions.inquiry import inquiry_of
 from citehop.ranking.profiles import roots
+from citehop.text.excerpts import as_excerpt, under_heading
 from citehop.text.fields import mentions, statements
 from citehop.text.markup import plain, searchable
 from citehop.text.quantities import quantities, without_figures
-from citehop.text.quoting import as_claim, as_prose
+from citehop.text.quoting import as_claim, as_match, as_prose
 from citehop.text.sentences import Span, enclosing, sentence_spans
 from citehop.text.terms import NEGATION, term_set
+from citehop.text.units import whole_units
 
 log = logging.getLogger(__name__)
 
@@ -74,9 +76,8 @@ class _Checked:
 class Grounding:
     def __init__(self, state: RunState, entailment: Entailment) -> None:
         request = state.request
-        self._state, self._by_builtin = state, state.steps[-1].move.planner == "builtin"
-        self._question = decompose(request.question, request.history).question
-        self._checker = SupportChecker(entailment, request.today, self._question)
+        self._state, self._question = state, request.question
+        self._checker = SupportChecker(entailment, request.today, inquiry_of(request).with_topic(request.question))
         said = [*(message.content for message in request.history if message.role == "user"), request.question]
         said += state.replies
         self._user = Evidence(handle=USER, source=USER, text="\n\n".join(said))
@@ -129,7 +130,7 @@ class Grounding:
             checked.score = support.score
             if not support.supported:
                 checked.problems.append(f'"{claim.text}" is not supported: {support.problem}.')
-        if not checked.problems and not self._by_builtin:
+        if not checked.problems:
             sources = [place.source for place in checked.places if not place.record]
             sections = (
                 wrong_section(self._question, p.item, plain(p.item.text[slice(*p.span)]), self._state.evidence.values())
@@ -143,8 +144,6 @@ class Grounding:
     def _support(self, text: str, places: list[Place]) -> Support:
         try:
             verbatim = _is_verbatim(text, places)
-            if verbatim and self._by_builtin:
-                return Support(1)
             if not _REPORTED.match(text):
                 places = [place for place in places if place.item is not self._user]
             if not places:
@@ -171,7 +170,7 @@ class Grounding:
             if given.quote and not locate(given.quote, items[0].text):
                 return f"The quote \"{given.quote}\" is not in '{name}'."
             arguments = next(r.call.arguments for r in self._state.results if items[0].handle in r.new)
-            own = statements(items[0], arguments) if self._by_builtin else {}
+            own = statements(items[0], arguments)
             if leaf := next((leaf for leaf, said in own.items() if said == text), None):
                 return Place(items[0], leaf.span, record, leaf.pointer, verbatim=True)
             found = record.field_for(text)
@@ -229,8 +228,8 @@ def _is_verbatim(text: str, places: list[Place]) -> bool:
     item, span = places[0].item, places[0].span
     if len(places) == 1 and places[0].verbatim:
         return True
-    if len(places) > 1 or item.doc_id is None or enclosing(item.text, *span) != span:
+    if len(places) > 1 or item.doc_id is None:
         return False
-    own_question = f"{item.section} " if item.section.endswith("?") and not span[0] else ""
-    headings = ("", f"- {item.title}: ", f"- {item.section}: ", own_question)
-    return text in (f"{heading}{as_claim(item, span)}" for heading in headings)
+    if whole_units(item.text, span) == span and text in (under_heading(item, span), as_excerpt(item, span)):
+        return True
+    return enclosing(item.text, *span) == span and text in (as_claim(item, span), as_match(item, span))

@@ -175,7 +175,7 @@ class ToolChooser:
             return read(text, parameters, described | labels, request.today)
 
         own, fit = reading(need), Fit(tool, self._nearness(need, tool))
-        rest = topics(own.rest)
+        rest = topics(reading(inquiry_of(request).with_topic(need)).rest)
         # "For three hours" goes with a value, and says nothing of what is asked about it.
         rest -= labels if own.values else set()
         fit.shared, stray = len(rest & described), rest - described - labels

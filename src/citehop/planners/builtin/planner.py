@@ -5,18 +5,16 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
-from citehop.core.moves import Cite, Draft, DraftClaim, Move, Need, ToolCall
+from citehop.answering.drafting import draft_of
+from citehop.core.moves import Draft, Move, Need, ToolCall
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
-from citehop.core.verdicts import Excerpt, NeedStatus
+from citehop.core.verdicts import NeedStatus
 from citehop.encoders.embedder import Embedder
 from citehop.planners.builtin.calling import Fit, ToolChooser
 from citehop.questions.inquiry import Inquiry, inquiry_in, inquiry_of
 from citehop.questions.requests import action_of
-from citehop.text.fields import statements
 from citehop.text.markup import searchable
-from citehop.text.names import is_a_release
-from citehop.text.quoting import as_claim
 from citehop.text.terms import STOP_WORDS, WORD, term_set
 
 _DOCUMENTS = 10
@@ -38,7 +36,7 @@ class BuiltinPlanner:
     def _move(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
         inquiry = inquiry_in(state)
         if self._one_pass:
-            return Move(calls=() if state.steps else (_search(inquiry.question, _DOCUMENTS),))
+            return Move(calls=() if state.steps else (_opening(inquiry, inquiry.question),))
         made = [(result.call.name, result.call.arguments) for result in state.results]
         for proposed in () if state.closing else self._proposals(inquiry, state, tools):
             fresh = {repr(call): call for call in proposed if (call.name, call.arguments) not in made}
@@ -56,7 +54,7 @@ class BuiltinPlanner:
             calls = [call for found in called.values() for call in found]
             if search and (calls or len(parts) < len(inquiry.independent_parts)):
                 unserved = [part for part in parts if not called.get(part)] or ([] if calls else [inquiry.question])
-                yield [*(_routed(_search(part, _DOCUMENTS), search) for part in unserved), *calls]
+                yield [*(_routed(_opening(inquiry, part), search) for part in unserved), *calls]
             yield [_routed(call, search) for call in _opening_calls(inquiry)] if search else calls
         if search and inquiry.wish and not inquiry_of(state.request).wish:  # only the first search showed it to be one
             yield [_search(inquiry.wish.phrase(constraint), 5) for constraint in inquiry.wish.constraints]
@@ -113,17 +111,23 @@ def _at(call: ToolCall, source: str) -> ToolCall:
     return call.model_copy(update={"arguments": {**call.arguments, "source": source}})
 
 
-def _search(query: str, k: int) -> ToolCall:
-    return ToolCall(name="search_docs", arguments={"query": query, "k": k})
+def _search(query: str, k: int, context: str = "") -> ToolCall:
+    arguments: dict[str, JsonValue] = {"query": query, "k": k}
+    return ToolCall(name="search_docs", arguments=arguments | ({"context": context} if context else {}))
+
+
+def _opening(inquiry: Inquiry, part: str) -> ToolCall:
+    return _search(part, _DOCUMENTS, inquiry.context_for(part))
 
 
 def _opening_calls(inquiry: Inquiry) -> list[ToolCall]:
     """Every need that waits for no other, in one turn."""
+    whole = _opening(inquiry, inquiry.question)
     if inquiry.comparison:
-        return [_search(inquiry.question, _DOCUMENTS), *(_search(option, 1) for option in inquiry.comparison.options)]
+        return [whole, *(_search(option, 1) for option in inquiry.comparison.options)]
     if (wish := inquiry.wish) and len(wish.constraints) > 1:
-        return [_search(inquiry.question, _DOCUMENTS), *(_search(wish.phrase(c), 5) for c in wish.conditions[:2])]
-    return [_search(part, _DOCUMENTS) for part in inquiry.independent_parts]
+        return [whole, *(_search(wish.phrase(condition), 5) for condition in wish.conditions[:2])]
+    return [_opening(inquiry, part) for part in inquiry.independent_parts]
 
 
 def _routed(call: ToolCall, search: ToolSpec) -> ToolCall:
@@ -138,11 +142,13 @@ def _next_calls(open_needs: Sequence[NeedStatus], state: RunState, several: bool
     if hops := [status for status in open_needs if status.leads]:
         return [_follow(status) for status in hops]
     asked = {result.call.arguments.get("query") for result in state.results if "source" not in result.call.arguments}
-    if unasked := [status.need.text for status in open_needs if status.need.text not in asked]:
-        return [_search(text, 5) for text in unasked]
+    if unasked := [status.need for status in open_needs if status.need.text not in asked]:
+        return [_search(need.text, 5, need.context) for need in unasked]
     if len(state.steps) > 1 or state.untried_sources or (state.verdict.matches and several):
         return []
-    return [_search(query, _RETRY_DOCUMENTS) for status in open_needs if (query := _reworded(status, state))]
+    # Where passages on the subject were read and fell short, the same words in another order find nothing better.
+    unread = [status for status in open_needs if not status.finding or status.finding.kind != "excerpt"]
+    return [_search(query, _RETRY_DOCUMENTS) for status in unread if (query := _reworded(status, state))]
 
 
 def _follow(status: NeedStatus) -> ToolCall:
@@ -163,25 +169,4 @@ def _draft(state: RunState) -> Draft:
     read = [status for status in state.verdict.needs if status.finding]
     settled = [status for status in read if status.state in ("covered", "conflict")] or read[:1]
     findings = [finding for finding in (state.verdict.finding, *(status.finding for status in settled)) if finding]
-    excerpts = {excerpt: finding.kind for finding in findings for excerpt in finding.excerpts}
-    short = [finding.short_answer for finding in findings if finding.short_answer]
-    return Draft(
-        claims=tuple(_claim(excerpt, kind, state) for excerpt, kind in excerpts.items() if excerpt.end),
-        short_answer="; ".join(dict.fromkeys(short)) if short and len(short) == len(findings) else None,
-    )
-
-
-def _claim(excerpt: Excerpt, kind: str, state: RunState) -> DraftClaim:
-    item = state.evidence[excerpt.evidence]
-    if item.doc_id is None:
-        arguments = next(result.call.arguments for result in state.results if item.handle in result.new)
-        said = {leaf.span: text for leaf, text in statements(item, arguments).items()}
-        return DraftClaim(text=said[excerpt.start, excerpt.end], cites=(Cite(evidence=item.handle),))
-    text = as_claim(item, (excerpt.start, excerpt.end))
-    cite = Cite(evidence=item.handle, quote=excerpt.text_in(item))
-    heading = {"matches": item.title, "cases": item.section}.get(kind)
-    if kind == "yes_no" and item.section.endswith("?") and not excerpt.start:
-        text = f"{item.section} {text}"  # a page's "No." answers the page's own question
-    if is_a_release(item.section) and not heading:
-        text = f"{item.section}: {text}"
-    return DraftClaim(text=f"- {heading}: {text}" if heading else text, cites=(cite,))
+    return draft_of(findings, state)

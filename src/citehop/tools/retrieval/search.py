@@ -4,24 +4,33 @@ import asyncio
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from citehop.core.engine import Engine, Facet, Query
 from citehop.core.errors import ToolError
+from citehop.core.events import Mode
 from citehop.core.filtering import in_order, with_places_kept
 from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Passage
 from citehop.core.state import RunState
 from citehop.encoders.reranker import Reranker
+from citehop.ranking.factoid import FACTOID, factoid_chance
+from citehop.ranking.fitted import predict
+from citehop.ranking.shortlist import UNLISTED, blend, shortlist_features
 from citehop.text.markup import searchable
 from citehop.text.names import mention_keys, title_key
+from citehop.tools.retrieval.candidates import find_candidates
 from citehop.tools.retrieval.filters import Filters
+from citehop.tools.retrieval.neighbours import surroundings
 from citehop.tools.retrieval.sources import Sources, scored
 
 _FETCHED = 50
 _RERANKED = 20
 _RERANKED_PER_DOCUMENT = 4
+_HIGHLIGHTED = {"ask": 7, "search": 16}
 _ENGINE_WEIGHT = 1.0
+_WORTH_SURROUNDING = -4.0
 _NAMED = 4
 _DEFAULT_K = 5
 _RELEVANT_MARGIN = 7.0
@@ -42,6 +51,7 @@ class SearchTool:
         properties: dict[str, Any] = {
             "query": {"type": "string", "pattern": r"\S", "maxLength": 8000, "description": wanted},
             "k": {"type": "integer", "minimum": 1, "maximum": _RERANKED, "default": _DEFAULT_K},
+            "context": {"type": "string", "maxLength": 2000, "description": "Earlier words that the query leans on"},
             **source_argument(engines, guarded),
             **self._filters.properties,
         }
@@ -61,21 +71,57 @@ class SearchTool:
         k, sources = int(arguments.get("k", _DEFAULT_K)), Sources(self._engines, state, arguments.get("source"))
         if not (query.text or filters or sort):
             raise ToolError("give a query, a filter or a sort.")
-        return await (self._listed if sort or not query.text else self._ranked)(query, k, sources)
+        if sort or not query.text:
+            return await self._listed(query, k, sources)
+        return await self._ranked(query, arguments.get("context", ""), k, sources, state.request.mode)
 
-    async def _ranked(self, query: Query, k: int, sources: Sources) -> ToolOutput:
+    async def _ranked(self, query: Query, context: str, k: int, sources: Sources, mode: Mode) -> ToolOutput:
         by_title = query.model_copy(update={"k": 20, "mentions": True})
-        hits, titled = await asyncio.gather(sources.search(query), sources.search(by_title))
-        hits = [scored(hit, rank=rank) for rank, hit in enumerate(hits, 1)]
-        chosen, rest = _for_reranking(hits, min(_RERANKED, 4 * k))
+        candidates = find_candidates(query, context, sources, self._reranker.model.knows)
+        (text, hits), titled = await asyncio.gather(candidates, sources.search(by_title))
+        factoid = factoid_chance(text, context, hits)
+        if factoid >= FACTOID:
+            hits = [scored(hit, rank=rank) for rank, hit in enumerate(hits, 1)]
+            chosen, rest = _for_reranking(hits, min(_RERANKED, 4 * k))
+        else:
+            hits = await asyncio.to_thread(_shortlisted, text, context, hits)
+            depth = min(_HIGHLIGHTED[mode], 2 * k)
+            chosen, rest = hits[:depth], hits[depth:]
         named = _named(query.text, titled, hits)
         chosen += [hit for hit in named if hit not in chosen]
-        rest = [hit for hit in rest if hit not in named]
-        ranked = sorted(await self._reranked(query.text, chosen), key=lambda hit: -hit.scores["blend"]) + rest
+        if factoid >= FACTOID:
+            read = await self._reranked(text, chosen)
+        else:
+            read = await self._with_surroundings(text, context, chosen, rest, sources)
+        keys = {hit.key for hit in read}
+        ranked = sorted(read, key=lambda hit: -hit.scores["blend"]) + [hit for hit in rest if hit.key not in keys]
         ranked = with_places_kept(ranked, lambda h: (h.source, h.scores["place"]) if "place" in h.scores else None)
         best = top(ranked, k)
         keys = {hit.key for hit in named}
-        return sources.output(best + [hit for hit in ranked if hit.key in keys and hit not in best], ranked)
+        best += [hit for hit in ranked if hit.key in keys and hit not in best]
+        output = sources.output([scored(hit, factoid=factoid) for hit in best], ranked)
+        return replace(output, respelled=text if text != query.text else None)
+
+    async def _with_surroundings(
+        self, text: str, context: str, chosen: list[Passage], rest: list[Passage], sources: Sources
+    ) -> list[Passage]:
+        """The chosen, scored, and with them what stands around the best."""
+        read = await self._highlighted(text, context, chosen)
+        best = max(read, key=lambda hit: hit.scores["blend"], default=None)
+        if best is None or best.scores["rerank"] < _WORTH_SURROUNDING:
+            return read
+        subsections, neighbours = await surroundings(best, sources)
+        read[read.index(best)] = best.model_copy(update={"subsections": subsections})
+        listed, seen = {hit.key: hit for hit in rest}, {hit.key for hit in read}
+        unread = [listed.get(hit.key) or scored(hit, rank=_FETCHED) for hit in neighbours if hit.key not in seen]
+        return read + await self._highlighted(text, context, unread)
+
+    async def _highlighted(self, text: str, context: str, hits: list[Passage]) -> list[Passage]:
+        read = []
+        for hit, own in zip(hits, await asyncio.to_thread(self._reranker.highlight, text, context, hits), strict=True):
+            chance = hit.scores.get("shortlist", UNLISTED)
+            read.append(scored(hit, rerank=own.logit, shortlist=chance, blend=blend(own.logit, chance)))
+        return read
 
     async def _listed(self, query: Query, k: int, sources: Sources) -> ToolOutput:
         """In the order of a field. A vector search matches everything a little, so what is far off is left out."""
@@ -95,6 +141,12 @@ class SearchTool:
             scored(hit, rerank=logit, blend=logit - _ENGINE_WEIGHT * math.log(hit.scores["rank"]))
             for hit, logit in zip(hits, logits, strict=True)
         ]
+
+
+def _shortlisted(text: str, context: str, hits: list[Passage]) -> list[Passage]:
+    chances = predict("shortlist", shortlist_features(text, context, hits))
+    ordered = sorted(zip(chances, hits, strict=True), key=lambda pair: -pair[0])
+    return [scored(hit, rank=rank, shortlist=chance) for rank, (chance, hit) in enumerate(ordered, 1)]
 
 
 def _named(query: str, titled: list[Passage], hits: list[Passage]) -> list[Passage]:

@@ -36,6 +36,7 @@ class Sources:
         """A hit from an engine whose order is to be kept has its `place` in that order among its scores."""
         query = query.model_copy(update={"filters": (*self._bound, *query.filters)})
         able = [engine for engine in self.engines if engine.capabilities.mentions or not query.mentions]
+        able = [engine for engine in able if engine.capabilities.fuzzy or not query.fuzzy]
 
         async def hits_of(engine: Engine) -> list[Passage]:
             hits = await self._ask(engine, lambda: engine.search(query, self._caller))

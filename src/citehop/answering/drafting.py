@@ -1,0 +1,46 @@
+"""Findings, written out as claims. The builtin planner gives these, and the review knows them when it sees them."""
+
+from collections.abc import Sequence
+
+from citehop.core.moves import Cite, Draft, DraftClaim
+from citehop.core.state import RunState
+from citehop.core.verdicts import Excerpt, Finding
+from citehop.text.excerpts import as_excerpt, heading_of
+from citehop.text.fields import statements
+from citehop.text.quoting import as_match
+
+
+def draft_of(findings: Sequence[Finding], state: RunState) -> Draft:
+    """Each excerpt stands under its page and heading, unless the one before it has just given them."""
+    excerpts = {excerpt: finding.kind for finding in findings for excerpt in finding.excerpts if excerpt.end}
+    claims, reached = [], ""
+    for excerpt, kind in excerpts.items():
+        item = state.evidence[excerpt.evidence]
+        heading = "" if item.doc_id is None or kind == "matches" else heading_of(item)
+        text = f"{heading if heading != reached else ''}\n\n{_worded(excerpt, kind, state)}".strip()
+        quote = None if item.doc_id is None else excerpt.text_in(item)
+        claims.append(DraftClaim(text=text, cites=(Cite(evidence=item.handle, quote=quote),)))
+        reached = heading
+    shorts = [finding.short_answer for finding in findings if finding.short_answer]
+    is_whole = shorts and len(shorts) == len(findings)
+    return Draft(claims=claims, short_answer="; ".join(dict.fromkeys(shorts)) if is_whole else None)
+
+
+def claims_giving(finding: Finding, texts: Sequence[str], state: RunState) -> set[str]:
+    """Those of `texts` that are the finding's excerpts as `draft_of` writes them. Empty unless all are there."""
+    giving: set[str] = set()
+    for excerpt in (excerpt for excerpt in finding.excerpts if excerpt.end):
+        worded = _worded(excerpt, finding.kind, state)
+        forms = {worded, f"{heading_of(state.evidence[excerpt.evidence])}\n\n{worded}"}
+        if forms.isdisjoint(texts):
+            return set()
+        giving |= forms.intersection(texts)
+    return giving
+
+
+def _worded(excerpt: Excerpt, kind: str, state: RunState) -> str:
+    item, span = state.evidence[excerpt.evidence], (excerpt.start, excerpt.end)
+    if item.doc_id is not None:
+        return as_match(item, span) if kind == "matches" else as_excerpt(item, span)
+    arguments = next(result.call.arguments for result in state.results if item.handle in result.new)
+    return next(text for leaf, text in statements(item, arguments).items() if leaf.span == span)

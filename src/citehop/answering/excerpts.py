@@ -1,0 +1,132 @@
+"""The answer as excerpts of the sources, with the fitted chance that they settle the question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from citehop.answering.packing import Stretch, pack, span_of
+from citehop.answering.scope import out_of_scope
+from citehop.answering.selector import Candidate, Reading, candidates_in
+from citehop.answering.survey import Survey, is_pointer
+from citehop.core.calibration import logit
+from citehop.core.verdicts import Excerpt, Finding
+from citehop.encoders.reranker import Reranker
+from citehop.ranking.fitted import Features, predict
+from citehop.ranking.shortlist import UNLISTED, Wording, identifiers
+from citehop.text.excerpts import retired_status
+from citehop.text.markup import plain, searchable
+from citehop.text.names import names_lacking
+from citehop.text.ranges import gives_figure, holds_figure
+from citehop.text.tables import table_rows
+from citehop.text.terms import NEGATION, term_set
+
+_MOST_READ = 10
+_READ_AGAIN = 4
+_AS_GOOD = 6.0
+_OF_THE_BEST = ("passage", "passage_share", "shortlist", "unit", "unit_share", "covers_with_label", "context_covers")
+_OF_THE_QUESTION = ("question_length", "how_to", "follow_up")
+
+
+@dataclass(frozen=True)
+class Selection:
+    finding: Finding
+    units: Sequence[Candidate]
+    """Those that are given, likeliest first."""
+
+
+def select_excerpts(found: Survey, reranker: Reranker, room: int) -> Selection | None:
+    readings = readings_in(found, reranker)
+    return selection_from(found.respelled, found.context, readings, room) if readings else None
+
+
+def selection_from(question: str, context: str, readings: Sequence[Reading], room: int) -> Selection | None:
+    if not (candidates := _within_range(question, candidates_in(question, context, readings))):
+        return None
+    stretches = pack(candidates, room)
+    units = sorted((one for stretch in stretches for one in stretch), key=lambda candidate: -candidate.chance)
+    signals = _signals(question, readings, candidates, units)
+    is_tuned = any(score is not None for reading in readings for score in reading.highlights.units)
+    finding = Finding(
+        kind="excerpt",
+        excerpts=tuple(map(_excerpt, stretches)),
+        probability=round(predict("confidence", [signals])[0], 4),
+        calibrated=is_tuned and not retired_status(units[0].item),
+        signals=signals,
+    )
+    return Selection(finding, units)
+
+
+def _excerpt(stretch: Stretch) -> Excerpt:
+    start, end = span_of(stretch)
+    return Excerpt(evidence=stretch[0].item.handle, start=start, end=end)
+
+
+def readings_in(found: Survey, reranker: Reranker) -> list[Reading]:
+    """The search has mostly run the reranker on these already, so they cost nothing."""
+    scored = [member for member in found.members if "rerank" in member.direct] or found.members
+    distinct = {(member.item.label, member.item.text): member for member in reversed(scored)}
+    members = [member for member in scored if distinct[member.item.label, member.item.text] is member]
+    members = members[: _READ_AGAIN if found.is_factoid else _MOST_READ]
+    highlights = reranker.highlight(found.respelled, found.context, [member.item for member in members])
+    readings = [
+        Reading(member.item, own, member.direct.get("shortlist", UNLISTED))
+        for member, own in zip(members, highlights, strict=True)
+    ]
+    return [reading for reading in readings if not _gives_way(found.question, reading, readings)]
+
+
+def _gives_way(question: str, reading: Reading, readings: Sequence[Reading]) -> bool:
+    """A retired page gives way to one in force, unless it is asked for, and a pointer to the page that it leads to."""
+    item = reading.item
+    rivals = [other.item for other in readings if other.highlights.logit > reading.highlights.logit - _AS_GOOD]
+    if status := retired_status(item):
+        is_asked_for = term_set(question) & (term_set(status) | identifiers(item.title))
+        return not is_asked_for and not all(map(retired_status, rivals))
+    return any(rival.lead and rival.lead.evidence == item.handle for rival in rivals) and is_pointer(item)
+
+
+def _within_range(question: str, candidates: list[Candidate]) -> list[Candidate]:
+    """Where a table's rows open with ranges, the question's figure is in one and rules out the rest."""
+    rows = [candidate for candidate in candidates if candidate.unit.kind == "row"]
+    for item in {candidate.item.handle: candidate.item for candidate in rows}.values():
+        table = table_rows(item.text, item.table_header)
+        if any(gives_figure(row, question) for row in table):
+            continue
+        holds = {row.span: holds_figure(row, question) for row in table}
+        ranged = [one for one in rows if one.item is item and holds.get(one.unit.span) is not None]
+        best = max(ranged, key=lambda candidate: candidate.chance, default=None)
+        for one in ranged:
+            if best and holds[one.unit.span]:
+                one.chance, one.features = min(sum(other.chance for other in ranged), 0.99), best.features
+        candidates = [one for one in candidates if one not in ranged or holds[one.unit.span]]
+    return candidates
+
+
+def _signals(
+    question: str, readings: Sequence[Reading], candidates: Sequence[Candidate], units: Sequence[Candidate]
+) -> Features:
+    best, said = units[0], plain(units[0].text)
+    given = "\n".join(f"{unit.item.label}\n{plain(unit.text)}" for unit in units)
+    passages = [searchable(reading.item) for reading in readings]
+    asked = Wording(question, list(map(term_set, passages)))
+    left_out = [candidate.chance for candidate in candidates if candidate not in units]
+    chance_given = sum(unit.chance for unit in units)
+    signals = {name: best.features[name] for name in (*_OF_THE_BEST, *_OF_THE_QUESTION)} | {
+        "best": logit(best.chance),
+        "given": chance_given,
+        "share_given": chance_given / (chance_given + sum(left_out)),
+        "best_left_out": max(left_out, default=0),
+        "best_passage": max(unit.features["passage"] for unit in units),
+        "best_unit": max(unit.features["unit"] for unit in units),
+        "words": sum(unit.unit.words for unit in units),
+        "covers": asked.share(term_set(given)),
+        "absent": asked.absent,
+        "pairs": asked.pairs_in(given),
+        "identifiers_lacking": len(identifiers(question) - term_set(given)),
+        "identifiers_absent": len(identifiers(question) - term_set(" ".join(passages))),
+        "names_lacking": len(names_lacking(question, searchable(best.item))),
+        "figure_lacking": best.features["wants_figure"] and not any(unit.features["digits"] for unit in units),
+        "negation_added": bool(NEGATION.search(question)) and not NEGATION.search(given),
+        "out_of_scope": bool(out_of_scope(question, said, plain(best.item.text), best.item.label)),
+        "nearness": best.item.scores.get("vector", best.item.scores.get("joined_vector", 0)),
+    }
+    return {name: round(float(value), 4) for name, value in signals.items()}
