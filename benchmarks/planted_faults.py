@@ -21,7 +21,8 @@ from citehop.core.moves import Move
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
 from citehop.encoders.reader import Reader
-from citehop.encoders.reranker import Reranker
+from citehop.encoders.reranker import Highlights, Reranker
+from citehop.text.units import units_of
 from citehop.evaluation.diagnosis import diagnose
 from citehop.evaluation.running import evaluate
 from citehop.planners.builtin import BuiltinPlanner
@@ -44,7 +45,7 @@ class Terse(BuiltinPlanner):
 
 @contextmanager
 def planted(stage: str, index: Index, corpus: list[Row], lost: set[str]) -> Iterator[Agent]:
-    search, score, read = index.search, Reranker.score, Reader.read
+    search, score, highlight, read = index.search, Reranker.score, Reranker.highlight, Reader.read
 
     async def down(query: Query, caller: Caller) -> list[Passage]:
         raise ConnectionError("connection refused")
@@ -55,6 +56,10 @@ def planted(stage: str, index: Index, corpus: list[Row], lost: set[str]) -> Iter
     def noise(_: Reranker, pairs: Sequence[tuple[str, str]]) -> list[float]:
         return [hashlib.sha256(repr(pair).encode()).digest()[0] / 12 - 11 for pair in pairs]
 
+    def noisy_highlights(reranker: Reranker, question: str, _: str, passages: Sequence[Passage]) -> list[Highlights]:
+        logits = noise(reranker, [(question, passage.text) for passage in passages])
+        return [Highlights(logit, (None,) * len(units_of(p.text))) for logit, p in zip(logits, passages, strict=True)]
+
     def another_question(reader: Reader, pairs: Sequence[tuple[str, str]]) -> object:
         return read(reader, [("What is this about?", text) for _, text in pairs])
 
@@ -64,6 +69,7 @@ def planted(stage: str, index: Index, corpus: list[Row], lost: set[str]) -> Iter
     with (
         patch.object(index, "search", {"tool": down, "retrieval": without_a_shard}.get(stage, search)),
         patch.object(Reranker, "score", noise if stage == "ranking" else score),
+        patch.object(Reranker, "highlight", noisy_highlights if stage == "ranking" else highlight),
         patch.object(Reader, "read", another_question if stage == "answer" else read),
     ):
         yield Agent([index], planner=Terse() if stage == "query" else None, home=index.home / stage)

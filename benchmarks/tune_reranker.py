@@ -1,7 +1,7 @@
 """Tune the default reranker to questions as people type them, and teach it to score each unit of a passage.
 
 It fits low-rank changes (LoRA) and a token head, and writes src/citehop/encoders/tuning.safetensors. It needs PyTorch,
-and `fit_excerpts.py DATA shortlist` first. One process runs on each core, and all update the same parameters without
+and `fit_excerpts.py DATA first-pass` first. One process runs on each core, and all update the same parameters without
 a lock, so two runs differ a little.
 """
 

@@ -3,11 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from citehop.text.blocks import blocks_of
 from citehop.text.markup import plain
-from citehop.text.sentences import Span, trim
+from citehop.text.sentences import Span
 
-_ROW = re.compile(r"^[ \t]*\|.*", re.MULTILINE)
-_RULE = re.compile(r"[\s:|-]+")
 _DIVIDER = re.compile(r"(?<!\\)\|")
 
 
@@ -25,13 +24,13 @@ class Row:
 
 def table_rows(text: str, carried_header: str = "") -> list[Row]:
     """`carried_header` is that of a table which began before `text`."""
-    lines = list(_ROW.finditer(text))
     header, rows = _cells(carried_header), []
-    for at, line in enumerate(lines):
-        if at + 1 < len(lines) and _RULE.fullmatch(lines[at + 1][0]):
-            header = _cells(line[0])
-        elif not _RULE.fullmatch(line[0]) and len(cells := _cells(line[0])) == len(header) > 1:
-            rows.append(Row(header, cells, trim(text, *line.span())))
+    for block in blocks_of(text):
+        line = text[slice(*block.span)].partition("\n")[0]
+        if block.kind == "header":
+            header = _cells(line)
+        elif block.kind == "row" and len(cells := _cells(line)) == len(header) > 1:
+            rows.append(Row(header, cells, block.span))
     return rows
 
 
