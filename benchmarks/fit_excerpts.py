@@ -2,7 +2,7 @@
 
     first-pass    refit shortlist and factoid, which need no reranker
     (tune_reranker.py)
-    answers       refit selector and confidence, on the pages that the reranker was not tuned on
+    answers       refit selector, answerable and settles, on the pages that the reranker was not tuned on
 
 `answers` also writes the weights fitted without each fold of corpora, for `quality.py --weights corpora`.
 """
@@ -19,10 +19,12 @@ from fit_weights import ANSWERED, save
 from labelled import Gold, first_passes, sets_in, tunes_the_reranker, tuning_passes
 from learners import Examples, boosted, signed_logistic
 
-from citehop import Agent
+from citehop import Agent, Settings
 from citehop.answering import excerpts, selector
 from citehop.answering.packing import MOST_WORDS
+from citehop.answering.short_answers import reader_signals
 from citehop.core.verdicts import Finding
+from citehop.encoders.suite import shared_reader
 from citehop.encoders.tuning import tuning_version
 from citehop.judge import coverage
 from citehop.questions.inquiry import decompose
@@ -37,10 +39,10 @@ MASKED_ONE_IN = 5
 RAISE = (
     "passage passage_share shortlist unit unit_share covers_with_label best given share_given best_passage best_unit"
 )
-RAISE += " covers pairs nearness"
+RAISE += " covers pairs nearness read_margin"
 LOWER = "best_left_out absent identifiers_lacking identifiers_absent names_lacking figure_lacking negation_added"
 LOWER += " out_of_scope"
-EITHER = "context_covers question_length how_to follow_up words"
+EITHER = "context_covers question_length how_to follow_up words read"
 SIGNS = dict.fromkeys(RAISE.split(), 1) | dict.fromkeys(LOWER.split(), -1) | dict.fromkeys(EITHER.split(), 0)
 
 set_named = cache(QuestionSet)
@@ -114,7 +116,7 @@ def masked(row: Row, unit_scores: bool) -> Row:
             own, item=own.item.model_copy(update={"scores": {}}), highlights=replace(own.highlights, units=units)
         )
 
-    return {**row, "readings": list(map(reading, row["readings"]))}
+    return {**row, "masked": True, "readings": list(map(reading, row["readings"]))}
 
 
 def selector_examples(data: Path, rows: list[Row]) -> Examples:
@@ -137,12 +139,15 @@ def outcome_of(data: Path, row: Row) -> Row | None:
     result["citations"] = [{"doc_id": item.doc_id} for item, _ in given]
     question = row["q"] | ({"must": [row["q"]["quote"]]} if row["q"].get("quote") else {})
     settles = set_named(data, row["set"]).scorer.settles(question, result)
-    return {**row, **result, "rows": [selection.finding.signals], "labels": [settles]}
+    signals = selection.finding.signals
+    if not row["context"] and not row.get("masked"):  # `search` runs no reader
+        signals = signals | reader_signals(row["text"], selection.units[0], shared_reader(Settings().encoders.reader))
+    return {**row, **result, "rows": [signals], "labels": [settles]}
 
 
 def fit_answers(data: Path) -> None:
     remember_encoder_outputs()
-    for name in ("selector", "confidence"):
+    for name in ("selector", "answerable", "settles"):
         fitted.overrides[name] = fitted.Fitted({"features": ["none"]})
     rows = [row for questions in all_sets(data) for row in readings_of(questions) if row["readings"]]
     rows += [masked(row, unit_scores=at % 2 > 0) for at, row in enumerate(rows[::MASKED_ONE_IN])]
@@ -153,7 +158,11 @@ def fit_answers(data: Path) -> None:
     for fold in range(FOLDS):  # so that the confidence never judges a selector that knew the answer
         fitted.overrides["selector"] = fitted.Fitted(units.fit(learner, splits[f"corpora{fold}"]))
         outcomes += filter(None, (outcome_of(data, row) for row in rows if corpus_fold(row["set"], row) == fold))
-    save({"confidence": (Examples(outcomes), signed_logistic(SIGNS))}, splits)
+    # Every question of doc2dial has an answer, so it says nothing about how to tell.
+    answerable = [{**one, "labels": [one["q"]["answerable"]]} for one in outcomes if one["set"] != "doc2dial"]
+    settles = [one for one in outcomes if one["q"]["answerable"]]
+    learner = signed_logistic(SIGNS)
+    save({"answerable": (Examples(answerable), learner), "settles": (Examples(settles), learner)}, splits)
 
 
 def main() -> None:

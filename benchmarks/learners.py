@@ -77,14 +77,15 @@ def logistic(x: np.ndarray, y: np.ndarray, features: list[str]) -> Row:
     return {"bias": round(float(model.intercept_[0]), 4), "linear": linear}
 
 
-def signed_logistic(signs: dict[str, int], penalty: float = 1.0) -> Learner:
+def signed_logistic(signs: dict[str, int], penalty: float = 10) -> Learner:
     """A logistic fit on these features alone, where each may act only in its direction, or with 0, in either.
 
     Features that go together otherwise get weights that cancel, and fail on text where they come apart.
     """
 
     def learn(x: np.ndarray, y: np.ndarray, features: list[str]) -> Row:
-        x = np.column_stack([x, np.ones(len(x))])
+        centre, spread = x.mean(0), x.std(0) + 1e-9
+        x = np.column_stack([(x - centre) / spread, np.ones(len(x))])
         bounds = [{1: (0, None), -1: (None, 0), 0: (None, None), None: (0, 0)}[signs.get(name)] for name in features]
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -93,6 +94,8 @@ def signed_logistic(signs: dict[str, int], penalty: float = 1.0) -> Learner:
             return error, x.T @ (1 / (1 + np.exp(-logits)) - y) + penalty * weights
 
         *weights, bias = minimize(loss, np.zeros(x.shape[1]), jac=True, bounds=[*bounds, (None, None)]).x
+        weights = np.array(weights) / spread
+        bias -= weights @ centre
         linear = {name: round(float(weight), 4) for name, weight in zip(features, weights, strict=True) if weight}
         return {"bias": round(float(bias), 4), "linear": linear}
 

@@ -48,11 +48,16 @@ def selection_from(question: str, context: str, readings: Sequence[Reading], roo
     finding = Finding(
         kind="excerpt",
         excerpts=tuple(map(_excerpt, stretches)),
-        probability=round(predict("confidence", [signals])[0], 4),
+        probability=chance_of_settling(signals),
         calibrated=is_tuned and not retired_status(units[0].item),
         signals=signals,
     )
     return Selection(finding, units)
+
+
+def chance_of_settling(signals: Features) -> float:
+    """Two fits, so that a clear winner among the units cannot make up for pages that lack the answer."""
+    return round(predict("answerable", [signals])[0] * predict("settles", [signals])[0], 4)
 
 
 def _excerpt(stretch: Stretch) -> Excerpt:

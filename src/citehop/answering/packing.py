@@ -12,7 +12,7 @@ Stretch = Sequence[Candidate]
 
 MOST_WORDS = 195
 MOST_EXCERPTS = 3
-WORD_PRICE = 0.0016
+WORD_PRICE = 0.0019
 """The share of the answer that a word must be expected to bring."""
 _EXCERPT_PRICE = 0.03
 _CALLOUT_TITLE = 3

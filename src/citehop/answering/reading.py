@@ -1,9 +1,9 @@
 """What the evidence has to say to one question."""
 
 from citehop.answering.conflicts import conflict_with
-from citehop.answering.excerpts import select_excerpts
+from citehop.answering.excerpts import chance_of_settling, select_excerpts
 from citehop.answering.scope import wrong_section
-from citehop.answering.short_answers import short_answer
+from citehop.answering.short_answers import reader_signals, short_answer
 from citehop.answering.spans import read_spans
 from citehop.answering.survey import Survey
 from citehop.core.verdicts import Finding
@@ -13,7 +13,7 @@ from citehop.text.quantities import without_figures
 
 _LIKELY = 0.5
 _WORTH_READING = 0.3
-"""Under this chance, neither a short answer nor a rival document is looked for."""
+"""Under this chance, the reader is not run, and no rival document is looked for."""
 
 
 def read_answer(found: Survey, encoders: Encoders, room: int) -> Finding | None:
@@ -28,9 +28,11 @@ def read_answer(found: Survey, encoders: Encoders, room: int) -> Finding | None:
     finding, best = selection.finding, selection.units[0]
     if finding.probability < _WORTH_READING:
         return finding
+    signals = finding.signals | ({} if found.context else reader_signals(found.respelled, best, encoders.reader))
     short = short_answer(found.respelled, selection, encoders)
     conflict = conflict_with(best.item, best.unit.span, short, found, encoders)
-    return conflict or finding.model_copy(update={"short_answer": short})
+    read = {"short_answer": short, "signals": signals, "probability": chance_of_settling(signals)}
+    return conflict or finding.model_copy(update=read)
 
 
 def _span(found: Survey, encoders: Encoders) -> Finding | None:

@@ -4,8 +4,10 @@ import re
 
 from citehop.answering.excerpts import Selection
 from citehop.answering.selector import Candidate
+from citehop.encoders.reader import AnswerSpan, Reader
 from citehop.encoders.suite import Encoders
 from citehop.questions.grammar import as_addressed, as_statement, asks_for_a_value
+from citehop.ranking.fitted import Features
 from citehop.text.quantities import quantities
 from citehop.text.quoting import as_claim
 from citehop.text.sentences import OPENING_VERDICT
@@ -14,6 +16,7 @@ from citehop.text.terms import NEGATION, share_found, term_set, terms
 _SURE_UNIT = 0.4
 _RIVAL_SHARE = 0.6
 _SURE_MARGIN, _SURE_SHARE = 0.0, 0.3
+_WIDEST_MARGIN = 10
 _MOST_WORDS = 10
 _ENTAILED, _CONTRADICTED = 0.6, 0.8
 
@@ -30,6 +33,19 @@ def short_answer(question: str, selection: Selection, encoders: Encoders) -> str
     return _value(question, best, encoders)
 
 
+def reader_signals(question: str, best: Candidate, reader: Reader) -> Features:
+    """The reader was trained to tell a near miss from an answer, which the reranker was not."""
+    if not asks_for_a_value(question) or best.unit.kind == "code":
+        return {}
+    margin = max((span.margin for span in _read(question, best, reader)[1]), default=-_WIDEST_MARGIN)
+    return {"read": 1, "read_margin": round(min(max(margin / _WIDEST_MARGIN, -1), 1), 4)}
+
+
+def _read(question: str, best: Candidate, reader: Reader) -> tuple[str, tuple[AnswerSpan, ...]]:
+    text = f"{best.item.label}\n{as_claim(best.item, best.unit.span)}".strip()
+    return text, reader.read([(as_addressed(question), text)])[0]
+
+
 def _is_another_case(best: Candidate, rival: Candidate) -> bool:
     """One figure, item or row of several would mislead."""
     return best.unit.kind == rival.unit.kind != "prose" or bool(quantities(best.text) and quantities(rival.text))
@@ -37,8 +53,8 @@ def _is_another_case(best: Candidate, rival: Candidate) -> bool:
 
 def _value(question: str, best: Candidate, encoders: Encoders) -> str | None:
     said = as_claim(best.item, best.unit.span)
-    text = f"{best.item.label}\n{said}".strip()
-    for span in encoders.reader.read([(as_addressed(question), text)])[0][:1]:
+    text, spans = _read(question, best, encoders.reader)
+    for span in spans[:1]:
         value = _whole_tokens(text, span.start, span.end).rpartition(" > ")[2]
         is_sure = span.margin > _SURE_MARGIN and span.share > _SURE_SHARE
         is_brief = len(value.split()) <= _MOST_WORDS and "; " not in value
