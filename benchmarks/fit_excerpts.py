@@ -9,6 +9,7 @@
 
 import argparse
 import pickle
+import random
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -19,33 +20,43 @@ from fit_weights import ANSWERED, save
 from labelled import Gold, first_passes, sets_in, tunes_the_reranker, tuning_passes
 from learners import Examples, boosted, signed_logistic
 
-from citehop import Agent, Settings
+from citehop import Agent, Index
+from citehop.agent.agent import runner_of
 from citehop.answering import excerpts, selector
 from citehop.answering.packing import MOST_WORDS
-from citehop.answering.short_answers import reader_signals
 from citehop.core.verdicts import Finding
-from citehop.encoders.suite import shared_reader
+from citehop.encoders.suite import Encoders
 from citehop.encoders.tuning import tuning_version
 from citehop.judge import coverage
 from citehop.questions.inquiry import decompose
 from citehop.ranking import fitted
 from citehop.ranking.factoid import factoid_features
+from citehop.ranking.shortlist import identifiers
 from citehop.text.excerpts import under_heading
+from citehop.text.markup import searchable
+from citehop.text.names import names
 from citehop.text.sentences import sentences
+from citehop.text.terms import term_set
 
 PEOPLE_LABELLED = ("doc2dial", "clapnq", "mtrag-cloud")
 MASKED_ONE_IN = 5
 """So many questions are fitted on again as another engine or reranker would give them: without some of the scores."""
+NEAR_MISSES, NEAR_MISS_TERMS = 150, 5
 RAISE = (
     "passage passage_share shortlist unit unit_share covers_with_label best given share_given best_passage best_unit"
 )
-RAISE += " covers pairs nearness read_margin"
-LOWER = "best_left_out absent identifiers_lacking identifiers_absent names_lacking figure_lacking negation_added"
-LOWER += " out_of_scope"
+RAISE += " covers pairs nearness read_margin short all_given"
+LOWER = "best_left_out absent identifiers_lacking identifier_share_absent names_lacking figure_lacking negation_added"
+LOWER += " name_share_absent"
 EITHER = "context_covers question_length how_to follow_up words read"
 SIGNS = dict.fromkeys(RAISE.split(), 1) | dict.fromkeys(LOWER.split(), -1) | dict.fromkeys(EITHER.split(), 0)
 
 set_named = cache(QuestionSet)
+
+
+@cache
+def default_encoders() -> Encoders:
+    return runner_of(Agent([Index(WORK / "empty")], home=False)).parts.encoders
 
 
 def all_sets(data: Path) -> list[QuestionSet]:
@@ -119,6 +130,25 @@ def masked(row: Row, unit_scores: bool) -> Row:
     return {**row, "masked": True, "readings": list(map(reading, row["readings"]))}
 
 
+def near_misses(data: Path, rows: list[Row]) -> list[Row]:
+    """Short questions with a name or identifier of their answer swapped for one that the pages do not have."""
+    draws, found = random.Random(0), []
+    specifics = [(row, name) for row in rows for name in names(row["text"][:1].lower() + row["text"][1:])]
+    for row, name in specifics:
+        items, gold = [reading.item for reading in row["readings"]], Gold(set_named(data, row["set"]), row["q"])
+        is_in_the_answer = any(gold.holds(item) and name in item.text for item in items)
+        if row["context"] or len(term_set(row["text"])) > NEAR_MISS_TERMS or not is_in_the_answer:
+            continue
+        held = term_set(" ".join(map(searchable, items)))
+        alike = [one for _, one in specifics if bool(identifiers(one)) == bool(identifiers(name))]
+        text = row["text"].replace(name, draws.choice([one for one in alike if held.isdisjoint(term_set(one))]))
+        highlights = default_encoders().reranker.highlight(text, "", items)
+        readings = [replace(own, highlights=new) for own, new in zip(row["readings"], highlights, strict=True)]
+        question = {"answerable": False, "sources": []}
+        found.append({**row, "text": text, "q": question, "readings": readings})
+    return draws.sample(found, min(len(found), NEAR_MISSES))
+
+
 def selector_examples(data: Path, rows: list[Row]) -> Examples:
     groups = []
     for row in (row for row in rows if row["q"].get("spans") or row["q"].get("must") or row["q"].get("quote")):
@@ -131,7 +161,8 @@ def selector_examples(data: Path, rows: list[Row]) -> Examples:
 
 def outcome_of(data: Path, row: Row) -> Row | None:
     """The answer that would be given, and whether the independent scorer finds that it settles the question."""
-    if not (selection := excerpts.selection_from(row["text"], row["context"], row["readings"], MOST_WORDS)):
+    encoders = None if row.get("masked") else default_encoders()  # `search` runs no reader
+    if not (selection := excerpts.selection_from(row["text"], row["context"], row["readings"], MOST_WORDS, encoders)):
         return None
     items = {reading.item.handle: reading.item for reading in row["readings"]}
     given = [(items[excerpt.evidence], (excerpt.start, excerpt.end)) for excerpt in selection.finding.excerpts]
@@ -139,10 +170,7 @@ def outcome_of(data: Path, row: Row) -> Row | None:
     result["citations"] = [{"doc_id": item.doc_id} for item, _ in given]
     question = row["q"] | ({"must": [row["q"]["quote"]]} if row["q"].get("quote") else {})
     settles = set_named(data, row["set"]).scorer.settles(question, result)
-    signals = selection.finding.signals
-    if not row["context"] and not row.get("masked"):  # `search` runs no reader
-        signals = signals | reader_signals(row["text"], selection.units[0], shared_reader(Settings().encoders.reader))
-    return {**row, **result, "rows": [signals], "labels": [settles]}
+    return {**row, **result, "rows": [selection.finding.signals], "labels": [settles]}
 
 
 def fit_answers(data: Path) -> None:
@@ -150,6 +178,7 @@ def fit_answers(data: Path) -> None:
     for name in ("selector", "answerable", "settles"):
         fitted.overrides[name] = fitted.Fitted({"features": ["none"]})
     rows = [row for questions in all_sets(data) for row in readings_of(questions) if row["readings"]]
+    rows += near_misses(data, rows)
     rows += [masked(row, unit_scores=at % 2 > 0) for at, row in enumerate(rows[::MASKED_ONE_IN])]
     units, splits = selector_examples(data, rows), corpus_splits()
     learner = boosted(200, 12, rate=0.06)

@@ -32,7 +32,7 @@ def conflict_with(ours: Evidence, span: Span, short: str | None, found: Survey, 
             other = plain(theirs.text[slice(*unit.span)])
             if (
                 _gives_another_figure(said, figures, other)
-                and _on_the_same_subject(found.question, ours, said, theirs, other)
+                and _on_the_same_subject(f"{found.question} {found.context}", ours, said, theirs, other)
                 and encoders.entailment.infer([(other, said)])[0].contradicted > _CONTRADICTED
             ):
                 return _both([(ours, span), (theirs, unit.span)])

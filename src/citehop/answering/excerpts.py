@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from citehop.answering.packing import Stretch, pack, span_of
 from citehop.answering.scope import out_of_scope
 from citehop.answering.selector import Candidate, Reading, candidates_in
+from citehop.answering.short_answers import ShortAnswer, short_answer
 from citehop.answering.survey import Survey, is_pointer
 from citehop.core.calibration import logit
 from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.reranker import Reranker
+from citehop.encoders.suite import Encoders
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.shortlist import UNLISTED, Wording, identifiers
 from citehop.text.excerpts import retired_status
-from citehop.text.markup import plain, searchable
+from citehop.text.markup import searchable
 from citehop.text.names import names_lacking
+from citehop.text.quantities import dates, quantities
+from citehop.text.quoting import as_claim, as_prose
 from citehop.text.ranges import gives_figure, holds_figure
 from citehop.text.tables import table_rows
 from citehop.text.terms import NEGATION, term_set
@@ -22,6 +26,7 @@ from citehop.text.terms import NEGATION, term_set
 _MOST_READ = 10
 _READ_AGAIN = 4
 _AS_GOOD = 6.0
+_WORTH_A_LOOK, _RULED_OUT = 0.1, 0.001
 _OF_THE_BEST = ("passage", "passage_share", "shortlist", "unit", "unit_share", "covers_with_label", "context_covers")
 _OF_THE_QUESTION = ("question_length", "how_to", "follow_up")
 
@@ -29,35 +34,38 @@ _OF_THE_QUESTION = ("question_length", "how_to", "follow_up")
 @dataclass(frozen=True)
 class Selection:
     finding: Finding
-    units: Sequence[Candidate]
-    """Those that are given, likeliest first."""
+    best: Candidate
 
 
-def select_excerpts(found: Survey, reranker: Reranker, room: int) -> Selection | None:
-    readings = readings_in(found, reranker)
-    return selection_from(found.respelled, found.context, readings, room) if readings else None
-
-
-def selection_from(question: str, context: str, readings: Sequence[Reading], room: int) -> Selection | None:
-    if not (candidates := _within_range(question, candidates_in(question, context, readings))):
+def select_excerpts(found: Survey, encoders: Encoders, room: int, reads: bool = True) -> Selection | None:
+    """Unless it `reads`, it runs the reranker alone, and gives no short answer."""
+    if not (readings := readings_in(found, encoders.reranker)):
         return None
-    stretches = pack(candidates, room)
+    return selection_from(found.respelled, found.context, readings, room, encoders if reads else None)
+
+
+def selection_from(
+    question: str, context: str, readings: Sequence[Reading], room: int, encoders: Encoders | None
+) -> Selection | None:
+    candidates = _within_range(question, candidates_in(question, context, readings))
+    if not (candidates := _in_scope(question, candidates)):
+        return None
+    short = short_answer(question, candidates, encoders) if encoders else ShortAnswer()
+    stretches = pack(candidates, room, is_settled=bool(short.text))
     units = sorted((one for stretch in stretches for one in stretch), key=lambda candidate: -candidate.chance)
-    signals = _signals(question, readings, candidates, units)
+    signals = _signals(question, readings, candidates, units) | short.signals | {"short": float(bool(short.text))}
+    # Two fits, so that a clear winner among the units cannot make up for pages that lack the answer.
+    probability = predict("answerable", [signals])[0] * predict("settles", [signals])[0]
     is_tuned = any(score is not None for reading in readings for score in reading.highlights.units)
     finding = Finding(
         kind="excerpt",
         excerpts=tuple(map(_excerpt, stretches)),
-        probability=chance_of_settling(signals),
+        short_answer=short.text if units[0].chance == max(one.chance for one in candidates) else None,
+        probability=round(probability, 4),
         calibrated=is_tuned and not retired_status(units[0].item),
         signals=signals,
     )
-    return Selection(finding, units)
-
-
-def chance_of_settling(signals: Features) -> float:
-    """Two fits, so that a clear winner among the units cannot make up for pages that lack the answer."""
-    return round(predict("answerable", [signals])[0] * predict("settles", [signals])[0], 4)
+    return Selection(finding, units[0])
 
 
 def _excerpt(stretch: Stretch) -> Excerpt:
@@ -106,13 +114,24 @@ def _within_range(question: str, candidates: list[Candidate]) -> list[Candidate]
     return candidates
 
 
+def _in_scope(question: str, candidates: list[Candidate]) -> list[Candidate]:
+    """To an encoder, the figure for another tier or period looks much like the one that was asked for."""
+    likely = [one for one in candidates if one.chance > _WORTH_A_LOOK]
+    for one in (one for one in likely if one.unit.kind != "code"):
+        said = as_claim(one.item, one.unit.span)
+        if quantities(said) and out_of_scope(question, said, as_prose(one.item), one.item.label):
+            one.chance = _RULED_OUT
+    return [] if likely and all(one.chance == _RULED_OUT for one in likely) else candidates
+
+
 def _signals(
     question: str, readings: Sequence[Reading], candidates: Sequence[Candidate], units: Sequence[Candidate]
 ) -> Features:
-    best, said = units[0], plain(units[0].text)
-    given = "\n".join(f"{unit.item.label}\n{plain(unit.text)}" for unit in units)
+    best = units[0]
+    given = "\n".join(f"{unit.item.label}\n{as_claim(unit.item, unit.unit.span)}" for unit in units)
     passages = [searchable(reading.item) for reading in readings]
     asked = Wording(question, list(map(term_set, passages)))
+    length = len(term_set(question)) or 1
     left_out = [candidate.chance for candidate in candidates if candidate not in units]
     chance_given = sum(unit.chance for unit in units)
     signals = {name: best.features[name] for name in (*_OF_THE_BEST, *_OF_THE_QUESTION)} | {
@@ -127,11 +146,12 @@ def _signals(
         "absent": asked.absent,
         "pairs": asked.pairs_in(given),
         "identifiers_lacking": len(identifiers(question) - term_set(given)),
-        "identifiers_absent": len(identifiers(question) - term_set(" ".join(passages))),
+        "identifier_share_absent": len(identifiers(question) - term_set(" ".join(passages))) / length,
+        "name_share_absent": len(names_lacking(question, " ".join(passages))) / length,
+        "all_given": term_set(question) <= term_set(given),
         "names_lacking": len(names_lacking(question, searchable(best.item))),
-        "figure_lacking": best.features["wants_figure"] and not any(unit.features["digits"] for unit in units),
+        "figure_lacking": best.features["wants_figure"] and not quantities(given) and not dates(given),
         "negation_added": bool(NEGATION.search(question)) and not NEGATION.search(given),
-        "out_of_scope": bool(out_of_scope(question, said, plain(best.item.text), best.item.label)),
         "nearness": best.item.scores.get("vector", best.item.scores.get("joined_vector", 0)),
     }
     return {name: round(float(value), 4) for name, value in signals.items()}

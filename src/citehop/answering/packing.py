@@ -12,8 +12,10 @@ Stretch = Sequence[Candidate]
 
 MOST_WORDS = 195
 MOST_EXCERPTS = 3
-WORD_PRICE = 0.0019
+WORD_PRICE = 0.0017
 """The share of the answer that a word must be expected to bring."""
+_SETTLED_WORD_PRICE = 0.01
+"""The same, once a short answer has been found."""
 _EXCERPT_PRICE = 0.03
 _CALLOUT_TITLE = 3
 _REFERS_BACK = re.compile(
@@ -21,11 +23,12 @@ _REFERS_BACK = re.compile(
 )
 
 
-def pack(candidates: Sequence[Candidate], room: int) -> list[Stretch]:
+def pack(candidates: Sequence[Candidate], room: int, is_settled: bool) -> list[Stretch]:
     """The best stretch, then those that add something, in at most `room` words as they will be written."""
     total = sum(candidate.chance for candidate in candidates)
+    price = _SETTLED_WORD_PRICE if is_settled else WORD_PRICE
     by_passage = [list(own) for _, own in groupby(candidates, lambda candidate: candidate.item.handle)]
-    options = [(_worth(one, total), one) for own in by_passage for one in _stretches(own, room)]
+    options = [(_worth(one, total, price), one) for own in by_passage for one in _stretches(own, room)]
     chosen: list[Stretch] = []
     said: set[str] = set()
     for worth, stretch in sorted(options, key=lambda option: -option[0]):
@@ -71,8 +74,8 @@ def _leads_on(candidate: Candidate) -> bool:
     return candidate.unit.kind != "code" and candidate.text.rstrip("*_").endswith((":", "...", "?"))
 
 
-def _worth(stretch: Stretch, total: float) -> float:
-    return sum(candidate.chance for candidate in stretch) / total - WORD_PRICE * _words(stretch) - _EXCERPT_PRICE
+def _worth(stretch: Stretch, total: float, price: float) -> float:
+    return sum(candidate.chance for candidate in stretch) / total - price * _words(stretch) - _EXCERPT_PRICE
 
 
 def _words(stretch: Stretch) -> int:

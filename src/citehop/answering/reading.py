@@ -1,9 +1,8 @@
 """What the evidence has to say to one question."""
 
 from citehop.answering.conflicts import conflict_with
-from citehop.answering.excerpts import chance_of_settling, select_excerpts
+from citehop.answering.excerpts import select_excerpts
 from citehop.answering.scope import wrong_section
-from citehop.answering.short_answers import reader_signals, short_answer
 from citehop.answering.spans import read_spans
 from citehop.answering.survey import Survey
 from citehop.core.verdicts import Finding
@@ -11,9 +10,9 @@ from citehop.encoders.suite import Encoders
 from citehop.text.markup import plain
 from citehop.text.quantities import without_figures
 
-_LIKELY = 0.5
+_LIKELY, _SURE = 0.5, 0.8
 _WORTH_READING = 0.3
-"""Under this chance, the reader is not run, and no rival document is looked for."""
+"""Under this chance, no rival document is looked for."""
 
 
 def read_answer(found: Survey, encoders: Encoders, room: int) -> Finding | None:
@@ -21,18 +20,14 @@ def read_answer(found: Survey, encoders: Encoders, room: int) -> Finding | None:
     if found.is_factoid:
         span = _span(found, encoders)
         # A charter or a report can read like an encyclopedia, and still hold its answers in lists and tables.
-        if not found.in_sections or (span and span.probability >= _LIKELY):
+        if not found.in_sections or (span and span.probability >= (_LIKELY if found.chained else _SURE)):
             return span
-    if not (selection := select_excerpts(found, encoders.reranker, room)):
+    if not (selection := select_excerpts(found, encoders, room)):
         return None
-    finding, best = selection.finding, selection.units[0]
+    finding, best = selection.finding, selection.best
     if finding.probability < _WORTH_READING:
         return finding
-    signals = finding.signals | ({} if found.context else reader_signals(found.respelled, best, encoders.reader))
-    short = short_answer(found.respelled, selection, encoders)
-    conflict = conflict_with(best.item, best.unit.span, short, found, encoders)
-    read = {"short_answer": short, "signals": signals, "probability": chance_of_settling(signals)}
-    return conflict or finding.model_copy(update=read)
+    return conflict_with(best.item, best.unit.span, finding.short_answer, found, encoders) or finding
 
 
 def _span(found: Survey, encoders: Encoders) -> Finding | None:

@@ -11,6 +11,7 @@ from citehop.text.sentences import Span, sentence_spans, sentences
 from citehop.text.terms import STOP_WORDS, stem, term_set, words
 
 _PARALLEL = 0.5
+_NOT_MODIFIERS = STOP_WORDS | {"many", "much"}
 _PERIOD = re.compile(r"\b(?:(?:per|a|an|each|every) (hour|day|week|month|year)|(hour|dai|week|month|year|annual)ly)\b")
 _SAME_PERIOD = {"dai": "day", "annual": "year"}
 
@@ -86,8 +87,8 @@ def _words_only(found: frozenset[str]) -> frozenset[str]:
 
 
 def _modified(text: str) -> list[tuple[str, str]]:
-    pairs = pairwise(words(text))
-    return [(stem(a), stem(b)) for a, b in pairs if a not in STOP_WORDS and b not in STOP_WORDS and not a[0].isdigit()]
+    pairs = (pair for phrase in re.split(r"[,;:.|]", text) for pair in pairwise(words(phrase)))
+    return [(stem(a), stem(b)) for a, b in pairs if _NOT_MODIFIERS.isdisjoint((a, b)) and not a[0].isdigit()]
 
 
 def _spelled(found: set[str] | frozenset[str], sentence: str) -> str:

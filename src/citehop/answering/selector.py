@@ -10,7 +10,8 @@ from citehop.encoders.reranker import Highlights
 from citehop.questions.grammar import is_how_to, wanted_type
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.shortlist import Wording, identifiers
-from citehop.text.markup import plain, searchable
+from citehop.text.markup import searchable
+from citehop.text.quoting import as_claim
 from citehop.text.terms import term_set
 from citehop.text.units import Unit, units_of
 
@@ -76,7 +77,7 @@ def candidates_in(question: str, context: str, readings: Sequence[Reading]) -> l
 def _unit_features(question: str, asked: Wording, reading: Reading) -> list[Features]:
     item, exact = reading.item, identifiers(question)
     units = units_of(item.text)
-    texts = [plain(item.text[slice(*unit.span)]) for unit in units]
+    texts = [as_claim(item, unit.span) for unit in units]
     logits = [UNREAD if score is None else score for score in reading.highlights.units]
     covers = [asked.share(term_set(text)) for text in texts]
     shares, rows = _softmax(logits), []

@@ -1,13 +1,14 @@
-"""A few words to lead an excerpt with, where one unit answers and the reader is sure of them. Never a gate."""
+"""A few words to lead an excerpt with, where one unit answers and an encoder is sure of them. Never a gate."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from citehop.answering.excerpts import Selection
 from citehop.answering.selector import Candidate
-from citehop.encoders.reader import AnswerSpan, Reader
 from citehop.encoders.suite import Encoders
 from citehop.questions.grammar import as_addressed, as_statement, asks_for_a_value
 from citehop.ranking.fitted import Features
+from citehop.text.excerpts import as_excerpt
 from citehop.text.quantities import quantities
 from citehop.text.quoting import as_claim
 from citehop.text.sentences import OPENING_VERDICT
@@ -17,33 +18,29 @@ _SURE_UNIT = 0.4
 _RIVAL_SHARE = 0.6
 _SURE_MARGIN, _SURE_SHARE = 0.0, 0.3
 _WIDEST_MARGIN = 10
-_MOST_WORDS = 10
+_MOST_WORDS = 8
 _ENTAILED, _CONTRADICTED = 0.6, 0.8
 
 
-def short_answer(question: str, selection: Selection, encoders: Encoders) -> str | None:
-    best, *others = selection.units
+@dataclass(frozen=True)
+class ShortAnswer:
+    text: str | None = None
+    signals: Features = field(default_factory=dict)
+    """The reader was trained to tell a near miss from an answer, so the confidence weighs its doubt too."""
+
+
+def short_answer(question: str, candidates: Sequence[Candidate], encoders: Encoders) -> ShortAnswer:
+    best, *others = sorted(candidates, key=lambda candidate: -candidate.chance)
     if best.chance < _SURE_UNIT or best.unit.kind == "code":
-        return None
-    rivals = [other for other in others if other.chance > _RIVAL_SHARE * best.chance]
+        return ShortAnswer()
+    likely = [other for other in others if other.chance > _RIVAL_SHARE * best.chance]
+    rivals = [other for other in likely if other.features["covers_with_label"] >= best.features["covers_with_label"]]
     if statement := as_statement(question):
-        return None if rivals else _yes_or_no(question, statement, best, encoders)
-    if not asks_for_a_value(question) or any(_is_another_case(best, rival) for rival in rivals):
-        return None
-    return _value(question, best, encoders)
-
-
-def reader_signals(question: str, best: Candidate, reader: Reader) -> Features:
-    """The reader was trained to tell a near miss from an answer, which the reranker was not."""
-    if not asks_for_a_value(question) or best.unit.kind == "code":
-        return {}
-    margin = max((span.margin for span in _read(question, best, reader)[1]), default=-_WIDEST_MARGIN)
-    return {"read": 1, "read_margin": round(min(max(margin / _WIDEST_MARGIN, -1), 1), 4)}
-
-
-def _read(question: str, best: Candidate, reader: Reader) -> tuple[str, tuple[AnswerSpan, ...]]:
-    text = f"{best.item.label}\n{as_claim(best.item, best.unit.span)}".strip()
-    return text, reader.read([(as_addressed(question), text)])[0]
+        return ShortAnswer(None if rivals else _yes_or_no(question, statement, best, encoders))
+    if not asks_for_a_value(question):
+        return ShortAnswer()
+    value = _value(question, best, encoders)
+    return ShortAnswer(None, value.signals) if any(_is_another_case(best, rival) for rival in rivals) else value
 
 
 def _is_another_case(best: Candidate, rival: Candidate) -> bool:
@@ -51,18 +48,21 @@ def _is_another_case(best: Candidate, rival: Candidate) -> bool:
     return best.unit.kind == rival.unit.kind != "prose" or bool(quantities(best.text) and quantities(rival.text))
 
 
-def _value(question: str, best: Candidate, encoders: Encoders) -> str | None:
+def _value(question: str, best: Candidate, encoders: Encoders) -> ShortAnswer:
     said = as_claim(best.item, best.unit.span)
-    text, spans = _read(question, best, encoders.reader)
-    for span in spans[:1]:
-        value = _whole_tokens(text, span.start, span.end).rpartition(" > ")[2]
-        is_sure = span.margin > _SURE_MARGIN and span.share > _SURE_SHARE
-        is_brief = len(value.split()) <= _MOST_WORDS and "; " not in value
-        # "Not later than noon" does not answer "noon".
-        drops_a_denial = NEGATION.search(text[: span.start].rpartition("\n")[2]) and not NEGATION.search(question)
-        if is_sure and is_brief and value in said and not drops_a_denial and share_found(value, question) < 1:
-            return value
-    return None
+    text = f"{best.item.label}\n{said}".strip()
+    if not (spans := encoders.reader.read([(as_addressed(question), text)])[0]):
+        return ShortAnswer()
+    span = spans[0]
+    value = _whole_tokens(text, span.start, span.end).rpartition(" > ")[2]
+    is_sure = span.margin > _SURE_MARGIN and span.share > _SURE_SHARE
+    is_brief = len(value.split()) <= _MOST_WORDS and "; " not in value
+    is_new = value in said and share_found(value, question) < 1
+    # Neither "Not later than noon" nor an item under "None of these is true" answers "noon".
+    before = as_excerpt(best.item, best.unit.span).partition(value)[0] if value else ""
+    drops_a_denial = best.unit.kind != "row" and NEGATION.search(before) and not NEGATION.search(question)
+    signals = {"read": 1, "read_margin": round(min(max(span.margin / _WIDEST_MARGIN, -1), 1), 4)}
+    return ShortAnswer(value if is_sure and is_brief and is_new and not drops_a_denial else None, signals)
 
 
 def _whole_tokens(text: str, start: int, end: int) -> str:

@@ -37,7 +37,7 @@ class Reranker:
 
     @cached_property
     def untuned(self) -> Model:
-        return Model(self.model.name, "classify") if self.model.manifest["tuned"] else self.model
+        return Model(self.model.name, "classify") if self.model.manifest.get("tuned") else self.model
 
     def score(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """A logit for each (query, text) from the checkpoint as published: above 0 is likely relevant."""

@@ -138,7 +138,7 @@ class Coverage:
         if self._reads:
             return self._read(need, found)
         if not found.chained:
-            selection = select_excerpts(found, self._encoders.reranker, self._room)
+            selection = select_excerpts(found, self._encoders, self._room, reads=False)
             return self._settled(need, selection.finding if selection else None)
         if found.best_score > _RELEVANT and not found.leads:
             return NeedStatus(need=need, state="covered")

@@ -8,11 +8,14 @@ from citehop.core.records import Passage
 from citehop.text.blocks import Block, Kind, blocks_of
 from citehop.text.markup import plain, word_fields
 from citehop.text.sentences import Span, sentence_spans, trim
+from citehop.text.tables import table_rows
 from citehop.text.terms import STOP_WORDS, words
 
 _WHOLE_ITEM = 30
 _WHOLE_CODE = 60
 _LONGEST = 90
+_LONGEST_SPELLED_OUT = 2000
+"""Rows read better with their header beside each cell, but a large table would then not fit the encoder."""
 _ORDINAL = re.compile(r"(?<!\S)\d\d?\.$")
 _RULING = re.compile(r"([^\w\s])\1{2,}")
 
@@ -45,19 +48,22 @@ def whole_units(text: str, span: Span) -> Span:
 
 def laid_out(passage: Passage) -> tuple[str, tuple[Span, ...]]:
     """The passage as an encoder reads it, without markup or padding, and where each unit stands in that."""
-
-    def line(source: str) -> str:
-        return " ".join(_RULING.sub(r"\1", plain(source)).split()) + "\n"
-
-    text, places = line(passage.label) + line(passage.table_header), []
+    rows = {row.span: row.spelled_out for row in table_rows(passage.text, passage.table_header)}
+    if sum(map(len, rows.values())) + len(passage.text) > _LONGEST_SPELLED_OUT:
+        rows = {}
+    text, places = _line(passage.label) + _line("" if rows else passage.table_header), []
     blocks = blocks_of(passage.text)
     for unit in units_of(passage.text):
-        if unit.kind == "row" and unit.block and (above := blocks[unit.block - 1]).kind == "header":
-            text += line(passage.text[slice(*above.span)].partition("\n")[0])
+        if unit.span not in rows and unit.block and (above := blocks[unit.block - 1]).kind == "header":
+            text += _line(passage.text[slice(*above.span)].partition("\n")[0])
         start = len(text)
-        text += line(passage.text[slice(*unit.span)])
+        text += _line(rows.get(unit.span) or passage.text[slice(*unit.span)])
         places.append((start, len(text)))
     return text + "\n".join(word_fields(passage)), tuple(places)
+
+
+def _line(source: str) -> str:
+    return " ".join(_RULING.sub(r"\1", plain(source)).split()) + "\n"
 
 
 def _pieces(text: str, block: Block) -> list[Span]:

@@ -27,7 +27,7 @@ from citehop.text.quantities import quantities, without_figures
 from citehop.text.quoting import as_claim, as_match, as_prose
 from citehop.text.sentences import Span, enclosing, sentence_spans
 from citehop.text.terms import NEGATION, term_set
-from citehop.text.units import whole_units
+from citehop.text.units import units_of, whole_units
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +130,7 @@ class Grounding:
             checked.score = support.score
             if not support.supported:
                 checked.problems.append(f'"{claim.text}" is not supported: {support.problem}.')
-        if not checked.problems:
+        if not checked.problems and not _shows_its_context(claim.text, checked.places):
             sources = [place.source for place in checked.places if not place.record]
             sections = (
                 wrong_section(self._question, p.item, plain(p.item.text[slice(*p.span)]), self._state.evidence.values())
@@ -221,6 +221,12 @@ def _only_places_a_date(text: str, places: list[Place], today: date) -> Support 
     rest = re.sub(r"\b(?:not|no longer) (?=inside|within|eligible|qualify)|\bcan(?:not|['’]t| no longer)", "", text)
     plainly = not added and not NEGATION.search(rest) and not check_figures(text, whole, "", today).wrong
     return Support(1) if plainly else None
+
+
+def _shows_its_context(text: str, places: list[Place]) -> bool:
+    """A quote of several sentences or rows says for itself what each figure is for."""
+    item, (start, end) = places[0].item, places[0].span
+    return sum(start <= unit.span[0] < end for unit in units_of(item.text)) > 1 and _is_verbatim(text, places)
 
 
 def _is_verbatim(text: str, places: list[Place]) -> bool:

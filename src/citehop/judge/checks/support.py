@@ -136,17 +136,14 @@ class SupportChecker:
 
 
 def misplaced_figure(asked: str, claim: str, sources: Sequence[Source]) -> str | None:
-    """What the evidence gives one of the claim's figures for, if everywhere that is something other than `asked`."""
-    for figure in quantities(claim):
-        verdicts = [
-            out_of_scope(asked, sentence, source.text, source.label)
-            for source in sources
-            for sentence in sentences(source.text)
-            if any(same_amount(figure, other) for other in quantities(sentence))
-        ]
-        if verdicts and all(verdicts):
-            return verdicts[0]
-    return None
+    """What the evidence gives the claim's figures for, if everywhere that is something other than `asked`."""
+    verdicts = [
+        out_of_scope(asked, sentence, source.text, source.label)
+        for source in sources
+        for sentence in sentences(source.text)
+        if any(same_amount(ours, theirs) for ours in quantities(claim) for theirs in quantities(sentence))
+    ]
+    return verdicts[0] if verdicts and all(verdicts) else None
 
 
 def _under_questions(lines: list[_Line]) -> list[str]:
