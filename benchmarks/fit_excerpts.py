@@ -46,7 +46,7 @@ RAISE = (
     "passage passage_share shortlist unit unit_share covers_with_label best given share_given best_passage best_unit"
 )
 RAISE += " covers pairs nearness read_margin short all_given"
-LOWER = "best_left_out absent identifiers_lacking identifier_share_absent names_lacking figure_lacking negation_added"
+LOWER = "best_left_out absent identifiers_lacking names_lacking figure_lacking negation_added"
 LOWER += " name_share_absent"
 EITHER = "context_covers question_length how_to follow_up words read"
 SIGNS = dict.fromkeys(RAISE.split(), 1) | dict.fromkeys(LOWER.split(), -1) | dict.fromkeys(EITHER.split(), 0)

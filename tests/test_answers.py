@@ -106,8 +106,8 @@ def test_a_simple_question_stops_after_one_search(reservo):
     [
         ("Can I bring my pet?", "no", "Pets are not allowed"),
         ("Do you accept Visa?", "yes", "We accept Visa"),
-        ("How do I change my tier?", None, "1. Open Account and choose Membership.\n2. Pick the new tier."),
-        ("How many whiteboards does Studio have?", "3", "Room: Studio; Screen: 75-inch display"),
+        ("How do I change my tier?", None, "1. Open **Account** and choose **Membership**.\n2. Pick the new tier."),
+        ("How many whiteboards does Studio have?", "3", "| Studio | 75-inch display |"),
         ("What is the cancellation policy?", None, "Pro members cancel free up to 4 hours"),
     ],
 )
@@ -138,7 +138,7 @@ def test_independent_parts_share_a_turn_and_an_open_one_makes_it_partial(reservo
     )
     half = agent.ask("How much does the pro tier cost, and who is the chief executive?")
     assert (half.status, [gap.need for gap in half.gaps]) == ("partial", ["Who is the chief executive?"])
-    assert half.text == "The pro tier costs $29 a month. [1]"
+    assert half.text == "**Membership tiers**\n\nThe pro tier costs $29 a month. [1]"
 
 
 def test_a_dependent_part_waits_for_its_answer(encyclopedia):
@@ -149,9 +149,7 @@ def test_a_dependent_part_waits_for_its_answer(encyclopedia):
 
 def test_a_follow_up_uses_the_history(reservo):
     history = [{"role": "user", "content": "How many days ahead can pro members book?"}]
-    assert (
-        Agent([reservo]).ask("What about basic members?", history=history).short_answer.startswith(("14", "up to 14"))
-    )
+    assert "up to 14 days ahead" in Agent([reservo]).ask("What about basic members?", history=history).text
 
 
 def test_a_number_must_belong_to_the_tier_asked_about(reservo):
@@ -183,7 +181,8 @@ def test_a_tier_may_be_named_only_in_a_heading(indexed):
     page = "## Managers\nThe notice period is 3 months.\n\n## Interns\nThe notice period is 1 week."
     index = indexed({"notice.md": page})
     assert Agent([index]).ask("What is the notice period for managers?").short_answer == "3 months"
-    assert sorted(Agent([index]).ask("What is the notice period?").text.splitlines())[0].startswith("- Interns: ")
+    open_tier = Agent([index]).ask("What is the notice period?")
+    assert ("3 months" in open_tier.text, "1 week" in open_tier.text, open_tier.short_answer) == (True, True, None)
     planner = ScriptedPlanner([search("notice"), answer("The notice period is 1 week.", "notice.md")])
     assert not Agent([index], planner=planner).ask("What is the notice period for managers?").supported
 

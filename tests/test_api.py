@@ -32,7 +32,7 @@ def test_sync_async_and_streaming_agree_even_inside_a_running_loop(reservo):
     *_, last = agent.stream(QUESTION)
     assert isinstance(last, RunFinished)
     answers = [*asyncio.run(notebook_cell()), last.result]
-    assert {answer.text for answer in answers} == {"The pro tier costs $29 a month. [1]"}
+    assert {answer.text for answer in answers} == {"**Membership tiers**\n\nThe pro tier costs $29 a month. [1]"}
     assert agent.runs.events(last.result.run_id)[-1] == last
 
 

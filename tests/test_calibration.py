@@ -22,7 +22,7 @@ def outcomes(count, chance):
     draws = random.Random(0)
     for number in range(count):
         stated, noise, hint = draws.uniform(0.05, 0.95), draws.gauss(0, 1), draws.random() < 0.5
-        signals = {"kind:span": 1, "logit": logit(stated), "noise": noise, "hint": hint}
+        signals = {"kind:excerpt": 1, "logit": logit(stated), "noise": noise, "hint": hint}
         yield Outcome(f"Q{number}?", signals, draws.random() < chance(stated, hint))
 
 
@@ -33,7 +33,7 @@ def agent_of(**settings):
 def label(agent, count, chance=lambda stated, _: stated / 3):
     versions = runner_of(agent).get_ready("ask")
     for outcome in outcomes(count, chance):
-        signals = {name: outcome.signals[name] for name in ("kind:span", "logit")}  # which real answers have too
+        signals = {name: outcome.signals[name] for name in ("kind:excerpt", "logit")}  # which real answers have too
         run = {"probability": round(outcome.shipped, 4), "signals": signals, "versions": versions}
         agent.runs.feedback.add(store_run(runner_of(agent).store, outcome.question, **run), right=outcome.right)
 
@@ -41,22 +41,22 @@ def label(agent, count, chance=lambda stated, _: stated / 3):
 def test_the_fit_finds_the_true_chances():
     fitted = fit(list(outcomes(1500, lambda stated, hint: 0.8 if hint else 0.2)))
     for hint, true in (1, 0.8), (0, 0.2):
-        signals = {"kind:span": 1, "logit": 2, "noise": 1, "hint": hint}
+        signals = {"kind:excerpt": 1, "logit": 2, "noise": 1, "hint": hint}
         assert fitted.probability(signals) == pytest.approx(true, abs=0.05)
     assert fitted.probability({"kind:record": 1, "logit": 2}) is None
 
 
 def test_a_missing_signal_sets_the_fit_aside(caplog):
-    fitted = Calibration(version="v", weights={"kind:span": 0, "kind:list": 1, "margin": 2})
-    assert fitted.probability({"kind:span": 1, "margin": 0}) == 0.5
-    assert fitted.probability({"kind:span": 1}) is None
+    fitted = Calibration(version="v", weights={"kind:excerpt": 0, "kind:list": 1, "margin": 2})
+    assert fitted.probability({"kind:excerpt": 1, "margin": 0}) == 0.5
+    assert fitted.probability({"kind:excerpt": 1}) is None
     assert "no signal 'margin'" in caplog.text
 
 
 def test_cross_validation_is_not_fooled_by_repeated_questions():
     draws = random.Random(1)
     noise = [
-        Outcome(f"Q{n}", {"kind:span": 1, "logit": 0, **{f"s{i}": draws.random() for i in range(30)}}, n % 2 == 0)
+        Outcome(f"Q{n}", {"kind:excerpt": 1, "logit": 0, **{f"s{i}": draws.random() for i in range(30)}}, n % 2 == 0)
         for n in range(30)
     ] * 5
     assert log_loss(cross_validated(noise), noise) > 0.68
@@ -115,7 +115,7 @@ def test_a_doubted_part_is_left_out_of_an_answer():
     agent = Agent([StubEngine(results={"*": ["p3", "p2"]})])
     question = f"{QUESTION} How many letters does a password have?"
     assert "letters" in agent.ask(question).text
-    short_needs_are_doubted = Calibration(version="v", bias=-17, weights={"kind:span": 0, "need_length": 9.5})
+    short_needs_are_doubted = Calibration(version="v", bias=-17, weights={"kind:excerpt": 0, "need_length": 9.5})
     agent.runs.calibrations.apply(short_needs_are_doubted, basis_of(runner_of(agent).get_ready("ask")), 1)
     result = agent.ask(question)
     assert (result.status, result.short_answer, "letters" in result.text) == ("partial", "fifteen minutes", False)

@@ -85,7 +85,7 @@ def test_a_shutdown_lets_requests_end_and_cancels_those_that_outlast_it(service,
         "server.drain = 4\nlimits.retries = 0"
     )
     with started() as (process, client), ThreadPoolExecutor() as pool:
-        quick, slow = (pool.submit(client.post, "/v1/ask", json={"question": q}) for q in ("Who are you?", "Slow?"))
+        quick, slow = (pool.submit(client.post, "/v1/ask", json={"question": q}) for q in ("Quick?", "Slow?"))
         eventually(lambda: len(stand_in.seen) == 2)
         process.send_signal(signal.SIGTERM)
         eventually(refuses_connections)
@@ -94,5 +94,5 @@ def test_a_shutdown_lets_requests_end_and_cancels_those_that_outlast_it(service,
         logged = [json.loads(line) for line in process.stderr]
     assert "Traceback" not in json.dumps(logged)
     endings = {run.question: run.stop_reason for run in RunStore(tmp_path / ".citehop").recent()}
-    assert endings == {"Who are you?": quick.result().json()["stop_reason"], "Slow?": "cancelled"}
-    assert endings["Who are you?"] != "cancelled"
+    assert endings == {"Quick?": quick.result().json()["stop_reason"], "Slow?": "cancelled"}
+    assert endings["Quick?"] != "cancelled"

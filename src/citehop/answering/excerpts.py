@@ -16,16 +16,17 @@ from citehop.ranking.fitted import Features, predict
 from citehop.ranking.shortlist import UNLISTED, Wording, identifiers
 from citehop.text.excerpts import retired_status
 from citehop.text.markup import searchable
-from citehop.text.names import names_lacking
+from citehop.text.names import codes_lacking, names_lacking
 from citehop.text.quantities import dates, quantities
 from citehop.text.quoting import as_claim, as_prose
 from citehop.text.ranges import gives_figure, holds_figure
 from citehop.text.tables import table_rows
 from citehop.text.terms import NEGATION, term_set
 
-_MOST_READ = 10
+_MOST_READ = 12
 _READ_AGAIN = 4
 _AS_GOOD = 6.0
+_STANDS_ALONE = 2
 _WORTH_A_LOOK, _RULED_OUT = 0.1, 0.001
 _OF_THE_BEST = ("passage", "passage_share", "shortlist", "unit", "unit_share", "covers_with_label", "context_covers")
 _OF_THE_QUESTION = ("question_length", "how_to", "follow_up")
@@ -50,6 +51,10 @@ def selection_from(
     candidates = _within_range(question, candidates_in(question, context, readings))
     if not (candidates := _in_scope(question, candidates)):
         return None
+    _favour_subsections(question, candidates)
+    if context and len(term_set(question)) < _STANDS_ALONE:  # "what's the impact?" is about one page
+        page = max(candidates, key=lambda candidate: candidate.chance).item.document
+        candidates = [candidate for candidate in candidates if candidate.item.document == page]
     short = short_answer(question, candidates, encoders) if encoders else ShortAnswer()
     stretches = pack(candidates, room, is_settled=bool(short.text))
     units = sorted((one for stretch in stretches for one in stretch), key=lambda candidate: -candidate.chance)
@@ -124,6 +129,13 @@ def _in_scope(question: str, candidates: list[Candidate]) -> list[Candidate]:
     return [] if likely and all(one.chance == _RULED_OUT for one in likely) else candidates
 
 
+def _favour_subsections(question: str, candidates: Sequence[Candidate]) -> None:
+    """A question that is a section's heading is answered by the headings under it, which follow its last unit."""
+    listing = [one for one in candidates if len(one.item.subsections) > 1]
+    if listing and term_set(listing[-1].item.section) == term_set(question):
+        listing[-1].chance = max(candidate.chance for candidate in candidates) ** 0.5
+
+
 def _signals(
     question: str, readings: Sequence[Reading], candidates: Sequence[Candidate], units: Sequence[Candidate]
 ) -> Features:
@@ -131,7 +143,7 @@ def _signals(
     given = "\n".join(f"{unit.item.label}\n{as_claim(unit.item, unit.unit.span)}" for unit in units)
     passages = [searchable(reading.item) for reading in readings]
     asked = Wording(question, list(map(term_set, passages)))
-    length = len(term_set(question)) or 1
+    pages, length = " ".join(passages), len(term_set(question)) or 1
     left_out = [candidate.chance for candidate in candidates if candidate not in units]
     chance_given = sum(unit.chance for unit in units)
     signals = {name: best.features[name] for name in (*_OF_THE_BEST, *_OF_THE_QUESTION)} | {
@@ -146,9 +158,8 @@ def _signals(
         "absent": asked.absent,
         "pairs": asked.pairs_in(given),
         "identifiers_lacking": len(identifiers(question) - term_set(given)),
-        "identifier_share_absent": len(identifiers(question) - term_set(" ".join(passages))) / length,
-        "name_share_absent": len(names_lacking(question, " ".join(passages))) / length,
-        "all_given": term_set(question) <= term_set(given),
+        "name_share_absent": len({*names_lacking(question, pages), *codes_lacking(question, pages)}) / length,
+        "all_given": term_set(question) <= term_set(given) and not codes_lacking(question, given),
         "names_lacking": len(names_lacking(question, searchable(best.item))),
         "figure_lacking": best.features["wants_figure"] and not quantities(given) and not dates(given),
         "negation_added": bool(NEGATION.search(question)) and not NEGATION.search(given),

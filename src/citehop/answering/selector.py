@@ -60,6 +60,8 @@ def candidates_in(question: str, context: str, readings: Sequence[Reading]) -> l
             "passage_share": share,
             "shortlist": logit(reading.shortlist),
             "passage_covers": asked.share(own),
+            "label_covers": asked.share(term_set(reading.item.label)),
+            "page_shortlist": sum(one.shortlist for one in readings if one.item.document == reading.item.document),
             "context_covers": earlier.share(own),
             "same_page": reading.item.document == best.item.document,
             "same_section": reading.item.label == best.item.label,

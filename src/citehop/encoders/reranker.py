@@ -10,6 +10,7 @@ import numpy as np
 from citehop.core.records import Passage
 from citehop.encoders.model import Model
 from citehop.text.sentences import Span
+from citehop.text.terms import unjoined
 from citehop.text.units import laid_out
 
 if TYPE_CHECKING:
@@ -60,10 +61,10 @@ class Reranker:
 
 def query_of(question: str, context: str) -> str:
     """A long message keeps its end, where the question or the error usually is."""
-    said = question.split()
+    said = unjoined(question).split()
     if len(said) > _LONGEST_QUERY:
         said = said[: _LONGEST_QUERY // 3] + said[-2 * _LONGEST_QUERY // 3 :]
-    return f"{' '.join(said)} // {context}" if context else " ".join(said)
+    return f"{' '.join(said)} // {unjoined(context)}" if context else " ".join(said)
 
 
 def encode_units(model: Model, query: str, text: str, places: Sequence[Span]) -> tuple["Encoding", list[Span]]:

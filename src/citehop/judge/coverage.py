@@ -210,10 +210,10 @@ def _without_repeats(statuses: list[NeedStatus]) -> tuple[NeedStatus, ...]:
 
 
 def _following(need: Need, previous: NeedStatus) -> Need:
-    """The need, with the answer that it waits for in its context."""
+    """The need, headed by the answer that it waits for."""
     answer = previous.finding.short_answer if previous.finding and previous.state == "covered" else None
-    context = " / ".join(filter(None, [answer, need.context]))
-    return need.model_copy(update={"after": (previous.need.id,), "context": context})
+    headed = {"text": f"{answer}: {need.text}", "context": ""} if answer else {}
+    return need.model_copy(update={"after": (previous.need.id,), **headed})
 
 
 def _without_link(status: NeedStatus, statuses: list[NeedStatus]) -> NeedStatus:

@@ -77,10 +77,13 @@ class _Checked:
         self.standing = [claim for claim in self.claims if claim.supported and from_sources.keys() & claim.citations]
         self._quoted = [from_sources[n] for claim in self.standing for n in claim.citations if n in from_sources]
         self._texts = [claim.text for claim in self.standing]
+        admitted = {gap.need for gap in draft.gaps}
+        # A planner that asserts what the judge doubted has made a choice of its own, and is weighed as such.
+        self._asserted = [s.finding for s in state.verdict.needs if s.state == "open" and s.need.text not in admitted]
 
     def gives(self, finding: Finding | None) -> bool:
         """Whether the draft gives the judge's own reading, to which the fitted probability applies."""
-        return bool(finding and claims_giving(finding, self._texts, self._state))
+        return bool(finding and finding not in self._asserted and claims_giving(finding, self._texts, self._state))
 
     def chance(self, status: NeedStatus) -> _Chance:
         """That the draft answers this need rightly."""

@@ -10,6 +10,7 @@ _QUALIFIER = re.compile(r"\s*\([^()]*\)\s*$")
 _LONGEST_TITLE = 14
 _JOINERS = frozenset({"of", "the", "de", "del", "la", "von", "van", "der", "da", "di", "al", "bin", "du", "le"})
 _IDENTIFIER = re.compile(r"\b(?=[\w.-]{0,60}[A-Za-z])(?=[\w.-]{0,60}[\d_])[A-Za-z\d]++(?:[._-]++[A-Za-z\d]++)+")
+_CODE = re.compile(r"(?<![\w/])[A-Za-z]{1,20}+[/-]?\d[\w.]{0,20}\b(?<!\.)")
 _WITHIN_NAME = re.compile(r"[ -]|['’]| & ")
 
 
@@ -67,6 +68,11 @@ def names_lacking(question: str, text: str) -> list[str]:
     """The question's names of which `text` has no word."""
     known = term_set(text)
     return [name for name in names(question[:1].lower() + question[1:]) if term_set(name).isdisjoint(known)]
+
+
+def codes_lacking(question: str, text: str) -> list[str]:
+    """The question's words such as `HTTP/3` or `E999`, which mean nothing unless `text` has them exactly."""
+    return [code for code in _CODE.findall(question) if code.lower() not in text.lower()]
 
 
 def names(text: str) -> list[str]:

@@ -25,6 +25,7 @@ _LETTERS = rf"(?:[^\W_{_CJK}]|[\u0900-\u0963\u0966-\u0dff\u0e30-\u0e4e])+"
 WORD = re.compile(rf"[{_CJK}]+|{_LETTERS}")
 _TOKEN = re.compile(rf"([{_CJK}]+)|{_LETTERS}(?:[._-]{_LETTERS})*(?:\+\+|#(?!\w))?")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_CAMEL_JOINT = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _LONGEST_TERM = 80
 LANGUAGES = (*Stemmer.algorithms(), "none")
 _stemmer = cache(Stemmer.Stemmer)
@@ -41,6 +42,11 @@ def fold(text: str) -> str:
 def spaced(identifier: str) -> str:
     """The words of `unitPrice` or `unit_price`."""
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", identifier).lower().split())
+
+
+def unjoined(text: str) -> str:
+    """`KubeCPUOvercommit` as three words. An encoder drops case, and then cannot tell where they start."""
+    return _CAMEL_JOINT.sub(" ", text)
 
 
 def words(text: str) -> list[str]:

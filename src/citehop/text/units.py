@@ -9,7 +9,7 @@ from citehop.text.blocks import Block, Kind, blocks_of
 from citehop.text.markup import plain, word_fields
 from citehop.text.sentences import Span, sentence_spans, trim
 from citehop.text.tables import table_rows
-from citehop.text.terms import STOP_WORDS, words
+from citehop.text.terms import STOP_WORDS, unjoined, words
 
 _WHOLE_ITEM = 30
 _WHOLE_CODE = 60
@@ -63,7 +63,7 @@ def laid_out(passage: Passage) -> tuple[str, tuple[Span, ...]]:
 
 
 def _line(source: str) -> str:
-    return " ".join(_RULING.sub(r"\1", plain(source)).split()) + "\n"
+    return " ".join(_RULING.sub(r"\1", unjoined(plain(source))).split()) + "\n"
 
 
 def _pieces(text: str, block: Block) -> list[Span]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import JsonValue
 
 from citehop.answering.drafting import draft_of
-from citehop.core.moves import Draft, Move, Need, ToolCall
+from citehop.core.moves import Draft, Gap, Move, Need, ToolCall
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
 from citehop.core.verdicts import NeedStatus
@@ -165,8 +165,9 @@ def _reworded(status: NeedStatus, state: RunState) -> str:
 
 
 def _draft(state: RunState) -> Draft:
-    """What the judge found for the needs that it settled. Failing any, its best guess, which review will grade LOW."""
+    """What the judge found for the needs that it settled. Failing any, its best guess, with the gap that it leaves."""
     read = [status for status in state.verdict.needs if status.finding]
-    settled = [status for status in read if status.state in ("covered", "conflict")] or read[:1]
-    findings = [finding for finding in (state.verdict.finding, *(status.finding for status in settled)) if finding]
-    return draft_of(findings, state)
+    settled = [status for status in read if status.state in ("covered", "conflict")]
+    findings = (state.verdict.finding, *(status.finding for status in settled or read[:1]))
+    gaps = () if settled else tuple(Gap(need=status.need.text, reason=status.reason) for status in read[:1])
+    return draft_of(list(filter(None, findings)), state).model_copy(update={"gaps": gaps})

@@ -6,6 +6,8 @@ from citehop.core.records import Passage
 from citehop.tools.retrieval.sources import Sources
 
 _MOST_SUBSECTIONS = 12
+_SHORT_PAGE = 6
+_SURE = 3.0
 
 
 async def surroundings(hit: Passage, sources: Sources) -> tuple[tuple[str, ...], list[Passage]]:
@@ -18,7 +20,9 @@ async def surroundings(hit: Passage, sources: Sources) -> tuple[tuple[str, ...],
         return (), []
     before = [passage for passage in page[:at][-1:] if passage.heading == hit.heading]
     after = [passage for passage in page[at + 1 : at + 2] if _is_within(passage, hit)]
-    return _subsections(hit, page[at + 1 :]), after + before
+    # Where the best passage is doubtful, the answer is most often elsewhere on its page.
+    is_read_whole = len(page) <= _SHORT_PAGE and hit.scores["rerank"] < _SURE
+    return _subsections(hit, page[at + 1 :]), page if is_read_whole else after + before
 
 
 def _is_within(passage: Passage, hit: Passage) -> bool:
