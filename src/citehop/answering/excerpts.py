@@ -26,7 +26,7 @@ from citehop.text.terms import NEGATION, term_set
 _MOST_READ = 12
 _READ_AGAIN = 4
 _AS_GOOD = 6.0
-_STANDS_ALONE = 2
+_STANDS_ALONE, _SHORT_QUESTION = 2, 4
 _WORTH_A_LOOK, _RULED_OUT = 0.1, 0.001
 _OF_THE_BEST = ("passage", "passage_share", "shortlist", "unit", "unit_share", "covers_with_label", "context_covers")
 _OF_THE_QUESTION = ("question_length", "how_to", "follow_up")
@@ -48,6 +48,9 @@ def select_excerpts(found: Survey, encoders: Encoders, room: int, reads: bool = 
 def selection_from(
     question: str, context: str, readings: Sequence[Reading], room: int, encoders: Encoders | None
 ) -> Selection | None:
+    pages = " ".join(searchable(reading.item) for reading in readings)
+    if len(term_set(question)) <= _SHORT_QUESTION and codes_lacking(question, pages):
+        return None  # a pasted error has codes of its own, but here the code is what is asked about
     candidates = _within_range(question, candidates_in(question, context, readings))
     if not (candidates := _in_scope(question, candidates)):
         return None
@@ -158,7 +161,7 @@ def _signals(
         "absent": asked.absent,
         "pairs": asked.pairs_in(given),
         "identifiers_lacking": len(identifiers(question) - term_set(given)),
-        "name_share_absent": len({*names_lacking(question, pages), *codes_lacking(question, pages)}) / length,
+        "name_share_absent": len(names_lacking(question, pages)) / length,
         "all_given": term_set(question) <= term_set(given) and not codes_lacking(question, given),
         "names_lacking": len(names_lacking(question, searchable(best.item))),
         "figure_lacking": best.features["wants_figure"] and not quantities(given) and not dates(given),

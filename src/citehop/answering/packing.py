@@ -1,5 +1,6 @@
 """Which stretches of the passages to give. Each word must earn its place, so a sure answer is a short one."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -12,11 +13,12 @@ Stretch = Sequence[Candidate]
 
 MOST_WORDS = 195
 MOST_EXCERPTS = 3
-WORD_PRICE = 0.0017
+WORD_PRICE = 0.0013
 """The share of the answer that a word must be expected to bring."""
-_SETTLED_WORD_PRICE = 0.01
+_SETTLED_WORD_PRICE = 0.008
 """The same, once a short answer has been found."""
 _EXCERPT_PRICE = 0.03
+_SHARPNESS = 1.4
 _CALLOUT_TITLE = 3
 _REFERS_BACK = re.compile(
     r"(?:(?:after|before|if|for) )?(?:its?|s?he|his|her|they|that|then|otherwise|however|these|those|this)\b", re.I
@@ -25,7 +27,7 @@ _REFERS_BACK = re.compile(
 
 def pack(candidates: Sequence[Candidate], room: int, is_settled: bool) -> list[Stretch]:
     """The best stretch, then those that add something, in at most `room` words as they will be written."""
-    total = sum(candidate.chance for candidate in candidates)
+    total = _weight(candidates)
     price = _SETTLED_WORD_PRICE if is_settled else WORD_PRICE
     by_passage = [list(own) for _, own in groupby(candidates, lambda candidate: candidate.item.handle)]
     options = [(_worth(one, total, price), one) for own in by_passage for one in _stretches(own, room)]
@@ -75,7 +77,12 @@ def _leads_on(candidate: Candidate) -> bool:
 
 
 def _worth(stretch: Stretch, total: float, price: float) -> float:
-    return sum(candidate.chance for candidate in stretch) / total - price * _words(stretch) - _EXCERPT_PRICE
+    return _weight(stretch) / total - price * _words(stretch) - _EXCERPT_PRICE
+
+
+def _weight(stretch: Stretch) -> float:
+    """One sure unit counts for more than many that are faintly likely."""
+    return sum(math.pow(candidate.chance, _SHARPNESS) for candidate in stretch)
 
 
 def _words(stretch: Stretch) -> int:
@@ -87,11 +94,16 @@ def _written_length(stretch: Stretch) -> int:
 
 
 def _in_reading_order(chosen: list[Stretch]) -> list[Stretch]:
-    """The best section leads, and within a section the page's own order holds."""
+    """The best section leads. Within it, and among its page's sections that are nearly as good, the page's order holds."""
     sections = [(stretch[0].item.document, stretch[0].item.label) for stretch in chosen]
 
     def place(stretch: Stretch) -> tuple[int, int]:
         item = stretch[0].item
-        return sections.index((item.document, item.label)), (item.start or 0) + span_of(stretch)[0]
+        is_as_good = item.document == sections[0][0] and 2 * _chance(stretch) > _chance(chosen[0])
+        return 0 if is_as_good else sections.index((item.document, item.label)), (item.start or 0) + span_of(stretch)[0]
 
     return sorted(chosen, key=place)
+
+
+def _chance(stretch: Stretch) -> float:
+    return max(candidate.chance for candidate in stretch)

@@ -72,7 +72,9 @@ def names_lacking(question: str, text: str) -> list[str]:
 
 def codes_lacking(question: str, text: str) -> list[str]:
     """The question's words such as `HTTP/3` or `E999`, which mean nothing unless `text` has them exactly."""
-    return [code for code in _CODE.findall(question) if code.lower() not in text.lower()]
+    codes = _CODE.findall(question)
+    joined = re.sub("[/-]", "", text.lower()) if codes else ""
+    return [code for code in codes if re.sub("[/-]", "", code.lower()) not in joined]
 
 
 def names(text: str) -> list[str]:
