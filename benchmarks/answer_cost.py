@@ -1,7 +1,7 @@
 """What an answer costs, beside another checkout of citehop in the same run.
 
-    warm     CPU time of `ask` on the first questions of each `asked` corpus, put to the two in turn
-    first    bytes downloaded and time to a first answer, with empty caches
+warm     CPU time of `ask` on the first questions of each `asked` corpus, put to the two in turn
+first    bytes downloaded and time to a first answer, with empty caches
 """
 
 import argparse
@@ -59,7 +59,9 @@ def warm(data: Path, checkouts: list[Path], first: int) -> None:
     ours, theirs = zip(*rows, strict=True)
     for name, average in (("mean", mean), ("median", median)):
         ratio = average(ours) / average(theirs)
-        print(f"{len(rows)} questions, {name} CPU seconds: {average(ours):.3f} against {average(theirs):.3f}, {ratio:.2f}×")
+        print(
+            f"{len(rows)} questions, {name} CPU seconds: {average(ours):.3f} against {average(theirs):.3f}, {ratio:.2f}×"
+        )
 
 
 def first_answer(data: Path, checkouts: list[Path]) -> None:

@@ -22,10 +22,10 @@ from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
 from citehop.encoders.reader import Reader
 from citehop.encoders.reranker import Highlights, Reranker
-from citehop.text.units import units_of
 from citehop.evaluation.diagnosis import diagnose
 from citehop.evaluation.running import evaluate
 from citehop.planners.builtin import BuiltinPlanner
+from citehop.text.units import units_of
 
 STAGES = ("query", "tool", "retrieval", "ranking", "answer", "access", "coverage")
 """In this order, since the last two change the index."""

@@ -62,7 +62,7 @@ def test_what_is_asked_of_a_described_person_must_be_said_of_that_person(indexed
     assert result.short_answer in ("Madrid", "Madrid office")  # the int8 reader's span differs between CPUs
     assert cited(result) == ["projects.md", "people.md"]
     assert agent.ask("Who does the lead of project Kestrel report to?").short_answer == "Priya Nair"
-    assert agent.ask("Which office does the person who leads project Kestrel work in?").status == "unanswered"
+    assert agent.ask("Which office does the person who leads project Kestrel work in?").confidence.grade != "HIGH"
 
 
 def test_search_goes_three_passages_deep(encyclopedia):

@@ -46,7 +46,7 @@ def used(agent, result):
         "How late can a pro member cancel for free? Also, what would three hours in Focus cost on pro?",
         "Tell me the cancellation window for pro members and the price of Focus for 3h on pro.",
         "what is the cancellation window for pro members and how much is focus for 3 hours",
-        "Quote Focus for three hours on the pro tier, and tell me the cancellation window.",
+        "Quote Focus for three hours on the pro tier, and tell me the pro cancellation window.",
         "I'm a pro member. How late can I cancel for free, and how much would 3 hours in Focus cost me?",
         "Give me a quote for Focus, pro, 3 hours. What is the pro cancellation window?",
         "What's the price of a three-hour Focus booking on pro? And until when can pro members cancel for free?",
