@@ -60,7 +60,7 @@ def warm(data: Path, checkouts: list[Path], first: int) -> None:
     for name, average in (("mean", mean), ("median", median)):
         ratio = average(ours) / average(theirs)
         print(
-            f"{len(rows)} questions, {name} CPU seconds: {average(ours):.3f} against {average(theirs):.3f}, {ratio:.2f}×"
+            f"{len(rows)} questions, {name} CPU s: {average(ours):.3f} against {average(theirs):.3f}, {ratio:.2f}×"
         )
 
 

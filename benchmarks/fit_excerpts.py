@@ -42,13 +42,10 @@ PEOPLE_LABELLED = ("doc2dial", "clapnq", "mtrag-cloud")
 MASKED_ONE_IN = 5
 """So many questions are fitted on again as another engine or reranker would give them: without some of the scores."""
 NEAR_MISSES, NEAR_MISS_TERMS = 150, 5
-RAISE = (
-    "passage passage_share shortlist unit unit_share covers_with_label best given share_given best_passage best_unit"
-)
-RAISE += " covers pairs nearness read_margin short all_given"
-LOWER = "best_left_out absent identifiers_lacking names_lacking figure_lacking negation_added"
-LOWER += " name_share_absent"
-EITHER = "context_covers question_length how_to follow_up words read"
+RAISE = "passage passage_share shortlist unit unit_share covers_with_label best given share_given best_passage"
+RAISE += " best_unit covers pairs read_margin short all_given"
+LOWER = "best_left_out identifiers_lacking name_share_absent names_lacking figure_lacking"
+EITHER = "context_covers how_to follow_up words read"
 SIGNS = dict.fromkeys(RAISE.split(), 1) | dict.fromkeys(LOWER.split(), -1) | dict.fromkeys(EITHER.split(), 0)
 
 set_named = cache(QuestionSet)

@@ -77,7 +77,7 @@ def logistic(x: np.ndarray, y: np.ndarray, features: list[str]) -> Row:
     return {"bias": round(float(model.intercept_[0]), 4), "linear": linear}
 
 
-def signed_logistic(signs: dict[str, int], penalty: float = 10) -> Learner:
+def signed_logistic(signs: dict[str, int], penalty: float = 18) -> Learner:
     """A logistic fit on these features alone, where each may act only in its direction, or with 0, in either.
 
     Features that go together otherwise get weights that cancel, and fail on text where they come apart.

@@ -13,6 +13,7 @@ from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.reranker import Reranker
 from citehop.encoders.suite import Encoders
 from citehop.ranking.fitted import Features, predict
+from citehop.ranking.pool import Member
 from citehop.ranking.shortlist import UNLISTED, Wording, identifiers
 from citehop.text.excerpts import retired_status
 from citehop.text.markup import searchable
@@ -21,15 +22,16 @@ from citehop.text.quantities import dates, quantities
 from citehop.text.quoting import as_claim, as_prose
 from citehop.text.ranges import gives_figure, holds_figure
 from citehop.text.tables import table_rows
-from citehop.text.terms import NEGATION, term_set
+from citehop.text.terms import term_set
 
 _MOST_READ = 12
 _READ_AGAIN = 4
 _AS_GOOD = 6.0
+_FIRST_HIT = 0.5
 _STANDS_ALONE, _SHORT_QUESTION = 2, 4
 _WORTH_A_LOOK, _RULED_OUT = 0.1, 0.001
 _OF_THE_BEST = ("passage", "passage_share", "shortlist", "unit", "unit_share", "covers_with_label", "context_covers")
-_OF_THE_QUESTION = ("question_length", "how_to", "follow_up")
+_OF_THE_QUESTION = ("how_to", "follow_up")
 
 
 @dataclass(frozen=True)
@@ -88,11 +90,13 @@ def readings_in(found: Survey, reranker: Reranker) -> list[Reading]:
     members = [member for member in scored if distinct[member.item.label, member.item.text] is member]
     members = members[: _READ_AGAIN if found.is_factoid else _MOST_READ]
     highlights = reranker.highlight(found.respelled, found.context, [member.item for member in members])
-    readings = [
-        Reading(member.item, own, member.direct.get("shortlist", UNLISTED))
-        for member, own in zip(members, highlights, strict=True)
-    ]
+    readings = [Reading(one.item, own, _shortlist_chance(one)) for one, own in zip(members, highlights, strict=True)]
     return [reading for reading in readings if not _gives_way(found.question, reading, readings)]
+
+
+def _shortlist_chance(member: Member) -> float:
+    """A factoid's search makes no shortlist, so there the engine's rank stands in."""
+    return member.direct.get("shortlist", _FIRST_HIT / member.direct.get("rank", _FIRST_HIT / UNLISTED))
 
 
 def _gives_way(question: str, reading: Reading, readings: Sequence[Reading]) -> bool:
@@ -158,14 +162,11 @@ def _signals(
         "best_unit": max(unit.features["unit"] for unit in units),
         "words": sum(unit.unit.words for unit in units),
         "covers": asked.share(term_set(given)),
-        "absent": asked.absent,
         "pairs": asked.pairs_in(given),
         "identifiers_lacking": len(identifiers(question) - term_set(given)),
         "name_share_absent": len(names_lacking(question, pages)) / length,
         "all_given": term_set(question) <= term_set(given) and not codes_lacking(question, given),
         "names_lacking": len(names_lacking(question, searchable(best.item))),
         "figure_lacking": best.features["wants_figure"] and not quantities(given) and not dates(given),
-        "negation_added": bool(NEGATION.search(question)) and not NEGATION.search(given),
-        "nearness": best.item.scores.get("vector", best.item.scores.get("joined_vector", 0)),
     }
     return {name: round(float(value), 4) for name, value in signals.items()}

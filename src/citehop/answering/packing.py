@@ -13,7 +13,7 @@ Stretch = Sequence[Candidate]
 
 MOST_WORDS = 195
 MOST_EXCERPTS = 3
-WORD_PRICE = 0.0013
+WORD_PRICE = 0.0009
 """The share of the answer that a word must be expected to bring."""
 _SETTLED_WORD_PRICE = 0.008
 """The same, once a short answer has been found."""
@@ -94,7 +94,7 @@ def _written_length(stretch: Stretch) -> int:
 
 
 def _in_reading_order(chosen: list[Stretch]) -> list[Stretch]:
-    """The best section leads. Within it, and among its page's sections that are nearly as good, the page's order holds."""
+    """The best section leads. Among the sections of its page that are nearly as good, the page's order holds."""
     sections = [(stretch[0].item.document, stretch[0].item.label) for stretch in chosen]
 
     def place(stretch: Stretch) -> tuple[int, int]:

@@ -14,7 +14,7 @@ from citehop.text.quoting import as_claim
 from citehop.text.sentences import OPENING_VERDICT
 from citehop.text.terms import NEGATION, share_found, term_set, terms
 
-_SURE_UNIT = 0.4
+_SURE_UNIT = 0.3
 _RIVAL_SHARE = 0.3
 _SURE_MARGIN, _SURE_SHARE = 0.0, 0.3
 _WIDEST_MARGIN = 10

@@ -25,6 +25,7 @@ from citehop.text.units import whole_units
 
 _RELEVANT = -3.0
 _LEAST_WORDS = 60
+_SAME_PAGE, _LIKELY_AT_BEST = 0.25, 0.65
 
 
 class Coverage:
@@ -106,7 +107,20 @@ class Coverage:
         relevance: dict[str, float] = {}
         for handle, chance in (pair for tier in zip_longest(*rankings) for pair in tier if pair):
             relevance.setdefault(handle, round(chance, 4))
+        statuses = [self._beside_others(status, statuses) for status in statuses]
         return Verdict(needs=_without_repeats(statuses), relevance=relevance)
+
+    def _beside_others(self, status: NeedStatus, statuses: list[NeedStatus]) -> NeedStatus:
+        """A part is read without the rest of its message. On a page that settles another, it is likelier."""
+
+        def page(finding: Finding) -> tuple[str, str]:
+            return self._state.evidence[finding.excerpts[0].evidence].document
+
+        own, settled = status.finding, [one.finding for one in statuses if one.finding and one.state == "covered"]
+        if status.state != "open" or not own or own.kind != "excerpt" or page(own) not in map(page, settled):
+            return status
+        raised = {"probability": min(own.probability + _SAME_PAGE, _LIKELY_AT_BEST), "calibrated": False}
+        return self._settled(status.need, own.model_copy(update=raised))
 
     def _chain(self, need: Need, found: Survey) -> list[NeedStatus]:
         """The need, after the link that leads to it if there is one."""
