@@ -59,9 +59,7 @@ def warm(data: Path, checkouts: list[Path], first: int) -> None:
     ours, theirs = zip(*rows, strict=True)
     for name, average in (("mean", mean), ("median", median)):
         ratio = average(ours) / average(theirs)
-        print(
-            f"{len(rows)} questions, {name} CPU s: {average(ours):.3f} against {average(theirs):.3f}, {ratio:.2f}×"
-        )
+        print(f"{len(rows)} questions, {name} CPU s: {average(ours):.3f} against {average(theirs):.3f}, {ratio:.2f}×")
 
 
 def first_answer(data: Path, checkouts: list[Path]) -> None:

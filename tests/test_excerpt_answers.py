@@ -211,7 +211,7 @@ def test_a_search_of_a_manual_keeps_its_first_pass(manual):
         (["What is QueueStalled?", "tell me more"], "QueueStalled", "DiskFilling"),
         (["Who approves holiday?", "What about part-time staff?", "Can I carry it over?"], "5 unused days", "sick"),
         (["How long is paternity leave?", *["What about maternity?"] * 7], "22 weeks", "sick"),
-        (["How long is paternity leave?", "What's the default timeout?"], "8 seconds", "Mothers"),
+        (["How long is paternity leave?", "What's the default timeout?"], "8 seconds", "weeks"),
     ],
 )
 def test_a_follow_up_keeps_its_page_and_its_own_words(manual, messages, said, unsaid):

@@ -28,6 +28,8 @@ _MOST_READ = 12
 _READ_AGAIN = 4
 _AS_GOOD = 6.0
 _FIRST_HIT = 0.5
+_CAUTION = 0.87
+"""Draws chances over a half toward it, so that HIGH stays nine in ten on corpora that were not fitted on."""
 _STANDS_ALONE, _SHORT_QUESTION = 2, 4
 _WORTH_A_LOOK, _RULED_OUT = 0.1, 0.001
 _OF_THE_BEST = ("passage", "passage_share", "shortlist", "unit", "unit_share", "covers_with_label", "context_covers")
@@ -66,6 +68,7 @@ def selection_from(
     signals = _signals(question, readings, candidates, units) | short.signals | {"short": float(bool(short.text))}
     # Two fits, so that a clear winner among the units cannot make up for pages that lack the answer.
     probability = predict("answerable", [signals])[0] * predict("settles", [signals])[0]
+    probability = min(probability, 0.5 + (probability - 0.5) * _CAUTION)
     is_tuned = any(score is not None for reading in readings for score in reading.highlights.units)
     finding = Finding(
         kind="excerpt",

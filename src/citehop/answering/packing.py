@@ -19,6 +19,7 @@ _SETTLED_WORD_PRICE = 0.008
 """The same, once a short answer has been found."""
 _EXCERPT_PRICE = 0.03
 _SHARPNESS = 1.4
+_ON_TOPIC = 0.01
 _CALLOUT_TITLE = 3
 _REFERS_BACK = re.compile(
     r"(?:(?:after|before|if|for) )?(?:its?|s?he|his|her|they|that|then|otherwise|however|these|those|this)\b", re.I
@@ -31,13 +32,15 @@ def pack(candidates: Sequence[Candidate], room: int, is_settled: bool) -> list[S
     price = _SETTLED_WORD_PRICE if is_settled else WORD_PRICE
     by_passage = [list(own) for _, own in groupby(candidates, lambda candidate: candidate.item.handle)]
     options = [(_worth(one, total, price), one) for own in by_passage for one in _stretches(own, room)]
+    covers = max(candidates, key=lambda candidate: candidate.chance).features["passage_covers"]
     chosen: list[Stretch] = []
     said: set[str] = set()
     for worth, stretch in sorted(options, key=lambda option: -option[0]):
         if len(chosen) == MOST_EXCERPTS or (chosen and worth <= 0):
             break
         is_new = said.isdisjoint(candidate.text for candidate in stretch)
-        if is_new and _words(stretch) <= room and (length := _written_length(stretch)) <= room:
+        is_on_topic = not chosen or stretch[0].features["passage_covers"] >= min(_ON_TOPIC, covers)
+        if is_new and is_on_topic and _words(stretch) <= room and (length := _written_length(stretch)) <= room:
             chosen.append(stretch)
             said.update(candidate.text for candidate in stretch)
             room -= length
