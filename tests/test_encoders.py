@@ -2,6 +2,8 @@ import json
 import os
 import shutil
 import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -86,3 +88,15 @@ def test_a_failed_download_is_one_message(cli, write, tmp_path, no_hub):
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
     assert f"Error: Could not download the encoder '{MINILM}'" in done.stderr
     assert not (tmp_path / ".citehop").exists()
+
+
+@pytest.mark.parametrize(("given", "seen"), [(None, "1 1"), ("0", "0 0")])
+def test_telemetry_is_off_before_either_library_is_imported_unless_the_user_chose(monkeypatch, given, seen):
+    names = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY")
+    for name in names:
+        monkeypatch.setenv(name, given) if given else monkeypatch.delenv(name, raising=False)
+    program = f"""import os, sys
+from citehop import Agent
+assert not {{"onnxruntime", "huggingface_hub"}} & sys.modules.keys()
+print(*map(os.environ.get, {names}))"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.strip() == seen

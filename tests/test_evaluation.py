@@ -73,6 +73,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
     [
         ("", "is empty"),
         ("question,answer\n", "is empty"),
+        ("question,answerable,true_answer_text\nWhy?,yes,So", "'true answer text' looks like a label"),
+        ('{"question": "Why?", "answer": "So", "cited_pages": ["a.md"]}', "'cited pages' looks like a label"),
         ("title,answer\nWhy?,So", "no 'question' column. Its first row holds: title, answer"),
         ("question,notes\nWhy?,So", "no 'answer', 'source' or 'answerable' column"),
         ("id,question,answer\nx,Why?,So\nx,How?,Thus", "line 3 has the duplicate id 'x', as line 2 does"),
@@ -327,3 +329,9 @@ def test_the_commands_from_evaluating_to_deleting(write, tmp_path):
         2,
         0,
     )
+
+
+def test_the_columns_of_other_tools_are_read(tmp_path):
+    (tmp_path / "known.csv").write_text("user_input,ground_truth,Source Document,answerable\nWhy?,So,a.md,yes")
+    (known,) = read_known(tmp_path / "known.csv")
+    assert (known.question, list(known.answers), list(known.sources)) == ("Why?", ["So"], ["a.md"])

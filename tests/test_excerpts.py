@@ -50,6 +50,16 @@ def test_a_row_keeps_its_header():
     assert excerpt("| Large | $9 |", "Large", table_header="| Size | Price |") == expected
 
 
+def test_rows_with_no_header_are_still_a_table():
+    assert "<td>5001</td>" in MarkdownIt().enable("table").render(whole("| Code | Cause |\n| 5001 | Timeout |"))
+
+
+def test_a_heading_that_repeats_the_title_is_given_once():
+    assert (
+        heading_of(Passage(text="", title="Disk Filling", heading="DiskFilling > Impact")) == "**DiskFilling › Impact**"
+    )
+
+
 def test_part_of_a_long_code_block_is_fenced_again():
     lines = [f"    option_{number} = value  # about it" for number in range(40)]
     given = excerpt("```ini\n" + "\n".join(lines) + "\n```", "option_20 ")

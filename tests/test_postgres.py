@@ -57,6 +57,25 @@ def test_a_bad_url_is_refused_without_being_quoted(address):
     assert "hunter2" not in "".join(traceback.format_exception(raised.value))
 
 
+@pytest.mark.parametrize("tls", [True, False])
+@pytest.mark.parametrize("asked", [b"\0\0\0\3", b"\0\0\0\5salt", b"\0\0\0\0", b"\0\0\0\nSCRAM-SHA-256\0\0"])
+def test_where_channel_binding_is_required_no_other_sign_in_gets_a_reply(tmp_path, tls, asked):
+    def serve(listener):
+        line, _ = listener.accept()
+        line.recv(8)
+        line.sendall(b"S" if tls else b"N")
+        with private_tls(tmp_path)[0].wrap_socket(line, server_side=True) if tls else line as line:
+            line.recv(1000)
+            line.sendall(b"R" + (len(asked) + 4).to_bytes(4) + asked)
+            return line.recv(1000)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        reply = pool.submit(serve, listener)
+        with pytest.raises(StorageError, match="does not use channel binding"):
+            Database(f"postgres://app:hunter2@127.0.0.1:{listener.getsockname()[1]}/db?channel_binding=require").check()
+        assert not reply.result().startswith(b"p")
+
+
 def test_the_settings_name_the_place(monkeypatch):
     address, home = "postgres://app:hunter2@127.0.0.1/db", Path("home")
     with pytest.raises(ConfigError, match="RUNS_URL, which is not set"):

@@ -31,7 +31,7 @@ class ShortAnswer:
 
 def short_answer(question: str, candidates: Sequence[Candidate], encoders: Encoders) -> ShortAnswer:
     best, *others = sorted(candidates, key=lambda candidate: -candidate.chance)
-    if best.chance < _SURE_UNIT or best.unit.kind == "code":
+    if best.chance < _SURE_UNIT or best.unit.kind == "code" or best.features["introduces"]:
         return ShortAnswer()
     likely = [other for other in others if other.chance > _RIVAL_SHARE * best.chance]
     rivals = [other for other in likely if other.features["covers_with_label"] >= best.features["covers_with_label"]]

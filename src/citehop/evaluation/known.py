@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,17 @@ Row = dict[str, Any]
 
 _OTHER_NAMES = {
     "id": "id|question id|qid|no|number|#",
-    "question": "questions?|query|prompt|input|q",
-    "answers": "(?:(?:expected|right|correct|gold|reference) )?answers?|expected|a",
-    "sources": "(?:(?:expected|right|correct|gold) )?(?:sources?|documents?|docs?|files?)(?: ids?)?",
+    "question": "questions?|query|prompt|(?:user )?input|q",
+    "answers": "(?:(?:expected|right|correct|gold|reference|ideal|ground truth) )?answers?|expected|a"
+    "|ground ?truths?|reference|(?:expected|ideal) (?:output|response)",
+    "sources": "(?:(?:expected|right|correct|gold|relevant|source) )?(?:sources?|documents?|docs?|files?)"
+    "(?: ids?| ?names?)?",
     "answerable": "(?:is )?answerable",
     "groups": "groups?",
+}
+_LIKE_A_LABEL = {
+    "answers": re.compile(r"\b(?:answers?|truths?|gold|expected|correct|target|labels?|responses?|outputs?)\b"),
+    "sources": re.compile(r"\b(?:sources?|doc(?:ument)?s?|files?|citations?|references?|pages?|urls?)\b"),
 }
 _TRUTHS = dict.fromkeys(["true", "yes", "y", "1", "x"], True) | dict.fromkeys(["false", "no", "n", "0"], False)
 _FORMULA = r"(?=[\s']*[=+\-@])"
@@ -107,7 +114,7 @@ def _table(text: str) -> Iterator[tuple[int, Row | InputError]]:
             elif any(cells) and reader.line_num == last_line:
                 yield number, InputError(f"line {number} opens a quote that is never closed")
             elif any(cells):
-                yield number, {name: cell for name, cell in zip(header, cells, strict=False) if cell}
+                yield number, {name: cell or None for name, cell in zip_longest(header, cells[: len(header)])}
             number = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {number} is not valid CSV ({error})") from None
@@ -125,7 +132,16 @@ def _header(cells: list[str]) -> list[str]:
         raise InputError("it has no 'answer', 'source' or 'answerable' column, so there is nothing to score against")
     if twice := next((name for name in _OTHER_NAMES if names.count(name) > 1), None):
         raise InputError(f"it has two columns for '{twice}'")
+    _refuse_unread_labels(names)
     return names
+
+
+def _refuse_unread_labels(names: Collection[str]) -> None:
+    """With its labels ignored, any answer would score as correct."""
+    unread = [name for name in names if name not in _OTHER_NAMES]
+    for field, pattern in _LIKE_A_LABEL.items():
+        if (name := next(filter(pattern.search, unread), None)) and field not in names:
+            raise InputError(f"'{name}' looks like a label, and would be ignored. Name it '{field}', or remove it")
 
 
 def _column(heading: str) -> str:
@@ -141,6 +157,7 @@ def _known(given: Row | InputError, number: int) -> Known:
     if "question" not in row:
         raise InputError(f"line {number} has no 'question'")
     try:
+        _refuse_unread_labels([*map(_column, given)])
         caller = {name: _structured(row[name]) for name in ("values",) if name in row}
         caller |= {"user": str(row["user"])} if "user" in row else {}
         caller |= {"groups": _listed(row["groups"], r"[|;,\n]")} if "groups" in row else {}

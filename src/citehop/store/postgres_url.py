@@ -14,11 +14,13 @@ from sqlalchemy.exc import ArgumentError
 from citehop.core.errors import ConfigError, did_you_mean
 
 _SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
-_FROM_ENVIRONMENT = ("password", "sslmode", "sslrootcert", "sslcert", "sslkey")
+_FROM_ENVIRONMENT = ("password", "sslmode", "sslrootcert", "sslcert", "sslkey", "channel_binding")
 _PARAMETERS = (
-    *("host", "port", "user", "dbname", "schema", "connect_timeout", "application_name", "options", "channel_binding"),
+    *("host", "port", "user", "dbname", "schema", "connect_timeout", "application_name", "options"),
     *_FROM_ENVIRONMENT,
 )
+_SCRAM_STEPS = (10, 11, 12, 0)
+"""The protocol's codes for the offer, the challenge, the server's proof and success."""
 _SILENCE_SECONDS = 30
 _MALFORMED = (
     "The store's URL should look like postgresql://user:password@host:5432/database, "
@@ -44,10 +46,17 @@ class PostgresUrl:
         """A driver's connection. Raises OSError or the driver's errors."""
         import pg8000  # type: ignore[import-untyped]
 
+        binding = _ChannelBinding() if self._given.get("channel_binding") == "require" else None
+
         class Connection(pg8000.Connection):  # type: ignore[misc]
             def close(self) -> None:
                 with suppress(pg8000.Error, OSError):  # it is closed all the same, and SQLAlchemy would log this
                     super().close()
+
+            def handle_AUTHENTICATION_REQUEST(self, data: bytes, context: object) -> None:
+                if binding and not binding.allows(data, over_tls=self.channel_binding is not None):
+                    raise pg8000.InterfaceError("the server does not use channel binding, which the URL requires")
+                super().handle_AUTHENTICATION_REQUEST(data, context)
 
         line, given = self._socket(), self._given
         try:
@@ -78,6 +87,18 @@ class PostgresUrl:
         return line
 
 
+class _ChannelBinding:
+    """The driver prefers SCRAM with channel binding, but would follow a server that asks for anything else."""
+
+    def __init__(self) -> None:
+        self._steps = iter(_SCRAM_STEPS)
+
+    def allows(self, request: bytes, over_tls: bool) -> bool:
+        step = int.from_bytes(request[:4])
+        is_offered = step != _SCRAM_STEPS[0] or b"SCRAM-SHA-256-PLUS" in request[4:].split(b"\0")
+        return over_tls and is_offered and step == next(self._steps, None)
+
+
 def _parameters(text: str) -> dict[str, str]:
     try:
         url = sql.make_url(text.strip())
@@ -91,11 +112,14 @@ def _parameters(text: str) -> dict[str, str]:
     if unknown := next((name for name in query if name not in _PARAMETERS), None):
         raise ConfigError(f"The store's URL cannot have '{unknown}'.{did_you_mean(unknown, _PARAMETERS)}")
     parts = {"host": url.host, "port": url.port, "user": url.username, "password": url.password, "dbname": url.database}
-    layers: list[dict[str, Any]] = [{n: os.environ.get(f"PG{n.upper()}") for n in _FROM_ENVIRONMENT}, parts, query]
+    inherited = {name: os.environ.get(f"PG{name.upper().replace('_', '')}") for name in _FROM_ENVIRONMENT}
+    layers: list[dict[str, Any]] = [inherited, parts, query]
     given = {name: str(value) for layer in layers for name, value in layer.items() if value}
     numbers = [given[name] for name in ("port", "connect_timeout") if name in given]
     if not all(re.fullmatch(r"\d{1,5}", number) and int(number) < 65536 for number in numbers):
         raise ConfigError(_MALFORMED)
+    if given.get("channel_binding", "prefer") not in ("disable", "prefer", "require"):
+        raise ConfigError("The channel_binding in the store's URL should be disable, prefer or require.")
     return given
 
 

@@ -10,6 +10,7 @@ from citehop.core.records import Passage
 from citehop.text.blocks import BULLET, CALLOUT, CODE_DIRECTIVE, FENCE, Block, blocks_of
 from citehop.text.markup import plain
 from citehop.text.sentences import Span
+from citehop.text.terms import words
 from citehop.text.units import units_of
 
 _parser = MarkdownIt("commonmark").enable("table")
@@ -67,8 +68,8 @@ def under_heading(passage: Passage, span: Span) -> str:
 
 def heading_of(passage: Passage) -> str:
     """The bold line above an excerpt. A page that says it is no longer in force is marked so."""
-    path = [part for part in (passage.title, *passage.heading.split(" > ")) if part]
-    line = _inert(" › ".join(path).replace("*", r"\*"))
+    path = {"".join(words(part)) or part: part for part in (passage.title, *passage.heading.split(" > ")) if part}
+    line = _inert(" › ".join(path.values()).replace("*", r"\*"))
     if status := retired_status(passage):
         line += f" ({', '.join(filter(None, [status, (passage.date or '')[:10]]))})"
     return _guarded(f"**{line.strip()}**") if line.strip() else ""
@@ -110,7 +111,8 @@ def _lead_ins(passage: Passage, first: Block) -> list[str]:
 def _header_above(passage: Passage, row: Block) -> str:
     headers = [block for block in blocks_of(passage.text) if block.kind == "header" and block.span < row.span]
     header = passage.text[slice(*headers[-1].span)] if headers else passage.table_header
-    return _table_head(header) if "|" in header else ""
+    cells = len(_row(passage.text[slice(*row.span)], None).split(" | "))
+    return _table_head(header if "|" in header else "|" + " |" * cells)  # with none, it would not be drawn as a table
 
 
 def _table_head(header: str) -> str:
