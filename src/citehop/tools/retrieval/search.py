@@ -29,6 +29,8 @@ _FETCHED = 50
 _RERANKED = 20
 _RERANKED_PER_DOCUMENT = 4
 _HIGHLIGHTED = {"ask": 7, "search": 16}
+_READ_FIRST, _FOUND, _LONG_SHOT = 4, 2.0, 0.03
+"""If one of the first few has this logit, a hit with less than this chance is not read."""
 _ENGINE_WEIGHT = 1.0
 _WORTH_SURROUNDING = -7.0
 _NAMED = 4
@@ -92,9 +94,9 @@ class SearchTool:
         if factoid >= FACTOID:
             read = await self._reranked(text, chosen)
         else:
-            read = await self._with_surroundings(text, context, chosen, rest, sources)
-        keys = {hit.key for hit in read}
-        ranked = sorted(read, key=lambda hit: -hit.scores["blend"]) + [hit for hit in rest if hit.key not in keys]
+            read = await self._with_surroundings(text, context, chosen, rest, sources, mode)
+        keys, unread = {hit.key for hit in read}, [*chosen, *rest]
+        ranked = sorted(read, key=lambda hit: -hit.scores["blend"]) + [hit for hit in unread if hit.key not in keys]
         ranked = with_places_kept(ranked, lambda h: (h.source, h.scores["place"]) if "place" in h.scores else None)
         best = top(ranked, k)
         keys = {hit.key for hit in named}
@@ -103,16 +105,20 @@ class SearchTool:
         return replace(output, respelled=text if text != query.text else None)
 
     async def _with_surroundings(
-        self, text: str, context: str, chosen: list[Passage], rest: list[Passage], sources: Sources
+        self, text: str, context: str, chosen: list[Passage], rest: list[Passage], sources: Sources, mode: Mode
     ) -> list[Passage]:
         """The chosen, scored, and with them what stands around the best."""
-        read = await self._highlighted(text, context, chosen)
+        first = _READ_FIRST if mode == "ask" else len(chosen)
+        read = await self._highlighted(text, context, chosen[:first])
+        is_found = any(hit.scores["rerank"] >= _FOUND for hit in read)
+        others = [hit for hit in chosen[first:] if not is_found or hit.scores.get("shortlist", 1) >= _LONG_SHOT]
+        read += await self._highlighted(text, context, others)
         best = max(read, key=lambda hit: hit.scores["blend"], default=None)
         if best is None or best.scores["rerank"] < _WORTH_SURROUNDING:
             return read
         subsections, neighbours = await surroundings(best, sources)
         read[read.index(best)] = best.model_copy(update={"subsections": subsections})
-        listed, seen = {hit.key: hit for hit in rest}, {hit.key for hit in read}
+        listed, seen = {hit.key: hit for hit in (*chosen, *rest)}, {hit.key for hit in read}
         unread = [listed.get(hit.key) or scored(hit, rank=_FETCHED) for hit in neighbours if hit.key not in seen]
         return read + await self._highlighted(text, context, unread)
 
