@@ -146,6 +146,5 @@ def test_no_text_breaks_the_parsers(text):
     assert all(text[slice(*stripped.source_span(at, at + 1))] == c for at, c in enumerate(stripped.text))
 
 
-def test_prose_around_code_is_unwrapped():
-    text = "Run this in\nthe shell:\n```sh\nmake\ntest\n```\nThen wait\na while."
-    assert readable(text) == "Run this in the shell:\n```sh\nmake\ntest\n```\nThen wait a while."
+def test_text_is_made_readable_as_one_line():
+    assert readable("- Run **this** in\nthe [shell](a.md).") == "Run this in the shell."

@@ -20,9 +20,6 @@ _MARKUP = re.compile(
     r"|^#{1,6}[ \t]+|^[ \t]*+\|[ \t:|-]*+$\n?",
     re.MULTILINE,
 )
-
-
-_WRAP = re.compile(r"(?<![\n:|])\n(?![ \t]*+(?:\n|[-+*][ \t]|\d{1,3}[.)][ \t]|\|))")
 _BULLET = re.compile(r"^(?:[-+*>]|\d{1,3}[.)]) ")
 
 
@@ -74,16 +71,6 @@ def word_fields(passage: Passage) -> list[str]:
     return lines
 
 
-def _prose_between_code(source: str) -> str:
-    return re.sub(r"(?<=\S)\n(?=\S)", lambda gap: " " if _WRAP.match(gap.string, gap.start()) else "\n", plain(source))
-
-
 def readable(source: str) -> str:
-    """Source text fit to stand in an answer: no markup or wrapping, but lists, tables and code keep their lines."""
-    if "```" in source:
-        return "```".join(
-            part if at % 2 else _prose_between_code(part) for at, part in enumerate(source.split("```"))
-        ).strip()
-    text = _WRAP.sub(" ", plain(source).strip().replace("\f", " "))
-    lines = [" ".join(line.split()) for line in text.splitlines() if line.strip()]
-    return _BULLET.sub("", lines[0]) if len(lines) == 1 else "\n".join(lines)
+    """As one line, without markup or a leading bullet."""
+    return _BULLET.sub("", " ".join(plain(source).split()))

@@ -7,7 +7,6 @@ from citehop.core.records import Evidence
 from citehop.core.state import RunState
 from citehop.llm.exchange import ToolReply
 from citehop.questions.inquiry import decompose
-from citehop.text.markup import readable
 from citehop.text.sentences import sentences
 from citehop.text.terms import share_found
 
@@ -106,7 +105,7 @@ class Briefing:
         if item.doc_id is None:
             return item.text if len(item.text) <= room else f"{item.text[:room]}… (cut short)"
         fields = "".join(f"\n{name}: {value}"[:200] for name, value in item.fields.items())
-        text = readable(f"{item.table_header}\n{item.text}") + fields
+        text = f"{item.table_header}\n{item.text}".strip() + fields
         if len(text) <= room:
             return text
         pieces = sentences(text)
