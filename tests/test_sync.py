@@ -105,7 +105,7 @@ def test_a_document_with_no_date_has_its_files_and_a_record_keeps_that_of_its_la
 
 def test_a_folder_that_is_out_of_reach_loses_nothing(write, monkeypatch):
     docs, index = write({"a.md": "One.", "locked/b.md": "Two."}), Memory()
-    (docs / "share").symlink_to(drive := write({"c.md": "Three."}, "drive"))
+    (docs / "share").symlink_to(drive := write({"c.md": "Three."}, "docs/..data"))
     sync_into(index, docs)
     shutil.rmtree(drive)
     real = os.scandir
@@ -119,7 +119,7 @@ def test_a_folder_that_is_out_of_reach_loses_nothing(write, monkeypatch):
         patch.setattr(os, "scandir", scan)
         report = sync_into(index, docs)
     assert (sorted(report.failed), report.removed, len(index.texts)) == (["locked", "share"], 0, 3)
-    assert index.stale == {"locked", "share"}
+    assert (index.stale, report.withheld) == ({"locked", "locked/b.md", "share", "share/c.md"}, 2)
     (docs / "share").unlink()
     assert (sync_into(index, docs).removed, index.stale) == (1, set())
 
@@ -179,7 +179,7 @@ parser.read(HTML, File("slow.html", {ENDLESS.data!r}))
     assert (done.returncode, done.stdout) == (-9, b"Once.\n")
 
 
-def test_a_link_is_followed_unless_the_walk_comes_to_its_target_anyway(write):
+def test_a_volumes_links_into_its_store_are_followed(write):
     docs, index = write({"a.md": "One.", "..data/b.md": "Two.", "..data/sub/c.md": "Three."}), Memory()
     for link, target in {"README.md": "a.md", "b.md": "..data/b.md", "sub": "..data/sub", "up": ".."}.items():
         (docs / link).symlink_to(target)

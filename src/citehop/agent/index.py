@@ -1,5 +1,6 @@
 """The embedded index, as users hold it."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from citehop.core.errors import InputError
 from citehop.encoders.suite import shared_embedder
 from citehop.engines.embedded.engine import EmbeddedEngine
 from citehop.engines.embedded.writer import open_writer
-from citehop.ingest.sync import Progress, SyncReport, nothing_to_index, open_source, sync_into
+from citehop.ingest.sync import Progress, SyncReport, nothing_to_index, open_source, sync_into, web_address
 
 
 class Index(EmbeddedEngine):
@@ -49,7 +50,8 @@ class Index(EmbeddedEngine):
         Without `embed`, keywords find the new passages at once, and the next sync gives them their vectors.
         """
         embedder, own = self._embedder if embed else None, (self.home, self._folder)
-        source = open_source(checked_path(path), skip=own)
+        self.withhold_if_missing(checked_path(path))
+        source = open_source(path, skip=own)
         if not source.listing.files and not self._has_source(source.root):
             raise nothing_to_index(source)
         if source.listing.files and embedder:
@@ -58,6 +60,20 @@ class Index(EmbeddedEngine):
             if writer.has_waited:  # by the old listing, it would delete what the other indexer has just added
                 source = open_source(path, skip=own)
             return sync_into(writer, source, groups, progress)
+
+    def withhold_if_missing(self, path: PathLike) -> None:
+        """Raises if this is a source whose folder or file is no longer there. Its documents are kept for its return."""
+        place = os.path.expanduser(path)  # noqa: PTH111  Path's raises for ~$lock.docx
+        if web_address(path) or not place or os.path.exists(place):  # noqa: PTH110  Path's raises for a long name
+            return
+        real = Path(os.path.realpath(place))
+        if name := next((name for name, known in self.source_paths().items() if known == real), None):
+            with open_writer(self._folder, None) as writer:
+                writer.withhold_source(name, "it is no longer there")
+            raise InputError(
+                f"There is no file or folder at {path}. The documents of '{name}' are withheld until it is back and "
+                "indexed again; `citehop remove` takes them out."
+            )
 
     def _has_source(self, root: Path | str) -> bool:
         return (root.resolve() if isinstance(root, Path) else Path(root)) in map(Path, self.source_paths().values())

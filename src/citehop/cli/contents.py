@@ -25,6 +25,7 @@ def show_status(
         access = f"groups {', '.join(source.groups)}" if source.groups else "public"
         held = f"{count(source.documents, 'document')}, {count(source.passages, 'passage')}"
         stale = f", {source.stale:,} stale" if source.stale else ""
+        stale += f" ({source.withheld:,} withheld)" if source.withheld else ""
         show(out, line((source.name, "bold"), f": {held}{stale}; {access}  ", (source.location, "dim")))
         for name, cause in source.failed.items():
             show(out, line(("  failed ", "yellow"), f"{name}: {cause}."))

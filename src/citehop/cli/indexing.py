@@ -19,6 +19,7 @@ from citehop.agent.sources import writable_source
 from citehop.cli.terminal import count, err, line, out, progress, show
 from citehop.core.errors import InputError, did_you_mean
 from citehop.ingest.sync import Location, SyncReport, web_address
+from citehop.ingest.walk import LEAVES
 
 _NOTES_SHOWN = 20
 _HOST = re.compile(r"www\.|[\w.-]+:\d+(/|$)|[\w.-]+\.(com|org|net|io|dev)(/|$)")
@@ -38,6 +39,8 @@ def index_paths(
     if name is not None and (len(paths) > 1 or not isinstance(index, OpenSearch)):
         raise InputError("--as names one path that goes --into OpenSearch or Elasticsearch.")
     for path in paths:
+        if isinstance(index, Index):
+            index.withhold_if_missing(path)
         require(path)
     failed = False
     for path in paths:
@@ -86,12 +89,15 @@ def show_problems(report: SyncReport, path: Location) -> None:
         show(err, line((f"Note: {place(name)}: {note}.", "dim")))
     if len(notes) > _NOTES_SHOWN:
         show(err, line((f"{count(len(notes) - _NOTES_SHOWN, 'more note')} like these not shown.", "dim")))
+    links = [name for name, reason in report.skipped.items() if reason == LEAVES]
+    for name in links[:_NOTES_SHOWN]:
+        show(err, line(("Not followed: ", "yellow"), f"{place(name)} is a {LEAVES}. Index its target as a source."))
     for name, cause in report.failed.items():
         show(err, line(("Not indexed: ", "yellow"), f"{place(name)}: {cause}."))
 
 
 def summary(report: SyncReport) -> Text:
-    counts = {name: getattr(report, name) for name in ("added", "updated", "removed", "unchanged")}
+    counts = {name: getattr(report, name) for name in ("added", "updated", "removed", "withheld", "unchanged")}
     parts = [f"{count(number, 'document')} {name}" for name, number in counts.items() if number] or ["no documents"]
     if report.failed:
         parts.append(f"{count(len(report.failed), 'file')} failed")

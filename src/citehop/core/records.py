@@ -53,7 +53,7 @@ class Message(Record):
 
 
 class Document(Record):
-    """A file or record, as a reader extracted it. `groups` of None means those of its source."""
+    """A file or record, as a reader extracted it. A reader needs one of its `groups`, and one of its source's."""
 
     doc_id: str
     text: str
@@ -101,7 +101,7 @@ class Passage(Record):
     date: str | None = None
     """When its document was last changed, in ISO 8601."""
     stale: bool = False
-    """Its file has changed since, and can no longer be read."""
+    """It may be out of date: the last sync could not read its file or page."""
     subsections: tuple[str, ...] = ()
     """The headings that follow it within its section, where a search has looked them up."""
     fields: dict[str, JsonValue] = {}

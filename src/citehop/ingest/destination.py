@@ -17,7 +17,7 @@ class Destination(Protocol):
         """The file and digest of each document, by id."""
 
     def stamp_file(self, source: str, name: str, stamp: str, error: str | None = None) -> None:
-        """With an `error`, the file's documents are stale."""
+        """With an `error`, the file's documents are stale. With a stamp that starts with WITHHELD, nobody sees them."""
 
     def forget_files(self, source: str, names: Iterable[str]) -> None: ...
 

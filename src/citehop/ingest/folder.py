@@ -7,10 +7,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from citehop.core.errors import InputError
 from citehop.ingest import limits
 from citehop.ingest.readers.formats import Format, format_of
 from citehop.ingest.readers.reading import File
-from citehop.ingest.source import Fetched
+from citehop.ingest.source import Denied, Fetched
 from citehop.ingest.walk import list_files
 
 _CLOCK_GRAIN_NS = 2_000_000_000
@@ -39,7 +40,10 @@ class Folder:
     def fetch(self, name: str, stamp: str) -> Fetched:
         path = Path(self.listing.files[name])
         status = path.stat()
-        limits.check_size(status.st_size, _format(name).largest)
+        try:
+            limits.check_size(status.st_size, _format(name).largest)
+        except InputError as error:
+            raise Denied(str(error)) from None  # unread, it may name any groups
         # A file this fresh could change again within the clock's grain and keep its stamp.
         settled = abs(time.time_ns() - status.st_mtime_ns) > _CLOCK_GRAIN_NS
         stamp, date = ("" if settled else "fresh:") + self._stamp(name, status), None

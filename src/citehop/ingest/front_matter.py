@@ -13,6 +13,7 @@ import yaml
 from pydantic import JsonValue
 
 from citehop.core.errors import InputError
+from citehop.ingest.access import CONTAINERS, given_groups
 
 _YAML = re.compile(r"---[ \t]*\r?\n(?=(?:[ \t]*(?:#.*)?\r?\n){0,5}[\w-]+:)((?s:.{0,5000}?))\r?\n---[ \t]*(?:\r?\n|\Z)")
 _TOML = re.compile(r"\+\+\+[ \t]*\r?\n(.{0,5000}?)\r?\n\+\+\+[ \t]*(?:\r?\n|\Z)", re.DOTALL)
@@ -22,6 +23,7 @@ _NEXT_TOML_KEY = re.compile(r"\n(?=[\w\"'][^=\n]*=)")
 _TOML_TABLE = re.compile(r"^\[\[?[\w.-]+\]", re.MULTILINE)
 _FENCED = re.compile(r"\s*+(---|\+\+\+)[ \t]*\r?\n(.*?)\n(?:\1|\.\.\.)", re.DOTALL)
 _GROUPS = re.compile(r"^[\"']?groups[\"']?[ \t]*[:=]", re.IGNORECASE | re.MULTILINE)
+_GROUPS_AT_ANY_DEPTH = re.compile(r"(?im)(?:^[ \t]*+|[{,] ?|\.)[\"']?groups[\"']?[ \t]*[:=]")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.\d+)?")
 
 
@@ -39,10 +41,12 @@ def typed_values(text: str) -> dict[str, Any]:
     elif front := _TOML.match(text):
         entries, parse = _NEXT_TOML_KEY.split(_TOML_TABLE.split(front[1])[0]), _parse_toml
     else:
-        if (unread := _FENCED.match(text)) and _GROUPS.search(unread[2]):  # read as text, it would be public
+        if (unread := _FENCED.match(text)) and _GROUPS_AT_ANY_DEPTH.search(
+            unread[2]
+        ):  # read as text, it would be public
             raise InputError('it has "groups" in front matter that is too long or does not start with a plain key')
         return {}
-    if len(_GROUPS.findall(front[1])) > 1:
+    if len(_GROUPS.findall(_TOML_TABLE.split(front[1])[0])) > 1:
         raise InputError('its front matter has "groups" twice')
     if (values := parse(front[1])) is not None:
         return values
@@ -52,6 +56,8 @@ def typed_values(text: str) -> dict[str, Any]:
         if parsed is None and _GROUPS.search(entry):
             raise InputError('its front matter has "groups" that are not a list of names')
         values |= parsed or _as_written(entry)
+    if _GROUPS_AT_ANY_DEPTH.search(front[1]) and not given_groups(values):
+        raise InputError('its front matter has "groups" in a part that cannot be read')
     return values
 
 
@@ -93,9 +99,13 @@ def _parse_yaml(source: str) -> dict[str, Any] | None:
     return None
 
 
-def _yaml_entries(root: yaml.MappingNode) -> Iterator[tuple[str, object]]:
+def _yaml_entries(root: yaml.MappingNode, is_top: bool = True) -> Iterator[tuple[str, object]]:
     for key, node in root.value:
-        if isinstance(key, yaml.ScalarNode):
+        if not isinstance(key, yaml.ScalarNode):
+            continue
+        if is_top and isinstance(node, yaml.MappingNode) and key.value.lower() in CONTAINERS:
+            yield key.value, dict(_yaml_entries(node, is_top=False))
+        else:
             is_list = isinstance(node, yaml.SequenceNode)
             yield key.value, [_yaml_scalar(item) for item in node.value] if is_list else _yaml_scalar(node)
 

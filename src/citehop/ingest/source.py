@@ -19,6 +19,10 @@ class Listing:
     unsupported: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """Left out on purpose, with the reason."""
+    is_outage: bool = False
+    """What is not listed is most likely still there, and as open as it was, as when a site is down."""
+    gone: set[str] = field(default_factory=set)
+    """Not listed, because the source said that they are gone for good."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +35,16 @@ class Fetched:
     """For documents that state none."""
 
 
+class NotFound(InputError):
+    """A page that is still listed, but that its site does not have now."""
+
+
 class Gone(InputError):
-    """A page that is still listed, but that its site no longer has."""
+    """A page that its site has taken away for good."""
+
+
+class Denied(InputError):
+    """A file or page that may no longer be open to those who could read it."""
 
 
 class Source(Protocol):

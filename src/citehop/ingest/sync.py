@@ -4,28 +4,35 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.engines.groups import group_names
+from citehop.engines.withholding import OUT_OF_REACH, WITHHELD
+from citehop.ingest.access import mentions_groups
 from citehop.ingest.chunking import split
 from citehop.ingest.destination import Destination
 from citehop.ingest.field_notes import field_notes
 from citehop.ingest.folder import Folder
 from citehop.ingest.limits import check_repetition, check_shape
-from citehop.ingest.readers.formats import SUPPORTED
+from citehop.ingest.readers.formats import JSON_LINES, SUPPORTED
 from citehop.ingest.readers.isolation import Parser
 from citehop.ingest.readers.reading import Skipped
-from citehop.ingest.source import Fetched, Gone, Source
+from citehop.ingest.readers.records import records_by_line
+from citehop.ingest.source import Denied, Fetched, Gone, NotFound, Source
 from citehop.ingest.web.sitemaps import lists_pages
 
 Location = str | os.PathLike[str]
 Progress = Callable[[float, float], None]
 """Told how much is done, and of how much."""
+
+_MASKED = "m"
+"""Starts the digest of a document that was read with its secrets masked and its hidden cells left out."""
 
 
 @dataclass
@@ -38,12 +45,14 @@ class SyncReport:
     unchanged: int = 0
     removed: int = 0
     failed: dict[str, str] = field(default_factory=dict)
-    """The cause, by file. A file that failed keeps the version that was last indexed."""
+    """The cause, by file. A file that failed keeps the version that was last indexed, as stale or withheld."""
     unsupported: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """Files left out on purpose, with the reason."""
     notes: dict[str, list[str]] = field(default_factory=dict)
     """What was left out or guessed in the files that this sync read."""
+    withheld: int = 0
+    """Kept, but shown to nobody until their files can be read again."""
 
 
 def web_address(location: Location) -> str | None:
@@ -92,7 +101,13 @@ class _Sync:
             self._held[file].append(doc_id)
         self._seen: dict[str, str] = {}
         """The file that each document is now known to stand in."""
-        self._gone: set[str] = set()
+        self._gone = set(self._listing.gone)
+        """Files whose documents are to be removed."""
+        self._not_found: set[str] = set()
+        """The same, unless most of the source is missing."""
+        self._withheld: set[str] = set()
+        self._restricted: set[str] = set()
+        """Records of a file that failed, which are removed because they may have other groups now."""
         self._shrunk: dict[str, str] = {}
         """The stamps of files that lost records. Given before those are removed, a kill would leave them for good."""
         self._report = SyncReport(self._name, unsupported=self._listing.unsupported, skipped=self._listing.skipped)
@@ -112,6 +127,7 @@ class _Sync:
         for name, stamp in self._shrunk.items():
             self._destination.stamp_file(self._name, name, stamp)
         self._destination.commit()
+        self._report.withheld = sum(file in self._withheld for file in self._seen.values())
         return self._report
 
     def _update(self, name: str, progress: Callable[[float], None] | None) -> None:
@@ -129,14 +145,7 @@ class _Sync:
             if clash := next((document.doc_id for document in documents if document.doc_id in self._seen), None):
                 raise InputError(f"the id '{clash}' is also used in {self._seen[clash]}")
         except (InputError, OSError) as error:
-            if isinstance(error, Gone | Skipped) and not fetched:
-                self._gone.add(name)
-            if isinstance(error, Skipped):
-                self._report.skipped[name] = str(error)
-                self._destination.stamp_file(self._name, name, "")
-            else:
-                self._report.failed[name] = getattr(error, "strerror", None) or str(error)
-                self._destination.stamp_file(self._name, name, "", self._report.failed[name])
+            self._note_failure(name, error, fetched)
             return
         for count, document in enumerate(documents, 1):
             self._store(document, fetched)
@@ -150,12 +159,56 @@ class _Sync:
         else:
             self._shrunk[name] = fetched.stamp
 
+    def _note_failure(self, name: str, error: InputError | OSError, fetched: Fetched | None) -> None:
+        if isinstance(error, Gone):
+            self._gone.add(name)
+        elif isinstance(error, NotFound | Skipped) and not fetched:
+            self._not_found.add(name)
+        if isinstance(error, Skipped):
+            self._report.skipped[name] = str(error)
+            self._destination.stamp_file(self._name, name, "")
+            return
+        self._report.failed[name] = getattr(error, "strerror", None) or str(error)
+        in_doubt = self._doubt_access(fetched) if fetched else isinstance(error, Denied | NotFound | OSError)
+        self._mark(name, self._report.failed[name], withhold=in_doubt)
+
+    def _doubt_access(self, fetched: Fetched) -> bool:
+        """Whether all of a file that failed may have other groups now. Of JSONL, it notes just the records that may."""
+        file = fetched.file
+        if not self._held.get(file.name):
+            return False
+        if fetched.format.reader.startswith("workbook."):  # zipped, so its columns cannot be seen
+            return self._held_records(file.name)
+        if not mentions_groups(file.data):
+            return False
+        if fetched.format != JSON_LINES:
+            return True
+        try:
+            lines = list(records_by_line(file))
+        except InputError:
+            return True
+        held, read = set(self._held[file.name]), [record for record in lines if record]
+        if not read:
+            return True
+        for record in (record for record in read if record.groups and record.doc_id in held):
+            if self._known[record.doc_id][1] != _digest(record, fetched):
+                self._restricted.add(record.doc_id)
+        if len(read) < len(lines):
+            self._restricted |= held - {record.doc_id for record in read}
+        return False
+
+    def _mark(self, file: str, cause: str, withhold: bool) -> None:
+        """Its documents become stale, or withheld. What is withheld stays so until the file has been read."""
+        stamp, held = self._stamps.get(file, ""), self._held.get(file, [])
+        may_hold_secrets = not all(self._known[doc_id][1].startswith(_MASKED) for doc_id in held)
+        if held and (withhold or may_hold_secrets or stamp.startswith(WITHHELD)):
+            self._withheld.add(file)
+            self._destination.stamp_file(self._name, file, WITHHELD + stamp.removeprefix(WITHHELD), cause)
+        else:
+            self._destination.stamp_file(self._name, file, "", cause)
+
     def _store(self, document: Document, fetched: Fetched) -> None:
-        file, known = fetched.file.name, self._known.get(document.doc_id)
-        # A record keeps the date of its own last change: one line added to a file does not renew the rest.
-        day = (fetched.date or "")[:10] if document.doc_id == file and not document.date else ""
-        content = f"{fetched.format.version}{day}{document.model_dump_json()}"
-        digest = hashlib.sha256(content.encode()).hexdigest()[:32]
+        file, known, digest = fetched.file.name, self._known.get(document.doc_id), _digest(document, fetched)
         self._seen[document.doc_id] = file
         if known == (file, digest):
             self._report.unchanged += 1
@@ -169,28 +222,52 @@ class _Sync:
         return any(doc_id != file for doc_id in self._held.get(file, []))
 
     def _keep(self, file: str) -> int:
-        held = self._held.get(file, [])
-        self._seen |= dict.fromkeys(held, file)
+        held = [doc_id for doc_id in self._held.get(file, []) if doc_id not in self._restricted]
+        for doc_id in held:
+            self._seen.setdefault(doc_id, file)
         return len(held)
 
     def _remove_missing(self) -> None:
         failed, listed = self._report.failed, self._listing.files
-        if not listed and self._known:
-            failed.setdefault(".", "it has no readable files now (unmounted?), so nothing was removed")
         missing = (self._held.keys() | self._stamps.keys()) - listed.keys()
-        unknown = self._listing.unreadable | self._source.out_of_reach(missing & self._held.keys(), self._stamps)
-        failed |= {} if "." in failed else unknown
+        unreached = self._out_of_reach((missing & self._held.keys()) - self._gone)
+        for file in unreached:
+            self._mark(file, failed.get(file, OUT_OF_REACH), withhold=not self._listing.is_outage)
         # A site that has lost most of its pages is more likely broken than emptied.
-        is_broken = 2 * len(self._gone & self._held.keys()) > len(self._held)
-        if is_broken:
+        if 2 * len(lost := self._not_found & self._held.keys()) > len(self._held):
             failed.setdefault(".", "most of its pages are gone or cannot be read, so none of them was removed")
-        folders = tuple(f"{folder}/" for folder in unknown)
-        hidden = {name for name in missing if not listed or "." in unknown or f"{name}/".startswith(folders)}
-        for file in hidden | (self._gone if is_broken else set()) | (failed.keys() - self._gone):
+            for file in lost:
+                self._mark(file, failed.get(file, OUT_OF_REACH), withhold=True)
+                self._keep(file)
+        for file in unreached | (failed.keys() - self._gone - self._not_found):
             self._keep(file)
         for doc_id in self._known.keys() - self._seen.keys():
             self._destination.delete(self._name, doc_id)
             self._report.removed += 1
-        self._destination.forget_files(self._name, missing - (hidden & self._held.keys()) - failed.keys())
-        for place in failed.keys() - listed.keys():  # so that `status` tells of folders and of the site too
+        self._destination.forget_files(self._name, missing - unreached - failed.keys())
+        for place in failed.keys() - listed.keys() - unreached:  # so that `status` tells of folders and of the site too
             self._destination.stamp_file(self._name, place, "", failed[place])
+
+    def _out_of_reach(self, missing: set[str]) -> set[str]:
+        """Those of the files that are no longer listed which may not have been deleted. It reports why."""
+        failed, listing = self._report.failed, self._listing
+        missing = {name for name in missing if not _is_within(name, listing.skipped)}
+        if missing and not listing.files:
+            failed.setdefault(".", "it has no readable files now (unmounted?), so nothing was removed")
+            return missing
+        unknown = listing.unreadable | self._source.out_of_reach(missing, self._stamps)
+        failed |= {} if "." in failed else unknown
+        return missing if "." in unknown else {name for name in missing if _is_within(name, unknown)}
+
+
+def _is_within(name: str, places: Mapping[str, str]) -> bool:
+    """Whether it is one of these files, or under one of these folders."""
+    paths = accumulate(name.split("/"), "{}/{}".format)
+    return any(path in places or f"{path}/" in places for path in paths)
+
+
+def _digest(document: Document, fetched: Fetched) -> str:
+    # A record keeps the date of its own last change: one line added to a file does not renew the rest.
+    day = (fetched.date or "")[:10] if document.doc_id == fetched.file.name and not document.date else ""
+    content = f"{fetched.format.version}{day}{document.model_dump_json()}"
+    return _MASKED + hashlib.sha256(content.encode()).hexdigest()[:32]

@@ -9,6 +9,9 @@ from citehop.ingest.ignoring import IGNORE_FILES, TOOL_FOLDER_MARKS, Rules, is_u
 from citehop.ingest.readers.formats import SUPPORTED, format_of
 from citehop.ingest.source import Listing
 
+LEAVES = "link that leaves the source"
+_TO_UNREAD = "link to a hidden or unsupported file"
+
 
 def list_files(root: Path, skip: Sequence[Path]) -> Listing:
     """A file that is asked for by name is read, whatever would ignore it. `skip` are citehop's own folders."""
@@ -49,9 +52,16 @@ def _list_folder(
             raise InputError(f"its {name} cannot be read") from None
     subfolders = []
     for base, entry in sorted(entries.items()):
-        if is_unseen(base) or not (kind := _kind(entry)) or (entry.is_symlink() and _is_alias(Path(entry), root)):
+        if is_unseen(base):
             continue
+        kind = _kind(entry)
         name = prefix + _spelled(base) + "/" * (kind == "folder")
+        if entry.is_symlink() and not _is_stored_behind(target := Path(os.path.realpath(entry)), root):
+            if reason := _why_not_followed(target, root):
+                listing.skipped[name] = "ignored" if rules.ignore(name) else reason
+            continue
+        if not kind:
+            continue
         if rules.ignore(name):
             listing.skipped[name] = "ignored"
         elif kind == "folder":
@@ -65,12 +75,20 @@ def _list_folder(
     return subfolders
 
 
-def _is_alias(link: Path, root: Path) -> bool:
-    """It leads to what the walk comes to anyway. Hidden folders are not walked, and volumes link into them."""
-    real = link.resolve()
-    if not real.is_relative_to(root):
-        return root.is_relative_to(real)
-    return not any(map(is_unseen, real.relative_to(root).parts)) and bool(real.is_dir() or format_of(real.name))
+def _is_stored_behind(target: Path, root: Path) -> bool:
+    """Kubernetes volumes and git-annex keep a folder's own files in a hidden store, and show them as links."""
+    parts = target.relative_to(root).parts if target.is_relative_to(root) else ()
+    if parts[:3] == (".git", "annex", "objects"):
+        return True
+    return bool(parts) and parts[0].startswith("..") and not any(map(is_unseen, parts[1:]))
+
+
+def _why_not_followed(target: Path, root: Path) -> str | None:
+    """None where the walk comes to the target anyway."""
+    if not target.is_relative_to(root):
+        return LEAVES
+    is_hidden = any(map(is_unseen, target.relative_to(root).parts))
+    return _TO_UNREAD if is_hidden or not (os.path.isdir(target) or format_of(target.name)) else None  # noqa: PTH112
 
 
 def _spelled(name: str) -> str:

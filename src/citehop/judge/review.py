@@ -26,6 +26,7 @@ from citehop.text.terms import share_found, term_set
 HIGH = 0.8
 """Answers from here up to 1 are right about nine times in ten."""
 _UNCALIBRATED_CEILING = 0.79
+STALE = "is stale: its latest version could not be read, so this may be out of date"
 _UNADDRESSED = "the answer does not address this"
 
 
@@ -47,6 +48,7 @@ def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: f
     for status, chance in weighed:
         if chance.probability < threshold or status.state == "conflict":
             gaps += _gaps(status, state, "confidence is too low" if checked.gives(status.finding) else _UNADDRESSED)
+    gaps += checked.stale_gaps()
     chances = [chance for _, chance in weighed]
     if found := state.verdict.finding:
         chances.append(checked.refitted(_Chance(found.probability), state.request.question, found))
@@ -84,6 +86,14 @@ class _Checked:
     def gives(self, finding: Finding | None) -> bool:
         """Whether the draft gives the judge's own reading, to which the fitted probability applies."""
         return bool(finding and finding not in self._asserted and claims_giving(finding, self._texts, self._state))
+
+    def stale_gaps(self) -> list[Gap]:
+        """One for each document that the draft rests on and that may be out of date, even if it only led there."""
+        by_handle = self._state.evidence
+        cited = [by_handle[one.evidence] for one in self._quoted if one.evidence in by_handle]
+        leads = [by_handle[item.lead.evidence] for item in cited if item.lead and item.lead.evidence in by_handle]
+        names = dict.fromkeys(item.doc_id or item.source for item in (*cited, *leads) if item.stale)
+        return [Gap(need=self._state.request.question, reason=f"{name} {STALE}") for name in names]
 
     def chance(self, status: NeedStatus) -> _Chance:
         """That the draft answers this need rightly."""

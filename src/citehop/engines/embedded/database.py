@@ -17,9 +17,12 @@ from pydantic import JsonValue
 from citehop.core.errors import ConfigError, StorageError
 from citehop.core.records import Passage
 from citehop.encoders.embedder import Embedder
+from citehop.engines.embedded.damage import database_damage, is_database_damage
 
 FORMAT = 2
 FILE = "index.db"
+_LARGEST_CHECKED = 256 << 20
+"""Checking a larger one whole would take longer than most syncs. Its damage is noticed where it is read."""
 
 _SCHEMA = """
 CREATE TABLE state (epoch, generation, next_slot, dimensions, embedder, fingerprint, embedded, language);
@@ -77,6 +80,8 @@ def storage_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:
+        if is_database_damage(error):
+            raise database_damage(folder, f"{FILE} cannot be read ({error})") from error
         raise StorageError(f"Cannot use the index in {folder}: {error}.") from error
 
 
@@ -118,6 +123,9 @@ def stamp_of(file: Path) -> tuple[int, int, int] | None:
 
 def connect(folder: Path, *, create: bool = False, immutable: bool = False) -> sqlite3.Connection | None:
     """None where there is no index yet. Only the holder of the write lock may `create` one."""
+    # Starting afresh here would forget which sources are restricted.
+    if any(folder.glob("derived-*")) and not (stamp_of(folder / FILE) or (0,))[0]:
+        raise database_damage(folder, f"{FILE} is missing or empty")
     if not create and not (folder / FILE).is_file():
         return None
     place = f"{(folder / FILE).as_uri()}?immutable=1" if immutable else folder / FILE
@@ -139,6 +147,13 @@ def connect(folder: Path, *, create: bool = False, immutable: bool = False) -> s
         db.close()
         raise
     return db
+
+
+def check_whole(folder: Path, db: sqlite3.Connection) -> None:
+    if (folder / FILE).stat().st_size > _LARGEST_CHECKED:
+        return
+    if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        raise database_damage(folder, f"{FILE} fails SQLite's check")
 
 
 def _compare_in_any_case(one: str, other: str) -> int:

@@ -13,6 +13,7 @@ from citehop.core.engine import Capabilities, Facet, Filter, Query, Sort
 from citehop.core.errors import StorageError
 from citehop.core.records import Caller, Passage
 from citehop.encoders.embedder import Embedder
+from citehop.engines.embedded.damage import DerivedDamage
 from citehop.engines.embedded.database import SELECT_PASSAGES, Overtaken, PassageReader, read_state, reading
 from citehop.engines.embedded.selection import selection
 from citehop.engines.embedded.snapshot import Snapshot
@@ -120,10 +121,14 @@ class EmbeddedEngine:
             with suppress(Overtaken), reading(self._folder) as db:
                 if db is None or not read_state(db).next_slot:
                     return []
-                if snapshot := self._snapshot_of(db, repair=attempt > 0 and os.access(self._folder, os.W_OK)):
-                    return read(db, snapshot)
+                if snapshot := self._snapshot_of(db, repair=attempt > 0):
+                    try:
+                        return read(db, snapshot)
+                    except DerivedDamage:
+                        self._snapshot = None
+                        self._repair()
         raise StorageError(
-            f"The keyword and vector files in {self._folder} cannot be opened or rebuilt. "
+            f"The keyword and vector files in {self._folder} are damaged or cannot be opened, and cannot be rebuilt. "
             "Where it is read-only, they must be whole and readable, and a temporary folder must be writable."
         )
 
@@ -141,12 +146,16 @@ class EmbeddedEngine:
             if latest is None or read_state(latest) != state:
                 return None
         if snapshot is None and repair:
-            from citehop.engines.embedded.writer import open_writer
-
-            with open_writer(self._folder, None):
-                pass  # opening it rebuilds them
+            self._repair()
         self._snapshot = snapshot
         return snapshot
+
+    def _repair(self) -> None:
+        from citehop.engines.embedded.writer import open_writer
+
+        if os.access(self._folder, os.W_OK):
+            with open_writer(self._folder, None):
+                pass  # opening it rebuilds the derived files
 
     def _rank(self, db: sqlite3.Connection, snapshot: Snapshot, query: Query, caller: Caller) -> Scores:
         condition, parameters = selection(caller.groups, query.filters, query.since)

@@ -10,10 +10,9 @@ import numpy as np
 import tantivy
 from numpy.typing import NDArray
 
+from citehop.engines.embedded.damage import DerivedDamage, check_segments, panics_as_damage
 from citehop.text.terms import terms
 
-MANIFEST = "keywords/meta.json"
-"""Replaced at each commit."""
 _FEW_ALLOWED = 2000
 
 
@@ -63,8 +62,10 @@ class KeywordWriter:
                 shutil.copymode(self._folder / ".tantivy-writer.lock", manifest)
 
 
+@panics_as_damage()
 def _searcher(folder: Path) -> tantivy.Searcher:
     index = tantivy.Index.open(str(folder))
+    tantivy.Index(_SCHEMA, str(folder))  # which refuses a manifest with any other schema
     index.config_reader("manual")
     return index.searcher()
 
@@ -74,6 +75,7 @@ class KeywordReader:
 
     def __init__(self, folder: Path, language: str) -> None:
         self._language = language
+        check_segments(folder / "keywords")
         try:
             self._searcher = _searcher(folder / "keywords")
         except ValueError:
@@ -100,8 +102,12 @@ class KeywordReader:
             query = query_of.boolean_query([(must, query), (must, query_of.const_score_query(only, 0.0))])
         limit = k if count >= len(self) else 2 * k
         while True:
-            hits = self._searcher.search(query, limit, count=False).hits
-            slots = self._searcher.fast_field_values("slot", [address for _, address in hits])
+            try:
+                with panics_as_damage():
+                    hits = self._searcher.search(query, limit, count=False).hits
+                    slots = self._searcher.fast_field_values("slot", [address for _, address in hits])
+            except ValueError as error:
+                raise DerivedDamage(str(error)) from None
             found = [
                 (int(slot), float(score))
                 for slot, (score, _) in zip(slots, hits, strict=True)

@@ -6,13 +6,15 @@ from datetime import date
 from typing import Any
 
 from citehop.core.engine import Filter, check_filter_count
+from citehop.engines.withholding import WITHHELD
 
 _OPERATORS = {"eq": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _OPEN_TO_CALLER = """({0}.groups = '[]' OR EXISTS (
     SELECT 1 FROM json_each({0}.groups) WHERE value IN (SELECT value FROM json_each(?))))"""
-_VISIBLE = f"""CASE WHEN documents.groups IS NULL
-    THEN documents.source IN (SELECT name FROM sources WHERE {_OPEN_TO_CALLER.format("sources")})
-    ELSE {_OPEN_TO_CALLER.format("documents")} END"""
+IS_WITHHELD = f"""EXISTS (
+    SELECT 1 FROM files WHERE files.source = documents.source AND files.name = file AND stamp GLOB '{WITHHELD}*')"""
+_VISIBLE = f"""documents.source IN (SELECT name FROM sources WHERE {_OPEN_TO_CALLER.format("sources")})
+    AND (documents.groups IS NULL OR {_OPEN_TO_CALLER.format("documents")}) AND NOT {IS_WITHHELD}"""
 _FIELD_ITEMS = """json_each(documents.fields) AS field,
     json_each(CASE field.type WHEN 'array' THEN field.value ELSE json_array(field.value) END) AS item"""
 

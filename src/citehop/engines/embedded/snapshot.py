@@ -1,7 +1,9 @@
 """The derived files as of one commit."""
 
+import os
 import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -9,46 +11,77 @@ import numpy as np
 from numpy.typing import NDArray
 
 from citehop.core.engine import Facet
-from citehop.engines.embedded.database import State, read_state, stamp_of
+from citehop.engines.embedded.database import State, read_state
 from citehop.engines.embedded.facets import facets
-from citehop.engines.embedded.keywords import MANIFEST, KeywordReader
-from citehop.engines.embedded.vectors import VectorReader
+from citehop.engines.embedded.keywords import KeywordReader
+from citehop.engines.embedded.vectors import VectorReader, checksums_of, has_checksums
 
 T = TypeVar("T")
 
 _MOST_KEPT = 64
+ROWS_AT_ONCE = 32_768
 
 
 def derived_folder(folder: Path, state: State) -> Path:
     return folder / f"derived-{state.epoch}"
 
 
+def stored_vectors(db: sqlite3.Connection, start: int, end: int) -> NDArray[np.float32]:
+    """Those of these slots, from SQLite. A dead slot gets zeros."""
+    rows = np.zeros((end - start, read_state(db).dimensions), np.float32)
+    stored = "SELECT slot, vector FROM passages JOIN vectors USING (digest) WHERE slot >= ? AND slot < ?"
+    for slot, vector in db.execute(stored, (start, end)):
+        rows[slot - start] = np.frombuffer(vector, np.float32)
+    return rows
+
+
+def _file_stamps(derived: Path) -> dict[str, tuple[int, int, int]]:
+    """Something in these changes whenever a derived file is written to, replaced or deleted."""
+    stamps = {}
+    for folder in (derived, derived / "keywords"):
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_file() and not entry.name.startswith("."):  # tantivy's locks come and go with any reader
+                    status = entry.stat()
+                    stamps[entry.name] = status.st_size, status.st_ctime_ns, status.st_ino
+    return stamps
+
+
 class Snapshot:
     """Raises OSError or ValueError if the derived files are missing, damaged or behind SQLite."""
 
-    def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
+    def __init__(self, folder: Path, db: sqlite3.Connection, thorough: bool = False) -> None:
+        """`thorough` also checks now what a search would check only when it reads it."""
         self.state = read_state(db)
-        derived, embedded = derived_folder(folder, self.state), self.state.embedded
-        self._manifest, self._stamp = derived / MANIFEST, stamp_of(derived / MANIFEST)
-        self.keywords = KeywordReader(derived, self.state.language)
-        self.vectors = (
-            VectorReader(derived, embedded, self.state.dimensions) if embedded * self.state.dimensions else None
-        )
+        self._derived = derived_folder(folder, self.state)
+        self._stamps = _file_stamps(self._derived)
+        self._kept: dict[str, Any] = {}
+        self.keywords = KeywordReader(self._derived, self.state.language)
         if len(self.keywords) < db.execute("SELECT count(*) FROM passages").fetchone()[0]:
             raise ValueError("the keyword index lacks passages")
-        self._kept: dict[str, Any] = {}
+        self.vectors = self._checked_vectors(db, thorough) if self.state.embedded * self.state.dimensions else None
+
+    def _checked_vectors(self, db: sqlite3.Connection, thorough: bool) -> VectorReader:
+        """Without a file of checksums, a search works them out from SQLite, and a writer rebuilds the files."""
+        embedded, checksums = self.state.embedded, None
+        if not thorough and not has_checksums(self._derived):
+            ranges = [(start, min(start + ROWS_AT_ONCE, embedded)) for start in range(0, embedded, ROWS_AT_ONCE)]
+            checksums = np.concatenate([checksums_of(start, stored_vectors(db, start, end)) for start, end in ranges])
+        vectors = VectorReader(self._derived, embedded, self.state.dimensions, checksums)
+        vectors.check(np.flatnonzero(self.allowed(db, "TRUE", [])[:embedded]), thorough)
+        return vectors
 
     @classmethod
-    def is_whole(cls, folder: Path, db: sqlite3.Connection) -> bool:
+    def is_whole(cls, folder: Path, db: sqlite3.Connection, thorough: bool) -> bool:
         try:
-            cls(folder, db)
+            cls(folder, db, thorough)
         except (OSError, ValueError):
             return False
         return True
 
     def is_of(self, state: State) -> bool:
         """An index that was built anew in the same place can reach the same state with other contents."""
-        return state == self.state and stamp_of(self._manifest) == self._stamp
+        return state == self.state and _file_stamps(self._derived) == self._stamps
 
     def allowed(self, db: sqlite3.Connection, condition: str, parameters: list[Any]) -> NDArray[np.bool_]:
         """Which slots are live and belong to a document that meets the condition."""

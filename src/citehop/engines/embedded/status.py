@@ -6,7 +6,10 @@ from collections.abc import Sequence
 
 from citehop.core.records import Record
 from citehop.engines.embedded.database import read_state
-from citehop.engines.embedded.selection import selection
+from citehop.engines.embedded.selection import IS_WITHHELD, selection
+from citehop.engines.withholding import OUT_OF_REACH
+
+_HAS_FAILED = "(source, file) IN (SELECT source, name FROM files WHERE error NOTNULL)"
 
 
 class SourceStatus(Record):
@@ -19,6 +22,8 @@ class SourceStatus(Record):
     """Documents that are kept from before their file stopped being readable."""
     failed: dict[str, str]
     """The cause, by file."""
+    withheld: int = 0
+    """Those of the stale documents that nobody is shown, as they may have been deleted or restricted."""
 
 
 class IndexStatus(Record):
@@ -35,14 +40,15 @@ def read_status(db: sqlite3.Connection, groups: Sequence[str] | None) -> IndexSt
     """With `groups`, only what a caller in them can see. That leaves out failures, whose access is not known."""
     state, (visible, parameters) = read_state(db), ("TRUE", []) if groups is None else selection(groups)
     counted = f"""SELECT source, count(DISTINCT id), count(slot), count(CASE WHEN slot >= ? THEN 1 END),
-            count(DISTINCT CASE WHEN (source, file) IN (SELECT source, name FROM files WHERE error NOTNULL) THEN id END)
+            count(DISTINCT CASE WHEN {_HAS_FAILED} THEN id END),
+            count(DISTINCT CASE WHEN {IS_WITHHELD} THEN id END)
         FROM documents LEFT JOIN passages ON document = id WHERE {visible} GROUP BY source"""
     counts = {row[0]: row[1:] for row in db.execute(counted, [state.embedded, *parameters])}
     sources = []
     for name, location, access in db.execute("SELECT name, path, groups FROM sources ORDER BY name").fetchall():
         if groups is None or name in counts:
-            documents, passages, _, stale = counts.get(name, (0, 0, 0, 0))
-            errors = db.execute("SELECT name, error FROM files WHERE source = ? AND error NOTNULL", [name])
+            documents, passages, _, stale, withheld = counts.get(name, (0, 0, 0, 0, 0))
+            errors = db.execute("SELECT name, error FROM files WHERE source = ? AND error != ?", [name, OUT_OF_REACH])
             sources.append(
                 SourceStatus(
                     name=name,
@@ -51,6 +57,7 @@ def read_status(db: sqlite3.Connection, groups: Sequence[str] | None) -> IndexSt
                     documents=documents,
                     passages=passages,
                     stale=stale,
+                    withheld=withheld,
                     failed=dict(errors.fetchall()) if groups is None else {},
                 )
             )

@@ -14,16 +14,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import numpy as np
 from filelock import FileLock, Timeout
 
 from citehop.core.records import Document, Passage
 from citehop.encoders.embedder import Embedder
-from citehop.engines.embedded.database import SELECT_PASSAGES, PassageReader, connect, read_state, storage_errors
+from citehop.engines.embedded.database import (
+    SELECT_PASSAGES,
+    PassageReader,
+    check_whole,
+    connect,
+    read_state,
+    storage_errors,
+)
 from citehop.engines.embedded.keywords import KeywordWriter
-from citehop.engines.embedded.snapshot import Snapshot, derived_folder
+from citehop.engines.embedded.snapshot import ROWS_AT_ONCE, Snapshot, derived_folder, stored_vectors
 from citehop.engines.embedded.sources import register
 from citehop.engines.embedded.vectors import write_vectors
+from citehop.engines.withholding import OUT_OF_REACH, WITHHELD
 from citehop.store.home import make_in_home
 from citehop.text.markup import searchable
 from citehop.text.names import title_key
@@ -32,7 +39,6 @@ log = logging.getLogger(__name__)
 
 _EMBED_EVERY = 64
 _COMMIT_EVERY = 1024
-_REBUILT_AT_ONCE = 32_768
 _LEAST_LIVE = 0.8
 """Deleted passages slow the vector scan and sway keyword statistics until a rebuild."""
 _ALWAYS_REBUILT = 2000
@@ -60,7 +66,7 @@ def open_writer(
         try:
             db = connect(folder, create=True)
             assert db is not None
-            with closing(db), closing(IndexWriter(folder, db, embedder, language)) as writer:
+            with closing(db), closing(IndexWriter(folder, db, embedder, language, thorough=tidy)) as writer:
                 writer.has_waited = has_waited
                 yield writer
                 if tidy:
@@ -70,7 +76,12 @@ def open_writer(
 
 
 class IndexWriter:
-    def __init__(self, folder: Path, db: sqlite3.Connection, embedder: Embedder | None, language: str | None) -> None:
+    def __init__(
+        self, folder: Path, db: sqlite3.Connection, embedder: Embedder | None, language: str | None, thorough: bool
+    ) -> None:
+        if thorough:
+            check_whole(folder, db)
+        db.execute("PRAGMA secure_delete = ON")  # or a secret that is masked now would stay in the file's free pages
         self._folder, self._db, self._embedder = folder, db, embedder
         self._state = read_state(db)
         self._state.check_embedder(embedder)
@@ -78,7 +89,8 @@ class IndexWriter:
         self._added = 0
         self._to_embed: dict[bytes, str] = {}
         self._changed = self.has_waited = False
-        damaged = self._state.next_slot and not Snapshot.is_whole(folder, db)
+        has_derived = self._state.next_slot or derived_folder(folder, self._state).exists()
+        damaged = has_derived and not Snapshot.is_whole(folder, db, thorough)
         if damaged or language not in (None, self._state.language):
             if self._state.next_slot:
                 log.info("Rebuilding the keyword and vector files in %s", folder)
@@ -109,7 +121,17 @@ class IndexWriter:
         return {doc_id: (file, digest) for doc_id, file, digest in rows}
 
     def stamp_file(self, source: str, name: str, stamp: str, error: str | None = None) -> None:
+        old = self._db.execute(
+            "SELECT stamp, error FROM files WHERE source = ? AND name = ?", (source, name)
+        ).fetchone()
         self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (source, name, stamp, error))
+        if old and (old["stamp"].startswith(WITHHELD), bool(old["error"])) != (stamp.startswith(WITHHELD), bool(error)):
+            self._changed = True
+
+    def withhold_source(self, source: str, cause: str) -> None:
+        for name, stamp in self.file_stamps(source).items():
+            self.stamp_file(source, name, WITHHELD + stamp.removeprefix(WITHHELD), OUT_OF_REACH)
+        self.stamp_file(source, ".", "", cause)
 
     def forget_files(self, source: str, names: Iterable[str]) -> None:
         self._db.executemany("DELETE FROM files WHERE source = ? AND name = ?", [(source, name) for name in names])
@@ -215,11 +237,8 @@ class IndexWriter:
         return end < self._state.next_slot
 
     def _write_vectors(self, start: int, end: int) -> None:
-        """From SQLite to the files. A dead slot gets zeros."""
-        rows = np.zeros((end - start, read_state(self._db).dimensions), np.float32)
-        stored = "SELECT slot, vector FROM passages JOIN vectors USING (digest) WHERE slot >= ? AND slot < ?"
-        for slot, vector in self._db.execute(stored, (start, end)):
-            rows[slot - start] = np.frombuffer(vector, np.float32)
+        """From SQLite to the files."""
+        rows = stored_vectors(self._db, start, end)
         if rows.size:  # else every slot so far is dead, and the files will begin with a hole
             write_vectors(derived_folder(self._folder, self._state), start, rows)
         self._db.execute("UPDATE state SET embedded = ?", (end,))
@@ -244,8 +263,8 @@ class IndexWriter:
         for row in self._db.execute(SELECT_PASSAGES):
             keywords.add(row["slot"], searchable(to_passage(row)))
         keywords.commit()
-        for start in range(0, embedded, _REBUILT_AT_ONCE):
-            self._write_vectors(start, min(start + _REBUILT_AT_ONCE, embedded))
+        for start in range(0, embedded, ROWS_AT_ONCE):
+            self._write_vectors(start, min(start + ROWS_AT_ONCE, embedded))
         self._db.execute("COMMIT")
         for old in set(self._folder.glob("derived-*")) - {derived}:
             shutil.rmtree(old, ignore_errors=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 from citehop.core.errors import InputError
 from citehop.core.records import Document
+from citehop.ingest.access import given_groups, is_groups_key
 from citehop.ingest.readers import writing
 from citehop.ingest.readers.cells import typed_columns
 from citehop.ingest.readers.grid import Cells, Table, find_tables
@@ -46,7 +47,7 @@ def _entries(table: Table, prefix: str, point: str | None, notes: list[str]) -> 
     names = [name or f"column {at}" for at, name in enumerate(table.names, 1)]
     stated = next((name for name in names if name.lower() == "_id"), None)
     title, prose = title_of(names), prose_of(names)
-    restricted = prose and any(name.lower() == "groups" for name in names)
+    restricted = prose and any(given_groups(dict(zip(names, row, strict=False))) for row in table.rows)
     if not table.rows or not (stated or restricted or (title and prose)):
         return []
     names += [f"column {at + 1}" for at in range(len(names), max(map(len, table.rows)))]
@@ -69,7 +70,7 @@ def _entries(table: Table, prefix: str, point: str | None, notes: list[str]) -> 
             [writing.table([[labels.get(name, "") for name in shown], [row[name] for name in shown]])] if facts else []
         )
         return {
-            **{name: str(row[name]) for name in names if name.lower() in ("groups", "url") and row[name]},
+            **{name: str(row[name]) for name in names if (is_groups_key(name) or name.lower() == "url") and row[name]},
             **{name: values[name][at] for name in facts if values[name][at] is not None},
             "_id": str(row[key]) if stated else f"{prefix}{row[key]}",
             "title": row[title] if title else "",

@@ -1,4 +1,4 @@
-"""Source code and configuration, less the credentials that are left in them."""
+"""Source code and configuration."""
 
 import re
 
@@ -7,21 +7,7 @@ from citehop.core.records import Document
 from citehop.ingest.readers.reading import File, Skipped
 
 _MINIFIED_LINE = 500
-_MASKED = "what looks like a password or key in it was replaced by [secret]"
 _DECLARED = re.compile(rb"(?:coding[:=]\s*|encoding=[\"'])([\w.-]+)")
-_SETTINGS = (".cfg", ".ini", ".properties", ".yaml", ".yml", ".sh", ".bash", ".zsh", "dockerfile")
-_NAME = r"(?i:passw(?:or)?d|pwd|passphrase|secret|token|(?:api|access|account|secret|private)[_-]?key)"
-_TOKEN = re.compile(
-    r"(?P<before>PRIVATE KEY-----)(?:[\sA-Za-z0-9+/=]|\\[rn]){40,}+"
-    r"|\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,}"
-    r"|sk-[\w-]{30,}|[sr]k_live_\w{20,}|AIza[\w-]{35}|hf_[A-Za-z0-9]{30,})"
-)
-_IN_ADDRESS = re.compile(r"(?P<before>://[^\s:/@]{0,80}:)(?![${<%])[^\s/@]{1,200}(?=@)")
-_QUOTED = re.compile(
-    rf"(?P<before>{_NAME}[\"']? {{0,20}}(?::=|=>|[:=]) {{0,20}}[\"'])(?![${{<%])[^\s\"']{{4,}}+(?=[\"'])"
-)
-_ELEMENT = re.compile(rf"(?P<before>{_NAME}>)(?![${{])[^\s<]{{4,200}}+(?=</)")
-_BARE = re.compile(rf"(?P<before>{_NAME} {{0,20}}[:=] {{0,20}})(?![${{<%\[\"'!&*]|true|false|null)\S{{4,}}")
 
 
 def read_code(file: File) -> list[Document]:
@@ -38,17 +24,7 @@ def read_code(file: File) -> list[Document]:
 
 
 def code_document(file: File, text: str) -> Document:
-    return file.document(masked(file, text), title=file.name, form="code")
-
-
-def masked(file: File, text: str) -> str:
-    """Line numbers do not move."""
-    bare = [_BARE] if file.name.lower().endswith(_SETTINGS) else []
-    for pattern in (_TOKEN, _IN_ADDRESS, _QUOTED, _ELEMENT, *bare):
-        text, found = pattern.subn(lambda match: f"{match['before'] or ''}[secret]" + "\n" * match[0].count("\n"), text)
-        if found and _MASKED not in file.notes:
-            file.notes.append(_MASKED)
-    return text
+    return file.document(text, title=file.name, form="code")
 
 
 def _is_script(file: File) -> bool:

@@ -6,9 +6,12 @@ from importlib import import_module
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest import limits
+from citehop.ingest.masking import NOTE, Masker
 from citehop.ingest.readers.reading import File
 
 SUPPORTED = "PDF, DOCX, PPTX, XLSX, CSV, TSV, HTML, Markdown, reStructuredText, text, source code, JSON and JSONL"
+_SETTINGS = (".cfg", ".ini", ".properties", ".yaml", ".yml", ".sh", ".bash", ".zsh", "dockerfile")
+_DATA_READERS = ("code.", "delimited.", "workbook.")
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class Format:
     largest: int
     isolated: bool = False
     """Its parser is native code, or can take any time, so it runs in a process that can be killed."""
-    version: int = 1
+    version: int = 3
     """Raise this when the reader's output or its chunking changes, and its files are read again."""
 
     def read(self, file: File) -> list[Document]:
@@ -33,19 +36,28 @@ class Format:
             raise InputError("reading it takes more memory than the limit") from None
         except Exception as error:  # parsers raise anything at all on damaged files, and that must not stop the rest
             raise InputError(f"it is damaged ({type(error).__name__}: {str(error)[:120].rstrip('.')})") from None
-        return documents
+        return self._masked(file, documents)
+
+    def _masked(self, file: File, documents: list[Document]) -> list[Document]:
+        """Here, so that no reader can forget it."""
+        is_data, is_settings = self.reader.startswith(_DATA_READERS), file.name.lower().endswith(_SETTINGS)
+        masked = [Masker(is_data or one.form == "code", is_settings).document(one) for one in documents]
+        if masked != documents and NOTE not in file.notes:
+            file.notes.append(NOTE)
+        return masked
 
 
 CODE = Format("code.read_code", limits.LARGEST_CODE)
-JSON = Format("records.read_json", limits.LARGEST_RECORDS, version=2)
-TEXT = Format("text.read_markdown", limits.LARGEST_TEXT, version=2)
+JSON = Format("records.read_json", limits.LARGEST_RECORDS)
+JSON_LINES = Format("records.read_json_lines", limits.LARGEST_RECORDS)
+TEXT = Format("text.read_markdown", limits.LARGEST_TEXT)
 HTML = Format("html.read_html", limits.LARGEST_TEXT, isolated=True)
 
 _SUFFIXES = {
     TEXT: "md markdown mdown txt text",
-    Format("text.read_mdx", limits.LARGEST_CODE, version=2): "mdx",
+    Format("text.read_mdx", limits.LARGEST_CODE): "mdx",
     Format("text.read_rst", limits.LARGEST_TEXT): "rst rest",
-    Format("records.read_json_lines", limits.LARGEST_RECORDS, version=2): "jsonl ndjson",
+    JSON_LINES: "jsonl ndjson",
     JSON: "json",
     Format("delimited.read_delimited", limits.LARGEST_TEXT, isolated=True): "csv tsv tab",
     HTML: "html htm xhtml",

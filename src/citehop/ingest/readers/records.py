@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,8 +11,11 @@ from citehop.core.decoding import json_lines, parse_json
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest import limits
-from citehop.ingest.readers.code import code_document, masked
+from citehop.ingest.access import given_groups, is_groups_key, mentions_groups, stated_groups
+from citehop.ingest.masking import NOTE, Masker
+from citehop.ingest.readers.code import code_document
 from citehop.ingest.readers.reading import File
+from citehop.ingest.secret_shapes import kind_named
 
 _RESERVED = frozenset({"_id", "title", "text", "groups", "url"})
 _ID = re.compile(r"(?:\w+[ _-])?(?:id|sku)|isbn|slug|key|code")
@@ -33,6 +36,16 @@ def read_json_lines(file: File) -> list[Document]:
     return records(json_lines(text), "line")
 
 
+def records_by_line(file: File) -> Iterator[Document | None]:
+    """What can be made of each line of a JSONL file that failed. None for a bad line that may name groups."""
+    for line in filter(str.strip, file.text().split("\n")):
+        try:
+            yield Masker().document(records(json_lines(line), "line")[0])
+        except InputError:
+            if mentions_groups(line.encode(errors="replace")):
+                yield None
+
+
 def read_json(file: File) -> list[Document]:
     if not (text := file.text()).strip():
         raise InputError("it is empty")
@@ -51,10 +64,11 @@ def read_json(file: File) -> list[Document]:
         raise InputError('it has "groups", which restrict only a record with an "_id"')
     if rows and "_id" in _keys(rows):
         documents = records(enumerate(rows, 1), "record")
-    elif rows and (key := key_of(rows)) and (title_of(rows[0]) or prose_of(rows[0]) or "groups" in _keys(rows)):
-        rows = [without_secrets(file, row) for row in rows]
-        documents = records(enumerate((_entry(file, row, key) for row in rows), 1), "record")
-    elif "groups" in _keys(rows) and any(map(prose_of, rows)):
+    elif rows and (key := key_of(rows)) and (title_of(rows[0]) or prose_of(rows[0]) or any(map(given_groups, rows))):
+        masked = Masker().value(rows)  # before their values are spelled out as text, away from their keys
+        file.notes += [NOTE] if masked != rows else []
+        documents = records(enumerate((_entry(file, row, key) for row in masked), 1), "record")
+    elif any(map(given_groups, rows)) and any(map(prose_of, rows)):
         raise InputError('its records have "groups", so each needs an "_id"')
     else:
         limits.check_size(len(text), limits.LARGEST_CODE, "it holds no records with ids, and is")
@@ -104,15 +118,7 @@ def _named(keys: Iterable[str], pattern: re.Pattern[str], best: str) -> str | No
 
 
 def is_field(key: str) -> bool:
-    return key.strip().lower() not in _RESERVED
-
-
-def groups_of(given: object) -> tuple[str, ...] | None:
-    """From a list, or from names with commas between them. None leaves a document with the groups of its source."""
-    groups = given.split(",") if isinstance(given, str) else given
-    if groups is not None and not (isinstance(groups, list) and all(isinstance(g, str) and g.strip() for g in groups)):
-        raise InputError('has "groups" that are not a list of names')
-    return tuple(sorted({group.strip() for group in groups})) if groups else None
+    return key.strip().lower() not in _RESERVED and not is_groups_key(key)
 
 
 def _lenient_json(text: str) -> Any:
@@ -128,8 +134,8 @@ def _are_rows(value: Any) -> bool:
 
 
 def _names_groups(value: Any) -> bool:
-    given = [item for key, item in value.items() if key.strip().lower() == "groups"] if isinstance(value, dict) else []
-    return any(isinstance(item, list) and item and isinstance(item[0], str) for item in given)
+    given = given_groups(value) if isinstance(value, dict) else []
+    return any(item and isinstance(item, str | list) and isinstance(item[0], str) for item in given)
 
 
 def _keys(rows: Iterable[Row]) -> set[str]:
@@ -140,7 +146,7 @@ def _unwrapped(value: Any) -> tuple[list[Row], Row]:
     """The records of `[...]` or of an export such as `{"count": 2, "products": [...]}`, and what surrounds them."""
     if isinstance(value, list):
         rows = [item for item in value if isinstance(item, dict)]
-        if len(rows) < len(value) and _keys(rows) & {"_id", "groups"}:
+        if len(rows) < len(value) and ("_id" in _keys(rows) or any(map(given_groups, rows))):
             raise InputError("one of its records is not a JSON object")
         return rows if len(rows) == len(value) else [], {}
     lists = [key for key, item in value.items() if _are_rows(item)] if isinstance(value, dict) else []
@@ -164,17 +170,6 @@ def _entry(file: File, row: Row, key: str) -> Row:
     return rest | {"_id": f"{file.name}#{row[key]}", "title": row[title] if title else "", "text": text}
 
 
-def without_secrets(file: File, value: Any, key: str = "") -> Any:
-    if isinstance(value, dict):
-        return {name: without_secrets(file, item, name) for name, item in value.items()}
-    if isinstance(value, list):
-        return [without_secrets(file, item, key) for item in value]
-    if not isinstance(value, str):
-        return value
-    named = f'{key[-40:]}="'
-    return masked(file, f'{named}{value}"')[len(named) : -1]
-
-
 def _spelled(value: Any) -> str:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(value)
@@ -182,6 +177,7 @@ def _spelled(value: Any) -> str:
 
 
 def _record(row: Row, others_have_text: bool) -> Document:
+    groups = stated_groups(row)
     row = {known if (known := key.strip().lower()) in _RESERVED else key: value for key, value in row.items()}
     id_key = "_id" if "_id" in row else "id"
     doc_id = row.get(id_key)
@@ -190,12 +186,11 @@ def _record(row: Row, others_have_text: bool) -> Document:
     for key in ("title", "text", "url"):
         if isinstance(row.get(key), dict | list):
             raise InputError(f'has a "{key}" that is not a string')
-    groups = groups_of(row.get("groups"))
     fields = {key: value for key, value in row.items() if key not in _RESERVED and key != id_key}
     text = row.get("text")
     if text is None:  # a catalogue entry: its prose is the longest field so named, or the longest of all
-        worded = [key for key, value in fields.items() if isinstance(value, str)]
-        if not worded and not row.get("title"):
+        worded = [key for key, value in fields.items() if isinstance(value, str) and not kind_named(key)]
+        if not row.get("title") and not any(isinstance(value, str) for value in fields.values()):
             raise InputError('has no "text"')
         longest = max(worded, key=lambda key: (bool(fields[key] and prose_of([key])), len(fields[key])), default="")
         text = "" if not worded else fields[longest] if others_have_text else fields.pop(longest)

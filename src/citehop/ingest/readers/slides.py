@@ -43,6 +43,8 @@ def _shapes(shapes: Any, title: Any) -> Iterator[str]:
     for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
         if shape == title or (shape.is_placeholder and shape.placeholder_format.type in _FURNITURE):
             continue
+        if shape.element.xpath("./*/p:cNvPr[@hidden='1' or @hidden='true']"):
+            continue
         if isinstance(shape, GroupShape):
             yield from _shapes(shape.shapes, None)
         elif shape.has_text_frame:

@@ -5,10 +5,10 @@ import re
 from citehop.core.dates import stated_date
 from citehop.core.errors import InputError
 from citehop.core.records import Document
+from citehop.ingest.access import stated_groups
 from citehop.ingest.front_matter import front_matter, typed_values
 from citehop.ingest.page_fields import URL_KEYS, page_fields
 from citehop.ingest.readers.reading import File
-from citehop.ingest.readers.records import groups_of, without_secrets
 
 _MDX_CODE = re.compile(
     r"(?P<fence>^[ \t]*+(?P<mark>`{3,}+|~{3,}+)(?s:.*?)(?:^[ \t]*+(?P=mark)|\Z))"
@@ -37,12 +37,11 @@ def _with_front_matter(file: File, text: str) -> Document:
     addresses = (stated.get(key, "") for key in URL_KEYS)
     url = next((address for address in addresses if re.fullmatch(r"https?://\S+", address)), None)
     values = typed_values(text)
-    given_groups = next((value for key, value in values.items() if key.strip().lower() == "groups"), None)
     try:
-        groups = groups_of(given_groups)
+        groups = stated_groups(values)
     except InputError as error:
         raise InputError(f"its front matter {error}") from None
-    fields = without_secrets(file, page_fields(values))
+    fields = page_fields(values)
     fields = {"category" if key.lower() == "category" else key: value for key, value in fields.items()}
     document = file.document(text, url=url, date=stated_date(stated), groups=groups)
     return document.model_copy(update={"fields": document.fields | fields})

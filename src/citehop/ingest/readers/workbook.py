@@ -15,6 +15,7 @@ from citehop.ingest import limits
 from citehop.ingest.readers.catalogue import sheet_documents
 from citehop.ingest.readers.cells import typed
 from citehop.ingest.readers.grid import Cells
+from citehop.ingest.readers.hidden_cells import visible_cells
 from citehop.ingest.readers.office import checked_archive, saved_at
 from citehop.ingest.readers.reading import File
 
@@ -43,8 +44,14 @@ def read_workbook(file: File) -> list[Document]:
         _spread(rows, [range_boundaries(area.decode()) for area in _MERGED.findall(source)])
         if _UNCALCULATED.search(source) and b't="str"' not in source:
             file.notes.append(f"the sheet '{sheet.title}' has formulas with no saved result; open it and save it again")
-        sheets[sheet.title] = rows
+        sheets[sheet.title] = visible_cells(rows, source)
+        if _filled(sheets[sheet.title]) < _filled(rows):
+            file.notes.append(f"the hidden rows and columns of the sheet '{sheet.title}' were left out")
     return sheet_documents(file, sheets, None, saved_at(archive))
+
+
+def _filled(rows: list[Cells]) -> int:
+    return sum(len(row) - row.count("") for row in rows)
 
 
 def _spread(rows: list[Cells], merges: list[tuple[int, int, int, int]]) -> None:
@@ -58,6 +65,8 @@ def _spread(rows: list[Cells], merges: list[tuple[int, int, int, int]]) -> None:
 
 def _shown(cell: Any) -> str:
     value = cell.value
+    if value is not None and cell.number_format == ";;;":  # the format that shows nothing
+        return ""
     if value is None or isinstance(value, str):
         return re.sub(r"_x000[9AD]_", " ", value or "").strip()
     if isinstance(value, bool):

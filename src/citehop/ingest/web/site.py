@@ -12,7 +12,7 @@ from citehop.core.errors import CallError, InputError
 from citehop.ingest import limits
 from citehop.ingest.readers.formats import format_of
 from citehop.ingest.readers.reading import File, Skipped
-from citehop.ingest.source import Fetched, Gone, Listing
+from citehop.ingest.source import Denied, Fetched, Gone, Listing, NotFound
 from citehop.ingest.web.sitemaps import Sitemap, read_sitemap
 from citehop.ingest.web.visitor import Visitor
 from citehop.net.client import Response, joined, origin_of
@@ -30,6 +30,7 @@ _SUFFIXES = {
 }
 _SIGN_IN = re.compile(r"(?i)(?:^|/)(?:(?:wp-)?log[_-]?in|sign[_-]?in|auth|sso|unauthenticated)(?:\.\w+)?(?:/|$)")
 _LISTING = re.compile(r"(?i)\.(?:xml|gz|txt)$")
+_REFUSALS: dict[int | None, type[InputError]] = {401: Denied, 403: Denied, 451: Denied, 404: NotFound, 410: Gone}
 _NO_SITEMAP = "no sitemap lists its pages now, so nothing was removed"
 
 
@@ -66,7 +67,7 @@ class Site:
             conditions = _conditions(stamp, listed_date)
             response = self._first.pop(name, None) or self._visitor.get(url, conditions)
         except CallError as error:
-            raise (Gone if error.status in (404, 410) else InputError)(_cause(error)) from None
+            raise _refusal(error) from None
         self._check_redirect(name, response.url)
         if response.status == 304:
             if not conditions:
@@ -83,28 +84,31 @@ class Site:
         return Fetched(form, file, stamp, listed_date or iso_date(changed))
 
     def out_of_reach(self, missing: Collection[str], stamps: Mapping[str, str]) -> dict[str, str]:
-        if missing and not self.listing.files:
-            return {".": "it lists no page that may be read now, so nothing was removed"}
         return {".": _NO_SITEMAP} if missing and not self._has_sitemap else {}
 
     def _check_redirect(self, name: str, url: str) -> None:
         if (target := page_name(url)) == name:
             return
-        if _SIGN_IN.search(urlsplit(url).path) and not _SIGN_IN.search(name):
-            raise InputError("it redirects to a sign-in page")
+        _refuse_sign_in(name, url)
         if target in self.listing.files:
             raise Skipped("redirects to another listed page")
         if not self._visitor.allows(url):
             raise Skipped("robots.txt")
         if self._landed.setdefault(target, name) != name:
-            raise InputError(f"it redirects to the same page as {self._landed[target]}")
+            raise NotFound(f"it redirects to the same page as {self._landed[target]}")
 
     @contextmanager
     def _listing_step(self) -> Iterator[None]:
         try:
             yield
         except (CallError, InputError, OSError) as error:
-            self.listing.unreadable["."] = _cause(error)
+            self._note_unlisted(error, _cause(error))
+
+    def _note_unlisted(self, error: Exception, cause: str) -> None:
+        """One refusal outweighs any number of other faults."""
+        is_refusal = isinstance(_refusal(error) if isinstance(error, CallError) else error, Denied | Gone | NotFound)
+        self.listing.is_outage = not is_refusal and (self.listing.is_outage or not self.listing.unreadable)
+        self.listing.unreadable["."] = cause
 
     def _begin(self, start: str, given: Sitemap | None) -> None:
         start = start or next(iter([*given.pages, *given.sitemaps] if given else []), "")
@@ -118,16 +122,22 @@ class Site:
         if given:
             return self._add(given, "")
         if not self._visitor.allows(start):
-            raise InputError("its robots.txt forbids reading it")
+            raise Denied("its robots.txt forbids reading it")
         if _LISTING.search(urlsplit(start).path):
             return self._open(start, "")
         self._unopened = start
         return self._add_page(start, None, "")
 
     def _open(self, start: str, stamp: str) -> None:
-        if stamp:
+        if stamp.startswith("["):
             return self._discover(start, json.loads(stamp)[0])
-        first = self._visitor.get(start)
+        try:
+            first = self._visitor.get(start)
+        except CallError as error:
+            if error.status == 410:
+                self.listing.gone.add(page_name(start))
+            raise
+        _refuse_sign_in(page_name(start), first.url)
         if sitemap := read_sitemap(first.body):
             return self._add(sitemap, "")
         suffix = _suffix(first.headers.get("content-type", ""), first.url)
@@ -153,14 +163,15 @@ class Site:
         """One that cannot be read leaves the listing incomplete, and then nothing is removed."""
         try:
             if not self._visitor.allows(url):
-                raise InputError("robots.txt forbids it")
-            if (sitemap := read_sitemap(self._visitor.get(url).body)) is None:
+                raise Denied("robots.txt forbids it")
+            response = self._visitor.get(url)
+            _refuse_sign_in(page_name(url), response.url)
+            if (sitemap := read_sitemap(response.body)) is None:
                 raise InputError("it is not a sitemap")
         except (CallError, InputError) as error:
             if required or (isinstance(error, CallError) and error.transient):
-                self.listing.unreadable["."] = (
-                    f"the sitemap {url} could not be read ({_cause(error)}), so nothing was removed"
-                )
+                cause = f"the sitemap {url} could not be read ({_cause(error)}), so nothing was removed"
+                self._note_unlisted(error, cause)
             return None
         return sitemap
 
@@ -218,6 +229,17 @@ def _suffix(content_type: str, url: str) -> str:
     if format_of(path) and "." in path.rpartition("/")[2]:
         return path.rpartition(".")[2].lower()
     return {"text/plain": "txt", "": "html"}.get(kind, "")
+
+
+def _refuse_sign_in(name: str, landed: str) -> None:
+    if _SIGN_IN.search(urlsplit(landed).path) and not _SIGN_IN.search(name):
+        raise Denied("it redirects to a sign-in page")
+
+
+def _refusal(error: CallError) -> InputError:
+    """A redirect to another origin is how single sign-on starts."""
+    is_sent_away = not error.transient and "another origin" in str(error)
+    return (Denied if is_sent_away else _REFUSALS.get(error.status, InputError))(_cause(error))
 
 
 def _cause(error: Exception) -> str:

@@ -1,0 +1,190 @@
+"""Masking the credentials in what any reader extracted, before it is stored."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from citehop.core.records import Document
+from citehop.ingest.secret_shapes import (
+    KEY_NAMES,
+    NAME_HINTS,
+    PASSWORD_NAMES,
+    is_marked_for_replacement,
+    is_placeholder,
+    kind_named,
+    looks_made_up,
+)
+
+MASK = "[secret]"
+NOTE = f"what looks like a password or key in it was replaced by {MASK}"
+
+Span = tuple[int, int]
+
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:\s++(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.-]{1,80})*+"
+    r"(?P<value>(?:(?:[\s>#\"',]|\\[rn])*+[A-Za-z0-9+/=]{16,}+)++(?:(?:\s|\\[rn])++[A-Za-z0-9+/=]++(?=[\s\\n]*+-----))*+)"
+)
+_TOKEN = re.compile(
+    r"(?<![A-Za-z0-9])(?:(?:AKIA|ASIA)[A-Z0-9]{16}|gh[pousr]_\w{30,}|github_pat_\w{30,}|gl(?:pat|rt|dt)-[\w-]{20,}"
+    r"|(?:xox[abeprs]|xapp)-[\w-]{20,}|sk-(?=[a-z-]{0,30}[A-Z\d])[\w-]{30,}|[sr]k_(?:live|test)_\w{16,}|whsec_\w{24,}"
+    r"|AIza[\w-]{35}|GOCSPX-[\w-]{20,}|ya29\.[\w-]{30,}|(?:hf|npm|gsk|shpat|dop_v1|lin_api|ntn)_[A-Za-z0-9]{30,}"
+    r"|pypi-AgE[\w-]{50,}|hv[sb]\.[\w-]{24,}|SG\.[\w-]{20,30}\.[\w-]{30,}|AGE-SECRET-KEY-1\w{50,}"
+    r"|(?<![_-])eyJ[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{16,}"
+    r"|(?<=hooks\.slack\.com/services/)[\w/]{30,}|(?<=discord\.com/api/webhooks/)[\w/-]{50,})"
+)
+_IN_ADDRESS = re.compile(r"://[^\s:/@]{0,80}:(?P<value>[^\s/]{1,200})@")
+_AS_ARGUMENT = re.compile(r" (?:-u|--user)[ =][\"']?[\w.@-]{1,80}:(?P<value>[^\s\"'`]{1,200})")
+_IN_HEADER = re.compile(r"(?:Bearer|bearer|Basic) (?P<value>[\w.~+/=-]{16,}+)")
+_NAMED = re.compile(
+    rf"(?:(?P<password>{PASSWORD_NAMES})|{KEY_NAMES})"
+    r"(?:[\"'*`\]]{0,3}[ \t]{0,20}(?P<assigned>:=|=>|[:=](?![:=])|>(?=[^\s<]{1,200}</))(?:\*\*)?[ \t]{0,20}"
+    r"|(?: (?:for|of|to)(?: [\w.-]{1,30}){1,4}?)?(?: is(?: now)?:?|:)\s| )"
+    r"(?:(?:\*\*)?(?P<quote>[\"'`“])(?P<quoted>[^\n\"'`”]{1,400}+)[\"'`”]"
+    r"|(?:\*\*)?(?P<bare>(?:[^\s\"'`&;]|[&;](?!\w{1,40}=))++))"
+)
+_AFTER_VALUE = re.compile(r"</|\]\(")
+_LONGEST_NAMES = 100
+"""A longer value is not searched for further names, which would take quadratic time."""
+_CELL = re.compile(r"(?:\\.|[^|\\])++")
+_LOWER_ASCII = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
+
+
+@dataclass(frozen=True)
+class Masker:
+    is_data: bool = False
+    """Code, settings or a sheet, where what follows `password` is one. In prose it is mostly the next word."""
+    is_settings: bool = False
+    """Its values need no quotes."""
+
+    def document(self, document: Document) -> Document:
+        """Markdown, text and records are cited by offsets into the file's own text, so nothing in them moves."""
+        masked = {
+            "text": self.text(document.text, keep_length=document.form in ("markdown", "rst")),
+            "title": self.text(document.title),
+            "url": document.url and self.text(document.url),
+            "fields": self.value(document.fields),
+        }
+        changed = {name: value for name, value in masked.items() if value != getattr(document, name)}
+        return document.model_copy(update=changed) if changed else document
+
+    def value(self, value: Any, name: str = "") -> Any:
+        """Any JSON value, under the key `name`."""
+        if isinstance(value, dict):
+            return {key: self.value(item, key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.value(item, name) for item in value]
+        if isinstance(value, bool) or value is None:
+            return value
+        if (kind := kind_named(name)) and _is_secret(str(value), kind, surely_a_value=True):
+            return MASK
+        return self.text(value) if isinstance(value, str) else value
+
+    def text(self, text: str, keep_length: bool = False) -> str:
+        """Line numbers never move."""
+        pieces, done = [], 0
+        for start, end in self.spans(text):
+            pieces += [text[done:start], _mask_for(text[start:end], keep_length)]
+            done = end
+        return "".join([*pieces, text[done:]])
+
+    def spans(self, text: str) -> list[Span]:
+        """Where the secrets are, in order and without overlaps."""
+        merged: list[Span] = []
+        for start, end in sorted([*_by_shape(text), *self._by_name(text), *self._in_tables(text)]):
+            if merged and start <= merged[-1][1]:
+                merged[-1] = merged[-1][0], max(end, merged[-1][1])
+            else:
+                merged.append((start, end))
+        return merged
+
+    def _by_name(self, text: str) -> Iterator[Span]:
+        lowered = text.lower() if text.isascii() else text.translate(_LOWER_ASCII)  # which keeps every offset
+        if not any(hint in lowered for hint in NAME_HINTS):
+            return
+        at = 0
+        while match := _NAMED.search(lowered, at):
+            start, end = match.span("quoted" if match["quote"] else "bare")
+            value = text[start:end] if match["quote"] else _bare_value(text[start:end])
+            kind = "password" if match["password"] else "key"
+            if match["assigned"] and self.is_data and (match["quote"] or self.is_settings or match["assigned"] == ">"):
+                is_secret = len(value) >= 4 and not is_placeholder(value) and (kind == "password" or " " not in value)
+            elif match["assigned"] or " is" in match[0] or ":" in lowered[match.start() : start]:
+                is_secret = _is_secret(value, kind, surely_a_value=_is_literal(match, value))
+            else:
+                is_option = "--" in lowered[max(match.start() - 20, 0) : match.start()].rpartition(" ")[2]
+                is_secret = (is_option or bool(match["quote"]) or len(value) >= 20) and _is_secret(value, kind)
+            if is_secret:
+                yield start, start + len(value)
+            at = start + len(value) if is_secret else max(start, end - _LONGEST_NAMES)
+
+    def _in_tables(self, text: str) -> Iterator[Span]:
+        """Cells under a header such as "Password", or beside such a label."""
+        if "|" not in text:
+            return
+        columns: list[str | None] | None = None
+        for line in re.finditer(r".*\n|.+", text):
+            if "|" not in line[0]:
+                columns = columns if line[0].lstrip().startswith("+") else None  # a grid table's rule
+                continue
+            cells = list(_CELL.finditer(text, *line.span()))
+            kinds = [kind_named(cell[0].strip()) for cell in cells]
+            for at, cell in enumerate(cells):
+                above = columns[at] if columns and at < len(columns) else None
+                if not (kind := above or (kinds[at - 1] if at else None)):
+                    continue
+                value = cell[0].strip().strip("`")
+                is_one_word = " " not in value and not value.istitle()
+                is_value = columns is not None and (is_one_word or (self.is_data and bool(above)))
+                if _is_secret(value, kind, surely_a_value=is_value):
+                    start = cell.start() + cell[0].index(value)
+                    yield start, start + len(value)
+            columns = kinds if columns is None else columns
+
+
+def _by_shape(text: str) -> Iterator[Span]:
+    for match in _PRIVATE_KEY.finditer(text):
+        yield match.end() - len(match["value"].lstrip()), match.end()
+    for match in _TOKEN.finditer(text):
+        if not is_marked_for_replacement(match[0]):
+            yield match.span()
+    for pattern in (_IN_ADDRESS, _AS_ARGUMENT):
+        for match in pattern.finditer(text):
+            if not is_placeholder(match["value"]) and not (pattern is _AS_ARGUMENT and match["value"].isdigit()):
+                yield match.span("value")
+    for match in _IN_HEADER.finditer(text):
+        if _is_secret(match["value"], "key"):
+            yield match.span("value")
+
+
+def _is_secret(value: str, kind: str, surely_a_value: bool = False) -> bool:
+    """Any word can be a password. A key is never a plain word or a figure: `tokens` is often a count."""
+    if kind == "pin":  # which is also a chip's leg
+        return bool(re.fullmatch(r"\d{4,8}", value))
+    if is_placeholder(value):
+        return False
+    return looks_made_up(value, kind) or (surely_a_value and kind == "password" and len(value) >= 3)
+
+
+def _is_literal(match: re.Match[str], value: str) -> bool:
+    """Whether, in prose, it is written as a setting is: in quotes, or as the one word left on its line."""
+    if match["quote"]:
+        return " " not in value
+    ends_line = match.string[match.end() : match.end() + 1] in ("", "\n", "\r") and len(match["bare"]) == len(value)
+    is_code = " = " in match[0] or value.endswith(")")  # where a bare word is a variable
+    return bool(match["assigned"]) and ends_line and len(value) >= 6 and not is_code
+
+
+def _bare_value(run: str) -> str:
+    """Less the markup and punctuation that follow it."""
+    return _AFTER_VALUE.split(run, maxsplit=1)[0].rstrip(".,;:\\").removesuffix("**")
+
+
+def _mask_for(secret: str, keep_length: bool) -> str:
+    if not keep_length:
+        return MASK + "\n" * secret.count("\n")
+    blank = re.sub(r"[^\r\n]", " ", secret)
+    if blank.startswith(" " * len(MASK)):
+        return MASK + blank[len(MASK) :]
+    return blank.replace(" ", "•")
