@@ -52,7 +52,7 @@ def test_the_only_file_goes_when_it_becomes_such_a_link(index, write):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.md", "---\ngroups: [hr]\n---\nPay."),
+        *((name, "---\ngroups: [hr]\n---\nPay.") for name in ("a.md", "a.rst", "a.html")),
         ("a.md", "---\nmetadata:\n  groups:\n    - hr\n---\nPay."),
         ("a.md", '+++\ntitle = "A"\n[extra]\ngroups = ["hr"]\n+++\nPay.'),
         ("a.jsonl", record("a", metadata={"groups": ["hr"]})),

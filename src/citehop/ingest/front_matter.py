@@ -13,7 +13,7 @@ import yaml
 from pydantic import JsonValue
 
 from citehop.core.errors import InputError
-from citehop.ingest.access import CONTAINERS, given_groups
+from citehop.ingest.access import CONTAINERS, given_groups, stated_groups
 
 _YAML = re.compile(r"---[ \t]*\r?\n(?=(?:[ \t]*(?:#.*)?\r?\n){0,5}[\w-]+:)((?s:.{0,5000}?))\r?\n---[ \t]*(?:\r?\n|\Z)")
 _TOML = re.compile(r"\+\+\+[ \t]*\r?\n(.{0,5000}?)\r?\n\+\+\+[ \t]*(?:\r?\n|\Z)", re.DOTALL)
@@ -59,6 +59,14 @@ def typed_values(text: str) -> dict[str, Any]:
     if _GROUPS_AT_ANY_DEPTH.search(front[1]) and not given_groups(values):
         raise InputError('its front matter has "groups" in a part that cannot be read')
     return values
+
+
+def page_groups(text: str) -> tuple[str, ...] | None:
+    values = typed_values(text)
+    try:
+        return stated_groups(values)
+    except InputError as error:
+        raise InputError(f"its front matter {error}") from None
 
 
 def as_field(value: object) -> JsonValue:

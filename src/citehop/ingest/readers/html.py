@@ -12,6 +12,7 @@ from citehop.core.dates import iso_date
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest import limits
+from citehop.ingest.front_matter import page_groups
 from citehop.ingest.readers import writing
 from citehop.ingest.readers.html_content import content_of
 from citehop.ingest.readers.reading import File
@@ -29,7 +30,8 @@ _WIDEST_SPAN = 64
 
 def read_html(file: File) -> list[Document]:
     declared = _CHARSET.search(file.data[:4096])
-    root = _parse(file.text(declared[1].decode() if declared else None))
+    source = file.text(declared[1].decode() if declared else None)
+    root, groups = _parse(source), page_groups(source)  # a site generator's pages have front matter
     stated = {
         (meta.get("property") or meta.get("name") or meta.get("itemprop") or "").lower(): meta.get("content")
         for meta in root.iter("meta")
@@ -44,7 +46,7 @@ def read_html(file: File) -> list[Document]:
         raise InputError("it has no text" + (" until its scripts run" if scripted else ""))
     headings = [writing.words(one.text_content()) for one in content.iter("h1")]
     title = headings[0] if len(headings) == 1 and headings[0] else title or next(iter(headings), "")
-    return [file.document(text, title=title[:200] or file.label, form="converted", url=url, date=date)]
+    return [file.document(text, title=title[:200] or file.label, form="converted", url=url, date=date, groups=groups)]
 
 
 def _parse(text: str) -> Any:

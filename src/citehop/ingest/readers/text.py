@@ -3,10 +3,8 @@
 import re
 
 from citehop.core.dates import stated_date
-from citehop.core.errors import InputError
 from citehop.core.records import Document
-from citehop.ingest.access import stated_groups
-from citehop.ingest.front_matter import front_matter, typed_values
+from citehop.ingest.front_matter import front_matter, page_groups, typed_values
 from citehop.ingest.page_fields import URL_KEYS, page_fields
 from citehop.ingest.readers.reading import File
 
@@ -29,19 +27,15 @@ def read_mdx(file: File) -> list[Document]:
 
 
 def read_rst(file: File) -> list[Document]:
-    return [file.document(file.text(), form="rst")]
+    text = file.text()
+    return [file.document(text, form="rst", groups=page_groups(text))]
 
 
 def _with_front_matter(file: File, text: str) -> Document:
     stated, _ = front_matter(text)
     addresses = (stated.get(key, "") for key in URL_KEYS)
     url = next((address for address in addresses if re.fullmatch(r"https?://\S+", address)), None)
-    values = typed_values(text)
-    try:
-        groups = stated_groups(values)
-    except InputError as error:
-        raise InputError(f"its front matter {error}") from None
-    fields = page_fields(values)
+    fields = page_fields(typed_values(text))
     fields = {"category" if key.lower() == "category" else key: value for key, value in fields.items()}
-    document = file.document(text, url=url, date=stated_date(stated), groups=groups)
+    document = file.document(text, url=url, date=stated_date(stated), groups=page_groups(text))
     return document.model_copy(update={"fields": document.fields | fields})
