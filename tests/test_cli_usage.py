@@ -113,15 +113,16 @@ def test_a_batch_may_be_piped_and_its_bad_rows_are_counted(cli):
     assert done.stderr == '2 of 2 rows gave an "error". --batch takes JSONL: one JSON object on each line.\n'
 
 
-def test_docs_says_what_else_the_home_holds_and_records_are_placed_in_their_folder(tmp_path):
+def test_docs_asks_only_that_folder_and_records_are_placed_in_their_folder(tmp_path):
     (tmp_path / "citehop.toml").write_text(KEYWORDS_ONLY)
     for folder in "shop", "notes":
         (tmp_path / folder).mkdir()
     (tmp_path / "shop/tents.json").write_text('[{"id": "t1", "title": "Ridge", "description": "A tent for two."}]')
     (tmp_path / "notes/a.md").write_text("Pitch a tent on level ground.")
-    assert "Also searching" not in command("search", "tent", "--docs", "shop").stderr
-    done = command("search", "tent", "--docs", "notes")
-    assert "Also searching what .citehop already holds: shop." in done.stderr
+    command("search", "tent", "--docs", "shop")
+    scoped = command("search", "tent", "--docs", "notes").stdout
+    assert ("a.md" in scoped, "tents.json" in scoped) == (True, False)
+    done = command("search", "tent")
     assert f"shop{os.sep}tents.json#t1" in done.stdout
     assert f"notes{os.sep}a.md:1" in done.stdout
 

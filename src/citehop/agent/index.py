@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from citehop.agent.settings import PathLike, SettingsLike, as_settings, checked_path, default_home, expanded
+from citehop.core.decoding import storable
 from citehop.core.errors import InputError
 from citehop.encoders.suite import shared_embedder
 from citehop.engines.embedded.engine import EmbeddedEngine
@@ -60,6 +61,14 @@ class Index(EmbeddedEngine):
             if writer.has_waited:  # by the old listing, it would delete what the other indexer has just added
                 source = open_source(path, skip=own)
             return sync_into(writer, source, groups, progress)
+
+    def narrow_to(self, path: PathLike) -> None:
+        """Search only the source at this path or address, which need not be indexed yet."""
+        self.within = web_address(path) or storable(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+
+    def narrowed_sources(self) -> list[str]:
+        """The name of the source that it was narrowed to, once that is indexed."""
+        return [name for name, path in self.source_paths().items() if path == Path(self.within)] if self.within else []
 
     def withhold_if_missing(self, path: PathLike) -> None:
         """Raises if this is a source whose folder or file is no longer there. Its documents are kept for its return."""

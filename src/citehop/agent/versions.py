@@ -27,6 +27,8 @@ def ready_versions(mode: Mode, parts: Parts, planner: Planner, sources: Sequence
     versions = {**parts.versions, "planner": planner.name, "signals": SIGNALS_VERSION}
     for index in (source for source in sources if isinstance(source, Index)):
         versions[f"index.{index.name}"] = str(index.require_contents())
+        for name in index.narrowed_sources():
+            versions[f"within.{index.name}"] = name
         if index.settings.index.vectors:
             versions[f"embedder.{index.name}"] = index.settings.encoders.embedder
             shared_embedder(index.settings.encoders.embedder).model.prepare()

@@ -59,9 +59,10 @@ def serve(
             from citehop.agent.index import Index
             from citehop.agent.sources import default_index
 
+            index = Index(folder, settings=settings)
             if followed:
                 log.info("Following %s into %s", followed, folder)
-            index = Index(folder, settings=settings)
+                index.narrow_to(followed)
             alone = not followed and default_index(settings, folder) is None
             return Agent([] if alone else [index], settings=settings, home=folder), index
 

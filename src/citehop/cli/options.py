@@ -46,7 +46,7 @@ Batch = Annotated[
     Path | None, Option("--batch", metavar="FILE", help='JSONL of {"id", "question"}, or - for standard input.')
 ]
 Docs = Annotated[
-    Path | None, Option("--docs", metavar="PATH", help="Index or refresh this folder, file or site first.")
+    Path | None, Option("--docs", metavar="PATH", help="Index or refresh this folder, file or site, and ask only it.")
 ]
 Model = Annotated[
     str | None, Option("--model", metavar="NAME", help="Plan with anthropic:MODEL, openai:MODEL or chat:MODEL.")

@@ -10,7 +10,7 @@ from citehop.agent.settings import Settings
 from citehop.agent.sources import default_index
 from citehop.cli.indexing import require, summary, sync
 from citehop.cli.options import DEFAULT_HOME
-from citehop.cli.terminal import err, line, show, some_of
+from citehop.cli.terminal import err, show
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,12 @@ class Setup:
         return agent, index
 
     def _refresh(self, index: Index, docs: Path) -> None:
+        index.withhold_if_missing(docs)
         require(docs)
         report = sync(index, docs)
         if report.added or report.updated or report.removed:
             show(err, summary(report))
-        if others := [name for name in index.source_paths() if name != report.source]:
-            named = some_of(others, 5)
-            note = f"Also searching what {self.home} already holds: {named}. Another --home keeps folders apart."
-            show(err, line((note, "dim")))
+        index.narrow_to(docs)
 
     @property
     def flags(self) -> str:

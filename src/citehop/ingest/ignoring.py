@@ -50,9 +50,14 @@ class Rules:
         layers = []
         for folder, file in (pair for pair in files if pair[0].is_relative_to(top)):
             prefix = "".join(f"{part}/" for part in root.relative_to(folder).parts)
-            with suppress(OSError, InputError):
-                if not (patterns := _patterns(file)).match_file(f"{prefix}\1"):
-                    layers.append((patterns, 0, prefix))
+            try:
+                patterns = _patterns(file)
+            except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+                continue
+            except (OSError, InputError):
+                raise InputError(f"{file} cannot be read, so what it leaves out of {root} is not known.") from None
+            if not patterns.match_file(f"{prefix}\1"):
+                layers.append((patterns, 0, prefix))
         return cls(tuple(layers))
 
     def plus(self, file: Path, prefix: str) -> "Rules":

@@ -153,8 +153,10 @@ class Coverage:
             return self._read(need, found)
         if not found.chained:
             selection = select_excerpts(found, self._encoders, self._room, reads=False)
+            if selection and selection.best.item.stale:
+                return NeedStatus(need=need, state="open", reason="the passage that settles this may be out of date")
             return self._settled(need, selection.finding if selection else None)
-        if found.best_score > _RELEVANT and not found.leads:
+        if found.best_score > _RELEVANT and not found.leads and not best.stale:
             return NeedStatus(need=need, state="covered")
         return NeedStatus(need=need, state="open", reason="no passage is clearly relevant")
 

@@ -40,6 +40,8 @@ class EmbeddedEngine:
         self.name, self.description = name, description
         self._folder, self._embedder = folder, embedder
         self._snapshot: Snapshot | None = None
+        self.within: str | None = None
+        """The real path or address of the only source that is searched."""
 
     async def search(self, query: Query, caller: Caller) -> list[Passage]:
         return await asyncio.to_thread(self._search, query, caller)
@@ -48,7 +50,7 @@ class EmbeddedEngine:
         return await asyncio.to_thread(self._lookup, doc_id, caller)
 
     async def facets(self, caller: Caller, filters: Sequence[Filter]) -> list[Facet]:
-        chosen = selection(caller.groups, filters)
+        chosen = selection(caller.groups, filters, within=self.within)
         return await asyncio.to_thread(self._on_one_state, lambda db, snapshot: snapshot.facets(db, *chosen))
 
     def status(self, groups: Sequence[str] | None = None) -> IndexStatus:
@@ -100,7 +102,7 @@ class EmbeddedEngine:
             return {name: Path(path) for name, path in db.execute("SELECT name, path FROM sources")} if db else {}
 
     def _lookup(self, doc_id: str, caller: Caller) -> list[Passage]:
-        visible, parameters = selection(caller.groups)
+        visible, parameters = selection(caller.groups, within=self.within)
         owners = f"SELECT id FROM documents WHERE doc_id = ? AND {visible}"
         with reading(self._folder) as db:
             query = f"{SELECT_PASSAGES} WHERE document IN ({owners}) ORDER BY slot"
@@ -158,7 +160,7 @@ class EmbeddedEngine:
                 pass  # opening it rebuilds the derived files
 
     def _rank(self, db: sqlite3.Connection, snapshot: Snapshot, query: Query, caller: Caller) -> Scores:
-        condition, parameters = selection(caller.groups, query.filters, query.since)
+        condition, parameters = selection(caller.groups, query.filters, query.since, self.within)
         if query.mentions:
             keys = json.dumps(list(mention_keys(plain(query.text))))
             titled = f"""{_FIRST_SLOTS} FROM documents WHERE title_key IN (SELECT value FROM json_each(?))

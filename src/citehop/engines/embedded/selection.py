@@ -20,12 +20,15 @@ _FIELD_ITEMS = """json_each(documents.fields) AS field,
 
 
 def selection(
-    groups: Sequence[str], filters: Sequence[Filter] = (), since: date | None = None
+    groups: Sequence[str], filters: Sequence[Filter] = (), since: date | None = None, within: str | None = None
 ) -> tuple[str, list[Any]]:
-    """A condition on `documents`, and its parameters."""
+    """A condition on `documents`, and its parameters. `within` is the real path or address of one source."""
     check_filter_count(filters)  # SQLite limits the depth of an expression
     conditions: list[str] = [_VISIBLE]
     parameters: list[Any] = [json.dumps(list(groups))] * 2
+    if within:
+        conditions.append("documents.source IN (SELECT name FROM sources WHERE path = ?)")
+        parameters.append(within)
     if since:
         conditions.append("coalesce(documents.date >= ?, TRUE)")
         parameters.append(since.isoformat())
