@@ -14,6 +14,7 @@ from citehop import Agent, Answer, Confidence, ScriptedPlanner, Settings
 from citehop.agent.loading import load_function
 from citehop.cli.commands import app
 from citehop.cli.render_result import print_result
+from citehop.cli.setup import Setup
 from citehop.cli.usage import SECTIONS
 from citehop.core.errors import ConfigError
 
@@ -175,3 +176,13 @@ def test_a_probability_is_never_rounded_up_into_the_next_grade(capsys, probabili
     ending = {"run_id": "r", "stop_reason": "answered", "status": "answered", "supported": True, "escalate": False}
     print_result(Answer(**ending, text="Yes.", confidence=confidence), {})
     assert f"MEDIUM ({shown})" in capsys.readouterr().out
+
+
+def test_a_run_that_goes_on_keeps_to_its_folder(tmp_path):
+    (tmp_path / "citehop.toml").write_text(KEYWORDS_ONLY)
+    for folder in "acme", "bolt":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / f"{folder}.md").write_text("Pitch a tent on level ground.")
+        command("search", "tent", "--docs", folder)
+    agent, _ = Setup(tmp_path / ".citehop", None, resuming="last").open()
+    assert [item.doc_id for item in agent.search("tent").evidence] == ["bolt.md"]

@@ -113,7 +113,7 @@ def approve(
     from citehop.cli.setup import Setup
     from citehop.cli.waiting import operator, see_through
 
-    setup = Setup(home, config, model, base_url)
+    setup = Setup(home, config, model, base_url, resuming=pending_id)
     see_through(setup, as_json, lambda agent, told: agent.approve(pending_id, by=operator(), on_event=told))
 
 
@@ -131,7 +131,7 @@ def deny(
     from citehop.cli.setup import Setup
     from citehop.cli.waiting import operator, see_through
 
-    setup = Setup(home, config, model, base_url)
+    setup = Setup(home, config, model, base_url, resuming=pending_id)
     see_through(setup, as_json, lambda agent, told: agent.deny(pending_id, reason, by=operator(), on_event=told))
 
 
@@ -149,7 +149,7 @@ def reply(
     from citehop.cli.setup import Setup
     from citehop.cli.waiting import see_through
 
-    setup = Setup(home, config, model, base_url)
+    setup = Setup(home, config, model, base_url, resuming=pending_id)
     see_through(setup, as_json, lambda agent, told: agent.reply(pending_id, text, on_event=told))
 
 
@@ -166,7 +166,7 @@ def resume(
     from citehop.cli.setup import Setup
     from citehop.cli.waiting import see_through
 
-    setup = Setup(home, config, model, base_url)
+    setup = Setup(home, config, model, base_url, resuming=run_id)
     see_through(setup, as_json, lambda agent, told: agent.resume(run_id, on_event=told))
 
 

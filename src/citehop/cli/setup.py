@@ -20,6 +20,8 @@ class Setup:
     model: str | None = None
     base_url: str | None = None
     docs: Path | None = None
+    resuming: str | None = None
+    """The id of a run that goes on. It keeps to the folder that it began with."""
 
     def open(self) -> tuple[Agent, Index]:
         """Wrong settings are named before any indexing. With tools or other sources, an agent needs no documents."""
@@ -29,6 +31,8 @@ class Setup:
         agent = Agent([] if alone else [index], settings=settings, home=self.home)
         if self.docs:
             self._refresh(index, self.docs)
+        if self.resuming:
+            _narrow_as_before(agent, index, self.resuming)
         if not alone:
             index.require_contents()
         return agent, index
@@ -47,3 +51,9 @@ class Setup:
         home = None if self.home == DEFAULT_HOME else self.home
         given = {"--home": home, "--config": self.config, "--model": self.model, "--base-url": self.base_url}
         return "".join(f" {flag} {shlex.quote(str(value))}" for flag, value in given.items() if value)
+
+
+def _narrow_as_before(agent: Agent, index: Index, reference: str) -> None:
+    request = agent.runs.request(agent.runs.find(reference.partition(".")[0]).run_id)
+    if request and (name := request.versions.get(f"within.{index.name}")):
+        index.narrow_to(index.source_paths().get(name, name))
