@@ -94,7 +94,8 @@ def holds(query, values):
         lists = {role: part if isinstance(part, list) else [part] for role, part in given.items()}
         met = {role: [holds(one, values) for one in lists.get(role, ())] for role in ("must", "filter", "should")}
         refused = any(holds(one, values) for one in lists.get("must_not", ()))
-        return all(met["must"] + met["filter"]) and any(met["should"] or [True]) and not refused
+        enough = all if given.get("minimum_should_match") == "100%" else any
+        return all(met["must"] + met["filter"]) and enough(met["should"] or [True]) and not refused
     if kind in ("exists", "match_none"):
         return any(value is not None for value in values.get(given.get("field"), ()))
     ((path, wanted),) = given.items()

@@ -40,3 +40,12 @@ def test_a_sync_knows_what_the_index_holds(source, tmp_path):
     report = source.sync(docs, name="docs")
     assert (report.added, report.updated + report.unchanged, report.removed, report.failed) == (0, 1, 1, {})
     assert asyncio.run(source.lookup("tent", Caller(groups=["sales"]))) == []
+
+
+def test_a_records_groups_and_its_sources_both_hold_with_no_new_sync(service):
+    saved = json.loads((FOLDER / "opensearch-1.json").read_text())
+    (state,) = (entry["state"] for entry in saved["entries"].values() if entry["kind"] == "source")
+    state["groups"] = ["hr"]
+    source = OpenSearch("help", url=service(StandIn(**saved)).url, index="help")
+    found = [bool(asyncio.run(source.lookup("tent", Caller(groups=g)))) for g in (["sales"], ["hr"], ["hr", "sales"])]
+    assert found == [False, False, True]

@@ -6,10 +6,13 @@ import json
 
 import pytest
 from real_servers import behind_tls
+from saved_opensearch import holds
 from services import Reply
+from serving import serving
+from stubs import scripted, search
 from test_engine_contract import STAFF, hits, ids, lookup
 
-from citehop import Caller, ConfigError, Filter, ToolError
+from citehop import Caller, ConfigError, Filter, Query, ToolError
 from citehop.agent.opensearch import Elasticsearch, OpenSearch
 from citehop.core.engine import PartialResults
 from citehop.core.errors import SourceError, StorageError
@@ -30,12 +33,12 @@ NEAREST_IN_FIELD = {"knn": {"v": {"vector": "{vector}", "k": "{k}", "filter": LI
 
 @pytest.fixture
 def engine(service):
-    def start(*sources, fields=FIELDS, reply=(), offered=(), **settings):
+    def start(*sources, fields=FIELDS, reply=(), offered=(), indexes=("help",), **settings):
         found = [{"_id": str(n), "_score": None, "_source": source} for n, source in enumerate(sources)]
 
         def answer(seen):
             if "_field_caps" in seen.path:
-                return {"indices": ["help"], "fields": fields}
+                return {"indices": indexes, "fields": fields}
             return {"_shards": SHARDS, "hits": {"hits": found}, **dict(reply)}
 
         server = service(answer)
@@ -100,6 +103,75 @@ def test_a_query_that_cannot_be_made_safe_is_not_sent(engine, body, message):
     with pytest.raises(SourceError, match=message):
         hits(source, "refund")
     assert not any("_search" in seen.path for seen in server.seen)
+
+
+OURS = {"term": {"tenant": "{values.tenant}"}}
+OF_OURS = {"bool": {"must": MATCH, "filter": OURS}}
+ACME = Caller(values={"tenant": "acme"})
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"bool": {"should": [OF_OURS, {"bool": {"must": [{"match_phrase": {"text": "{query}"}}, OURS]}}]}},
+        {"bool": {"should": OF_OURS}},
+        {"bool": {"must": MATCH, "should": [OURS, {"term": {"tenant": "all"}}], "minimum_should_match": 1}},
+        {"bool": {"should": [MATCH, OURS], "minimum_should_match": "100%"}},
+        {"dis_max": {"queries": [OF_OURS, {"function_score": {"query": OF_OURS}}]}},
+        {"pinned": {"ids": ["7"], "organic": {"dis_max": {"queries": [OF_OURS]}}}},
+    ],
+)
+def test_a_tenant_filter_among_alternatives_holds_for_lookups(engine, query):
+    source, server = engine(body={"query": query})
+    asyncio.run(source.lookup("1", ACME))
+    (_, _, *rules) = server.seen[-1].json["query"]["bool"]["filter"]
+    assert [holds({"bool": {"filter": rules}}, {"tenant": [name]}) for name in ("acme", "bolt")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"query": {"bool": {"should": [MATCH, OURS]}}},
+        {"query": {"bool": {"must": MATCH, "should": OURS}}},
+        {"query": {"dis_max": {"queries": [OF_OURS, MATCH]}}},
+        {"query": {"query_string": {"query": "tenant:acme AND ({query})"}}},
+        {"query": {"function_score": {"query": MATCH, "functions": [{"filter": OURS, "weight": 9}], "min_score": 5}}},
+    ],
+)
+def test_a_tenant_filter_that_may_not_hold_refuses_searches_and_lookups(engine, body):
+    source, server = engine(body=body)
+    for ask in (source.search(Query(text="rate"), ACME), source.lookup("1", ACME)):
+        with pytest.raises(SourceError, match=r"bool\.filter"):
+            asyncio.run(ask)
+    assert not any("_search" in seen.path for seen in server.seen)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"function_score": {"query": MATCH, "functions": [{"filter": OURS, "weight": 2}]}},
+        {"bool": {"must": MATCH, "should": LIVE}},
+        {"query_string": {"query": "text:({query})"}},
+    ],
+)
+def test_a_boost_does_not_narrow_lookups(engine, query):
+    source, server = engine(body={"query": query})
+    asyncio.run(source.lookup("1", ACME))
+    assert len(server.seen[-1].json["query"]["bool"]["filter"]) == 2  # the id and the groups
+
+
+def test_one_id_in_two_indexes_is_two_documents(engine):
+    found = [
+        {"_id": "1", "_index": "hr", "_source": {"text": "The rate is 900 zorkmids.", "acl": ["hr"]}},
+        {"_id": "1", "_index": "help", "_source": {"text": "Ask for the rate.", "acl": []}},
+    ]
+    source, _ = engine(index="hr,help", indexes=["help", "hr"], reply={"hits": {"hits": found}})
+    agent = scripted([search("rate")], [], sources=[source])
+    answer = agent.ask("What is the rate?", caller=Caller(user="ann", groups=["hr"]))
+    assert {item.document for item in answer.evidence} == {("help/hr", "1"), ("help/help", "1")}
+    keys = {"ops": {"roles": ["operator"]}, "hr": {"roles": ["operator"], "groups": ["hr"]}}
+    with serving(agent, keys) as client:
+        assert [key for key in keys if "zorkmids" in client(key).get(f"/v1/runs/{answer.run_id}").text] == ["hr"]
 
 
 def test_text_may_go_in_a_field_called_script_and_in_a_scripts_params(engine):

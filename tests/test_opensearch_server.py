@@ -19,6 +19,8 @@ from citehop.core.engine import Facet, PartialResults
 from citehop.core.errors import SourceError, StorageError
 from citehop.engines.opensearch import lease
 from citehop.engines.opensearch.entries import Entries
+from citehop.engines.opensearch.writer import open_writer
+from citehop.engines.withholding import WITHHELD
 
 pytestmark = needs_opensearch
 
@@ -223,3 +225,43 @@ def test_the_commands_work_with_no_local_index(cli, name):
     assert json.loads(cli("status", "--of", "help", "--json").stdout)["documents"] == 12
     assert "Removed 12 documents" in cli("remove", "docs", "--from", "help").stdout
     assert not Path(".citehop/index").exists()
+
+
+def test_a_records_groups_and_its_sources_both_hold(ours, write):
+    folder = write({"own.jsonl": json.dumps({"_id": "own", "text": "Apples.", "groups": ["x"]})})
+    ours.sync(folder, groups=["hr"])
+    callers = [["x"], ["hr"], ["hr", "x"]]
+    assert [ids(ours, "apples", Caller(groups=groups)) for groups in callers] == [[], [], ["own"]]
+    assert [ours.status(groups).documents for groups in callers] == [0, 0, 1]
+
+
+def test_a_withheld_file_is_seen_by_nobody_until_it_is_read_again(ours, write):
+    folder = write({"a.md": "Apples.", "b.md": "Apples too."})
+    ours.sync(folder)
+    with open_writer(ours._cluster, None) as writer:
+        writer.stamp_file(writer.register_source(folder, None), "a.md", WITHHELD, "it cannot be read")
+    assert (ids(ours, "apples"), lookup(ours, "a.md")) == (["b.md"], [])
+    ours.sync(folder, groups=["staff"])
+    assert (ids(ours, "apples"), set(ids(ours, "apples", STAFF))) == ([], {"a.md", "b.md"})
+
+
+def test_two_indexes_may_hold_one_id_and_one_sources_name(ours, name, write):
+    with opensearch_index() as other:
+        record = json.dumps({"_id": "a", "text": "Apples.", "groups": ["x"]})
+        ours.sync(write({"a.jsonl": record}, "one/docs"))
+        OpenSearch("docs", url=OPENSEARCH, index=other).sync(write({"a.jsonl": record}, "two/docs"), groups=["hr"])
+        both = OpenSearch("all", url=OPENSEARCH, index=f"{name},{other}")
+        found = [{hit.source for hit in hits(both, "apples", Caller(groups=g))} for g in (["x"], ["x", "hr"])]
+    assert found == [{f"all/{name}/docs"}, {f"all/{name}/docs", f"all/{other}/docs"}]
+
+
+@pytest.mark.parametrize("kind", ["should", "all", "dis_max"])
+def test_a_filter_among_alternatives_holds_for_lookups(theirs, kind):
+    match, plan = {"match": {"page.body": "{query}"}}, {"term": {"plan.keyword": "{values.plan}"}}
+    query = {
+        "should": {"bool": {"should": [{"bool": {"must": match, "filter": plan}}]}},
+        "all": {"bool": {"should": [match, plan], "minimum_should_match": 2}},
+        "dis_max": {"dis_max": {"queries": [{"bool": {"must": match, "filter": plan}}]}},
+    }[kind]
+    source, caller = theirs(body={"query": query}), Caller(values={"plan": "Pro"})
+    assert [doc_id for doc_id in ARTICLES if asyncio.run(source.lookup(doc_id, caller))] == ["refunds"]

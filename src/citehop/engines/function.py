@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, is_dataclass
 from datetime import date
 from typing import Any
@@ -14,7 +14,7 @@ from citehop.core.engine import Capabilities, PartialResults, Query
 from citehop.core.errors import ConfigError, SourceError
 from citehop.core.records import Caller, Passage
 from citehop.engines.calling import Function, called
-from citehop.engines.hits import passages_for
+from citehop.engines.hits import meeting, passages_for
 from citehop.engines.settings import EngineSettings
 
 
@@ -45,17 +45,22 @@ class FunctionSource:
         try:
             hits = await called(self.function, self.settings.timeout, query.text, **given)
         except PartialResults as partial:
-            raise PartialResults(str(partial), self._passages(partial.hits, caller, query.k)) from None
-        return self._passages(hits, caller, query.k)
+            raise PartialResults(str(partial), self._found(partial.hits, query, caller)) from None
+        return self._found(hits, query, caller)
 
     async def lookup(self, doc_id: str, caller: Caller) -> list[Passage]:
         if self.lookup_function is None:
             return []
         given = dict.fromkeys(self._lookup_takes, caller)
         hits = await called(self.lookup_function, self.settings.timeout, doc_id, **given)
-        return [passage.model_copy(update={"doc_id": doc_id}) for passage in self._passages(hits, caller, None)]
+        return [passage.model_copy(update={"doc_id": doc_id}) for passage in self._passages(hits, caller, ())]
 
-    def _passages(self, hits: Any, caller: Caller, most: int | None) -> list[Passage]:
+    def _found(self, hits: Any, query: Query, caller: Caller) -> list[Passage]:
+        filtered_by = [condition.field for condition in query.filters]
+        return meeting(query.filters, self._passages(hits, caller, filtered_by))[: query.k]
+
+    def _passages(self, hits: Any, caller: Caller, filtered_by: Sequence[str]) -> list[Passage]:
+        """They carry the fields that they were filtered by, to be checked against."""
         several = isinstance(hits, Iterable) and not isinstance(hits, str | Mapping | BaseModel)
         try:
             listed = [
@@ -65,7 +70,8 @@ class FunctionSource:
             ]
         except ValueError as error:
             raise SourceError(f"a hit cannot be read: {error}") from None
-        return passages_for(caller, listed, self.settings, most)
+        fields = self.settings.fields and tuple(dict.fromkeys([*self.settings.fields, *filtered_by]))
+        return passages_for(caller, listed, self.settings.model_copy(update={"fields": fields}), None)
 
 
 def _plain(value: Any) -> Any:

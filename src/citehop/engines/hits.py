@@ -8,8 +8,9 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from citehop.core.dates import iso_date
-from citehop.core.engine import PartialResults
+from citehop.core.engine import Filter, PartialResults
 from citehop.core.errors import SourceError
+from citehop.core.filtering import passes
 from citehop.core.records import Caller, Passage
 from citehop.engines.settings import EngineSettings, FieldMap
 from citehop.net.credentials import Secrets
@@ -48,8 +49,19 @@ def paths_of(mapping: FieldMap, role: str) -> tuple[str, ...]:
 
 
 def may_see(hit: Any, mapping: FieldMap, caller: Caller) -> bool:
-    groups = [value for path in paths_of(mapping, "groups") for value in values_at(hit, path) if value is not None]
-    return not groups or any(str(group) in caller.groups for group in groups)
+    """Where a hit names groups in several places, each must hold."""
+    for path in paths_of(mapping, "groups"):
+        groups = [str(value) for value in values_at(hit, path) if value is not None]
+        if groups and set(groups).isdisjoint(caller.groups):
+            return False
+    return True
+
+
+def meeting(filters: Sequence[Filter], hits: list[Passage]) -> list[Passage]:
+    """For an engine that was given the filters, and may have missed one. It need not return every field."""
+    returned = {name for hit in hits for name in hit.fields}
+    checkable = [condition for condition in filters if condition.field in returned]
+    return [hit for hit in hits if passes(hit, checkable)]
 
 
 def _date(value: str | None) -> str | None:
@@ -100,9 +112,7 @@ def passages_for(
         if isinstance(hit, Passage):
             if mapping.groups and not values_at(hit.fields, mapping.groups):
                 doubtful = True
-            elif may_see(
-                {"fields": hit.fields}, FieldMap(groups=mapping.groups and f"fields.{mapping.groups}"), caller
-            ):
+            elif may_see(hit.fields, mapping, caller):
                 found.append(hit.model_copy(update={"doc_id": hit.doc_id or _made_id(hit.url, hit.title, hit.text)}))
         elif not isinstance(hit, dict):
             raise SourceError(f"its hits should be strings or objects, and one is {type(hit).__name__}")

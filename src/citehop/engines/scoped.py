@@ -11,6 +11,7 @@ from citehop.core.engine import Engine, Facet, Faceted, Filter, PartialResults, 
 from citehop.core.errors import SourceError
 from citehop.core.filtering import in_order, passes
 from citehop.core.records import Caller, Passage
+from citehop.engines.hits import meeting
 
 _OVERFETCH = 4
 
@@ -44,6 +45,8 @@ class ScopedEngine:
         }
 
         def kept(hits: list[Passage]) -> list[Passage]:
+            if able.filters and not getattr(self.engine, "filters_by_schema", False):
+                hits = meeting(filters, hits)
             hits = self._within_scope(hits, caller, left_over)
             return (in_order(hits, query.sort) if query.sort and not able.sort else hits)[: query.k]
 

@@ -23,6 +23,9 @@ _MOST_HITS = 10_000
 
 
 class OpenSearchEngine:
+    filters_by_schema = True
+    """It filters by the index's own types, such as dates held as numbers, which a check of its hits would misread."""
+
     def __init__(self, name: str, settings: OpenSearchSettings, embed: Function | None = None) -> None:
         self.name, self.description = name, settings.description or ""
         self.checked_fields: Sequence[str] = ()
@@ -38,7 +41,7 @@ class OpenSearchEngine:
 
     async def search(self, query: Query, caller: Caller) -> list[Passage]:
         layout, k = await self._layout(), min(query.k, _MOST_HITS)
-        filters = layout.visible(caller.groups) + conditions(layout, query.filters)
+        filters = await layout.visible(caller.groups) + conditions(layout, query.filters)
         filters += layout.since(query.since) if query.since else []
         also = [part.field for part in (*query.filters, query.sort) if part]
         if query.mentions:
@@ -62,7 +65,7 @@ class OpenSearchEngine:
         if not doc_id:
             return []
         layout = await self._layout()
-        filters = [layout.document(doc_id), *layout.visible(caller.groups), *await self._rules(caller)]
+        filters = [layout.document(doc_id), *await layout.visible(caller.groups), *await self._rules(caller)]
         request = {"query": {"bool": {"filter": filters}}, "sort": layout.order, "size": _MOST_HITS}
         found, shortfall = await self._hits(layout, request, caller, [])
         if shortfall:
@@ -73,7 +76,7 @@ class OpenSearchEngine:
         layout = await self._layout()
         if not (asked := aggregations(layout)):
             return []
-        among = [*layout.visible(caller.groups), *conditions(layout, filters), *layout.openings]
+        among = [*await layout.visible(caller.groups), *conditions(layout, filters), *layout.openings]
         query = {"bool": {"filter": among + await self._rules(caller)}}
         reply = await self._cluster.whole_search({"size": 0, "query": query, "aggs": asked})
         return facets_from(layout, reply.get("aggregations") or {})
@@ -110,5 +113,13 @@ class OpenSearchEngine:
         if not all(isinstance(hit.get("_source"), dict) for hit in hits):
             raise SourceError("its hits have no _source, which is where their text is read from")
         # Groups are checked again, since a normaliser or a search pipeline can let more through than was asked for.
-        seen = [layout.passage(hit, also) for hit in hits if may_see(hit["_source"], layout.mapping, caller)]
+        seen = [self._passage(layout, hit, also) for hit in hits if may_see(hit["_source"], layout.mapping, caller)]
         return readable(seen, layout.mapping), shortfall
+
+    def _passage(self, layout: Layout, hit: Json, also: list[str]) -> Passage:
+        """An id is unique only within one index, so where there are several, the index is part of the source."""
+        passage = layout.passage(hit, also)
+        if not layout.spans_indexes:
+            return passage
+        source = "/".join(filter(None, [self.name, hit.get("_index"), passage.source]))
+        return passage.model_copy(update={"source": source})

@@ -87,7 +87,8 @@ class Entries:
 
     def set_on_passages(self, source: str, among: Json, field: str, value: Any) -> None:
         self.refresh()
-        query = {"bool": {"filter": [{"term": {"kind": "passage"}}, {"term": {"source": source}}, among]}}
+        passages = {"terms": {"kind": ["passage", "withheld"]}}
+        query = {"bool": {"filter": [passages, {"term": {"source": source}}, among]}}
         script = {"source": "ctx._source[params.field] = params.value", "params": {"field": field, "value": value}}
         path, body = f"{self.cluster.index}/_update_by_query?refresh=true", {"query": query, "script": script}
         reply = self.wait_for(self.cluster.call("POST", path, body, _UPDATE_SECONDS, tries=1))

@@ -28,6 +28,7 @@ _KINDS: dict[str, Kind] = {
 }
 _MOST_CLAUSES = 900
 _MOST_TERMS = 60_000
+_MOST_SOURCES = 10_000
 _TITLES_TRIED = 100
 
 
@@ -57,9 +58,10 @@ class Layout(ABC):
     """Of the passages of a document, and of a listing."""
     openings: list[Json]
     """Conditions that leave one hit a document."""
+    spans_indexes = False
 
     @abstractmethod
-    def visible(self, groups: Sequence[str]) -> list[Json]: ...
+    async def visible(self, groups: Sequence[str]) -> list[Json]: ...
 
     @abstractmethod
     def columns(self, field: str) -> list[Column]: ...
@@ -83,12 +85,14 @@ class Layout(ABC):
 
 
 async def read_layout(cluster: Cluster) -> Layout:
-    fields = await read_fields(cluster)
-    return WrittenLayout(cluster, fields) if TERMS in fields else MappedLayout(cluster, fields)
+    fields, indexes = await read_fields(cluster)
+    layout = WrittenLayout(cluster, fields) if TERMS in fields else MappedLayout(cluster, fields)
+    layout.spans_indexes = len(indexes) > 1
+    return layout
 
 
-async def read_fields(cluster: Cluster) -> Json:
-    """Unlike the mapping, this needs only the right to read."""
+async def read_fields(cluster: Cluster) -> tuple[Json, list[str]]:
+    """With the indexes that have them. Unlike the mapping, this needs only the right to read."""
     path = f"{cluster.index}/_field_caps?fields=*&include_unmapped=true&allow_no_indices=false"
     reply = await cluster.call("GET", path)
     if not isinstance(fields := reply.get("fields"), dict):
@@ -97,7 +101,7 @@ async def read_fields(cluster: Cluster) -> Json:
         raise SourceError(f"no index matches '{cluster.settings.index}'")
     if not fields:
         raise SourceError(f"the index '{cluster.settings.index}' has no shard that answers")
-    return fields
+    return fields, reply.get("indices") or []
 
 
 class WrittenLayout(Layout):
@@ -109,7 +113,7 @@ class WrittenLayout(Layout):
     openings = [{"term": {"position": 0}}]
 
     def __init__(self, cluster: Cluster, fields: Json) -> None:
-        self._secrets, meta = cluster.secrets, fields[TERMS].get("text", {}).get("meta", {})
+        self._cluster, meta = cluster, fields[TERMS].get("text", {}).get("meta", {})
         if "unmapped" in fields[TERMS] or len(meta.get("language", ())) != 1:
             raise SourceError(f"'{cluster.settings.index}' matches indexes of different kinds or languages")
         if max(map(int, meta["format"])) > FORMAT:
@@ -122,8 +126,17 @@ class WrittenLayout(Layout):
                 self._columns.setdefault(unquote(steps[1]), []).append(column)
         self.offered = [name for name in cluster.settings.fields or self._columns if name in self._columns]
 
-    def visible(self, groups: Sequence[str]) -> list[Json]:
-        return [{"term": {"kind": "passage"}}, any_of([absent("groups"), {"terms": {"groups": list(groups)}}])]
+    async def visible(self, groups: Sequence[str]) -> list[Json]:
+        """A document's groups and its source's must both hold. Any machine may change a source's, so none is cached."""
+        request = {"query": {"term": {"kind": "source"}}, "size": _MOST_SOURCES, "_source": ["state"]}
+        open_sources: dict[str, list[str]] = {}
+        for hit in (await self._cluster.whole_search(request))["hits"]["hits"]:
+            state = hit["_source"]["state"]
+            if not state["groups"] or set(state["groups"]) & set(groups):
+                open_sources.setdefault(hit.get("_index", ""), []).append(state["name"])
+        own_groups = any_of([absent("groups"), {"terms": {"groups": list(groups)}}])
+        by_index = [_among_sources(index, names) for index, names in open_sources.items()]
+        return [{"term": {"kind": "passage"}}, own_groups, any_of(by_index)]
 
     def columns(self, field: str) -> list[Column]:
         return self._columns.get(field, [])
@@ -148,7 +161,8 @@ class WrittenLayout(Layout):
         return [any_of([absent("date"), {"range": {"date": {"gte": day.isoformat()}}}])]
 
     def passage(self, hit: Json, also: Sequence[str]) -> Passage:
-        return Passage.model_validate(self._secrets.struck(hit["_source"]) | {"scores": engine_score(hit["_score"])})
+        shown = self._cluster.secrets.struck(hit["_source"])
+        return Passage.model_validate(shown | {"scores": engine_score(hit["_score"])})
 
 
 class MappedLayout(Layout):
@@ -177,7 +191,7 @@ class MappedLayout(Layout):
         self.offered = list(cluster.settings.fields)
         self.fetched = [path for role in USUAL_NAMES for path in paths_of(self.mapping, role)] + self.offered
 
-    def visible(self, groups: Sequence[str]) -> list[Json]:
+    async def visible(self, groups: Sequence[str]) -> list[Json]:
         def allowed(column: Column) -> Json:
             return {"terms": {column.path: [name for name in groups if column.is_keyword or _is_integer(name)]}}
 
@@ -237,6 +251,11 @@ class MappedLayout(Layout):
 
     def _searchable(self, path: str) -> bool:
         return all(able.get("searchable") for able in self._types(path).values())
+
+
+def _among_sources(index: str, names: list[str]) -> Json:
+    in_index = [{"term": {"_index": index}}] if index else []
+    return {"bool": {"filter": [*in_index, {"terms": {"source": names}}]}}
 
 
 def _is_integer(text: str) -> bool:

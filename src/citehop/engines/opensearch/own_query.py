@@ -11,7 +11,7 @@ from citehop.core.errors import ConfigError, InputError, SourceError
 from citehop.core.records import Caller
 from citehop.engines.calling import Function, embedded
 from citehop.engines.opensearch.cluster import Cluster, Json
-from citehop.engines.opensearch.restriction import standing_rules
+from citehop.engines.opensearch.rules import standing_rules
 from citehop.engines.placeholders import PLACEHOLDER, check_placeholders, filled, named_in, value_of, values_for
 
 _SEARCH_KEYS = {"query", "knn", "retriever"}
@@ -39,7 +39,9 @@ class OwnQuery:
     async def body(self, text: str, k: int, caller: Caller) -> Json:
         vector = await embedded(self._embed, text, self._cluster.settings.timeout) if self._embed else None
         values = values_for(caller, query=text, k=k, vector=vector)
-        body: Json = filled(await self._unfilled(values), values, _literal)
+        unfilled = await self._unfilled(values)
+        standing_rules(unfilled)  # a query that lookups cannot keep to is refused for searches too
+        body: Json = filled(unfilled, values, _literal)
         return body
 
     async def rules(self, caller: Caller) -> list[Json]:

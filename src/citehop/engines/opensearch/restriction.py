@@ -1,11 +1,9 @@
 """Putting filters inside a search body, so that they apply before any top-k cut. What is not understood is refused."""
 
-import json
 from typing import Any
 
 from citehop.core.errors import SourceError
 from citehop.engines.opensearch.cluster import Json
-from citehop.engines.placeholders import named_in
 
 _UNREAD = {
     *("size", "from", "_source", "fields", "stored_fields", "docvalue_fields", "script_fields", "highlight"),
@@ -15,9 +13,8 @@ _ADDS_NO_HITS = {
     *("rescore", "min_score", "sort", "collapse", "post_filter", "indices_boost", "runtime_mappings", "derived"),
     *("search_pipeline", "ext", "rank", "timeout", "terminate_after", "track_scores", "stats"),
 }
-_NEAREST = ("knn", "neural")
+NEAREST = ("knn", "neural")
 _COMPOUND_RETRIEVERS = ("rrf", "linear", "text_similarity_reranker", "rescorer")
-_WRAPPERS = {"function_score": "query", "script_score": "query", "boosting": "positive", "constant_score": "filter"}
 
 
 def restricted(body: Json, filters: list[Json]) -> Json:
@@ -31,58 +28,12 @@ def restricted(body: Json, filters: list[Json]) -> Json:
         if key == "query":
             kept[key] = _query(value, filters)
         elif key == "knn":
-            kept[key] = [_filtered(search, filters) for search in _listed(value)]
+            kept[key] = [_filtered(search, filters) for search in listed(value)]
         elif key == "retriever":
             kept[key] = _retriever(value, filters)
         elif key not in _ADDS_NO_HITS:
             raise _cannot_filter(key)
     return kept
-
-
-def standing_rules(body: Json) -> list[Json]:
-    """The conditions that every hit of `body` must meet and that do not depend on the question."""
-
-    def within(query: Json) -> list[Json]:
-        kind = next(iter(query), "")
-        inner: Json = query.get(kind, {})
-        if kind in _WRAPPERS:
-            return within(inner.get(_WRAPPERS[kind]) or {})
-        if kind == "hybrid":
-            return within(inner.get("filter") or {}) + shared([within(part) for part in inner.get("queries", ())])
-        if kind == "bool" and _asks(query):
-            required = [rule for key in ("filter", "must") for part in _listed(inner.get(key)) for rule in within(part)]
-            return required + [{"bool": {"must_not": no}} for no in _listed(inner.get("must_not")) if not _asks(no)]
-        if kind in _NEAREST:
-            return nearest(inner if _is_flat(inner) else next(iter(inner.values())))
-        return [query] if query and not _asks(query) else []
-
-    def nearest(search: Json) -> list[Json]:
-        return [rule for part in _listed(search.get("filter")) for rule in within(part)]
-
-    def retrieved(retriever: Json) -> list[Json]:
-        inner = next(iter(retriever.values()))
-        parts = [part.get("retriever", part) for part in _listed(inner.get("retrievers") or inner.get("retriever"))]
-        return (
-            nearest(inner)
-            + within(inner.get("query") if "standard" in retriever else {})
-            + shared([retrieved(part) for part in parts])
-        )
-
-    def shared(alternatives: list[list[Json]]) -> list[Json]:
-        if not alternatives or not all(alternatives):
-            return []
-        should = [{"bool": {"filter": rules}} for rules in alternatives]
-        return [{"bool": {"should": should, "minimum_should_match": 1}}]
-
-    searches = [within(body["query"])] if "query" in body else []
-    searches += [nearest(search) for search in _listed(body.get("knn"))]
-    searches += [retrieved(retriever) for retriever in _listed(body.get("retriever"))]
-    return shared(searches) + within(body.get("post_filter") or {})
-
-
-def _asks(query: Json) -> bool:
-    text = json.dumps(query)
-    return bool(named_in(query) & {"query", "vector"}) or any(f'"{kind}":' in text for kind in _NEAREST)
 
 
 def _query(query: Json, filters: list[Json]) -> Json:
@@ -99,16 +50,16 @@ def _into_nearest(node: Any, filters: list[Json]) -> Any:
         return node
     changed = {}
     for key, inner in node.items():
-        if key in _NEAREST and isinstance(inner, dict) and _is_flat(inner):
+        if key in NEAREST and isinstance(inner, dict) and is_flat(inner):
             changed[key] = _filtered(inner, filters)
-        elif key in _NEAREST and isinstance(inner, dict) and all(isinstance(one, dict) for one in inner.values()):
+        elif key in NEAREST and isinstance(inner, dict) and all(isinstance(one, dict) for one in inner.values()):
             changed[key] = {field: _filtered(search, filters) for field, search in inner.items()}
         else:
             changed[key] = _into_nearest(inner, filters)
     return changed
 
 
-def _is_flat(clause: Json) -> bool:
+def is_flat(clause: Json) -> bool:
     """Elasticsearch names the field in the clause, where OpenSearch puts the clause under the field."""
     return isinstance(clause.get("field"), str)
 
@@ -127,10 +78,10 @@ def _retriever(retriever: Json, filters: list[Json]) -> Json:
 
 
 def _filtered(search: Json, filters: list[Json]) -> Json:
-    return search | {"filter": {"bool": {"filter": [*_listed(search.get("filter")), *filters]}}}
+    return search | {"filter": {"bool": {"filter": [*listed(search.get("filter")), *filters]}}}
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 

@@ -14,7 +14,7 @@ def read_status(cluster: Cluster, groups: Sequence[str] | None) -> IndexStatus:
     if not entries.exists():
         return IndexStatus()
     layout, known = entries.wait_for(own_layout(cluster, None)), entries.states("source")
-    among = [{"term": {"kind": "passage"}}] if groups is None else layout.visible(tuple(groups))
+    among = [{"term": {"kind": "passage"}}] if groups is None else entries.wait_for(layout.visible(groups))
     documents = {
         "filter": {"bool": {"filter": layout.openings}},
         "aggs": {"stale": {"filter": {"term": {"stale": True}}}},

@@ -17,6 +17,7 @@ from citehop.engines.opensearch.layout import WrittenLayout, read_fields
 from citehop.engines.opensearch.lease import Lease
 from citehop.engines.opensearch.schema import TERMS, definition, key_of, passage_entry, state_entry
 from citehop.engines.opensearch.sources import named_for, register
+from citehop.engines.withholding import WITHHELD
 
 log = logging.getLogger(__name__)
 
@@ -51,12 +52,12 @@ def is_synced(cluster: Cluster, root: Path | str, name: str | None) -> bool:
 
 async def own_layout(cluster: Cluster, to_create: Json | None) -> WrittenLayout:
     try:
-        fields = await read_fields(cluster)
+        fields, _ = await read_fields(cluster)
     except CallError as error:
         if error.status != 404 or to_create is None:
             raise
         await _create(cluster, to_create)
-        fields = await read_fields(cluster)
+        fields, _ = await read_fields(cluster)
     if TERMS not in fields:
         name = cluster.settings.index
         raise ConfigError(f"citehop did not make the index '{name}', so it can only search it. Name a new one.")
@@ -187,9 +188,13 @@ class OpenSearchWriter:
         mended = [name for name in self._stamps.keys() - set(failing) if self._files.get(name, {}).get("error")]
         if mended:
             self._entries.set_on_passages(self._source, {"terms": {"file": mended}}, "stale", False)
+            self._entries.set_on_passages(self._source, {"terms": {"file": mended}}, "kind", "passage")
         for name in self.refused.keys() & self._stamps.keys():
             self._stamps[name] = (state := self._stamps[name]) and state | {"refused": self.refused[name]}
         self._entries.store([self._state_change("file", name, state) for name, state in self._stamps.items()])
+        if withheld := [name for name, state in self._stamps.items() if state and state["stamp"].startswith(WITHHELD)]:
+            # No search reads an entry of another kind.
+            self._entries.set_on_passages(self._source, {"terms": {"file": withheld}}, "kind", "withheld")
         if failing:
             self._entries.set_on_passages(self._source, {"terms": {"file": failing}}, "stale", True)
         self._files |= {name: state for name, state in self._stamps.items() if state}
