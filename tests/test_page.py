@@ -340,6 +340,20 @@ def test_signing_in_and_out(visit, desk):
     expect(page.get_by_label("API key")).to_be_focused()
 
 
+def test_signing_out_leaves_nothing_for_the_next_user(visit, desk):
+    page = visit(desk, refusals="401")
+    page.get_by_label("API key").fill("ann")
+    page.keyboard.press("Enter")
+    expect(ask(page, LOCKED)).to_contain_text("fifteen minutes")
+    expect(page.locator("#announcer")).to_contain_text("fifteen minutes")
+    press(page, "Sign out")
+    page.get_by_label("API key").fill("bob")
+    page.keyboard.press("Enter")
+    expect(page.locator("main")).to_contain_text("No conversations yet")
+    assert not re.search("fifteen minutes|locked out", page.content())
+    assert "conversations" not in page.url
+
+
 def test_empty_loading_and_failed_states(visit, desk):
     page = visit(desk, user="ann", refusals="404|422|ERR_FAILED")
     for address, said in {

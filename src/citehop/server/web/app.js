@@ -4,6 +4,7 @@ import { get, key } from "./api.js";
 import { button, fill, h, icon } from "./dom.js";
 import { may, me } from "./session.js";
 import { empty, load } from "./states.js";
+import { stored } from "./storage.js";
 import { switchTheme } from "./theme.js";
 import { approvalsView } from "./view-approvals.js";
 import { askView } from "./view-ask.js";
@@ -24,6 +25,7 @@ const SECTIONS = new Map([
 ]);
 
 const main = document.querySelector("main");
+const farewell = stored("sessionStorage", "farewell");
 let signedIn = false;
 
 async function route(notice) {
@@ -69,10 +71,14 @@ async function signIn(given) {
   await route();
 }
 
-function signOut(notice) {
+/** Loading the page afresh is the one way to be sure that nothing of this user's is left in it, or still arriving. */
+function signOut(notice = null) {
   signedIn = false;
   key.set(null);
-  route(notice);
+  farewell.set(notice);
+  document.body.replaceChildren();
+  history.replaceState(null, "", location.pathname);
+  location.reload();
 }
 
 function drawBar(current) {
@@ -95,5 +101,6 @@ function drawBar(current) {
 }
 
 addEventListener("hashchange", () => route());
-addEventListener("signed-out", () => signedIn && signOut({ message: "The server no longer accepts your key." }));
-route();
+addEventListener("signed-out", () => signedIn && signOut("The server no longer accepts your key."));
+route(farewell.get() && { message: farewell.get() });
+farewell.set(null);
