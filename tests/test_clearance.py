@@ -6,7 +6,7 @@ import pytest
 from serving import serving
 from stubs import call, scripted, search
 
-from citehop import Caller, Index, Passage, Settings, source, tool
+from citehop import Caller, Index, Passage, Settings, ToolError, source, tool
 from citehop.agent.agent import runner_of
 
 SECRET = "Acme pays 900 zorkmids."
@@ -92,11 +92,11 @@ def test_another_indexs_document_of_the_same_name_opens_nothing(write):
     assert readers_of(agent, Caller(user="ann", groups=["hr"]), keys) == ["ann"]
 
 
-def test_a_tools_record_is_withheld_from_a_reader_bound_to_another_tenant():
+def test_a_tools_record_is_withheld_from_a_reader_of_another_tenant_or_of_none():
     def get_rate() -> str:
         return SECRET
 
-    assert readers_of(scripted([call("get_rate")], [get_rate])) == [*OF_ACME, "unbound"]
+    assert readers_of(scripted([call("get_rate")], [get_rate])) == OF_ACME
 
 
 def test_a_tool_may_return_passages_of_a_source_that_the_agent_does_not_have():
@@ -105,7 +105,7 @@ def test_a_tool_may_return_passages_of_a_source_that_the_agent_does_not_have():
 
     agent = scripted([call("find_rate"), PAY], [find_rate, pay])
     answer = asked(agent)
-    assert (answer.evidence[0].source, readers_now(agent, answer)) == ("wiki", [*OF_ACME, "unbound"])
+    assert (answer.evidence[0].source, readers_now(agent, answer)) == ("wiki", OF_ACME)
     assert agent.approve(answer).writes
 
 
@@ -144,3 +144,35 @@ def test_growing_old_is_not_a_loss_of_access():
     answer = asked(agent)
     assert "ann" in readers_now(agent, answer)
     assert agent.approve(answer).writes
+
+
+@pytest.mark.parametrize("other", [{"text": "Bolt pays in gold."}, {"text": SECRET, "balance": 5}])
+def test_a_source_that_reuses_ids_between_users_opens_nothing_to_another(other):
+    own = {"id": "1", "text": SECRET, "balance": 900}
+
+    def inbox(query):
+        return [own]
+
+    engine = source(inbox, lookup=lambda doc_id, caller: own if caller.user == "ann" else other)
+    assert readers_of(agent_over(engine)) == ["ann"]
+
+
+def test_a_document_that_lost_a_secret_and_was_made_public_does_not_open_the_old_text(write):
+    index = Index("home")
+    index.sync(write({"rates.md": SECRET}), groups=["hr"])
+    agent = agent_over(index)
+    answer = asked(agent, Caller(user="ann", groups=["hr"]))
+    index.sync(write({"rates.md": "Acme pays the usual rate."}), groups=[])
+    assert readers_now(agent, answer, {"ann": {"groups": ["hr"]}, "ops": {"roles": ["operator"]}}) == ["ann"]
+
+
+def test_a_tools_error_and_an_earlier_answer_need_the_askers_groups():
+    def get_rate() -> str:
+        raise ToolError(SECRET)
+
+    ann, keys = Caller(user="ann", groups=["hr"]), {"ann": {"groups": ["hr"]}, "ops": {"roles": ["operator"]}}
+    failing = scripted([call("get_rate")], [get_rate])
+    assert readers_now(failing, failing.ask("What is the rate?", caller=ann), keys) == ["ann"]
+    repeating = scripted([search(SECRET)], [], sources=[source(lambda query: [])])
+    history = [{"role": "user", "content": "What is the rate?"}, {"role": "assistant", "content": SECRET}]
+    assert readers_now(repeating, repeating.ask("Since when?", caller=ann, history=history), keys) == ["ann"]

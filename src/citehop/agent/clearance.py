@@ -1,12 +1,12 @@
 """Whether a reader may see, today, what a run once retrieved. Reading a stored run and resuming one both ask."""
 
 import asyncio
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from pydantic import JsonValue
-
+from citehop.agent.access import Reader, covers, held_values
 from citehop.agent.index import Index
 from citehop.core.engine import Engine
 from citehop.core.events import Candidate, Event, RunFinished, RunStarted, ToolFinished
@@ -38,9 +38,38 @@ class Clearance:
         self._sources = [ScopedEngine(source.engine, replace(source.scope, max_age=None)) for source in sources]
         self._reader = reader
         self._turns = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
-        self._found: dict[tuple[int, str, tuple[str, ...]], list[Passage]] = {}
+        self._found: dict[tuple[int, str, str], list[Passage]] = {}
         self._stalled: set[str] = set()
-        self._folders: dict[str, set[str]] | None = None
+        self._folders: dict[str, set[str]] = {}
+
+    def toward(self, asker: Caller, reader: Reader) -> "Clearance":
+        """For this asker's runs, with the values of theirs that the reader's roles span. What is known is shared."""
+        bound = {name for source in self._sources for name in source.scope.bind.values()}
+        other = copy.copy(self)
+        other._reader = reader.in_place_of(asker, bound)
+        return other
+
+    async def shows(self, run: RunStarted, past: Sequence[Event]) -> bool:
+        """Whether the reader may see what these events of a run hold. Doubt withholds."""
+        if any(_holds_what_no_source_can_vouch_for(run, event) for event in past) and not self.is_like(run.caller):
+            return False
+        try:
+            return await self.allows(run, retrieved_in(past).values())
+        except Exception:  # a user's engine may raise anything
+            return False
+
+    async def may_name(self, asker: Caller, doc_id: str, only_if_found: bool = False) -> bool:
+        """For a document that a label or a probe names, and that no run need have retrieved. Doubt withholds."""
+        try:
+            return await self._may_name(asker, doc_id, only_if_found)
+        except Exception:  # a user's engine may raise anything
+            return False
+
+    def is_like(self, asker: Caller, sources: Sequence[ScopedEngine] = ()) -> bool:
+        """The reader has the asker's groups and values, and is that very user if one of these sources binds it."""
+        bound = (name for source in sources for name in source.scope.bind.values())
+        needed = {name: asker.bindable.get(name) for name in bound} | asker.values
+        return set(asker.groups) <= set(self._reader.groups) and covers(self._reader.bindable, needed)
 
     async def allows(self, run: RunStarted, evidence: Iterable[Evidence]) -> bool:
         documents: dict[tuple[str, str], list[Evidence]] = {}
@@ -69,59 +98,67 @@ class Clearance:
         """`items` are of one document. What no source can vouch for needs a reader who could have been the asker."""
         name, doc_id = items[0].source, items[0].doc_id
         if name in run.other_tools:
-            return self._is_like(run.caller, ())
+            return self.is_like(run.caller)
         sources = self._sources_of(name)
-        like_asker = self._is_like(run.caller, sources)
+        like_asker = self.is_like(run.caller, sources)
         if doc_id is None or not all(source.capabilities.lookup for source in sources):
             return like_asker
         if self._is_guarded(run, name) and not like_asker:
             return False
-        if not (passages := await self._visible(name, doc_id)):
-            return like_asker and (await self._is_gone(name, doc_id) or await self._lacks_scoped_fields(name, doc_id))
-        # Two sources, or two tenants of one, may each have a document of this id.
-        id_is_enough = self._is_one_index(name) or like_asker or (len(sources) == 1 and not self._differs(run.caller))
-        return id_is_enough or all(_holds_text(passages, item) for item in items)
+        passages = await self._visible(name, doc_id)
+        if not passages and like_asker:
+            if await self._is_gone(sources, name, doc_id):
+                return True
+            passages = await self._without_scoped_fields(name, doc_id)
+        # Elsewhere an id may be another user's document, or one that has lost a secret on its way to more readers.
+        id_is_enough = like_asker and (self._is_one_index(name) or self._reader.user == run.caller.user)
+        if id_is_enough and any(passage.source == name for passage in passages):
+            return True
+        return bool(passages) and all(_is_among(passages, item) for item in items)
 
-    def _is_like(self, asker: Caller, sources: Sequence[ScopedEngine]) -> bool:
-        """The reader has the asker's groups, their values that these sources bind, and no other in place of any."""
-        ours, theirs = self._reader.bindable, asker.bindable
-        bound = (name for source in sources for name in source.scope.bind.values())
-        has_bound = all(_covers(ours.get(name), theirs.get(name)) for name in bound)
-        return set(asker.groups) <= set(self._reader.groups) and has_bound and not self._differs(asker)
-
-    def _differs(self, asker: Caller) -> bool:
-        ours = self._reader.values
-        return any(name in ours and not _covers(ours[name], value) for name, value in asker.values.items())
+    async def _may_name(self, asker: Caller, doc_id: str, only_if_found: bool) -> bool:
+        """An index that holds it has the last word, since another source may give something for any id."""
+        indexes = [source for source in self._sources if isinstance(source.engine, Index)]
+        is_indexed = bool(indexes) and not await self._is_gone(indexes, None, doc_id)
+        sources = indexes if is_indexed else [source for source in self._sources if source.capabilities.lookup]
+        if await self._lookup(filter(self._has_values_for, sources), None, doc_id, self._reader):
+            return True
+        may_be_hidden = is_indexed or only_if_found or len(sources) > len(indexes)
+        return not may_be_hidden and self.is_like(asker, self._sources)
 
     async def _visible(self, name: str, doc_id: str) -> list[Passage]:
         able = (source for source in self._sources_of(name) if self._has_values_for(source))
         return await self._lookup(able, name, doc_id, self._reader)
 
     def _has_values_for(self, source: ScopedEngine) -> bool:
-        return all(_listed(self._reader.bindable.get(name)) for name in source.scope.bind.values())
+        return all(held_values(self._reader.bindable.get(name)) for name in source.scope.bind.values())
 
-    async def _is_gone(self, name: str, doc_id: str) -> bool:
+    async def _is_gone(self, sources: Sequence[ScopedEngine], name: str | None, doc_id: str) -> bool:
         """Deleted, not hidden. Only the embedded index can tell the two apart."""
-        engines = [source.engine for source in self._sources_of(name)]
+        engines = [source.engine for source in sources]
         indexes = [engine for engine in engines if isinstance(engine, Index)]
         if not indexes or indexes != engines:
             return False
         groups = await in_daemon(lambda: tuple(chain(*(index.groups() for index in indexes))), "citehop-groups")
         return not await self._lookup(indexes, name, doc_id, Caller(groups=groups))
 
-    async def _lacks_scoped_fields(self, name: str, doc_id: str) -> bool:
+    async def _without_scoped_fields(self, name: str, doc_id: str) -> list[Passage]:
         """An outside source's lookup may give the text alone, and so be unable to meet a filter that its search met."""
         outside = [source for source in self._sources_of(name) if not isinstance(source.engine, Index)]
         scoped = {field for s in outside for field in (*s.scope.bind, *(rule.field for rule in s.scope.filters))}
         passages = await self._lookup((s.engine for s in outside), name, doc_id, self._reader) if scoped else []
-        return bool(passages) and not any(scoped & passage.fields.keys() for passage in passages)
+        return [] if any(scoped & passage.fields.keys() for passage in passages) else passages
 
-    async def _lookup(self, engines: Iterable[Engine], name: str, doc_id: str, caller: Caller) -> list[Passage]:
+    async def _lookup(self, engines: Iterable[Engine], name: str | None, doc_id: str, caller: Caller) -> list[Passage]:
+        """With no `name`, under any source."""
         found: list[Passage] = []
         for engine in (engine for engine in engines if engine.capabilities.lookup):
-            if (key := (id(engine), doc_id, tuple(caller.groups))) not in self._found:
-                self._found[key] = await self._ask(engine, doc_id, caller)
-            found += [hit for hit in self._found[key] if (hit.source or engine.name) == name]
+            if (key := (id(engine), doc_id, caller.model_dump_json())) not in self._found:
+                hits = await self._ask(engine, doc_id, caller)
+                self._found[key] = [hit.model_copy(update={"source": hit.source or engine.name}) for hit in hits]
+            # An engine's indexes are renamed as they are rebuilt, so any of them may hold the text now.
+            is_its_own = name is None or (_is_within(name, engine) and not self._is_one_index(name))
+            found += [hit for hit in self._found[key] if is_its_own or hit.source == name]
         return found
 
     async def _ask(self, engine: Engine, doc_id: str, caller: Caller) -> list[Passage]:
@@ -143,23 +180,39 @@ class Clearance:
 
     def _sources_of(self, name: str) -> Sequence[ScopedEngine]:
         """An index names its passages' source after their folder, and any other engine may name them as it likes."""
-        folders = self._folders or {}
-        return [s for s in self._sources if name in folders.get(s.name, [s.name])] or self._sources
+
+        def gives_it(source: ScopedEngine) -> bool:
+            return name in self._folders[source.name] if source.name in self._folders else _is_within(name, source)
+
+        return list(filter(gives_it, self._sources)) or self._sources
 
     async def _learn_folders(self) -> None:
-        if self._folders is None:
-            indexes = [source.engine for source in self._sources if isinstance(source.engine, Index)]
-            self._folders = await in_daemon(lambda: {i.name: set(i.source_paths()) for i in indexes}, "citehop-folders")
+        indexes = [source.engine for source in self._sources if isinstance(source.engine, Index)]
+        if indexes and not self._folders:
+            self._folders |= await in_daemon(
+                lambda: {i.name: set(i.source_paths()) for i in indexes}, "citehop-folders"
+            )
 
 
-def _listed(value: JsonValue) -> set[str]:
-    """As text, since an id from a token is text where the application may give a number."""
-    return {str(item) for item in (value if isinstance(value, list) else [value]) if item not in (None, "")}
+def _holds_what_no_source_can_vouch_for(run: RunStarted, event: Event) -> bool:
+    """Earlier answers, a tool's error and the choices that a bad call is told of all came under the asker's access."""
+    if isinstance(event, RunStarted):
+        return any(message.role == "assistant" for message in event.history)
+    if isinstance(event, ToolFinished):
+        return event.outcome == "invalid" or (event.ran and event.call.name in run.other_tools)
+    return False
 
 
-def _covers(ours: JsonValue, theirs: JsonValue) -> bool:
-    return _listed(theirs) <= _listed(ours)
+def _is_within(name: str, engine: Engine) -> bool:
+    return name == engine.name or name.startswith(f"{engine.name}/")
 
 
-def _holds_text(passages: Sequence[Passage], item: Evidence) -> bool:
-    return " ".join(item.text.split()) in " ".join(word for passage in passages for word in passage.text.split())
+def _is_among(passages: Sequence[Passage], item: Evidence) -> bool:
+    """They have its text, and nothing else that they say of the document is at odds with it."""
+    text = " ".join(word for passage in passages for word in passage.text.split())
+    return " ".join(item.text.split()) in text and any(_agrees(passage, item) for passage in passages)
+
+
+def _agrees(passage: Passage, item: Evidence) -> bool:
+    same_title = not (passage.title and item.title) or passage.title == item.title
+    return same_title and all(passage.fields.get(name, value) == value for name, value in item.fields.items())

@@ -21,6 +21,7 @@ from citehop.core.faults import lasting_fault
 from citehop.core.records import Record
 from citehop.core.state import RunState
 from citehop.core.threads import in_daemon
+from citehop.evaluation.audience import Audience
 from citehop.evaluation.calibration import can_calibrate
 from citehop.evaluation.cases import Case
 from citehop.evaluation.catalogue import Catalogue
@@ -118,6 +119,27 @@ async def adiagnose(
         raise InputError(
             NO_RUNS if all(value is None for value in filters.values()) else "No run meets those conditions."
         )
+    return await _diagnosed(agent, found, operator, sample, progress)
+
+
+async def diagnose_for(audience: Audience, agent: Agent, sample: int, filters: RunFilter) -> Diagnosis:
+    """Of the runs that one operator may review, and with nothing in it that they may not read."""
+    filters = filters | RunFilter(asker=audience.reviews)
+    shown_need = await audience.needs_shown(filters)
+    found = await in_daemon(partial(gather_failures, agent, filters, shown_need), "citehop-diagnose")
+    if not found.runs:
+        raise InputError(NO_RUNS)
+    return await _diagnosed(agent, found, True, sample, audience=audience)
+
+
+async def _diagnosed(
+    agent: Agent,
+    found: Failures,
+    operator: bool,
+    sample: int,
+    progress: Progress | None = None,
+    audience: Audience | None = None,
+) -> Diagnosis:
     faulty = [failure for failure in found.failures if failure.fault]
     labelled = [failure for failure in found.failures if failure.labelled and not failure.fault]
     others = [failure for failure in found.failures if not failure.labelled and not failure.fault]
@@ -127,13 +149,14 @@ async def adiagnose(
     causes: dict[Failure, Cause] = {}
     for done, failure in enumerate(chosen, 1):
         if cause := await examiner.examine(failure):
-            causes[failure] = cause
+            causes[failure] = await audience.shown_cause(failure.run_id, cause) if audience else cause
         if progress:
             progress(done, len(chosen))
     report = await asyncio.to_thread(_concluded, found, causes, cache(partial(_can_calibrate, agent)))
     if not (failures := examiner.catalogue.failures):
         return report
-    warning = f"{failures[0]} while it was probed, so what it holds may be reported as missing or out of reach."
+    fault = "a source failed" if audience else failures[0]  # its error may name what it was asked for
+    warning = f"{fault} while it was probed, so what it holds may be reported as missing or out of reach."
     log.warning("Warning: %s", warning)
     return report.model_copy(update={"warnings": (warning,)})
 

@@ -1,8 +1,9 @@
 """The failed runs, with their topics, from summaries alone."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 from citehop.agent.agent import Agent, runner_of
@@ -13,6 +14,7 @@ from citehop.evaluation.topics import topics_of
 from citehop.store.summaries import RunFilter
 
 Run = Mapping[Any, Any]
+ShownNeed = Callable[[Run], str | None]
 
 _COLUMNS = ["run_id", "question", "status", "stop_reason", "seconds", "evaluation", "version", "caller_groups"]
 _COLUMNS += ["need", "fault", "verdict"]
@@ -47,7 +49,7 @@ class Failures:
     failures: Sequence[Failure]
 
 
-def gather_failures(agent: Agent, filters: RunFilter) -> Failures:
+def gather_failures(agent: Agent, filters: RunFilter, shown_need: ShownNeed = itemgetter("need")) -> Failures:
     """A known question fails by its labels. Any other fails if it left a need open, or someone called it wrong."""
     store = runner_of(agent).store
     rows = [row for row in store.summaries.columns(_COLUMNS, filters) if row["stop_reason"] not in (None, "cancelled")]
@@ -58,7 +60,7 @@ def gather_failures(agent: Agent, filters: RunFilter) -> Failures:
     commented = store.feedback.run_ids()
     failures: dict[object, Failure] = {}
     for run in runs:
-        trial, need = trials.get(run["run_id"]), run["need"]
+        trial, need = trials.get(run["run_id"]), shown_need(run)
         correct = is_correct(trial) if trial else None
         if correct or (correct is None and need is None and run["verdict"] != "wrong"):
             continue

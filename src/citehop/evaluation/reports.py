@@ -10,6 +10,7 @@ from citehop.evaluation.curves import Bin, Cut, Forecast, Latency
 from citehop.evaluation.metrics import METRICS, measure
 from citehop.evaluation.scoring import SEARCHED, agrees, is_correct, leaves_verdict_open, said_rightly
 from citehop.evaluation.statistics import Interval
+from citehop.store.askers import AskerTest
 from citehop.store.runs import RunStore
 
 _RECENT = ("last", "previous")
@@ -96,9 +97,9 @@ def _cautions(trials: Sequence[Trial]) -> Iterator[str]:
         )
 
 
-def find_evaluation(store: RunStore, reference: str) -> Evaluation | None:
+def find_evaluation(store: RunStore, reference: str, asker: AskerTest | None = None) -> Evaluation | None:
     """A finished one: by its id or the start of it, the newest of a name, `last` or `previous`."""
-    stored = store.evaluations.all()
+    stored = store.evaluations.all(asker)
     finished = [evaluation for evaluation, done in stored if done == evaluation.questions]
     if reference in _RECENT:
         return next(iter(finished[_RECENT.index(reference) :]), None)
@@ -112,9 +113,9 @@ def find_evaluation(store: RunStore, reference: str) -> Evaluation | None:
     return found
 
 
-def named_evaluation(store: RunStore, reference: str) -> Evaluation:
-    if (evaluation := find_evaluation(store, reference)) is None:
-        if not (names := [evaluation.name or evaluation.id for evaluation, _ in store.evaluations.all()]):
+def named_evaluation(store: RunStore, reference: str, asker: AskerTest | None = None) -> Evaluation:
+    if (evaluation := find_evaluation(store, reference, asker)) is None:
+        if not (names := [evaluation.name or evaluation.id for evaluation, _ in store.evaluations.all(asker)]):
             raise InputError("There are no evaluations yet. Run `citehop eval FILE`.")
         raise InputError(f"There is no evaluation '{reference}'.{did_you_mean(reference, names)}")
     return evaluation

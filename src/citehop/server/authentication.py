@@ -25,7 +25,7 @@ class Authenticator:
         self.required = settings.authenticates or own is not None
         if self.required and local not in (None, Caller()):
             raise ConfigError("With authentication, keys and tokens say who asks. Drop --user, --groups and --value.")
-        self._own, self._local = own, Identity(local or Caller(), ("approver", "operator"))
+        self._own, self._local = own, Identity(local or Caller(), ("approver", "operator"), local=True)
         self._keys = {
             key.hash: Identity(
                 Caller(user=key.user or name, groups=key.groups, values=key.values), key.roles, key.trusted

@@ -3,9 +3,10 @@
 from collections.abc import Awaitable, Collection, Sequence
 from typing import TypeVar
 
-from citehop.agent.clearance import Clearance, retrieved_in
+from citehop.agent.clearance import Clearance
 from citehop.core.events import (
     Event,
+    Held,
     Paused,
     Planned,
     Resumed,
@@ -17,7 +18,7 @@ from citehop.core.events import (
 )
 from citehop.core.moves import ToolCall
 from citehop.core.records import Evidence, Passage
-from citehop.core.results import Answer, SearchResult
+from citehop.core.results import Answer, PendingCall, SearchResult, Write
 from citehop.planners.builtin import BuiltinPlanner
 from citehop.server.allowed import allowed
 
@@ -29,25 +30,23 @@ WITHHELD = "This run used sources that are not open to you, so its content is wi
 class Screen:
     """For one reader and one run. With no `clearance`, the run is being made under the reader's own identity."""
 
-    def __init__(self, tools: Collection[str], clearance: Clearance | None = None) -> None:
-        self._tools, self._clearance = tools, clearance
+    def __init__(self, tools: Collection[str], clearance: Clearance | None = None, decides: bool = False) -> None:
+        """One who `decides` on the run's calls sees their arguments, whatever else is withheld."""
+        self._tools, self._clearance, self._decides = tools, clearance, decides
         self._opening: RunStarted | None = None
-        self._considered: set[str] = set()
         self.withheld = False
 
     async def consider(self, past: Sequence[Event]) -> None:
         """Queries, needs and answers all derive from evidence, so one hidden document withholds them all."""
         self._opening = next((event for event in past if isinstance(event, RunStarted)), self._opening)
-        if not self._clearance or not self._opening or self.withheld:
-            return
-        if fresh := {handle: item for handle, item in retrieved_in(past).items() if handle not in self._considered}:
-            self.withheld = not await _unless_in_doubt(self._clearance.allows(self._opening, fresh.values()), False)
-            self._considered.update(fresh)
+        if self._clearance and self._opening and not self.withheld:
+            self.withheld = not await self._clearance.shows(self._opening, past)
 
     async def shown(self, event: Event) -> Event | None:
         await self.consider([event])
         if self.withheld:
-            return _outline(self._checked(event))
+            outline = _outline(self._checked(event))
+            return outline if self._decides or outline is None else _without_arguments(outline)
         if self._clearance and isinstance(event, ToolFinished):
             candidates = await _unless_in_doubt(self._clearance.among(event.candidates, event.evidence), ())
             event = event.model_copy(update={"candidates": candidates})
@@ -90,12 +89,27 @@ async def _unless_in_doubt(asking: Awaitable[T], nothing: T) -> T:
 
 
 def _outline(event: Event) -> Event | None:
-    """What became of the run. The calls that wait or were made stay, since someone has to answer for them."""
+    """What became of the run, with the calls that wait or were made."""
     if isinstance(event, RunFinished):
         return event.model_copy(update={"result": _emptied(event.result)})
     if isinstance(event, Paused) and event.question:
         return event.model_copy(update={"question": WITHHELD})
     return event if isinstance(event, RunStarted | Paused | Resumed | Stopping) else None
+
+
+def _without_arguments(event: Event) -> Event:
+    """A planner may have copied them from the evidence."""
+    if isinstance(event, Paused):
+        calls = (held.call.model_copy(update={"arguments": {}}) for held in event.held)
+        return event.model_copy(update={"held": tuple(Held(call=call, reason=WITHHELD) for call in calls)})
+    if not isinstance(event, RunFinished) or not isinstance(result := event.result, Answer):
+        return event
+    pending = result.pending
+    if pending and "calls" in pending:
+        waiting = [PendingCall(tool=call["tool"], arguments={}, reason=WITHHELD) for call in pending["calls"]]
+        pending = {**pending, "calls": waiting}
+    writes = tuple(Write(tool=write.tool, arguments={}, outcome=write.outcome) for write in result.writes)
+    return event.model_copy(update={"result": result.model_copy(update={"pending": pending, "writes": writes})})
 
 
 def _emptied(result: SearchResult) -> SearchResult:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field, JsonValue
 
+from citehop.agent.access import ANY, Reader
 from citehop.agent.server_settings import Role
 from citehop.core.records import Caller, Record
 from citehop.server.errors import Refusal
@@ -33,6 +34,20 @@ class Identity:
     roles: tuple[Role, ...] = ()
     trusted: bool = False
     """It may name another caller in a request."""
+    spans: frozenset[str] = frozenset()
+    """The names for which its roles cover any value. A value of "*" in `caller` is moved here."""
+    local: bool = False
+
+    def __post_init__(self) -> None:
+        """A source or a tool must never be sent the "*", which it might take as anyone."""
+        if self.roles and (spanned := {name for name, value in self.caller.values.items() if value == ANY}):
+            values = {name: value for name, value in self.caller.values.items() if name not in spanned}
+            object.__setattr__(self, "caller", self.caller.model_copy(update={"values": values}))
+            object.__setattr__(self, "spans", self.spans | spanned)
+
+    @property
+    def reader(self) -> Reader:
+        return Reader(self.caller, self.roles, self.spans, self.local)
 
     def acting_for(self, other: OnBehalf | None) -> "Identity":
         if other is None:
@@ -47,10 +62,6 @@ class Identity:
     def require(self, role: Role) -> None:
         if role not in self.roles:
             raise Refusal(403, f"This needs the role '{role}'.")
-
-    def is_user(self, user: str | None) -> bool:
-        """The local person owns the whole store."""
-        return self.caller.user in (None, user)
 
 
 def new_key() -> tuple[str, str]:

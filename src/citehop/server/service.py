@@ -8,20 +8,23 @@ from typing import Annotated, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 
+from citehop.agent.access import Act
 from citehop.agent.agent import Agent, runner_of
 from citehop.agent.clearance import Clearance
 from citehop.agent.server_settings import ServerSettings
 from citehop.core.errors import InputError
 from citehop.core.events import Event, Resumed, RunFinished, RunStarted
-from citehop.core.records import Message
+from citehop.core.records import Caller, Message
 from citehop.core.results import Answer, SearchResult
 from citehop.core.threads import in_daemon
+from citehop.evaluation.audience import Audience
 from citehop.server.delivery import RunResponse, Wording
 from citehop.server.disclosure import Screen
 from citehop.server.errors import Refusal
 from citehop.server.identity import Identity, OnBehalf
 from citehop.server.jobs import Jobs, Work
-from citehop.store.summaries import RunSummary
+from citehop.store.askers import AskerTest
+from citehop.store.summaries import RunFilter, RunSummary
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -53,8 +56,11 @@ class OpenedRun:
 
     @property
     def opening(self) -> RunStarted:
-        assert isinstance(self.events[0], RunStarted)
-        return self.events[0]
+        return _opening(self.events)
+
+    @property
+    def asker(self) -> Caller:
+        return self.opening.caller
 
     async def result(self) -> SearchResult | None:
         last = await self.screen.shown(self.events[-1]) if isinstance(self.events[-1], RunFinished) else None
@@ -82,8 +88,20 @@ class Visit:
         return self.identity.caller.user
 
     @cached_property
-    def clearance(self) -> Clearance:
+    def _clearance(self) -> Clearance:
         return Clearance(runner_of(self.agent).parts.toolbox.sources, self.identity.caller)
+
+    @property
+    def audience(self) -> Audience:
+        return Audience(self.identity.reader, self._clearance, self.runs)
+
+    def may(self, act: Act, asker: Caller) -> bool:
+        return self.identity.reader.may(act, asker)
+
+    def whose(self, *acts: Act) -> AskerTest:
+        """For a list: the askers toward whom the caller may do any of these."""
+        reader = self.identity.reader
+        return lambda asker: any(reader.may(act, asker) for act in acts)
 
     def act_for(self, other: OnBehalf | None) -> None:
         self._request.state.identity = self.identity.acting_for(other)
@@ -115,7 +133,8 @@ class Visit:
 
     async def turns(self, conversation: str, limit: int, offset: int = 0) -> list[OpenedRun]:
         """The latest of the caller's own, oldest first."""
-        recent = await off_loop(self.runs.recent, limit, offset=offset, user=self.user, conversation=conversation)
+        own = RunFilter(user=self.user, conversation=conversation, asker=self.whose("own"))
+        recent = await off_loop(self.runs.recent, limit, offset=offset, **own)
         stored = await off_loop(lambda: [(run, self.runs.events(run.run_id)) for run in reversed(recent)])
         return [await self._opened(run, events) for run, events in stored if events]
 
@@ -129,20 +148,29 @@ class Visit:
                 messages.append(Message(role="assistant", content=result.text))
         return messages
 
-    def listed(self, run: RunSummary) -> RunSummary:
-        """A need may name what a hop found, and a list is not checked against the sources."""
-        return run if "operator" in self.identity.roles else run.model_copy(update={"need": None})
+    async def listed(self, run: RunSummary) -> RunSummary:
+        """A need may name what a hop found."""
+        is_shown = "operator" in self.identity.roles and await self.audience.shows_need(
+            run.run_id, run.question, run.need
+        )
+        return run if is_shown else run.model_copy(update={"need": None})
 
     def _may_read(self, run: RunSummary, events: list[Event]) -> bool:
-        if self.identity.is_user(run.user) or "operator" in self.identity.roles:
-            return True
+        asker = _opening(events).caller
         decided = any(isinstance(event, Resumed) and event.by == self.user for event in events)
-        return "approver" in self.identity.roles and (decided or run.status == "needs_approval")
+        return self.may("read", asker) or (self.may("decide", asker) and (decided or run.status == "needs_approval"))
 
     async def _opened(self, summary: RunSummary, events: list[Event]) -> OpenedRun:
-        screen = Screen(runner_of(self.agent).parts.toolbox.names, self.clearance)
+        asker = _opening(events).caller
+        clearance = self._clearance.toward(asker, self.identity.reader)
+        screen = Screen(runner_of(self.agent).parts.toolbox.names, clearance, self.may("decide", asker))
         await screen.consider(events)
         return OpenedRun(summary.model_copy(update={"need": None}) if screen.withheld else summary, events, screen)
+
+
+def _opening(events: list[Event]) -> RunStarted:
+    assert isinstance(events[0], RunStarted)
+    return events[0]
 
 
 async def _visit(request: Request) -> Visit:

@@ -1,11 +1,13 @@
 """Evaluations, stored a question at a time so that an interrupted one can go on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
 
 import sqlalchemy as sql
 
+from citehop.core.records import Caller
 from citehop.core.trials import Evaluation, Trial
+from citehop.store.askers import AskerTest
 from citehop.store.database import Database
 from citehop.store.summaries import as_stored
 from citehop.store.tables import evaluations, runs, trials
@@ -26,11 +28,12 @@ class Evaluations:
         row = {"evaluation": evaluation_id, "position": position, "run_id": trial.run_id}
         await self._insert(trials, row | {"body": trial.model_dump_json()})
 
-    def all(self) -> list[tuple[Evaluation, int]]:
-        """Newest first, each with how many of its questions are done."""
+    def all(self, asker: AskerTest | None = None) -> list[tuple[Evaluation, int]]:
+        """Newest first, each with how many of its questions are done. With `asker`, those where some caller passes."""
         done = sql.select(sql.func.count()).where(trials.c.evaluation == evaluations.c.id).scalar_subquery()
         query = sql.select(evaluations.c.body, done.label("done")).order_by(evaluations.c.started.desc())
-        return [(Evaluation.model_validate_json(row["body"]), row["done"]) for row in self._database.rows(query)]
+        found = [(Evaluation.model_validate_json(row["body"]), row["done"]) for row in self._database.rows(query)]
+        return [pair for pair in found if asker is None or any(map(asker, self._askers(pair[0].id)))]
 
     def trials(self, evaluation_id: str) -> dict[int, Trial]:
         """By the question's position in its file."""
@@ -41,6 +44,10 @@ class Evaluations:
         """The trials whose runs are still stored, oldest first."""
         query = sql.select(trials.c.body).join(runs, runs.c.run_id == trials.c.run_id).order_by(runs.c.started)
         return [Trial.model_validate_json(row["body"]) for row in self._database.rows(query)]
+
+    def _askers(self, evaluation_id: str) -> Iterator[Caller]:
+        for row in self._database.rows(sql.select(trials.c.body).where(trials.c.evaluation == evaluation_id)):
+            yield Trial.model_validate_json(row["body"]).known.caller or Caller()
 
     async def _insert(self, table: sql.Table, row: Mapping[str, object]) -> None:
         def insert() -> None:

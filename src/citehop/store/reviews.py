@@ -15,6 +15,7 @@ from sqlalchemy.exc import IntegrityError
 
 from citehop.core.errors import InputError
 from citehop.core.records import Record
+from citehop.store.askers import Askers, AskerTest
 from citehop.store.database import Database, now
 from citehop.store.summaries import JOINED, SUMMARY, Judgement, RunSummary
 from citehop.store.tables import outcomes, reviews, runs
@@ -43,9 +44,9 @@ class ReviewItem(Record):
 
 class ReviewQueue:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._askers = database, Askers(database)
 
-    def draw(self, random: int = 10, low_confidence: int = 10) -> list[ReviewItem]:
+    def draw(self, random: int = 10, low_confidence: int = 10, asker: AskerTest | None = None) -> list[ReviewItem]:
         """Add up to this many runs of each kind, and give back those that were added."""
         if not (0 <= random <= MOST_DRAWN and 0 <= low_confidence <= MOST_DRAWN):
             raise InputError(f"Draw from 0 to {MOST_DRAWN:,} runs of each kind.")
@@ -57,27 +58,26 @@ class ReviewQueue:
             with suppress(IntegrityError), self._database.transaction() as db:  # another reviewer drew it just now
                 db.execute(reviews.insert(), {"run_id": run_id, "drawn": drawn, "reason": reason})
 
-        for reason, query in (
-            ("random", lowest.limit(random)),
-            ("low_confidence", lowest.where(_LOW).limit(low_confidence)),
-        ):
-            for row in self._database.rows(query):
-                self._database.call(partial(store, row["run_id"], reason))
-        return self._items(reviews.c.drawn == drawn)
+        for reason, query, most in (("random", lowest, random), ("low_confidence", lowest.where(_LOW), low_confidence)):
+            for run_id in self._askers.passing(query if asker else query.limit(most), asker)[:most]:
+                self._database.call(partial(store, run_id, reason))
+        return self._items(reviews.c.drawn == drawn, asker)
 
-    def pending(self) -> list[ReviewItem]:
+    def pending(self, asker: AskerTest | None = None) -> list[ReviewItem]:
         """In the order to review them in: stopping part of the way then leaves a fair sample."""
-        return self._items(reviews.c.finding.is_(None))
+        return self._items(reviews.c.finding.is_(None), asker)
 
-    def reviewed(self) -> list[ReviewItem]:
-        items = self._items(reviews.c.finding.is_not(None))
+    def reviewed(self, asker: AskerTest | None = None) -> list[ReviewItem]:
+        items = self._items(reviews.c.finding.is_not(None), asker)
         sampled = Counter(is_doubtful(item.run.probability) for item in items)
-        counted = sql.select(sql.func.count().label("runs")).select_from(JOINED).where(_REVIEWABLE)
-        live = {low: self._database.rows(counted.where(_LOW if low else ~_LOW))[0]["runs"] for low in sampled}
+        reviewable = sql.select(runs.c.run_id).select_from(JOINED).where(_REVIEWABLE)
+        live = {low: len(self._askers.passing(reviewable.where(_LOW if low else ~_LOW), asker)) for low in sampled}
         weights = {low: live[low] / sampled[low] for low in sampled}
         return [item.model_copy(update={"weight": weights[is_doubtful(item.run.probability)]}) for item in items]
 
-    def _items(self, condition: sql.ColumnElement[bool]) -> list[ReviewItem]:
+    def _items(self, condition: sql.ColumnElement[bool], asker: AskerTest | None) -> list[ReviewItem]:
         query = SUMMARY.add_columns(reviews.c.drawn, reviews.c.reason, reviews.c.finding)
         query = query.join(reviews, reviews.c.run_id == runs.c.run_id).where(condition).order_by(runs.c.run_id)
-        return [ReviewItem.model_validate({**row, "run": dict(row)}) for row in self._database.rows(query)]
+        passing = set(self._askers.passing(sql.select(reviews.c.run_id).where(condition), asker))
+        rows = (row for row in self._database.rows(query) if row["run_id"] in passing)
+        return [ReviewItem.model_validate({**row, "run": dict(row)}) for row in rows]

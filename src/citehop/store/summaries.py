@@ -11,6 +11,7 @@ from citehop.core.decoding import storable
 from citehop.core.errors import InputError
 from citehop.core.records import Record
 from citehop.core.results import Grade
+from citehop.store.askers import Askers, AskerTest
 from citehop.store.database import Database
 from citehop.store.tables import outcomes, runs
 
@@ -75,10 +76,14 @@ class RunFilter(TypedDict, total=False):
     since: datetime | None
     live: bool | None
     """True leaves out the runs of evaluations."""
+    asker: AskerTest | None
+    """Only the runs of callers who pass it."""
 
 
 _COLUMNS = {column.name: column for column in (*outcomes.c, *runs.c)}
 SUMMARY = sql.select(*(_COLUMNS[name] for name in RunSummary.model_fields)).select_from(JOINED)
+_NEWEST_FIRST = (runs.c.started.desc(), runs.c.run_id)
+_UNFINISHED = ("running", "interrupted")
 
 
 def as_stored(moment: datetime) -> str:
@@ -104,24 +109,37 @@ def conditions(filters: RunFilter) -> list[sql.ColumnElement[bool]]:
     return found
 
 
+def among(run_ids: Sequence[str]) -> sql.ColumnElement[bool]:
+    """The ids are written into the statement, since a database takes only so many parameters."""
+    return runs.c.run_id.in_(sql.bindparam(None, list(run_ids), sql.String, expanding=True, literal_execute=True))
+
+
+def _in_status(status: str | None) -> list[sql.ColumnElement[bool]]:
+    if status is None:
+        return []
+    return [runs.c.status == ("running" if status in _UNFINISHED else bindable(status))]
+
+
 class Summaries:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._askers = database, Askers(database)
 
     def recent(self, limit: int | None, status: str | None, offset: int, filters: RunFilter) -> list[RunSummary]:
-        query = SUMMARY.where(*conditions(filters)).order_by(runs.c.started.desc(), runs.c.run_id)
-        if status in ("running", "interrupted"):
-            unfinished = self.read(query.where(runs.c.status == "running"))
+        query = SUMMARY.where(*conditions(filters), *_in_status(status)).order_by(*_NEWEST_FIRST)
+        if status in _UNFINISHED:
+            unfinished = self.read(query.where(*self._of_askers(status, filters)))
             return [run for run in unfinished if run.status == status][offset:][:limit]
-        query = query if status is None else query.where(runs.c.status == bindable(status))
+        if filters.get("asker"):
+            return self.read(query.where(among(self._passing(status, filters)[offset:][:limit])))
         return self.read(query.limit(limit).offset(offset))
 
     def count(self, status: str | None, filters: RunFilter) -> int:
-        if status in ("running", "interrupted"):
+        if status in _UNFINISHED:
             return len(self.recent(None, status, 0, filters))
-        query = sql.select(sql.func.count().label("runs")).select_from(JOINED).where(*conditions(filters))
-        rows = self._database.rows(query if status is None else query.where(runs.c.status == bindable(status)))
-        return sum(row["runs"] for row in rows)
+        if filters.get("asker"):
+            return len(self._passing(status, filters))
+        query = sql.select(sql.func.count().label("runs")).select_from(JOINED)
+        return sum(row["runs"] for row in self._database.rows(query.where(*conditions(filters), *_in_status(status))))
 
     def find(self, prefix: str) -> RunSummary:
         found = self.recent(1, None, 0, {}) if prefix == "last" else []
@@ -138,7 +156,7 @@ class Summaries:
         grouped = (
             sql.select(outcomes.c.conversation.label("id"), runs.c.user, sql.func.count().label("turns"), first, last)
             .select_from(JOINED)
-            .where(outcomes.c.conversation.is_not(None), *conditions(filters))
+            .where(outcomes.c.conversation.is_not(None), *conditions(filters), *self._of_askers(None, filters))
             .group_by(outcomes.c.conversation, runs.c.user)
             .order_by(last.desc())
             .limit(limit)
@@ -155,7 +173,7 @@ class Summaries:
     def columns(self, names: Sequence[str], filters: RunFilter) -> list[sql.RowMapping]:
         """A few columns of many runs."""
         query = sql.select(*(_COLUMNS[name] for name in names)).select_from(JOINED).where(*conditions(filters))
-        return self._database.rows(query)
+        return self._database.rows(query.where(*self._of_askers(None, filters)))
 
     def groups(self) -> set[str]:
         """Every group that some caller has had."""
@@ -168,3 +186,10 @@ class Summaries:
             if row["status"] == "running" and not self._database.is_held(row["run_id"]):
                 row["status"] = "interrupted"
         return [RunSummary.model_validate(row) for row in rows]
+
+    def _of_askers(self, status: str | None, filters: RunFilter) -> list[sql.ColumnElement[bool]]:
+        return [among(self._passing(status, filters))] if filters.get("asker") else []
+
+    def _passing(self, status: str | None, filters: RunFilter) -> list[str]:
+        query = sql.select(runs.c.run_id).select_from(JOINED).where(*conditions(filters), *_in_status(status))
+        return self._askers.passing(query.order_by(*_NEWEST_FIRST), filters.get("asker"))

@@ -17,6 +17,8 @@ from citehop.server.service import AnyVisit, OpenedRun, Visit
 
 router = new_router("asking")
 
+_NOT_THEIR_APPROVER = "This needs the role 'approver', with every value of the asker's."
+
 PendingId = Annotated[str, Path(description="The `id` in the answer's `pending`.")]
 
 
@@ -71,8 +73,11 @@ async def approve(pending_id: PendingId, visit: AnyVisit, body: RunBody | None =
     body = body or RunBody()
     visit.act_for(body.caller)
     visit.identity.require("approver")
+    run = await _paused(pending_id, visit)
+    if not visit.may("decide", run.asker):
+        raise Refusal(403, _NOT_THEIR_APPROVER)
     return visit.resume(
-        await _paused(pending_id, visit),
+        run,
         lambda hear: or_conflict(visit.agent.aapprove(pending_id, by=visit.user, on_event=hear)),
         visit.streams(body.stream),
         cancellable=False,
@@ -85,8 +90,8 @@ async def deny(pending_id: PendingId, visit: AnyVisit, body: DenyBody | None = N
     given = body or DenyBody()
     visit.act_for(given.caller)
     run = await _paused(pending_id, visit)
-    if not visit.identity.is_user(run.summary.user):
-        visit.identity.require("approver")
+    if not visit.may("own", run.asker) and not visit.may("decide", run.asker):
+        raise Refusal(403, _NOT_THEIR_APPROVER)
     return visit.resume(
         run,
         lambda hear: or_conflict(visit.agent.adeny(pending_id, given.reason, by=visit.user, on_event=hear)),
@@ -100,7 +105,7 @@ async def reply(pending_id: PendingId, body: ReplyBody, visit: AnyVisit) -> Resp
     """Answer the question that a run has asked its user."""
     visit.act_for(body.caller)
     text, run = checked_question(body.text, "reply"), await _paused(pending_id, visit)
-    if not visit.identity.is_user(run.summary.user):
+    if not visit.may("own", run.asker):
         raise Refusal(403, "Only the user who asked can reply.")
     then, now = run.opening.caller, visit.identity.caller
     if set(then.groups) - set(now.groups) or any(now.values.get(name) != value for name, value in then.values.items()):

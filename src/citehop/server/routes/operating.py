@@ -9,13 +9,14 @@ from citehop.core.errors import InputError
 from citehop.core.records import Record
 from citehop.core.trials import Evaluation
 from citehop.evaluation import views
-from citehop.evaluation.diagnosis import SAMPLE, Diagnosis, adiagnose
-from citehop.evaluation.reports import EvalReport, evaluation_report
+from citehop.evaluation.diagnosis import SAMPLE, Diagnosis, diagnose_for
+from citehop.evaluation.reports import EvalReport
 from citehop.server.delivery import unless_left
 from citehop.server.errors import Refusal
 from citehop.server.routes.common import Body, Moment, Word, new_router
-from citehop.server.service import OperatorsVisit, off_loop
+from citehop.server.service import OperatorsVisit, Visit, off_loop
 from citehop.store.reviews import MOST_DRAWN, ReviewItem
+from citehop.store.summaries import RunFilter
 
 router = new_router("operating")
 
@@ -58,7 +59,9 @@ class Evaluated(Record):
 @router.get("/reviews")
 async def list_reviews(visit: OperatorsVisit) -> Reviews:
     """The review queue. To review a run, give feedback on it."""
-    return await off_loop(lambda: Reviews(pending=visit.runs.reviews.pending(), reviewed=visit.runs.reviews.reviewed()))
+    queue, whose = visit.runs.reviews, visit.whose("review")
+    pending, reviewed = await off_loop(queue.pending, whose), await off_loop(queue.reviewed, whose)
+    return Reviews(pending=await _listed(pending, visit), reviewed=await _listed(reviewed, visit))
 
 
 @router.post("/reviews/draw")
@@ -67,7 +70,8 @@ async def draw_reviews(visit: OperatorsVisit, body: DrawBody | None = None) -> D
     body = body or DrawBody()
     visit.act_for(body.caller)
     visit.identity.require("operator")
-    return Drawn(drawn=await off_loop(visit.runs.reviews.draw, body.random, body.low_confidence))
+    drawn = await off_loop(visit.runs.reviews.draw, body.random, body.low_confidence, visit.whose("review"))
+    return Drawn(drawn=await _listed(drawn, visit))
 
 
 @router.get("/diagnosis")
@@ -82,7 +86,9 @@ async def diagnose(
 
     async def in_turn() -> Diagnosis:
         async with visit.service.diagnosing:
-            return await adiagnose(visit.agent, operator=True, sample=sample, since=since, variant=variant or None)
+            return await diagnose_for(
+                visit.audience, visit.agent, sample, RunFilter(since=since, variant=variant or None)
+            )
 
     try:
         report = await unless_left(request.receive, in_turn())
@@ -94,15 +100,21 @@ async def diagnose(
 @router.get("/evaluations")
 async def list_evaluations(visit: OperatorsVisit) -> Evaluations:
     """Newest first, each with how many of its questions are done."""
-    stored = await off_loop(visit.runs.evaluations.all)
-    return Evaluations(evaluations=[Progress(evaluation=evaluation, done=done) for evaluation, done in stored])
+    stored = await off_loop(visit.runs.evaluations.all, visit.whose("review"))
+    # Warnings name documents, so they come only with a report, where each is checked.
+    bare = [(evaluation.model_copy(update={"warnings": ()}), done) for evaluation, done in stored]
+    return Evaluations(evaluations=[Progress(evaluation=evaluation, done=done) for evaluation, done in bare])
 
 
 @router.get("/evaluations/{evaluation}")
 async def get_evaluation(evaluation: str, visit: OperatorsVisit) -> Evaluated:
     """A finished one, by its id, its name or `last`."""
     try:
-        report = await off_loop(evaluation_report, visit.runs, evaluation)
+        report = await visit.audience.evaluation_report(evaluation)
     except InputError as error:
         raise Refusal(404, str(error)) from None
     return Evaluated(report=report, html=await off_loop(views.fragment, report, _RUN_LINK))
+
+
+async def _listed(items: list[ReviewItem], visit: Visit) -> list[ReviewItem]:
+    return [item.model_copy(update={"run": await visit.listed(item.run)}) for item in items]

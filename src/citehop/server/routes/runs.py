@@ -1,5 +1,6 @@
 """Reading stored runs, and giving feedback on them."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Query
@@ -13,9 +14,9 @@ from citehop.server.disclosure import WITHHELD
 from citehop.server.errors import Refusal
 from citehop.server.markdown.display import Display, DisplayedFinish, display_of, displayed
 from citehop.server.routes.common import Body, Limit, Moment, Offset, Word, new_router
-from citehop.server.service import AnyVisit, off_loop
+from citehop.server.service import AnyVisit, OpenedRun, Visit, off_loop
 from citehop.store.feedback import Feedback
-from citehop.store.summaries import Conversation, Judgement, RunSummary
+from citehop.store.summaries import Conversation, Judgement, RunFilter, RunSummary
 from citehop.text.terms import share_found
 
 router = new_router("runs")
@@ -101,14 +102,17 @@ class FeedbackBody(Body):
 
 @router.get("/runs")
 async def list_runs(query: Annotated[RunQuery, Query()], visit: AnyVisit) -> Runs:
-    """Your own, newest first. An operator sees everyone's, and an approver those that wait for approval."""
+    """Your own, newest first. An operator also sees those of the askers whose values they cover, and an approver
+    such of those as wait for approval."""
     roles, status = visit.identity.roles, query.status
     filters = {k: v for k, v in query.model_dump(exclude={"status", "limit", "offset"}).items() if v not in ("", None)}
-    everyones = "operator" in roles or ("approver" in roles and status == "needs_approval")
-    if not everyones and filters.setdefault("user", visit.user) != visit.user:
+    deciding = "approver" in roles and status == "needs_approval"
+    if "operator" not in roles and not deciding and filters.setdefault("user", visit.user) != visit.user:
         raise Refusal(403, "Listing another user's runs needs the role 'operator'.")
+    filters["asker"] = visit.whose("read", "decide") if deciding else visit.whose("read")
     runs = await off_loop(visit.runs.recent, query.limit, status, offset=query.offset, **filters)
-    return Runs(runs=list(map(visit.listed, runs)), total=await off_loop(visit.runs.count, status, **filters))
+    total = await off_loop(visit.runs.count, status, **filters)
+    return Runs(runs=[await visit.listed(run) for run in runs], total=total)
 
 
 @router.get("/runs/{run_id}")
@@ -117,14 +121,12 @@ async def get_run(run_id: str, visit: AnyVisit) -> RunDetail:
     run = await visit.find(run_id)
     events = [displayed(shown) for event in run.events if (shown := await run.screen.shown(event))]
     verdicts = [event.verdict for event in events if isinstance(event, Judged)]
-    sees_all = "operator" in visit.identity.roles and not run.screen.withheld
-    feedback = [entry for entry in await off_loop(visit.runs.feedback.of, run_id) if sees_all or entry.by == visit.user]
     return RunDetail(
         run=run.summary,
         result=await run.result(),
         withheld=run.screen.withheld,
         events=events,
-        feedback=feedback,
+        feedback=await _feedback_on(run, visit),
         needs=[status.need for verdict in verdicts[-1:] for status in verdict.needs],
     )
 
@@ -147,8 +149,8 @@ async def give_feedback(run_id: str, body: FeedbackBody, visit: AnyVisit) -> Fee
     """From the user who asked, or from an operator, whose verdict settles the run's place in the review queue."""
     visit.act_for(body.caller)
     run = await visit.find(run_id)
-    if not visit.identity.is_user(run.summary.user):
-        visit.identity.require("operator")
+    if not visit.may("read", run.asker):
+        raise Refusal(403, "This needs the role 'operator'.")
     if run.screen.withheld:
         raise Refusal(403, WITHHELD)
     return await off_loop(visit.runs.feedback.add, run_id, by=visit.user, **body.model_dump(exclude={"caller"}))
@@ -156,34 +158,30 @@ async def give_feedback(run_id: str, body: FeedbackBody, visit: AnyVisit) -> Fee
 
 @router.get("/approvals")
 async def list_approvals(visit: AnyVisit, limit: Limit = 20, offset: Offset = 0) -> Approvals:
-    """The calls that wait for a person: everyone's for an approver or an operator, and otherwise your own."""
-    user = None if visit.identity.roles else visit.user
-
-    def read() -> Approvals:
-        runs = visit.runs.recent(limit, "needs_approval", offset=offset, user=user)
-        waiting = [
-            Approval(run=visit.listed(run), pending=answer.pending)
-            for run in runs
-            if isinstance(answer := visit.runs.result(run.run_id), Answer)
-            and answer.pending
-            and "calls" in answer.pending
-        ]
-        return Approvals(approvals=waiting, total=visit.runs.count("needs_approval", user=user))
-
-    return await off_loop(read)
+    """The calls that wait for a person: your own, and with either role, those of askers whose values you cover."""
+    whose = RunFilter(user=None if visit.identity.roles else visit.user, asker=visit.whose("read", "decide"))
+    waiting = []
+    for summary in await off_loop(visit.runs.recent, limit, "needs_approval", offset=offset, **whose):
+        with suppress(Refusal):  # someone has decided it meanwhile
+            answer = await (await visit.find(summary.run_id)).result()
+            if isinstance(answer, Answer) and answer.pending and "calls" in answer.pending:
+                waiting.append(Approval(run=await visit.listed(summary), pending=answer.pending))
+    return Approvals(approvals=waiting, total=await off_loop(visit.runs.count, "needs_approval", **whose))
 
 
 @router.get("/conversations")
 async def list_conversations(visit: AnyVisit, limit: Limit = 20, offset: Offset = 0) -> Conversations:
     """Your own, the latest first."""
-    found = await off_loop(visit.runs.conversations, limit, offset=offset, user=visit.user, live=True)
+    own = RunFilter(user=visit.user, live=True, asker=visit.whose("own"))
+    found = await off_loop(visit.runs.conversations, limit, offset=offset, **own)
     return Conversations(conversations=found)
 
 
 @router.get("/conversations/{conversation:path}")
 async def get_conversation(conversation: str, visit: AnyVisit, limit: Limit = 50, offset: Offset = 0) -> Turns:
     """Its latest turns, oldest first."""
-    if not (total := await off_loop(visit.runs.count, user=visit.user, conversation=conversation)):
+    own = RunFilter(user=visit.user, conversation=conversation, asker=visit.whose("own"))
+    if not (total := await off_loop(visit.runs.count, **own)):
         raise Refusal(404, "There is no such conversation.")
     runs = await visit.turns(conversation, limit, offset)
     turns = []
@@ -191,6 +189,18 @@ async def get_conversation(conversation: str, visit: AnyVisit, limit: Limit = 50
         result = await run.result()
         turns.append(Turn(run=run.summary, result=result, withheld=run.screen.withheld, display=display_of(result)))
     return Turns(id=conversation, turns=turns, total=total)
+
+
+async def _feedback_on(run: OpenedRun, visit: Visit) -> list[Feedback]:
+    """Another reviewer may have named, and quoted, a document that this one cannot read."""
+    sees_others = visit.may("review", run.asker) and not run.screen.withheld
+    shown = []
+    for entry in await off_loop(visit.runs.feedback.of, run.summary.run_id):
+        if entry.by == visit.user or (sees_others and await visit.audience.may_name(run.asker, entry.sources)):
+            shown.append(entry)
+        elif sees_others:
+            shown.append(entry.model_copy(update={"answer": "", "sources": (), "note": ""}))
+    return shown
 
 
 def _around(item: Evidence, passages: list[Passage]) -> list[Passage]:
