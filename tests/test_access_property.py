@@ -1,0 +1,38 @@
+"""No reply of any route or MCP tool holds a marker that its reader may not see. benchmarks/access.py runs it longer."""
+
+import pytest
+from access_faults import FAULTS
+from access_sweep import Findings, sweep_routes, sweep_tools
+from access_world import World
+
+SEED = 1
+
+
+def test_no_reply_holds_what_its_reader_may_not_see(tmp_path):
+    world, findings = World(SEED, tmp_path), Findings()
+    sweep_routes(world, findings)
+    sweep_tools(world, findings)
+    assert findings.leaks == []
+    assert set(findings.shown) == {kind for kind, _ in world.markers.values()}
+    assert [place for place, answered in findings.reached.items() if not answered] == [
+        "POST /v1/runs/{pending_id}/reply"  # no run asks its user
+    ]
+    assert {"GET /", "GET /v1/diagnosis", "lookup"} <= findings.reached.keys()
+
+
+@pytest.mark.parametrize("fault", ["approvers span tenants", "labels name any file"])
+def test_it_catches_a_planted_fault(tmp_path, fault):
+    world, findings = World(SEED, tmp_path, runs=3), Findings()
+    with FAULTS[fault]:
+        sweep_routes(world, findings)
+    assert findings.leaks
+
+
+def test_it_catches_a_new_route_that_forgets_to_ask(tmp_path):
+    world, findings = World(SEED, tmp_path, runs=1), Findings()
+
+    def add_route(app):
+        app.get("/v1/export/{run_id}", include_in_schema=False)(lambda run_id: world.agent.runs.result(run_id))
+
+    sweep_routes(world, findings, add_route)
+    assert {place for place, *_ in findings.leaks} == {"GET /v1/export/{run_id}"}
