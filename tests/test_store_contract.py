@@ -180,3 +180,16 @@ def test_a_handoff_waits_until_it_is_delivered(place):
     assert Database(place).rows(undelivered) == [{"run_id": "r"}]
     asyncio.run(store.mark("r", None))
     assert Database(place).rows(undelivered) == []
+
+
+def test_lists_keep_to_the_askers_who_pass(place):
+    store = RunStore(place)
+    for run_id, tenant in (("a'1", "acme"), ("b1", "bolt"), ("a%2", "acme")):
+        asyncio.run(record(store, started(run_id, conversation=tenant, caller=Caller(values={"tenant": tenant}))))
+
+    def of_acme(asker):
+        return asker.values["tenant"] == "acme"
+
+    assert [run.run_id for run in store.recent(asker=of_acme)] == ["a%2", "a'1"]
+    assert [(one.id, one.turns) for one in store.conversations(asker=of_acme)] == [("acme", 2)]
+    assert (store.count("interrupted", asker=of_acme), store.recent(asker=lambda _: False)) == (2, [])

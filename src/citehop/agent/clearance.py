@@ -121,7 +121,8 @@ class Clearance:
         indexes = [source for source in self._sources if isinstance(source.engine, Index)]
         is_indexed = bool(indexes) and not await self._is_gone(indexes, None, doc_id)
         sources = indexes if is_indexed else [source for source in self._sources if source.capabilities.lookup]
-        if await self._lookup(filter(self._has_values_for, sources), None, doc_id, self._reader):
+        able = [source for source in sources if self._has_values_for(source)]
+        if await self._lookup(able, None, doc_id, self._reader):
             return True
         may_be_hidden = is_indexed or only_if_found or len(sources) > len(indexes)
         return not may_be_hidden and self.is_like(asker, self._sources)
