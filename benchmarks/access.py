@@ -34,7 +34,7 @@ def first_to_catch(fault: str, seeds: int) -> tuple[int, str] | None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--seeds", type=int, default=10)
     seeds = parser.parse_args().seeds
     logging.disable(logging.WARNING)
     started, findings = time.monotonic(), Findings()
