@@ -1,8 +1,10 @@
 """The agent: sources, tools, a planner and a judge, assembled around the loop."""
 
 import asyncio
+import copy
 import logging
 from collections.abc import AsyncIterator, Callable, Generator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Unpack, cast
 
@@ -15,6 +17,7 @@ from citehop.agent.index import Index
 from citehop.agent.loading import configured_tools
 from citehop.agent.resuming import Identify
 from citehop.agent.runner import Listener, Request, Runner, checked_question
+from citehop.agent.server_settings import ServerSettings
 from citehop.agent.settings import PathLike, Settings, SettingsLike, as_settings, checked_path, default_home, expanded
 from citehop.agent.sources import as_engine, configured_sources
 from citehop.core.decoding import storable
@@ -174,6 +177,13 @@ def runner_of(agent: Agent) -> Runner:
     if not isinstance(agent, Agent):
         raise InputError(f"This takes an Agent, and not {kind_of(agent)}.")
     return agent._runner
+
+
+def served_under(agent: Agent, server: ServerSettings) -> Agent:
+    """The same agent and runs, with these keys for telling whether an asker's still stands."""
+    runner, served = runner_of(agent), copy.copy(agent)
+    served._runner = replace(runner, settings=runner.settings.model_copy(update={"server": server}))
+    return served
 
 
 def _as_tool(given: AnyTool) -> Tool:

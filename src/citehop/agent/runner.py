@@ -13,6 +13,7 @@ from citehop.agent.arguments import check_functions
 from citehop.agent.assembly import Parts
 from citehop.agent.courtesy import CourtesyPlanner, needs_no_search, without_courtesies
 from citehop.agent.escalation import Escalation
+from citehop.agent.keys import with_key_checked
 from citehop.agent.resuming import Identify, check_planner, check_resumable, settled
 from citehop.agent.settings import Settings
 from citehop.agent.telemetry import observed
@@ -22,7 +23,7 @@ from citehop.core.calibration import Calibration
 from citehop.core.decoding import parse_json, storable
 from citehop.core.engine import Engine, Filter, check_filter_count
 from citehop.core.errors import InputError
-from citehop.core.events import Event, Mode, Resumed, RunStarted
+from citehop.core.events import Event, KeyUsed, Mode, Resumed, RunStarted
 from citehop.core.problems import in_words
 from citehop.core.protocols import Planner
 from citehop.core.records import Caller, Message
@@ -55,6 +56,8 @@ class Request(TypedDict, total=False):
     variant: str | None
     """One of the settings' variants, or "control", in place of the one that the conversation would get."""
     on_event: Listener | None
+    key: KeyUsed | None
+    """The server sets this."""
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,8 @@ class Runner:
             check_resumable(past, state, wanted, number, parts.toolbox.names)
             check_planner(state.request, wanted, parts.planner)
             state.request = with_calibration_checked(state.request, versions)
-            opening = await settled(wanted, state, parts.toolbox.sources, self.identify)
+            identify = with_key_checked(self.identify, state.request.key, self.settings.server)
+            opening = await settled(wanted, state, parts.toolbox.sources, identify)
             request = state.request.model_copy(update={"caller": opening.caller or state.request.caller})
             dispatcher, told = await parts.toolbox.offered(request), (journal.append, *filter(None, [on_event]))
             with observed(state, self.sources, parts.settings.instructions) as observer:

@@ -1,9 +1,10 @@
 """The settings under `[server]`."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, PrivateAttr, model_validator
 
 from citehop.core.sections import Duration, LocalPath, Section, VariableName
 
@@ -68,6 +69,15 @@ class ServerSettings(Section):
     runs_per_user: int = Field(default=500, ge=1)
     drain: Duration = 30
     """How long a shutdown waits for running requests before it cancels them."""
+    _file: str | None = PrivateAttr(default=None)
+
+    @property
+    def file(self) -> str | None:
+        """Where the keys were read from, and are read again."""
+        return self._file
+
+    def follow(self, file: Path) -> None:
+        self._file = str(file.absolute())
 
     @model_validator(mode="after")
     def _keys_differ(self) -> Self:

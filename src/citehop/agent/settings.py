@@ -92,7 +92,10 @@ class Settings(Section):
             for role, name in encoders.items():
                 if isinstance(name, str) and name and (name.startswith(".") or (file.parent / name).is_dir()):
                     encoders[role] = str((file.parent / name).resolve())
-        return parse_section(cls, values, str(file), file.absolute().parent)
+        settings = parse_section(cls, values, str(file), file.absolute().parent)
+        if settings.server.authenticates:
+            settings.server.follow(file)
+        return settings
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], origin: str = "Settings") -> "Settings":

@@ -83,5 +83,5 @@ def new(
 
     file, caller = config or Path("citehop.toml"), caller_from(user, groups, values)
     key = add_key(file, name, {**caller.model_dump(mode="json"), "roles": roles, "trusted": trusted})
-    show(err, line(f"Its hash is now in {file}. The key is shown only once, and holds from the server's next start:"))
+    show(err, line(f"Its hash is now in {file}. The key is shown only once. A server that has keys takes it at once:"))
     print(json.dumps({"name": name, "key": key}) if as_json else key)

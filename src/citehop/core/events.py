@@ -26,6 +26,15 @@ class Candidate(Record):
     scores: dict[str, float]
 
 
+class KeyUsed(Record):
+    """The server key that a run was asked under, so that revoking the key also stops what it asked for."""
+
+    fingerprint: str
+    file: str | None = None
+    on_behalf: bool = False
+    """A trusted key named the caller."""
+
+
 class _Event(Record):
     at: float = 0
     """Seconds since the run started."""
@@ -40,6 +49,7 @@ class RunStarted(_Event):
     history: tuple[Message, ...] = ()
     conversation: str | None = Field(default=None, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")
     caller: Caller = Caller()
+    key: KeyUsed | None = None
     filters: tuple[Filter, ...] = ()
     """Bound by the application: they hold for every search and lookup."""
     advisory: bool = False

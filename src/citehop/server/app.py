@@ -10,7 +10,7 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from citehop import __version__
-from citehop.agent.agent import Agent, runner_of
+from citehop.agent.agent import Agent, runner_of, served_under
 from citehop.agent.escalation import finish_deliveries
 from citehop.agent.server_settings import ServerSettings
 from citehop.core.errors import ConfigError, kind_of
@@ -47,6 +47,7 @@ def create_app(
             f"'settings' are the [server] table alone, and not {kind_of(settings)}. For whole settings, give them to "
             "the Agent."
         )
+    agent = served_under(agent, settings)
     # Middleware is built at the first request, which is too late to hear of a wrong setting.
     service = Service(agent, settings, Jobs(settings, own_loop), Authenticator(settings, authenticate, local).required)
 

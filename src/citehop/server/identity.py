@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, JsonValue
 
 from citehop.agent.access import ANY, Reader
 from citehop.agent.server_settings import Role
+from citehop.core.events import KeyUsed
 from citehop.core.records import Caller, Record
 from citehop.server.errors import Refusal
 
@@ -37,6 +38,7 @@ class Identity:
     spans: frozenset[str] = frozenset()
     """The names for which its roles cover any value. A value of "*" in `caller` is moved here."""
     local: bool = False
+    key: KeyUsed | None = None
 
     def __post_init__(self) -> None:
         """A source or a tool must never be sent the "*", which it might take as anyone."""
@@ -57,7 +59,8 @@ class Identity:
         if lacking := [role for role in other.roles if role not in self.roles]:
             raise Refusal(403, f"This key cannot give the role '{lacking[0]}', which it does not have.")
         values = other.values | self.caller.values  # what the settings bind to a key holds for all of its users
-        return Identity(Caller(user=other.user or self.caller.user, groups=other.groups, values=values), other.roles)
+        caller = Caller(user=other.user or self.caller.user, groups=other.groups, values=values)
+        return Identity(caller, other.roles, key=self.key and self.key.model_copy(update={"on_behalf": True}))
 
     def require(self, role: Role) -> None:
         if role not in self.roles:

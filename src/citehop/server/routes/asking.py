@@ -132,4 +132,5 @@ async def _request(body: AskBody, visit: Visit) -> Request:
     checked_question(body.question)
     history = await visit.history(body.conversation) if body.conversation and body.history is None else body.history
     caller, conversation = visit.identity.caller, body.conversation
-    return Request(caller=caller, history=history or (), conversation=conversation, filters=body.filters, id=body.id)
+    request = Request(caller=caller, history=history or (), conversation=conversation, filters=body.filters, id=body.id)
+    return request | Request(key=visit.identity.key)

@@ -138,7 +138,9 @@ async def chat(body: ChatBody, visit: AnyVisit) -> Response:
             run, lambda hear: or_conflict(agent.areply(pause, question, on_event=hear)), stream, wording
         )
     return visit.start(
-        lambda hear: agent.aask(question, caller=caller, history=history, on_event=hear), stream, wording
+        lambda hear: agent.aask(question, caller=caller, history=history, key=visit.identity.key, on_event=hear),
+        stream,
+        wording,
     )
 
 
