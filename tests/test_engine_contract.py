@@ -190,7 +190,7 @@ def test_a_file_that_stops_parsing_is_kept_as_stale_and_an_emptied_folder_remove
     empty.sync(folder)
     (folder / "a.md").unlink()
     assert empty.sync(folder).failed
-    assert (empty.status().documents, [hit for hit in hits(empty, "apples") if not hit.stale]) == (1, [])
+    assert hits(empty, "apples") == []
 
 
 def test_a_change_of_groups_applies_at_once_and_lasts(empty, write):

@@ -6,6 +6,7 @@ from citehop.engines.embedded.status import IndexStatus, SourceStatus
 from citehop.engines.opensearch.cluster import Cluster, Json
 from citehop.engines.opensearch.entries import Entries
 from citehop.engines.opensearch.writer import own_layout
+from citehop.engines.withholding import OUT_OF_REACH
 
 
 def read_status(cluster: Cluster, groups: Sequence[str] | None) -> IndexStatus:
@@ -27,6 +28,7 @@ def read_status(cluster: Cluster, groups: Sequence[str] | None) -> IndexStatus:
     sources = []
     for name in sorted(known.keys() if groups is None else known.keys() & counts.keys()):
         counted, files = counts.get(name, none), entries.states("file", name) if groups is None else {}
+        causes = {file: state["error"] or state.get("refused") for file, state in sorted(files.items())}
         sources.append(
             SourceStatus(
                 name=name,
@@ -35,7 +37,7 @@ def read_status(cluster: Cluster, groups: Sequence[str] | None) -> IndexStatus:
                 documents=counted["documents"]["doc_count"],
                 passages=counted["doc_count"],
                 stale=counted["documents"]["stale"]["doc_count"],
-                failed={file: cause for file, s in sorted(files.items()) if (cause := s["error"] or s.get("refused"))},
+                failed={file: cause for file, cause in causes.items() if cause and cause != OUT_OF_REACH},
             )
         )
     passages = sum(source.passages for source in sources)
