@@ -179,7 +179,7 @@ def test_a_cancelled_write_is_an_unknown_outcome(service, ledger):
 
     asyncio.run(cancel_midway())
     result = agent.runs.events(agent.runs.find("last").run_id)[-1].result
-    assert (result.stop_reason, result.text) == ("cancelled", "Outcome unknown: pay")
+    assert (result.stop_reason, result.text) == ("cancelled", "Outcome unknown: pay may have happened.")
     assert [(entry.key, entry.state) for entry in ledger.entries()] == [(result.writes[0].key, "unknown")]
 
 
@@ -241,7 +241,7 @@ def test_equal_values_are_one_write_and_are_reported_as_they_were_given():
 
     local, utc = "2026-03-01T10:00:00+01:00", "2026-03-01T09:00:00Z"
     moves = [call("hold", start=local, deposit="5.50"), call("hold", start=utc, deposit=5.5)]
-    moves += [call("hold", start=utc, deposit=5.5, note=" "), call("free", start="2026-03-01T09:00:00+00:00"), moves[0]]
+    moves += [call("hold", start=utc, deposit=5.6), call("free", start="2026-03-01T09:00:00+00:00"), moves[0]]
     writes = scripted([moves], [hold, free]).ask("Hold it.").writes
     assert [write.outcome for write in writes] == ["done", "already_done", "done", "done", "done"]
     assert writes[1].arguments == {"start": local, "deposit": "5.50"}

@@ -81,6 +81,11 @@ def print_run(store: RunStore, run_id: str) -> None:
             if not out.is_terminal:
                 show(out, line())
             print_result(event.result, {})
+    # A run that was killed holds no word on its writes, and one that ended may have been settled since.
+    if entries := store.ledger.entries(run_id=run.run_id):
+        show(out, line(("\nIts writes, as the ledger has them now", "bold")))
+        for entry in reversed(entries):
+            print_write(entry)
     if len(needs := store.feedback.needs(run.run_id)) > 1:
         show(out, line(("Needs: " + " · ".join(f"{need.id} {need.text}" for need in needs), "dim")))
     for entry in store.feedback.of(run.run_id):
@@ -141,4 +146,5 @@ def print_write(entry: Entry) -> None:
         (f"{entry.state:<9}", _STYLES.get(entry.state, "")),
     )
     call = f"{entry.tool} {json.dumps(entry.arguments, ensure_ascii=False)}"
-    show(out, line((entry.key[:12], "cyan"), (when, "dim"), state, call, (f"  {entry.note}", "dim")))
+    note = f"It may have happened. {entry.note}".strip() if entry.state == "unknown" else entry.note
+    show(out, line((entry.key[:12], "cyan"), (when, "dim"), state, call, (f"  {note}", "dim")))

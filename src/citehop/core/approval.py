@@ -2,11 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol, runtime_checkable
 
 from pydantic import JsonValue
 
+from citehop.core.moves import ToolCall
+from citehop.core.protocols import ToolOutput
 from citehop.core.records import Caller, Evidence
+from citehop.core.state import RunState
 
 Ruling = Literal["allow", "ask", "deny"]
 
@@ -36,3 +39,25 @@ class Guard:
 
     def admits(self, caller: Caller) -> bool:
         return not self.groups or bool(set(self.groups) & set(caller.groups))
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """What the ledger holds of a write, or of ones like it."""
+
+    note: str = ""
+    marks: tuple[str, ...] = ()
+    """The entries that a person who approves it, having read the note, takes to be other writes."""
+    standing: Literal["done", "unknown"] | None = None
+    own: ToolOutput | None = None
+    """What became of this very call, if it was sent before its process died."""
+
+
+@runtime_checkable
+class Ledgered(Protocol):
+    """A write that knows its own past."""
+
+    async def earlier(self, call: ToolCall, state: RunState) -> Precedent: ...
+
+    async def send(self, call: ToolCall, state: RunState) -> ToolOutput | Precedent:
+        """A precedent says that nothing was sent, and that a person has to see it first."""

@@ -94,12 +94,18 @@ class ToolFinished(_Event):
     reply: str | None = None
     """The user's reply to `question`. Run state fills it in when the run resumes."""
     write: Write | None = None
+    earlier: Literal["done", "unknown"] | None = None
+    """Of a write that was not sent: how an earlier try of it, or of one like it, stands."""
     respelled: str | None = None
     """A search's query with its typos corrected, where it had any."""
     candidates: tuple[Candidate, ...] = ()
     engine_queries: int = 0
     started: float = 0
     seconds: float = 0
+
+    @property
+    def may_have_happened(self) -> bool:
+        return self.earlier == "unknown" or bool(self.write and self.write.outcome == "unknown")
 
     @property
     def ran(self) -> bool:
@@ -130,6 +136,8 @@ class Held(Record):
     reason: str
     note: str = ""
     """What is known of an earlier try of the same write."""
+    marks: tuple[str, ...] = ()
+    """The ledger entries that the note tells of. An approval covers these and no later ones."""
 
 
 class Paused(_Event):

@@ -71,6 +71,8 @@ class RunState:
                 self.rules.append(event.rule)
             case Paused():
                 self.pause, self.pauses = event, [*self.pauses, event]
+                for held in event.held:
+                    self.decisions.pop(held.call.id, None)
             case Resumed():
                 self._resume(event)
 
@@ -104,6 +106,12 @@ class RunState:
         for event in events:
             state.apply(event)
         return state
+
+    def approved_despite(self, call: ToolCall) -> tuple[str, ...]:
+        """The earlier writes that the person who approved this call had been told of."""
+        decided = self.decisions.get(call.id)
+        shown = [held.marks for pause in self.pauses for held in pause.held if held.call.id == call.id]
+        return shown[-1] if shown and decided and decided.decision == "approved" else ()
 
     @property
     def next_pause_id(self) -> str:

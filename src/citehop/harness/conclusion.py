@@ -1,23 +1,31 @@
 """From a run's final state to its result."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from citehop.core.events import Held, Paused
+from citehop.core.events import Held, Paused, ToolFinished
 from citehop.core.faults import MODEL
 from citehop.core.moves import Gap, ToolCall
+from citehop.core.protocols import ToolSpec
 from citehop.core.results import Answer, Claim, Pending, PendingCall, SearchResult, Status
 from citehop.core.state import RunState
 from citehop.core.verdicts import Review
 from citehop.harness.stop_rules import stop_reason
+from citehop.text.effects import may_change
+from citehop.text.terms import spaced, term_set
 
 NO_ANSWER = "The sources do not settle this question."
 WAITING = "Waiting for approval:"
 DEGRADED = "Not every source could be searched, so this may be incomplete."
+_EARLIER = {
+    None: "",
+    "done": " An earlier write like it was done.",
+    "unknown": " An earlier write like it may have happened.",
+}
 
 
-def conclude(state: RunState) -> SearchResult:
+def conclude(state: RunState, tools: Sequence[ToolSpec] = ()) -> SearchResult:
     common: dict[str, Any] = {
         "id": state.request.id,
         "run_id": state.request.run_id,
@@ -35,7 +43,7 @@ def conclude(state: RunState) -> SearchResult:
     greeting = review.remark if not review.claims and not state.undone else ""
     gaps = [
         *(() if greeting else review.gaps),
-        *(Gap(need=_spelled(r.call), reason=r.error or "") for r in state.undone),
+        *(Gap(need=_spelled(r.call), reason=f"{r.error or ''}{_EARLIER[r.earlier]}") for r in state.undone),
     ]
     if state.pause:
         status = "needs_approval" if state.pause.held else "needs_clarification"
@@ -43,6 +51,8 @@ def conclude(state: RunState) -> SearchResult:
     elif not gaps and status == "unanswered" and not greeting:
         reason = " ".join(review.problems) or ("confidence is too low" if standing else "no answer was given")
         gaps = [Gap(need=state.request.question, reason=reason)]
+    if status in ("partial", "unanswered") and not greeting:
+        gaps += _left_alone(state, tools)
     said = _waiting_text(state.pause) if state.pause else _text(standing) if asserted else greeting
     cited = {c.evidence for c in review.citations for claim in standing if c.number in claim.citations}
     reports = _write_reports(state, cited if asserted and not state.pause else set())
@@ -65,6 +75,18 @@ def conclude(state: RunState) -> SearchResult:
         confidence=review.confidence,
         gaps=tuple(dict.fromkeys(gaps)),
     )
+
+
+def _left_alone(state: RunState, tools: Sequence[ToolSpec]) -> list[Gap]:
+    """The tools on the question's subject that the builtin planner did not dare to call."""
+    request = state.request
+    asked = term_set(request.question) if request.planner == "builtin" else frozenset()
+    reason = "was not called, since it may change something. If it only reads, mark it with read_only = true"
+    return [
+        Gap(need=request.question, reason=f"{tool.name} {reason}")
+        for tool in tools
+        if tool.name in request.other_tools and asked & term_set(spaced(tool.name)) and may_change(tool)
+    ]
 
 
 def _with_failures(lines: list[str], state: RunState) -> list[str]:
@@ -106,14 +128,22 @@ def _write_reports(state: RunState, cited: set[str]) -> list[str]:
     reports: dict[str, str] = {}
     told = {r.write.key for r in state.results if r.write and cited & {item.handle for item in r.evidence}}
     for result in state.results:
-        if (write := result.write) and write.confirmed and write.key not in told:
+        if not (write := result.write) or not write.confirmed:
+            continue
+        if not result.evidence and result.error:  # a repeat, whose old receipt shows nothing of the present
+            reports[result.call.id] = result.error
+        elif write.key not in told:
             done = _spelled(ToolCall(name=write.tool, arguments=write.arguments))
             reports.setdefault(str(write.key), f"{'Done' if write.outcome == 'done' else 'Already done'}: {done}")
-    undone = (
-        f"{'Outcome unknown' if r.write and r.write.outcome == 'unknown' else 'Not done'}: {r.call.name}"
-        for r in state.undone
-    )
-    return [*reports.values(), *dict.fromkeys(undone)]
+    return [*reports.values(), *dict.fromkeys(map(_undone_report, state.undone))]
+
+
+def _undone_report(result: ToolFinished) -> str:
+    if result.write and result.write.outcome == "unknown":
+        return f"Outcome unknown: {result.call.name} may have happened."
+    if result.earlier:
+        return f"Not done this time: {result.call.name}.{_EARLIER[result.earlier]}"
+    return f"Not done: {result.call.name}"
 
 
 def _errors(state: RunState) -> list[str]:

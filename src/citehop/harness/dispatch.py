@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from citehop.core.approval import Ledgered, Precedent
 from citehop.core.clock import wait_on_the_clock
 from citehop.core.decoding import storable
 from citehop.core.errors import CallError, CitehopError, did_you_mean
 from citehop.core.events import Candidate, Held, ToolFinished
 from citehop.core.moves import Move, ToolCall, claim_id
-from citehop.core.protocols import Ledgered, Tool, ToolOutput, ToolSpec
+from citehop.core.protocols import Tool, ToolOutput, ToolSpec
 from citehop.core.records import Evidence
 from citehop.core.results import Write
 from citehop.core.state import RunState
@@ -46,7 +47,7 @@ class _Attempt:
     waits: bool = False
     reason: str = ""
     """Why a person is asked. A write with none only waits its turn behind one that has."""
-    note: str = ""
+    precedent: Precedent = field(default_factory=Precedent)
 
     def end(self, outcome: str, error: str | None, **details: Any) -> None:
         error = error and storable(error[:_LONGEST_ERROR])
@@ -80,6 +81,8 @@ class Dispatcher:
             async with asyncio.TaskGroup() as together:
                 for lane in filter(None, lanes):
                     together.create_task(in_order(lane))
+            for attempt in attempts:
+                await self._recall(attempt, state)
         except BaseException:
             for attempt in attempts:
                 attempt.waits = False
@@ -87,7 +90,24 @@ class Dispatcher:
         finally:
             for attempt in (attempt for attempt in attempts if not attempt.waits):
                 emit(_with_evidence(attempt, state))
-        return [Held(call=one.result.call, reason=one.reason, note=one.note) for one in attempts if one.reason]
+        return [
+            Held(call=one.result.call, reason=one.reason, note=one.precedent.note, marks=one.precedent.marks)
+            for one in attempts
+            if one.reason
+        ]
+
+    async def _recall(self, attempt: _Attempt, state: RunState) -> None:
+        """That a write was not sent now does not show that it never was."""
+        call, write = attempt.result.call, attempt.output.write
+        tool, is_told = self._tools.get(call.name), write and write.outcome not in ("failed", "conflict")
+        if not isinstance(tool, Ledgered) or attempt.waits or is_told or attempt.result.outcome == "invalid":
+            return
+        precedent = await tool.earlier(call, state)
+        if (own := precedent.own) and own.write:
+            attempt.output = ToolOutput(write=own.write) if state.revoked else own
+            attempt.end("ok" if own.write.confirmed else "failed", own.warning, advice=own.advice, limit=None)
+        else:
+            attempt.result = attempt.result.model_copy(update={"earlier": precedent.standing})
 
     def _admit(self, calls: Sequence[ToolCall], state: RunState) -> list[_Attempt]:
         attempts = []
@@ -128,7 +148,7 @@ class Dispatcher:
         elif decision.ruling == "ask":
             attempt.waits, attempt.reason = True, decision.reason
             if isinstance(tool := self._tools[call.name], Ledgered):
-                attempt.note = await tool.earlier(dict(call.arguments), state)
+                attempt.precedent = await tool.earlier(call, state)
 
     async def _run(self, attempt: _Attempt, state: RunState, clock: Callable[[], float], deadline: float) -> None:
         call, started = attempt.result.call, clock()
@@ -137,7 +157,7 @@ class Dispatcher:
             attempt.end("refused", f"{call.name} was not run: no time is left.", limit="time_limit")
             return
         patience = max(min(spec.timeout, deadline - started), 0)
-        task = asyncio.ensure_future(self._tools[call.name].run(dict(call.arguments), state))
+        task = asyncio.ensure_future(_perform(self._tools[call.name], attempt, state))
         try:
             # Unlike wait_for, this does not wait for a tool that ignores its cancellation.
             await wait_on_the_clock(task, patience)
@@ -145,6 +165,8 @@ class Dispatcher:
             in_time = not task.cancel()
             if spec.is_write:
                 await _collect_write(attempt, task)
+        if attempt.waits:
+            return
         timing = {"started": round(started, 4), "seconds": round(clock() - started, 4)}
         if write := attempt.output.write:
             attempt.end(
@@ -163,11 +185,22 @@ class Dispatcher:
             attempt.end("ok", attempt.output.warning, **timing)
 
 
+async def _perform(tool: Tool, attempt: _Attempt, state: RunState) -> ToolOutput:
+    call = attempt.result.call
+    if not isinstance(tool, Ledgered):
+        return await tool.run(dict(call.arguments), state)
+    sent = await tool.send(call, state)
+    if isinstance(sent, ToolOutput):
+        return sent
+    attempt.waits, attempt.reason, attempt.precedent = True, f"{call.name} may repeat an earlier write", sent
+    return ToolOutput()
+
+
 async def _collect_write(attempt: _Attempt, task: "asyncio.Future[ToolOutput]") -> None:
     """A write gets a moment to say what became of it, even in a cancelled run. Silence is an unknown outcome."""
     call = attempt.result.call
     unknown = Write(tool=call.name, arguments=call.arguments, outcome="unknown")
-    attempt.output = ToolOutput(warning=f"{call.name} may or may not have happened.", write=unknown)
+    attempt.output = ToolOutput(warning=f"{call.name} may have happened.", write=unknown)
     await asyncio.wait([task], timeout=_WRITE_GRACE)
     if task.done() and not task.cancelled() and not task.exception():
         attempt.output = task.result()

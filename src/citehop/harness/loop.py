@@ -108,7 +108,7 @@ class Run:
 
     def _finish(self) -> SearchResult:
         self.state.seconds = self._clock()
-        result = conclude(self.state)
+        result = conclude(self.state, self._dispatcher.specs)
         self._emit(RunFinished(result=result))
         return result
 

@@ -7,10 +7,11 @@ import asyncio
 import os
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sql
@@ -25,6 +26,7 @@ from citehop.store.tables import FORMAT, formats, schema
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.05
+_TURN_SECONDS = 30
 
 
 def now() -> str:
@@ -40,6 +42,7 @@ class Database:
         self._process, self._is_open = 0, False
         self._starting, self._turn = threading.Lock(), threading.RLock()
         self.in_memory = place is None
+        self.home = place if isinstance(place, Path) else None
 
     @property
     def exists(self) -> bool:
@@ -106,6 +109,19 @@ class Database:
             yield held
         finally:
             await self.acall(lambda: self._backend.locks.release(name, owner))
+
+    @contextmanager
+    def alone(self, name: str) -> Iterator[None]:
+        """Only within submitted work, and only for a moment: other processes wait their turn."""
+        locks, owner, deadline = self._open().locks, object(), time.monotonic() + _TURN_SECONDS
+        while not locks.acquire(name, owner):
+            if time.monotonic() > deadline:
+                raise StorageError(f"Another process has held the {name} for {_TURN_SECONDS} s.")
+            time.sleep(_POLL_SECONDS / 10)
+        try:
+            yield
+        finally:
+            locks.release(name, owner)
 
     def transaction(self, durable: bool = False) -> AbstractContextManager[sql.Connection]:
         """Only within submitted work. Any commit survives a kill; a `durable` one also survives a power cut."""

@@ -2,20 +2,31 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
 import sqlalchemy as sql
-from pydantic import JsonValue
+from pydantic import JsonValue, ValidationError
 
 from citehop.core.errors import InputError, StorageError
-from citehop.core.records import Record
+from citehop.core.records import Caller, Record
 from citehop.store.database import Database, now
-from citehop.store.tables import writes
+from citehop.store.ledger_copy import LedgerCopy
+from citehop.store.tables import events, writes
+
+log = logging.getLogger(__name__)
 
 State = Literal["unknown", "done", "failed", "released"]
+
+_CHANGED = "changed entries"
+_RESTORED = (
+    "%s was emptied or replaced. %d of the ledger's writes were lost from it, and have been restored from %s, so none "
+    "will be made twice. The runs, waiting approvals, hand-offs and feedback of that time are lost."
+)
 
 
 class Target(Record):
@@ -31,8 +42,11 @@ class Target(Record):
 
 class Intent(Record):
     identity: str
-    """A hash of the tool, its origin, its bound arguments and its key fields."""
+    """A hash of the tool, its origin, bound arguments and key fields. With no declared key, its caller too."""
     tool: str
+    origin: str | None = None
+    caller: str | None = None
+    """From `caller_mark`. None where that is no longer known."""
     arguments: dict[str, JsonValue]
     canonical: dict[str, JsonValue] = {}
     """The spelling that keys use, of those arguments that were written another way."""
@@ -41,6 +55,7 @@ class Intent(Record):
     key_in: str | None = None
     """The header or argument that takes the key to the service, if any does."""
     run_id: str
+    call_id: str = ""
     releases: Target | None = None
 
 
@@ -57,22 +72,72 @@ class Entry(Intent):
     keeps_key: bool = False
     """It failed in a way that leaves its key unspent, or in doubt."""
 
+    @property
+    def mark(self) -> str:
+        return f"{self.key}:{self.state}"
+
+
+@dataclass(frozen=True)
+class Past:
+    """The entries that are done or in doubt, and that may bear on a write."""
+
+    same: Entry | None
+    """The one that a repeat meets."""
+    is_sure: bool
+    """No later write, such as a cancellation whose reply was lost, may have undone that one."""
+    others: list[Entry]
+
+
+def caller_mark(caller: Caller) -> str:
+    """A user stays the same caller when their groups change. Values may be secret, so it is a hash."""
+    values = {name: str(value) for name, value in caller.values.items()}
+    who = [caller.user, values, [] if caller.user else sorted(caller.groups)]
+    return hashlib.sha256(json.dumps(who, sort_keys=True).encode()).hexdigest()[:32]
+
 
 class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._copy = LedgerCopy(database.home) if database.home else None
+        self._is_mended = self._copy is None
 
     def sending(self, identity: str, patience: float) -> AbstractAsyncContextManager[bool]:
         """The sole right to send this write, across processes."""
         return self._database.holding(_lock(identity), patience)
 
-    async def begin(self, intent: Intent) -> tuple[Entry, bool]:
-        """The entry that stands for this write, and whether it was made just now."""
-        return await self._database.acall(lambda: self._begin(intent))
+    async def mend(self) -> None:
+        """Once in a process, so that a loss is told of at the first run and not at the first write."""
+        if not self._is_mended:
+            await self._database.acall(self._mend)
 
-    async def standing(self, identity: str) -> Entry | None:
-        """The entry that is done or in doubt, and that a repeat of this write would meet. Nothing is changed."""
-        return await self._database.acall(lambda: self._standing(identity))
+    async def caller_of(self, identity: str) -> str | None:
+        """Who last made this write, if anyone is known to have."""
+
+        def find() -> str | None:
+            self._mend()
+            with self._database.transaction() as db:
+                return _with_caller(db, last).caller if (last := _latest(db, identity)) else None
+
+        return await self._database.acall(find)
+
+    async def past(self, intent: Intent, clue: str) -> Past:
+        """Of the other confirmed entries, only those that hold `clue`. Nothing is changed."""
+        return await self._database.acall(lambda: self._past(intent, clue))
+
+    async def begin(
+        self, intent: Intent, clue: str, decide: Callable[[Past], Literal["wait", "again", "once"]]
+    ) -> tuple[Entry | None, bool]:
+        """The entry that stands for this write, and whether it was made just now. None if it has to wait.
+
+        No other write begins between the decision and the entry.
+        """
+
+        def work() -> tuple[Entry | None, bool]:
+            with self._database.alone("ledger"):
+                decision = decide(self._past(intent, clue))
+                return (None, False) if decision == "wait" else self._begin(intent, again=decision == "again")
+
+        return await self._database.acall(work)
 
     async def settle(self, entry: Entry, **changes: Any) -> Entry:
         return await self._database.acall(lambda: self._settle(entry, changes))
@@ -81,9 +146,12 @@ class Ledger:
         """The later writes that may have undone it: a booking's cancellation, or a cancellation's rebooking."""
         return await self._database.acall(lambda: self._undoing(entry))
 
-    def entries(self, state: State | None = None, limit: int | None = None) -> list[Entry]:
+    def entries(self, state: State | None = None, limit: int | None = None, run_id: str = "") -> list[Entry]:
         """Newest first."""
+        self._mend_for_reading()
         query = sql.select(writes.c.body).order_by(writes.c.first_sent.desc()).limit(limit)
+        if run_id:
+            query = query.where(writes.c.body.contains(f'"run_id":"{run_id}"', autoescape=True))
         return self._entries(query if state is None else query.where(writes.c.state == state))
 
     def resolve(self, key: str, *, happened: bool, note: str = "", new_key: bool = False) -> Entry:
@@ -91,6 +159,7 @@ class Ledger:
 
         With `new_key`, that goes for a confirmed write too, since it may have been undone by other means.
         """
+        self._mend_for_reading()
         found = self._entries(sql.select(writes.c.body).where(writes.c.key.startswith(key, autoescape=True)).limit(2))
         if len(found) != 1 or not key:
             raise InputError(f"'{key}' does not name one write. See `citehop runs writes`.")
@@ -119,19 +188,70 @@ class Ledger:
             redone = [one for one in _targets(db, entry.releases, states) if one.first_sent > entry.first_sent]
             return _releasing(db, entry, states) + redone
 
-    def _standing(self, identity: str) -> Entry | None:
+    def _past(self, intent: Intent, clue: str) -> Past:
+        self._mend()
+        is_near = (writes.c.state == "done") & writes.c.body.icontains(clue, autoescape=True)
+        near = sql.select(writes.c.body).where(writes.c.tool == intent.tool, (writes.c.state == "unknown") | is_near)
         with self._database.transaction() as db:
-            last = _latest(db, identity)
-            if last and last.state == "done":
-                return None if _targets(db, last.releases, ["done"]) else last
-            return last if last and last.state == "unknown" else None
+            last = _latest(db, intent.identity)
+            same = _with_caller(db, last) if last and _stands(db, last) else None
+            found = [Entry.model_validate_json(body) for body in db.scalars(near.order_by(writes.c.first_sent.desc()))]
+            others = [_with_caller(db, one) for one in found if _stands(db, one) and not (same and one.key == same.key)]
+        return Past(same, not (same and self._undoing(same)), others)
 
-    def _begin(self, intent: Intent) -> tuple[Entry, bool]:
+    @contextmanager
+    def _changing(self) -> Iterator[sql.Connection]:
+        changed: list[Entry] = []
         with self._database.transaction(durable=True) as db:
+            db.info[_CHANGED] = changed
+            yield db
+        self._add_to_copy(changed)
+
+    def _add_to_copy(self, entries: Sequence[Entry]) -> None:
+        if self._copy:
+            self._copy.add((entry.model_dump_json(), entry.key, entry.revision) for entry in entries)
+
+    def _mend_for_reading(self) -> None:
+        if self._copy and self._copy.path.exists():
+            self._database.call(self._mend)
+
+    def _mend(self) -> None:
+        """Whichever of the database and its copy has been lost is made again from the other."""
+        if self._copy is None:
+            return
+        with self._database.transaction() as db:
+            if not self._copy.path.exists():
+                self._add_to_copy([Entry.model_validate_json(body) for body in db.scalars(sql.select(writes.c.body))])
+                is_whole = True
+            else:
+                key, revision = self._copy.last() or ("", 0)
+                stored = db.scalar(sql.select(writes.c.revision).where(writes.c.key == key))
+                is_whole = stored is not None and stored >= revision
+        if not is_whole:
+            self._restore(self._copy)
+        self._is_mended = True
+
+    def _restore(self, copy: LedgerCopy) -> None:
+        copied = []
+        for body in copy.bodies():
+            with suppress(ValidationError):  # cut short by a crash, so nothing was sent on the strength of it
+                copied.append(Entry.model_validate_json(body))
+        latest = {entry.key: entry for entry in sorted(copied, key=lambda entry: entry.revision)}
+        with self._database.alone("ledger-copy"), self._database.transaction(durable=True) as db:
+            stored = {row.key: row.revision for row in db.execute(sql.select(writes.c.key, writes.c.revision))}
+            lost = [entry for entry in latest.values() if stored.get(entry.key, -1) < entry.revision]
+            for entry in lost:
+                db.execute(writes.delete().where(writes.c.key == entry.key))
+                db.execute(writes.insert(), _row(entry))
+        if lost:
+            log.warning(_RESTORED, copy.path.with_name("runs.db"), len(lost), copy.path.name)
+
+    def _begin(self, intent: Intent, again: bool) -> tuple[Entry, bool]:
+        with self._changing() as db:
             last = _latest(db, intent.identity)
             if last and last.state == "done" and _targets(db, last.releases, ["done"]):
                 last = _change(db, last, {"state": "released", "note": "What it undid has been done again."})
-            if last and last.state == "done":
+            if last and last.state == "done" and not again:
                 return last, False
             if last and last.state == "unknown":
                 # A sender that lost its lock may still be at work. Its refusal must not free the key of this try.
@@ -143,10 +263,11 @@ class Ledger:
             key = hashlib.sha256(f"{intent.identity}:{generation}".encode()).hexdigest()[:32]
             entry = Entry(**fresh, key=key, generation=generation)
             db.execute(writes.insert(), _row(entry))
+            db.info[_CHANGED].append(entry)
             return entry, True
 
     def _settle(self, entry: Entry, changes: dict[str, Any]) -> Entry:
-        with self._database.transaction(durable=True) as db:
+        with self._changing() as db:
             if changes.get("state") == "done":  # a receipt is a fact, whoever has touched the entry meanwhile
                 stored = Entry.model_validate_json(
                     db.scalars(sql.select(writes.c.body).where(writes.c.key == entry.key).with_for_update()).one()
@@ -176,6 +297,18 @@ def _latest(db: sql.Connection, identity: str) -> Entry | None:
     return Entry.model_validate_json(body) if body else None
 
 
+def _stands(db: sql.Connection, entry: Entry) -> bool:
+    return entry.state == "unknown" or (entry.state == "done" and not _targets(db, entry.releases, ["done"]))
+
+
+def _with_caller(db: sql.Connection, entry: Entry) -> Entry:
+    """An entry that was stored without its caller has that of its run, for as long as the run is kept."""
+    opening = sql.select(events.c.body).where(events.c.run_id == entry.run_id, events.c.position == 0)
+    if entry.caller or not (body := db.scalar(opening)):
+        return entry
+    return entry.model_copy(update={"caller": caller_mark(Caller.model_validate(json.loads(body)["caller"]))})
+
+
 def _row(entry: Entry) -> dict[str, Any]:
     columns = entry.model_dump(include={"identity", "generation", "key", "tool", "state", "revision"})
     return columns | {"first_sent": entry.first_sent.isoformat(), "body": entry.model_dump_json()}
@@ -187,6 +320,7 @@ def _change(db: sql.Connection, entry: Entry, changes: dict[str, Any]) -> Entry:
     unchanged = (writes.c.key == entry.key) & (writes.c.revision == entry.revision)
     if db.execute(writes.update().where(unchanged), _row(changed)).rowcount != 1:
         raise StorageError(f"Another process changed the write {entry.key}.")
+    db.info[_CHANGED].append(changed)
     return changed
 
 

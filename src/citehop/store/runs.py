@@ -131,6 +131,7 @@ class RunStore(Runs):
         async with self._database.holding(run_id, _CLAIM_SECONDS) as held:
             if not held:
                 raise InputError(f"The run {run_id} is running.")
+            await self.ledger.mend()
             past = [] if new else await self._database.acall(lambda: self._read(run_id))
             journal = Journal(self._database, run_id, past)
             yield past, journal

@@ -1,6 +1,7 @@
 """The run store on one machine: a SQLite file in the home folder, or memory."""
 
 import os
+import re
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -13,11 +14,14 @@ from filelock import FileLock
 from sqlalchemy.exc import SQLAlchemyError
 
 from citehop.core.errors import StorageError
+from citehop.store import ledger_copy
 from citehop.store.home import make_in_home
 from citehop.store.locks import FileLocks, Locks
 from citehop.store.tables import formats
 
 T = TypeVar("T")
+
+_DAMAGE = re.compile(r"malformed|not a database|no such table|unsupported file format|Could not decode")
 
 
 class Sqlite:
@@ -30,7 +34,19 @@ class Sqlite:
             return work()
         except (SQLAlchemyError, OSError) as error:
             cause = getattr(error, "orig", error)  # without SQLAlchemy's copy of the statement and its values
-            raise StorageError(f"Cannot use the run store in {self.where}: {cause}.") from None
+            way_on = self._way_on() if _DAMAGE.search(str(cause)) else ""
+            raise StorageError(f"Cannot use the run store in {self.where}: {cause}.{way_on}") from None
+
+    def _way_on(self) -> str:
+        if self._home and (self._home / ledger_copy.NAME).exists():
+            ledger = f"The write ledger is restored from {ledger_copy.NAME}, so keep that file."
+        else:
+            ledger = "It also loses the ledger of any writes made so far, which could then be made a second time."
+        return (
+            " runs.db is damaged. Stop citehop, and restore it from a backup, or move it away with runs.db-wal and "
+            "runs.db-shm to start afresh. That loses the stored runs, waiting approvals, undelivered hand-offs, "
+            f"feedback, evaluations and calibrations, but not the index. {ledger}"
+        )
 
     def version(self) -> int:
         if self._home and not (self._home / "runs.db").exists():

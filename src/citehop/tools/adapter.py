@@ -12,6 +12,7 @@ from citehop.core.protocols import ToolOutput, ToolSpec
 from citehop.core.records import Caller, Evidence, Passage
 from citehop.core.state import RunState
 from citehop.net.retries import LONGEST_WAIT, retrying
+from citehop.text.effects import may_change
 from citehop.tools.options import Idempotency, ToolOptions
 from citehop.tools.rules import rule_for
 from citehop.tools.shaping import shape
@@ -48,9 +49,10 @@ class Adapter:
             name=name,
             description=options.description or description or name.replace("_", " "),
             parameters=schema | {"properties": offered, "required": required, "additionalProperties": False},
-            is_write=is_write,
             timeout=4 * options.timeout + LONGEST_WAIT,  # only a backstop: each try is timed here
         )
+        if is_write or options.read_only:  # left unstated, it is only presumed to read
+            self.spec = self.spec.model_copy(update={"is_write": is_write})
         approval = options.approval or ("always" if is_write else "never")
         self.guard = Guard(rule_for(approval, name, offered), is_write and options.requires_evidence, options.groups)
 
@@ -58,8 +60,11 @@ class Adapter:
         if self.spec.is_write:
             raise ToolError("a write needs the ledger of an Agent.")
         request = self.service.request(self.completed(arguments, state.request.caller))
+        tries = 1 if may_change(self.spec) else 2
         try:
-            sent = await retrying(lambda: self.service.send(request, None), self.options.timeout, state.seconds_left)
+            sent = await retrying(
+                lambda: self.service.send(request, None), self.options.timeout, state.seconds_left, tries
+            )
             if isinstance(sent, list) and sent and all(isinstance(item, Passage) for item in sent):
                 return ToolOutput([item.model_copy(update={"source": item.source or self.spec.name}) for item in sent])
             data, missing = shape(sent, self.options)

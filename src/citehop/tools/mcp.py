@@ -89,7 +89,8 @@ class _Server:
             if isinstance(error, MCPError) and error.code in (_NO_SUCH_METHOD, _INVALID_PARAMETERS):
                 # Some servers say the latter of a tool's output too, after it has run.
                 raise CallError(self._cause(error), may_have_run=error.code == _INVALID_PARAMETERS) from None
-            if self._holder is holder:  # another call may already have made a new connection
+            # Dropping it ends every call under way. And another call may already have made a new connection.
+            if _is_lost(error) and self._holder is holder:
                 self._drop()
             raise CallError(self._cause(error), may_have_run=True, transient=True) from None
 
@@ -177,6 +178,17 @@ class _Server:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         return str(self.secrets.struck(str(error) or type(error).__name__))[:240]
+
+
+def _is_lost(error: BaseException) -> bool:
+    """Whether the transport failed, as against one call. A server may use any error code for a call."""
+    from anyio import BrokenResourceError, ClosedResourceError, EndOfStream
+    from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+
+    if isinstance(error, BaseExceptionGroup):
+        return any(map(_is_lost, error.exceptions))
+    closed = (ConnectionClosedError, SessionNotFoundError, BrokenResourceError, ClosedResourceError, EndOfStream)
+    return isinstance(error, (*closed, OSError))
 
 
 class _Call:

@@ -42,7 +42,8 @@ class _Description:
 
     def tool(self, name: str, options: OperationOptions, api: Connection, settings: OpenApiSettings) -> Adapter:
         path, method, shared, described = self._find(name)
-        self._nodes, self._dropped = 0, _DROPPED
+        # What an update leaves out stays as it is, and a default would overwrite that.
+        self._nodes, self._dropped = 0, (*_DROPPED, "default") if options.is_write(method != "get") else _DROPPED
         properties: dict[str, Any] = {}
         required: list[str] = []
         places: dict[str, Place] = {}
@@ -58,8 +59,6 @@ class _Description:
             required += [key] * bool(parameter.get("required") or place == "path")
             places[key] = "header" if place == "header" else "query"
             joined += [key] * (parameter.get("explode") is False or place != "query")
-        if method == "patch":  # what its body leaves out stays as it is, and a default would overwrite that
-            self._dropped = (*_DROPPED, "default")
         body, media_type = self._body(name, self._followed(described.get("requestBody", {})))
         if body.get("properties") and not body["properties"].keys() & properties.keys():
             properties, required = properties | body["properties"], [*required, *body.get("required", ())]

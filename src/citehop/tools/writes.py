@@ -4,16 +4,21 @@ import asyncio
 import hashlib
 import json
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
+from citehop.core.approval import Precedent
 from citehop.core.errors import CallError, StorageError, ToolError
+from citehop.core.moves import ToolCall
 from citehop.core.protocols import ToolOutput
 from citehop.core.results import Write
 from citehop.core.state import RunState
 from citehop.net.retries import retrying
-from citehop.store.ledger import Entry, Intent, Ledger, Target
+from citehop.store.ledger import Entry, Intent, Ledger, Past, Target, caller_mark
 from citehop.tools.adapter import Adapter, record
+from citehop.tools.precedents import Precedents, likeness, when
+from citehop.tools.receipts import failure_in
 from citehop.tools.sameness import canonical
 from citehop.tools.shaping import shape
 
@@ -25,61 +30,102 @@ class LedgeredWrite:
         self.spec, self.guard, self.adapter, self.ledger = adapter.spec, adapter.guard, adapter, ledger
 
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
-        return await _Attempt(self.adapter, self.ledger, arguments, state).run()
+        """Outside the harness there is no person to wait for."""
+        sent = await self.send(ToolCall(name=self.spec.name, arguments=arguments), state)
+        if isinstance(sent, Precedent):
+            raise ToolError(f"it was not sent. {sent.note}")
+        return sent
 
-    async def earlier(self, arguments: dict[str, Any], state: RunState) -> str:
+    async def send(self, call: ToolCall, state: RunState) -> ToolOutput | Precedent:
+        return await _Attempt(self.adapter, self.ledger, call, state).run()
+
+    async def earlier(self, call: ToolCall, state: RunState) -> Precedent:
         try:
-            return await _Attempt(self.adapter, self.ledger, arguments, state).earlier()
+            return await _Attempt(self.adapter, self.ledger, call, state).earlier()
         except (ToolError, StorageError):  # sending it will report these
-            return ""
+            return Precedent()
 
 
 class _Attempt:
-    def __init__(self, adapter: Adapter, ledger: Ledger, arguments: dict[str, Any], state: RunState) -> None:
-        self._adapter, self._ledger, self._shown, self._state = adapter, ledger, arguments, state
+    def __init__(self, adapter: Adapter, ledger: Ledger, call: ToolCall, state: RunState) -> None:
+        self._adapter, self._ledger, self._state = adapter, ledger, state
+        self._call, self._shown = call, dict(call.arguments)
+        self._known: Precedents
         self._keys, self._name = adapter.idempotency, adapter.spec.name
         self._entry: Entry | None = None
         self._output: ToolOutput | None = None
+        self._is_overtaken = False
+        """A later write may have taken its place, so sending it now could count twice or undo that one."""
         self._in_doubt = False
         """An earlier try may have run, so from here on only a success settles anything."""
 
-    async def run(self) -> ToolOutput:
+    async def run(self) -> ToolOutput | Precedent:
         try:
-            intent = self._intent()
+            intent = await self._intent()
+            sent = await self._alone(intent)
+            # A write like this one that is on its way now will soon have an outcome, which may leave nothing to ask.
+            if isinstance(sent, Precedent) and sent.standing == "unknown":
+                for entry in (entry for entry in self._known.doubts if entry.state == "unknown"):
+                    async with self._ledger.sending(entry.identity, self._adapter.options.timeout):
+                        pass
+                sent = await self._alone(intent)
         except ToolError as error:
             return self._report("failed", f"was not sent: {error}")
-        try:
-            async with self._ledger.sending(intent.identity, 2 * self._adapter.options.timeout + 2) as alone:
-                if not alone:
-                    return self._report(
-                        "unknown", "is being sent by another run. Trying it again will show the outcome."
-                    )
-                self._output = await self._once(intent)
         except (asyncio.CancelledError, StorageError) as error:  # the run must still learn what became of it
             cause = str(error) or "It was cancelled."
             if self._output is None and self._entry is None:
                 return self._report("failed", f"was not sent. {cause}")
             return self._output or self._unknown(cause)
-        return self._output
+        return sent
 
-    async def earlier(self) -> str:
-        intent = self._intent()
-        if not (entry := await self._ledger.standing(intent.identity)):
-            return ""
-        when = f"{entry.first_sent:%Y-%m-%d %H:%M} UTC"
-        if entry.state != "done" or await self._ledger.undoing(entry):
-            return f"This was already tried at {when}, and it is not known whether that stands."
-        if other := self._differences(entry, intent):
-            return f"This was already done at {when} with another {', '.join(other)}, so it is a conflict."
-        return f"This was already done at {when}, and is not sent again while that stands."
+    async def earlier(self) -> Precedent:
+        intent = await self._intent()
+        known = self._weigh(intent, await self._ledger.past(intent, self._clue(intent)))
+        self._entry, precedent = known.own, known.for_a_person()
+        if known.own is None:
+            return precedent
+        if known.own.state == "done":
+            return replace(precedent, own=self._confirmed("done", known.own.result))
+        return replace(precedent, own=self._unknown("Its process ended before the outcome was known."))
+
+    async def _alone(self, intent: Intent) -> ToolOutput | Precedent:
+        async with self._ledger.sending(intent.identity, 2 * self._adapter.options.timeout + 2) as alone:
+            if not alone:
+                return self._report("unknown", "is being sent by another run. Trying it again will show the outcome.")
+            sent = await self._once(intent)
+            self._output = None if isinstance(sent, Precedent) else sent
+        return sent
+
+    def _clue(self, intent: Intent) -> str:
+        return likeness(intent, self._keys.key, self._adapter.options.bind).clue
+
+    def _weigh(self, intent: Intent, past: Past) -> Precedents:
+        differing = self._differences(past.same, intent) if past.same else []
+        self._known = Precedents(intent, past, self._keys, self._adapter.options.bind, differing)
+        return self._known
+
+    def _decide(self, intent: Intent, past: Past) -> Literal["wait", "again", "once"]:
+        known = self._weigh(intent, past)
+        if known.own and known.own != past.same:
+            return "wait"
+        if not known.doubts:
+            return "once"
+        if {entry.mark for entry in known.doubts} <= {*self._state.approved_despite(self._call)}:
+            return "again"
+        # With nobody asked, a plain repeat is left unsent. An approval, or a change since, is not to be dropped.
+        is_plain_repeat = past.same and not known.overtaken_by and self._call.id not in self._state.decisions
+        return "once" if is_plain_repeat else "wait"
 
     def _differences(self, entry: Entry, intent: Intent) -> list[str]:
         first, now = (self._canonical(one.arguments) for one in (entry, intent))
         return [name for name in self._keys.match if _json(first.get(name)) != _json(now.get(name))]
 
-    async def _once(self, intent: Intent) -> ToolOutput:
-        entry, is_new = await self._ledger.begin(intent)
+    async def _once(self, intent: Intent) -> ToolOutput | Precedent:
+        entry, is_new = await self._ledger.begin(intent, self._clue(intent), lambda past: self._decide(intent, past))
+        if entry is None:
+            return (await self.earlier()).own or self._known.for_a_person()
         self._entry, self._in_doubt = entry, not is_new
+        self._is_overtaken = not is_new and bool(self._known.overtaken_by)
         if other := self._differences(entry, intent):
             was = ", ".join(f"{name} {json.dumps(entry.arguments.get(name))}" for name in other)
             made = "was already made" if entry.state == "done" else "may already have been made"
@@ -87,7 +133,7 @@ class _Attempt:
         if not is_new and (later := await self._ledger.undoing(entry)):
             return self._overtaken(entry, later[0])
         if entry.state == "done":
-            return self._confirmed("already_done", entry.result)
+            return self._repeated(entry)
         if self._in_doubt and not self._can_repeat():
             return self._unknown("An earlier try was never confirmed, and it is not safe to send again.")
         try:
@@ -108,14 +154,16 @@ class _Attempt:
 
     async def _send(self, entry: Entry) -> Any:
         sent = await self._adapter.service.send(entry.request, entry.key if entry.key_in else None)
-        if trouble := _trouble(sent):
-            raise CallError(f"its reply reports a failure ({trouble})", may_have_run=True)
+        if failure := failure_in(sent, self._name, entry.arguments):
+            raise failure
         return sent
 
     def _can_repeat(self, wait: float = 0) -> bool:
         """Only if the first try carried the key as this one would, and the service will still know it on arrival."""
         assert self._entry is not None
         age = (datetime.now(UTC) - self._entry.first_sent).total_seconds() + wait
+        if self._is_overtaken:
+            return False
         is_keyed = self._keys.place is not None and self._keys.place == self._entry.key_in
         return is_keyed and age + min(self._adapter.options.timeout, self._keys.ttl / 2) < self._keys.ttl
 
@@ -136,7 +184,7 @@ class _Attempt:
         await self._ledger.settle(entry, state="failed", note=cause, keeps_key=not spent)
         return self._output
 
-    def _intent(self) -> Intent:
+    async def _intent(self) -> Intent:
         adapter, options = self._adapter, self._adapter.options
         arguments = adapter.completed(self._shown, self._state.request.caller)
         settled = self._canonical(arguments)
@@ -146,6 +194,10 @@ class _Attempt:
         if self._keys.key and all(settled.get(name) in (None, "") for name in fields):
             raise ToolError(f"it needs {' or '.join(fields)}, which tells this write from others.")
         identity = [self._name, adapter.service.origin, {name: settled.get(name) for name in (*fields, *options.bind)}]
+        caller = caller_mark(self._state.request.caller)
+        # A write that is on record without its caller in its identity stays that caller's.
+        if self._keys.key is None and await self._ledger.caller_of(_hash(identity)) != caller:
+            identity.append(caller)
         respelled = {name: value for name, value in settled.items() if str(value) != str(arguments[name])}
         releases = None
         if options.releases:
@@ -157,13 +209,16 @@ class _Attempt:
                 bound={name: settled[name] for name in options.bind},
             )
         return Intent(
-            identity=hashlib.sha256(_json(identity).encode()).hexdigest(),
+            identity=_hash(identity),
             tool=self._name,
+            origin=adapter.service.origin,
+            caller=caller,
             arguments=arguments,
             canonical=respelled,
             request=adapter.service.request(arguments),
             key_in=self._keys.place,
             run_id=self._state.request.run_id,
+            call_id=self._call.id,
             releases=releases,
         )
 
@@ -181,6 +236,15 @@ class _Attempt:
         except (CallError, TypeError):
             return None
 
+    def _repeated(self, entry: Entry) -> ToolOutput:
+        """An old receipt is evidence only where a key or this run vouches for it, and nothing has come after it."""
+        is_vouched_for = self._keys.key is not None or entry.run_id == self._state.request.run_id
+        if is_vouched_for and not self._is_overtaken:
+            return self._confirmed("already_done", entry.result)
+        message = f"was not sent again, as the same call was made at {when(entry)}. What holds now was not checked."
+        advice = "Do not say what the present state is, unless another tool shows it."
+        return ToolOutput(warning=f"{self._name} {message}", advice=advice, write=self._write("already_done"))
+
     def _confirmed(self, outcome: str, result: Any) -> ToolOutput:
         fields: dict[str, Any] = result if isinstance(result, dict) else {} if result is None else {"result": result}
         said: dict[str, Any] = {"write": outcome.replace("_", " ")}
@@ -196,7 +260,7 @@ class _Attempt:
             if self._can_repeat()
             else f"A person must check, and record it with `citehop runs resolve {self._entry.key[:12]}`."
         )
-        return self._report("unknown", f"may or may not have happened. {cause} {way}")
+        return self._report("unknown", f"may have happened. {cause} {way}")
 
     def _overtaken(self, entry: Entry, later: Entry) -> ToolOutput:
         """The old key could fetch the receipt of what was undone, and a new key could make it twice."""
@@ -208,7 +272,7 @@ class _Attempt:
         )
 
     def _report(self, outcome: str, message: str) -> ToolOutput:
-        advice = "Do not say that it was done." if outcome == "unknown" else ""
+        advice = "Do not say that it was done, or that it was not. Do not reword it." if outcome == "unknown" else ""
         return ToolOutput(warning=f"{self._name} {message}", advice=advice, write=self._write(outcome))
 
     def _write(self, outcome: str, result: Any = None) -> Write:
@@ -216,13 +280,8 @@ class _Attempt:
         return Write.model_validate({**known, "outcome": outcome, "result": result})
 
 
-def _trouble(reply: Any) -> str:
-    """Many services report a failure inside a 200, and many functions return one. Some of it may have been done."""
-    if not isinstance(reply, dict):
-        return ""
-    failed = [name for name in ("ok", "success") if reply.get(name) is False]
-    failed += [name for name in ("error", "errors") if reply.get(name)]
-    return ", ".join(f"{name}: {json.dumps(reply[name], ensure_ascii=False)[:160]}" for name in failed)
+def _hash(identity: Any) -> str:
+    return hashlib.sha256(_json(identity).encode()).hexdigest()
 
 
 def _json(value: Any) -> str:

@@ -21,6 +21,11 @@ _DONE = re.compile(
     r"|^(?P<bare>\w{2,30}ed)\b|\b(?P<through>went through|has gone through|on its way)\b",
     re.IGNORECASE,
 )
+_NOT_DONE = re.compile(
+    r"(?:\b(?:not|never|no|nothing|unable)\b|n['’]t)[^.,;]{0,40}?\b(\w{2,30}ed|made|sent|paid|set|done|given|through)\b"
+    r"|\b(failed|unsuccessful)\b",
+    re.IGNORECASE,
+)
 _CLAUSE_START = re.compile(r"[,;:.!—–] ?| (?:and|but|so) ")
 CARRIED_OUT = (
     "issued made processed placed sent paid created confirmed completed complete done approved given submitted"
@@ -29,7 +34,8 @@ CARRIED_OUT = (
 
 
 def confirmed_writes(state: RunState) -> list[ToolFinished]:
-    return [result for result in state.results if result.write and result.write.confirmed]
+    """Without those whose receipt is too old to show anything."""
+    return [result for result in state.results if result.write and result.write.confirmed and result.evidence]
 
 
 def deed_status(status: NeedStatus, state: RunState) -> NeedStatus:
@@ -47,7 +53,12 @@ def deed_status(status: NeedStatus, state: RunState) -> NeedStatus:
             finding = Finding(kind="write", excerpts=(), probability=_CONFIRMED)
             return NeedStatus(need=need, state="covered", finding=finding)
     by_builtin = bool(state.steps) and state.steps[-1].move.planner == "builtin" and not state.steps[-1].move.head_start
-    reason = "making changes needs a chat model or a person" if by_builtin else "the change has not been made"
+    if any(result.may_have_happened for result in state.undone):
+        reason = "the change may have happened"
+    elif any(result.earlier or (result.write and result.write.confirmed) for result in state.results):
+        reason = "this run did not confirm the change"
+    else:
+        reason = "making changes needs a chat model or a person" if by_builtin else "the change has not been made"
     return NeedStatus(need=need, state="open", reason=reason)
 
 
@@ -57,6 +68,11 @@ def unproven_deed(claim: str, shown: Sequence[str], passages: Sequence[str], sta
     ordered = {stem(verb) for part in inquiry_of(request).parts if (verb := action_of(part, request.write_tools))}
     deeds = ordered | {deed for name in request.write_tools for deed in tool_verbs(name)}
     proven = term_set(" ".join(map(spaced, shown)))
+    # Even a record that was read afterwards cannot show that a lost request will not yet arrive.
+    in_doubt = {deed for result in state.undone if result.may_have_happened for deed in tool_verbs(result.call.name)}
+    is_policy = bool(passages) and not shown
+    if in_doubt & term_set(claim) and not is_policy and (denial := _NOT_DONE.search(claim)):
+        return denial[0]
     for match in _DONE.finditer(claim):
         verb = match["past"] or match["state"] or match["bare"] or "done"
         lead = claim[max(match.start() - 60, 0) : match.start()]

@@ -16,8 +16,9 @@ from citehop.planners.builtin.binding import Reading, read
 from citehop.planners.builtin.parameters import Parameter, parameters_of
 from citehop.questions.grammar import as_statement, is_how_to
 from citehop.questions.inquiry import inquiry_of
-from citehop.questions.requests import asks_permission, sounds_like_a_change, topics
+from citehop.questions.requests import asks_permission, topics
 from citehop.questions.wishes import Wish
+from citehop.text.effects import may_change
 from citehop.text.fields import Leaf, leaves, mentions, with_its_item
 from citehop.text.markup import plain
 from citehop.text.names import names_lacking
@@ -129,7 +130,7 @@ class ToolChooser:
     def __init__(self, tools: Sequence[ToolSpec], state: RunState, embedder: Embedder | None) -> None:
         reads = [tool for tool in tools if tool.name in state.request.other_tools and not tool.is_write]
         # A bare function counts as a read, so one whose author forgot to say otherwise is left alone.
-        self._tools = [tool for tool in reads if not sounds_like_a_change(tool.name, tool.description)]
+        self._tools = [tool for tool in reads if not may_change(tool)]
         self._state, self._embedder = state, embedder
 
     def fits(self, need: str) -> list[Fit]:
