@@ -1,8 +1,10 @@
 """An MCP server for the tests: over stdio, or over HTTP on the port given."""
 
+import asyncio
 import os
 import sys
 
+from mcp import MCPError
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
@@ -29,6 +31,18 @@ def skus() -> list[str]:
 def reserve(sku: str, request_id: str) -> dict:
     reserved[request_id] = sku
     return {"reservations": len(reserved)}
+
+
+@server.tool()
+async def slow_reserve() -> dict:
+    await asyncio.sleep(1.5)
+    return {"process": os.getpid()}
+
+
+@server.tool()
+async def broken(code: int) -> dict:
+    await asyncio.sleep(0.2)
+    raise MCPError(code=code, message="Internal error")
 
 
 if len(sys.argv) > 1:

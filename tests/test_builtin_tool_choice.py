@@ -7,10 +7,11 @@ import pytest
 from pydantic import Field
 from stubs import results_of
 
-from citehop import Agent
+from citehop import Agent, tool
+from citehop.core.protocols import ToolSpec
 from citehop.planners.builtin.binding import read
 from citehop.planners.builtin.parameters import Parameter
-from citehop.questions.requests import sounds_like_a_change
+from citehop.text.effects import may_change
 
 
 def flight_status(flight_number: Annotated[str, Field(pattern=r"^[A-Z]{2}\d{2,4}$")]) -> dict:
@@ -105,13 +106,50 @@ def test_the_calls_and_the_fields(agent, question, calls, quotes):
         ("deleteUser", "", True),
         ("book_room", "Books a room.", True),
         ("refund", "Refund one order", True),
+        *(
+            (name, "", True)
+            for name in ("refund_order", "refund", "order_refund", "expedite_order", "comp", "check_in")
+        ),
+        *((name, "", True) for name in ("get_or_create_user", "set_status", "transfer_balance", "orders_cancel")),
+        ("refund_order", "Gives the customer their money back.", True),
+        ("handle", "Charges the card on file.", True),
+        ("goodwill", "Comps the customer's last order.", True),
+        *((name, "", False) for name in ("get_refund", "refund_status", "order_total", "weather", "listOrders")),
+        ("order", "One order, by its id.", False),
+        ("leave", "Returns the days that are left.", False),
         ("book_details", "Book details, by ISBN.", False),
         ("order_status", "Order status and total", False),
         ("updates", "Updates to a case", False),
     ],
 )
 def test_a_change_is_known_by_its_words(name, description, changes):
-    assert sounds_like_a_change(name, description) == changes
+    assert may_change(ToolSpec(name=name, description=description, parameters={})) == changes
+
+
+def test_a_tool_in_doubt_is_called_only_once_it_is_marked_as_a_read():
+    called = []
+
+    def refund_order(order_id: str) -> dict:
+        called.append(order_id)
+        return {"refund_status": "pending"}
+
+    question = "What is the refund status of order A-1001?"
+    result = Agent(tools=[refund_order]).ask(question)
+    assert (called, result.status) == ([], "unanswered")
+    assert "refund_order was not called" in result.gaps[-1].reason
+    assert "read_only = true" in result.gaps[-1].reason
+    assert "pending" in Agent(tools=[tool(refund_order, read_only=True)]).ask(question).text
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_every_number_of_a_list_is_looked_up(kind):
+    def get_parcel(parcel_id: kind) -> dict:
+        """Status of a parcel."""
+        return {"status": "lost"}
+
+    agent = Agent(tools=[get_parcel])
+    result = agent.ask("What is the status of parcels 100, 101 and 102?")
+    assert [int(r.call.arguments["parcel_id"]) for r in results_of(agent, result)] == [100, 101, 102]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Tools that are described elsewhere: in an OpenAPI file, or by an MCP server."""
 
+import json
 import socket
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from stubs import use
+from stubs import call, results_of, scripted, use
 
 from citehop import ConfigError, mcp_tools, openapi_tools
 
@@ -147,6 +148,28 @@ def test_mcp_over_stdio(monkeypatch):
     assert [use(reserve, sku="a").write.outcome for _ in range(2)] == ["done", "already_done"]
     assert use(level, sku="crash").outcome == "failed"
     assert use(level, sku="a").outcome == "ok"
+
+
+@pytest.mark.parametrize("code", [-32603, -32000])
+def test_one_calls_error_does_not_end_a_write_on_the_same_server(code):
+    tools = mcp_tools("stock", command=SERVER, tools={"slow_reserve": FREELY, "broken": {"read_only": True}})
+    agent = scripted([[call("slow_reserve"), call("broken", code=code)]], tools)
+    write, read = results_of(agent, agent.ask("Reserve it."))
+    assert (write.write.outcome, read.outcome) == ("done", "failed")
+
+
+@pytest.mark.parametrize("method", ["post", "put", "patch"])
+def test_an_update_sends_only_what_was_given(api, service, method):
+    body = {"name": {}, "lent": {"default": False}, "place": {"properties": {"row": {"default": 1}}}}
+    operation = {
+        "operationId": "update",
+        "parameters": [{"name": "status", "in": "query", "schema": {"default": "available"}}],
+        "requestBody": {"content": {"application/json": {"schema": {"properties": body}}}},
+    }
+    api.write_text(json.dumps({"openapi": "3.1.0", "paths": {"/book": {method: operation}}}))
+    server = service({})
+    use(*openapi_tools(api, base_url=server.url, operations={"update": FREELY}), name="Emma", place={})
+    assert (server.seen[0].target, server.seen[0].json) == ("/book", {"name": "Emma", "place": {}})
 
 
 def test_mcp_over_http_and_annotations_are_not_trusted():

@@ -7,8 +7,8 @@ _READS = frozenset(
     words(
         "get list find search look lookup fetch read show view describe query count check calculate compute convert "
         "estimate quote price track retrieve return give tell compare is has can ask answer translate summarise "
-        "summarize forecast browse inspect locate explain recommend suggest preview measure report provide obtain load verify validate "
-        "identify determine display see"
+        "summarize forecast browse inspect locate explain recommend suggest preview measure report provide obtain "
+        "load verify validate identify determine display see"
     )
 )
 _CHANGES = frozenset(

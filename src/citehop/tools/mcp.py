@@ -182,13 +182,11 @@ class _Server:
 
 def _is_lost(error: BaseException) -> bool:
     """Whether the transport failed, as against one call. A server may use any error code for a call."""
-    from anyio import BrokenResourceError, ClosedResourceError, EndOfStream
     from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
     if isinstance(error, BaseExceptionGroup):
         return any(map(_is_lost, error.exceptions))
-    closed = (ConnectionClosedError, SessionNotFoundError, BrokenResourceError, ClosedResourceError, EndOfStream)
-    return isinstance(error, (*closed, OSError))
+    return isinstance(error, ConnectionClosedError | SessionNotFoundError | OSError)
 
 
 class _Call:

@@ -45,7 +45,10 @@ class Precedents:
         """Later writes to the same thing, after which the receipt of this one shows nothing of the present."""
         same = self.past.same
         later = [one for one in self._comparable if same and one.first_sent > same.first_sent]
-        return [one for one in later if self._whole(self.intent).has_subject_of(self._whole(one))]
+        ours = self._whole(self.intent)
+        later = [one for one in later if ours.has_subject_of(self._whole(one))]
+        # The same write made once more leaves a confirmed one as true as it was.
+        return [one for one in later if not (same and same.state == "done" and ours.respells(self._whole(one)))]
 
     @cached_property
     def doubts(self) -> list[Entry]:

@@ -11,6 +11,7 @@ _VERDICTS = ("status", "state", "result", "outcome")
 _ENVELOPES = ("data", "result", "response")
 _REFUSALS = frozenset(words("fail failed failure declined rejected denied refused unsuccessful"))
 _ERRORS = frozenset(words("error errored timeout"))
+_REFUSING = term_set("decline reject deny denied refuse")
 
 
 def failure_in(reply: Any, tool: str, arguments: Mapping[str, Any]) -> CallError | None:
@@ -18,6 +19,7 @@ def failure_in(reply: Any, tool: str, arguments: Mapping[str, Any]) -> CallError
     fields = list(_fields(reply))
     # "rejected" is what `reject_claim` should say, and so is a status that the call itself set.
     asked = term_set(spaced(tool)).union(*(term_set(v) for v in arguments.values() if _is_a_word(v)))
+    asked |= term_set(" ".join(_REFUSALS)) - term_set("fail failed failure") if asked & _REFUSING else set()
     verdicts = [(name, v) for name, v in fields if name in _VERDICTS and _is_a_word(v) and not term_set(v) & asked]
     if refused := [(name, value) for name, value in verdicts if _REFUSALS & {*words(spaced(value))}]:
         return CallError(_told(refused), status=200)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import pairwise
 
 from pydantic import JsonValue
 
@@ -23,6 +24,7 @@ _DAYS = {"yesterday": -1, "today": 0, "tonight": 0, "tomorrow": 1, "day after to
 _WEEKDAYS = words("monday tuesday wednesday thursday friday saturday sunday")
 _RELATIVE = re.compile(rf"\b(?:(last |next )?({'|'.join([*_DAYS, *_WEEKDAYS])})|in (\d{{1,3}}) days)\b", re.IGNORECASE)
 _PAST = re.compile(r"\b(?:was|were|did)\b", re.IGNORECASE)
+_LIST_JOINT = re.compile(r", ?|,? (?:and|or|&) ")
 _JUST_GONE = 30
 _REFUSED = re.compile(r"(?:\bnot|n['’]t|\bexcept|\binstead of|\brather than|\bwithout)(?: (?:an?|on|in|the)){0,2} $")
 _OBJECT = re.compile(r"\b(?:in|for|of|to|from|at|named|called) (?=([a-z][\w-]*(?: [a-z][\w-]*)?))")
@@ -70,6 +72,16 @@ def _own(parameter: Parameter, peers: list[Parameter], found: dict[str, list[Men
     spans = {mention.span for mention in ours}
     rivals = [p for p in peers if p is not parameter and spans & {m.span for m in found[p.name]}]
     cued = [mention for mention in ours if _cued(parameter, mention, text, rivals)]
+    for before, mention in pairwise(ours):  # one label serves a whole list: "parcels 100, 101 and 102"
+        is_listed = before in cued and _LIST_JOINT.fullmatch(text[before.span[1] : mention.span[0]])
+        is_counted = re.match(r" (?!(?:and|or)\b)\w+s\b", text[mention.span[1] :])  # "room 4 and 2 guests"
+        if (
+            is_listed
+            and not is_counted
+            and mention not in cued
+            and not any(_cued(r, mention, text, [parameter]) for r in rivals)
+        ):
+            cued.append(mention)
     if cued or (not parameter.required and parameter.kind in ("text", "number")):
         return cued
     free = [mention for mention in ours if not any(_cued(rival, mention, text, [parameter]) for rival in rivals)]

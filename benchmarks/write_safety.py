@@ -1,0 +1,28 @@
+"""Random sequences of writes, callers, rewordings, timeouts, kills and approvals, against a service's true state.
+
+    python benchmarks/write_safety.py [SEQUENCES]
+
+The planner is scripted, and no encoder is loaded. It stops at the first violation, and names its seed.
+"""
+
+import logging
+import sys
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+from write_trials import run_trials
+
+
+def main(sequences: int) -> None:
+    logging.disable(logging.ERROR)  # each kill is logged as a failure
+    started = time.monotonic()
+    seen = run_trials(range(sequences))
+    print(f"{sequences:,} sequences, no violation, {time.monotonic() - started:.0f} s")
+    for kind, times in seen.most_common():
+        print(f"{kind:>14} {times:,}")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 10_000)
