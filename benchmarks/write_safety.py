@@ -2,12 +2,14 @@
 
     python benchmarks/write_safety.py [SEQUENCES]
 
-The planner is scripted, and no encoder is loaded. It stops at the first violation, and names its seed.
+The planner is scripted, and no encoder is loaded. A violation fails it, and names its seed.
 """
 
 import logging
 import sys
 import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -15,10 +17,16 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from write_trials import run_trials
 
 
-def main(sequences: int) -> None:
+def play(seeds: range) -> Counter[str]:
     logging.disable(logging.ERROR)  # each kill is logged as a failure
+    return run_trials(seeds)
+
+
+def main(sequences: int) -> None:
     started = time.monotonic()
-    seen = run_trials(range(sequences))
+    shares = [range(first, min(first + 500, sequences)) for first in range(0, sequences, 500)]
+    with ProcessPoolExecutor() as pool:
+        seen = sum(pool.map(play, shares), Counter[str]())
     print(f"{sequences:,} sequences, no violation, {time.monotonic() - started:.0f} s")
     for kind, times in seen.most_common():
         print(f"{kind:>14} {times:,}")
