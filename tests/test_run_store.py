@@ -145,7 +145,8 @@ def test_retention_keeps_the_ledger_and_paused_runs(tmp_path):
     assert [run.run_id for run in agent.runs.recent()] == [other, paused.run_id]
     assert agent.runs.events(interrupted) == agent.runs.feedback.of(done.run_id) == []
     assert agent.runs.delete(before=datetime.now(UTC)).runs == 1
-    assert (agent.approve(paused).writes[0].outcome, sent) == ("already_done", ["A"])
+    assert "already done" in agent.ask("Refund A.", caller=ana).pending["calls"][0]["note"]
+    assert (agent.approve(paused).writes[0].outcome, sent) == ("done", ["A", "A"])
     with pytest.raises(InputError, match="Say which runs"):
         agent.runs.delete()
 

@@ -84,8 +84,8 @@ def print_run(store: RunStore, run_id: str) -> None:
     # A run that was killed holds no word on its writes, and one that ended may have been settled since.
     if entries := store.ledger.entries(run_id=run.run_id):
         show(out, line(("\nIts writes, as the ledger has them now", "bold")))
-        for entry in reversed(entries):
-            print_write(entry)
+        for write in reversed(entries):
+            print_write(write)
     if len(needs := store.feedback.needs(run.run_id)) > 1:
         show(out, line(("Needs: " + " · ".join(f"{need.id} {need.text}" for need in needs), "dim")))
     for entry in store.feedback.of(run.run_id):

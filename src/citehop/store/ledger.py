@@ -21,6 +21,8 @@ from citehop.store.tables import events, writes
 log = logging.getLogger(__name__)
 
 State = Literal["unknown", "done", "failed", "released"]
+Decision = Literal["wait", "again", "once"]
+"""`again` makes a new write even where the same one is done."""
 
 _CHANGED = "changed entries"
 _RESTORED = (
@@ -125,7 +127,7 @@ class Ledger:
         return await self._database.acall(lambda: self._past(intent, clue))
 
     async def begin(
-        self, intent: Intent, clue: str, decide: Callable[[Past], Literal["wait", "again", "once"]]
+        self, intent: Intent, clue: str = "", decide: Callable[[Past], Decision] = lambda past: "once"
     ) -> tuple[Entry | None, bool]:
         """The entry that stands for this write, and whether it was made just now. None if it has to wait.
 

@@ -8,7 +8,7 @@ _READS = frozenset(
         "get list find search look lookup fetch read show view describe query count check calculate compute convert "
         "estimate quote price track retrieve return give tell compare is has can ask answer translate summarise "
         "summarize forecast browse inspect locate explain recommend suggest preview measure report provide obtain "
-        "load verify validate identify determine display see"
+        "load verify validate identify determine display see sum subtract multiply divide"
     )
 )
 _CHANGES = frozenset(
@@ -41,6 +41,10 @@ _NOT_VERBS = words(
     "what who whom whose when where which why how whether if all both for of in on at by from with about given "
     "are was were does everything"
 )
+# "Returns the refund's id" and "Gives money back" describe writes too, so those verbs show nothing.
+_SURE_SIGNS = words(
+    "get list find search look fetch read show retrieve count the what which who when where how whether"
+)
 _OBJECTS = ("a", "an", "the", "one", "this", "their", "all")
 
 
@@ -54,9 +58,15 @@ def _sounds_like_a_change(name: str, description: str) -> bool:
     named, described = words(spaced(name)) or [""], words(description)
     described = [] if described == named else described
     first, last = named[0], named[-1]
-    if _commands(described) or first in _CHANGES or last in _CHANGES:
+    if named == ["add"] and (not described or {"numbers", "integers"} & {*described}):
+        return False
+    if _commands(described) or first in _CHANGES:
         return True
     if {"and", "or", "then"} & {*named} and {*named[1:]} & (_CHANGES | _EITHER - {"order"}):
+        return True
+    if described and _verb(described[0]) in _SURE_SIGNS:
+        return False
+    if last in _CHANGES and first not in _READS - _EITHER:
         return True
     if first in _EITHER:
         is_a_thing = len(named) == 1 and bool(described) and _verb(described[0]) not in _EITHER - _READS

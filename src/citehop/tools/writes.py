@@ -6,7 +6,7 @@ import json
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
 from citehop.core.approval import Precedent
 from citehop.core.errors import CallError, StorageError, ToolError
@@ -15,7 +15,7 @@ from citehop.core.protocols import ToolOutput
 from citehop.core.results import Write
 from citehop.core.state import RunState
 from citehop.net.retries import retrying
-from citehop.store.ledger import Entry, Intent, Ledger, Past, Target, caller_mark
+from citehop.store.ledger import Decision, Entry, Intent, Ledger, Past, Target, caller_mark
 from citehop.tools.adapter import Adapter, record
 from citehop.tools.precedents import Precedents, likeness, when
 from citehop.tools.receipts import failure_in
@@ -104,7 +104,7 @@ class _Attempt:
         self._known = Precedents(intent, past, self._keys, self._adapter.options.bind, differing)
         return self._known
 
-    def _decide(self, intent: Intent, past: Past) -> Literal["wait", "again", "once"]:
+    def _decide(self, intent: Intent, past: Past) -> Decision:
         known = self._weigh(intent, past)
         if known.own and known.own != past.same:
             return "wait"
