@@ -94,7 +94,7 @@ def test_a_declared_key_means_once_and_its_overtaken_receipt_is_no_evidence():
 def test_each_caller_makes_a_write_of_their_own_even_at_once():
     desk = Desk(**FREELY)
     callers = [ANA, BO, Caller(user="ana", values={"tenant": "bolt"}), Caller(), Caller(groups=["staff"])]
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(5) as pool:
         answers = list(pool.map(lambda caller: desk.ask("open_ticket", caller, subject="Reset"), callers))
     assert sorted(one.writes[0].result["number"] for one in answers) == [1, 2, 3, 4, 5]
     assert (

@@ -51,6 +51,7 @@ class _Attempt:
         self._adapter, self._ledger, self._state = adapter, ledger, state
         self._call, self._shown = call, dict(call.arguments)
         self._known: Precedents
+        self._awaited: set[str] = set()
         self._keys, self._name = adapter.idempotency, adapter.spec.name
         self._entry: Entry | None = None
         self._output: ToolOutput | None = None
@@ -63,11 +64,7 @@ class _Attempt:
         try:
             intent = await self._intent()
             sent = await self._alone(intent)
-            # A write like this one that is on its way now will soon have an outcome, which may leave nothing to ask.
-            if isinstance(sent, Precedent) and sent.standing == "unknown":
-                for entry in (entry for entry in self._known.doubts if entry.state == "unknown"):
-                    async with self._ledger.sending(entry.identity, self._adapter.options.timeout):
-                        pass
+            while isinstance(sent, Precedent) and await self._waited_for_others():
                 sent = await self._alone(intent)
         except ToolError as error:
             return self._report("failed", f"was not sent: {error}")
@@ -87,6 +84,15 @@ class _Attempt:
         if known.own.state == "done":
             return replace(precedent, own=self._confirmed("done", known.own.result))
         return replace(precedent, own=self._unknown("Its process ended before the outcome was known."))
+
+    async def _waited_for_others(self) -> bool:
+        """A write like this one that is on its way now will soon have an outcome, which may leave nothing to ask."""
+        unsettled = [one for one in self._known.doubts if one.state == "unknown" and one.key not in self._awaited]
+        for entry in unsettled:
+            self._awaited.add(entry.key)
+            async with self._ledger.sending(entry.identity, self._adapter.options.timeout):
+                pass
+        return bool(unsettled)
 
     async def _alone(self, intent: Intent) -> ToolOutput | Precedent:
         async with self._ledger.sending(intent.identity, 2 * self._adapter.options.timeout + 2) as alone:
