@@ -26,7 +26,10 @@ def main(sequences: int) -> None:
     started = time.monotonic()
     shares = [range(first, min(first + 500, sequences)) for first in range(0, sequences, 500)]
     with ProcessPoolExecutor() as pool:
-        seen = sum(pool.map(play, shares), Counter[str]())
+        seen = Counter[str]()
+        for share, found in zip(shares, pool.map(play, shares), strict=True):
+            seen += found
+            print(f"{share.stop:,} hold", file=sys.stderr, flush=True)
     print(f"{sequences:,} sequences, no violation, {time.monotonic() - started:.0f} s")
     for kind, times in seen.most_common():
         print(f"{kind:>14} {times:,}")

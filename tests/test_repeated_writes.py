@@ -205,6 +205,20 @@ def test_a_killed_write_whose_approval_then_expires_may_still_have_happened():
     assert (agent.resume(run_id).text, desk.sent) == ("Outcome unknown: refund may have happened.", ["A-1"])
 
 
+def test_a_resumed_run_does_not_show_a_receipt_that_later_writes_have_overtaken():
+    desk = Desk()
+    waiting, killed = desk.access("blocked"), desk.agent
+    run_id = killed.approve(waiting).run_id
+    kept = [event.type for event in killed.runs.events(run_id)].index("resumed")
+    with closing(sqlite3.connect("home/runs.db")) as db, db:
+        db.execute("DELETE FROM events WHERE position > ?", [kept])
+    for level in ("blocked", "allowed"):
+        waiting = desk.access(level)
+        desk.agent.approve(waiting)
+    result = killed.resume(run_id)
+    assert (len(desk.sent), result.evidence, "blocked" in result.text) == (3, (), False)
+
+
 def lose_the_database(replacement=None):
     for path in Path("home").glob("runs.db*"):
         path.unlink()

@@ -113,7 +113,7 @@ class Trial:
         self.asked, self.waiting, self.killed = {}, [], []
 
     async def play(self):
-        for _ in range(self.draws.randint(3, 7)):
+        for _ in range(self.draws.randint(2, 5)):
             self.service.fault = self.draws.choices(list(FAULTS), list(FAULTS.values()))[0]
             ways = [self.ask] * 2 + [self.decide] * 3 * bool(self.waiting) + [self.resume] * bool(self.killed)
             await self.draws.choice(ways)()

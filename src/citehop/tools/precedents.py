@@ -43,7 +43,7 @@ class Precedents:
     @cached_property
     def overtaken_by(self) -> list[Entry]:
         """Later writes to the same thing, after which the receipt of this one shows nothing of the present."""
-        same = self.past.same
+        same = self.own or self.past.same
         later = [one for one in self._comparable if same and one.first_sent > same.first_sent]
         ours = self._whole(self.intent)
         later = [one for one in later if ours.has_subject_of(self._whole(one))]

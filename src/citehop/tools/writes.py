@@ -82,7 +82,8 @@ class _Attempt:
         if known.own is None:
             return precedent
         if known.own.state == "done":
-            return replace(precedent, own=self._confirmed("done", known.own.result))
+            self._is_overtaken = bool(known.overtaken_by)
+            return replace(precedent, own=self._repeated(known.own))
         return replace(precedent, own=self._unknown("Its process ended before the outcome was known."))
 
     async def _waited_for_others(self) -> bool:
