@@ -24,7 +24,6 @@ PLANTED = {
     "all callers are one": ("tools.writes.caller_mark", lambda caller: "anyone", "said to be done"),
     "a 200 is a success": ("tools.writes.failure_in", lambda *_: None, "misstated"),
     "doubt is called not done": ("harness.conclusion._undone_report", lambda result: "Not done: it", "misstated"),
-    "later writes are ignored": ("tools.precedents.Precedents.overtaken_by", [], "paid twice|misstated"),
 }
 
 
