@@ -282,3 +282,17 @@ def test_a_request_for_approval_tells_of_an_earlier_try():
     assert "already done" in note("A", 5)
     assert "with another cents" in note("A", 6)
     assert "not known whether that stands" in note("lost", 5)
+
+
+def test_an_unmarked_function_named_as_a_command_waits_for_a_person():
+    called = []
+
+    def refund_order(order_id: str) -> None:
+        called.append(order_id)
+
+    def status(tools):
+        planner = ScriptedPlanner([call("refund_order", order_id="A-1")])
+        return Agent([], tools, planner=planner, home=False).ask("What is the refund status of A-1?").status
+
+    assert (status([refund_order]), called) == ("needs_approval", [])
+    assert (status([tool(refund_order, read_only=True)]), called) == ("unanswered", ["A-1"])

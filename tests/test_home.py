@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 from citehop import Agent, Index, ScriptedPlanner, Settings, tool
 from citehop.store.sqlite import Sqlite
 
@@ -29,3 +31,15 @@ def test_a_read_only_home_keeps_runs_in_memory_unless_a_tool_writes(tmp_path, wr
 
     Agent([index], [tool(refund, read_only=False)], planner=ScriptedPlanner([])).ask("When is pay day?")
     assert (index.home / "runs.db").exists()
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_what_a_new_home_holds_is_its_owners_alone(tmp_path, write, exists):
+    home = tmp_path / "home"
+    if exists:
+        home.mkdir(0o755)
+    index = Index(home, settings=Settings.parse({"index": {"vectors": False}}))
+    index.sync(write({"a.md": "Pay day is the 25th."}))
+    Agent([index], planner=ScriptedPlanner([])).ask("When is pay day?")
+    guarded = [home / "index", *home.glob("runs.db*")] if exists else [home]
+    assert {path.stat().st_mode & 0o077 for path in guarded} == {0}

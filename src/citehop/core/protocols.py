@@ -58,14 +58,6 @@ class Tool(Protocol):
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput: ...
 
 
-@runtime_checkable
-class Ledgered(Protocol):
-    """A write that knows its own past."""
-
-    async def earlier(self, arguments: dict[str, Any], state: RunState) -> str:
-        """What a person should know of it before approving this call, or nothing."""
-
-
 class Planner(Protocol):
     """Keeps nothing between turns: all that it knows is in `state`, so one planner serves any number of runs."""
 

@@ -18,6 +18,7 @@ from citehop.text.terms import spaced, term_set
 NO_ANSWER = "The sources do not settle this question."
 WAITING = "Waiting for approval:"
 DEGRADED = "Not every source could be searched, so this may be incomplete."
+STALE = "This may be out of date: a document that it rests on is stale."
 _EARLIER = {
     None: "",
     "done": " An earlier write like it was done.",
@@ -57,6 +58,8 @@ def conclude(state: RunState, tools: Sequence[ToolSpec] = ()) -> SearchResult:
     cited = {c.evidence for c in review.citations for claim in standing if c.number in claim.citations}
     reports = _write_reports(state, cited if asserted and not state.pause else set())
     lines = [said, *reports] if state.pause else _with_failures(list(filter(None, [said, *reports])), state)
+    if asserted and not state.pause and any(state.evidence[handle].stale for handle in cited & state.evidence.keys()):
+        lines.append(STALE)
     return Answer(
         **common,
         status=status,

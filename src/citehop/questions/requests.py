@@ -15,8 +15,6 @@ _POLITE = (
     r"|(?:i|we)(?:['’]d| would)? (?:like|want|need)(?: you)? to |go ahead and ){0,4}"
 )
 _CHANGES = "add cancel change create delete modify move pay place remove reserve schedule send set submit update"
-_ALWAYS_CHANGES = words("approve cancel create delete modify remove reserve reset restart revoke send submit update")
-_MAY_CHANGE = words("add assign book buy change charge close issue move order pay place refund schedule set transfer")
 _MAKING = frozenset(words("add create do issue make new open place post process put send start submit"))
 _SENTENCE_END = re.compile(r"(?<=[?!;]) |(?<=[^\s.]{2}\.) |(?<=\d\.) |(?:^|,? (?:and )?)\(?[1-4]\) |(?<=[a-z]{2}) \+ ")
 _JOINT = re.compile(r",? (?:and also|and then|and|plus|as well as|along with|then),? |, (?:also,? )?", re.IGNORECASE)
@@ -54,15 +52,6 @@ def topics(text: str) -> frozenset[str]:
     """Its terms, without those of mere asking, and with the many words for a price made one."""
     found = term_set(_SAME.sub(lambda word: _SYNONYMS[word[0].lower()], text)) - _FILLER
     return found - _PRICE | ({"price"} if found & _PRICE or _HOW_MUCH.search(text) else set())
-
-
-def sounds_like_a_change(name: str, description: str) -> bool:
-    """Whether a tool's own words are a command to change something. "Book details" and "Order status" are not."""
-    for verb, *rest in filter(None, (words(spaced(name)), words(description))):
-        has_object = rest[:1] in (["a"], ["an"], ["the"], ["one"])
-        if verb in _ALWAYS_CHANGES or (has_object and verb.removesuffix("s") in (*_ALWAYS_CHANGES, *_MAY_CHANGE)):
-            return True
-    return False
 
 
 def asks_permission(question: str) -> bool:

@@ -16,7 +16,8 @@ def make_in_home(folder: Path) -> None:
 
     A home of another name may be a folder that the user also keeps files in.
     """
-    folder.mkdir(parents=True, exist_ok=True)
+    for private in folder.parent, folder:  # they hold the text of files that others may not be allowed to read
+        private.mkdir(mode=0o700, parents=True, exist_ok=True)
     if folder.parent.name == DEFAULT_NAME:
         with suppress(OSError), (folder.parent / ".gitignore").open("x") as file:
             file.write("*\n")

@@ -64,6 +64,8 @@ class Sqlite:
     def creating(self) -> Iterator[sql.Connection]:
         if self._home is not None:
             make_in_home(self._home / "running")
+            if not (self._home / "runs.db").exists():
+                (self._home / "runs.db").touch(0o600)  # SQLite gives its journals the same mode
         with FileLock(self._home / "runs.lock") if self._home else nullcontext(), self._engine.begin() as db:
             db.exec_driver_sql("PRAGMA journal_mode = WAL")
             db.exec_driver_sql("PRAGMA synchronous = NORMAL")

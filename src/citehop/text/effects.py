@@ -53,6 +53,15 @@ def may_change(tool: ToolSpec) -> bool:
     return "is_write" not in tool.model_fields_set and _sounds_like_a_change(tool.name, tool.description)
 
 
+def is_a_command(tool: ToolSpec) -> bool:
+    """Whether it is unmarked, and its name leaves little doubt that it changes something."""
+    return may_change(tool) and spaced(tool.name).partition(" ")[0] in _CHANGES | _MOVES_SUMS | {
+        "book",
+        "issue",
+        "place",
+    }
+
+
 def _sounds_like_a_change(name: str, description: str) -> bool:
     """True in doubt too: `refund_order` and `expedite_order` may, while `refund_status` and `get_refund` do not."""
     named, described = words(spaced(name)) or [""], words(description)

@@ -12,7 +12,7 @@ from citehop.core.protocols import ToolOutput, ToolSpec
 from citehop.core.records import Caller, Evidence, Passage
 from citehop.core.state import RunState
 from citehop.net.retries import LONGEST_WAIT, retrying
-from citehop.text.effects import may_change
+from citehop.text.effects import is_a_command, may_change
 from citehop.tools.options import Idempotency, ToolOptions
 from citehop.tools.rules import rule_for
 from citehop.tools.shaping import shape
@@ -53,7 +53,7 @@ class Adapter:
         )
         if is_write or options.read_only:  # left unstated, it is only presumed to read
             self.spec = self.spec.model_copy(update={"is_write": is_write})
-        approval = options.approval or ("always" if is_write else "never")
+        approval = options.approval or ("always" if is_write or is_a_command(self.spec) else "never")
         self.guard = Guard(rule_for(approval, name, offered), is_write and options.requires_evidence, options.groups)
 
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:

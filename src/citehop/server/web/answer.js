@@ -12,7 +12,7 @@ const YES_OR_NO = new Map([["yes", "Yes"], ["no", "No"]]);
 const WRITES = {
   done: ["good", "check", "Done"],
   already_done: ["good", "check", "Already done, so not sent again"],
-  unknown: ["warn", "warning", "It may or may not have happened"],
+  unknown: ["warn", "warning", "It may have happened"],
   failed: ["bad", "cross", "Failed"],
   conflict: ["bad", "cross", "Not sent: it conflicts with an earlier write"],
 };
