@@ -52,7 +52,14 @@ class Cite(Record):
 
 class DraftClaim(Record):
     text: str
+    """Markdown without its markers: a sentence, a list's item, a table's row or a whole fenced block."""
     cites: Many[Cite] = ()
+    lead_in: str = ""
+    """What it is read under: a row's header line, or the heading or sentence that introduces its list or code."""
+    asserts: bool = True
+    """False for a heading, a question or a table's header. Only a figure, identifier or deed in it is checked."""
+    has_marker: bool = True
+    """False where `cites` are those of its paragraph."""
 
 
 class Draft(Record):

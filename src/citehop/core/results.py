@@ -1,8 +1,8 @@
 """What a run gives back. The JSON form of these records is a public contract."""
 
-from typing import Literal, NotRequired
+from typing import Any, Literal, NotRequired
 
-from pydantic import JsonValue
+from pydantic import JsonValue, model_validator
 from typing_extensions import TypedDict  # before Python 3.12, pydantic takes no other
 
 from citehop.core.moves import Gap, Spend
@@ -12,6 +12,8 @@ Status = Literal["answered", "partial", "unanswered", "needs_clarification", "ne
 RunStatus = Literal[Status, "searched", "cancelled", "running", "interrupted"]
 """Of a stored run. It is `interrupted` if its process died."""
 Grade = Literal["HIGH", "MEDIUM", "LOW"]
+ClaimVerdict = Literal["supported", "refuted", "unverified"]
+"""A claim is `refuted` by an exact check, which nothing overrules, and `unverified` where a model doubts it."""
 Standing = Literal["met", "failed", "unknown"]
 StopReason = Literal[
     "cancelled",
@@ -61,9 +63,21 @@ class Claim(Record):
     score: float | None = None
     """How strongly the evidence supports it, from 0 to 1."""
     problems: tuple[str, ...] = ()
+    verdict: ClaimVerdict = "supported"
+    """Where none is given, it follows from `supported`."""
+    start: int | None = None
+    end: int | None = None
+    """Its place in the answer's `text`. Null if it is not there."""
 
-    def refused(self, problem: str) -> "Claim":
-        return self.model_copy(update={"supported": False, "withheld": True, "problems": (*self.problems, problem)})
+    @model_validator(mode="before")
+    @classmethod
+    def _with_verdict(cls, given: Any) -> Any:
+        lacks_one = isinstance(given, dict) and "verdict" not in given and not given.get("supported", True)
+        return {**given, "verdict": "refuted"} if lacks_one else given
+
+    def refused(self, problem: str, verdict: ClaimVerdict = "refuted") -> "Claim":
+        problems = (*self.problems, problem)
+        return self.model_copy(update={"supported": False, "withheld": True, "problems": problems, "verdict": verdict})
 
 
 class Verification(Record):

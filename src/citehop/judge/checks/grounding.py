@@ -8,7 +8,7 @@ from datetime import date
 from citehop.answering.scope import wrong_section
 from citehop.core.moves import Cite, Draft, DraftClaim
 from citehop.core.records import Evidence
-from citehop.core.results import Citation, Claim
+from citehop.core.results import Citation, Claim, ClaimVerdict
 from citehop.core.state import RunState
 from citehop.encoders.entailment import Entailment
 from citehop.judge.checks.figures import check_figures
@@ -69,6 +69,7 @@ class _Checked:
     problems: list[str] = field(default_factory=list)
     quote_found: bool = False
     score: float = 0
+    verdict: ClaimVerdict = "refuted"
     elsewhere: str | None = None
     """What its figure is given for, where that is not what the question asks about."""
 
@@ -106,6 +107,7 @@ class Grounding:
                     citations=tuple(dict.fromkeys(numbers)),
                     quote_found=one.quote_found,
                     supported=not one.problems,
+                    verdict=one.verdict if one.problems else "supported",
                     withheld=bool(one.problems),
                     score=round(one.score, 4),
                     problems=tuple(one.problems),
@@ -115,6 +117,8 @@ class Grounding:
 
     def _check(self, claim: DraftClaim, position: int) -> _Checked:
         checked = _Checked(claim.text)
+        if not claim.asserts:
+            return _Checked(claim.text, quote_found=True, score=1)
         if position >= _MOST_CLAIMS or not claim.cites:
             cause = f"is past the limit of {_MOST_CLAIMS} claims" if claim.cites else "cites nothing"
             checked.problems.append(f'"{claim.text}" {cause}.')
@@ -129,6 +133,7 @@ class Grounding:
             support = self._support(claim.text, checked.places)
             checked.score = support.score
             if not support.supported:
+                checked.verdict = support.verdict
                 checked.problems.append(f'"{claim.text}" is not supported: {support.problem}.')
         if not checked.problems and not _shows_its_context(claim.text, checked.places):
             sources = [place.source for place in checked.places if not place.record]

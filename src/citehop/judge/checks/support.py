@@ -8,6 +8,8 @@ from datetime import date
 from itertools import groupby, pairwise
 
 from citehop.answering.scope import out_of_scope
+from citehop.core.moves import DraftClaim
+from citehop.core.results import ClaimVerdict
 from citehop.encoders.entailment import Entailment
 from citehop.judge.checks.alterations import alteration_signals, unknown_name
 from citehop.judge.checks.arithmetic import only_works_out
@@ -43,6 +45,10 @@ class Support:
     signals: Features = field(default_factory=dict)
 
     @property
+    def verdict(self) -> ClaimVerdict:
+        return "supported" if self.supported else "unverified" if self.signals else "refuted"
+
+    @property
     def supported(self) -> bool:
         return self.problem is None
 
@@ -57,6 +63,9 @@ class _Line:
 class SupportChecker:
     def __init__(self, entailment: Entailment, today: date, question: str = "") -> None:
         self._entailment, self._today, self._question = entailment, today, question
+
+    def check_claim(self, claim: DraftClaim, sources: Sequence[Source]) -> Support:
+        return self.check(claim.text, sources) if claim.asserts else Support(1)
 
     def check(self, claim: str, sources: Sequence[Source]) -> Support:
         """A claim of several sentences is as well supported as its weakest."""
