@@ -70,12 +70,14 @@ class Draft(Record):
     gaps: Many[Gap] = ()
     remark: str = ""
     """A greeting, in a reply that has nothing else."""
+    document: str = ""
+    """The reply as it was written, with its markers, where the claims are spans of one."""
 
     @staticmethod
     def merged(drafts: Sequence["Draft"]) -> "Draft | None":
         """Several answers given in one turn are checked as one, so that none is dropped."""
-        if not drafts:
-            return None
+        if len(drafts) < 2:
+            return drafts[0] if drafts else None
         return Draft(
             claims=tuple(claim for draft in drafts for claim in draft.claims),
             short_answer="; ".join(dict.fromkeys(d.short_answer for d in drafts if d.short_answer)) or None,

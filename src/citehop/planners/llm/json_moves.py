@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from citehop.core.moves import Cite, Draft, DraftClaim, ToolCall
+from citehop.core.moves import Cite, Draft, ToolCall
 from citehop.llm.content import json_values
 from citehop.llm.exchange import tool_call
 from citehop.planners.llm.markers import parse_answer
@@ -31,8 +31,9 @@ def _draft(move: dict[str, Any], question: str) -> Draft:
         given = item.get("evidence") or []
         cites = tuple(Cite(evidence=str(handle)) for handle in (given if isinstance(given, list) else [given]))
         parsed = parse_answer(str(item.get("claim") or ""), question)
-        claims = tuple(DraftClaim(text=claim.text, cites=cites or claim.cites) for claim in parsed.claims)
-        drafts.append(parsed.model_copy(update={"claims": claims}))
+        cited = {"cites": cites, "has_marker": True} if cites else {}
+        claims = tuple(claim.model_copy(update=cited) for claim in parsed.claims)
+        drafts.append(parsed.model_copy(update={"claims": claims, "document": ""}))
     draft = Draft.merged(drafts) or Draft()
     short = str(move.get("short_answer") or "").strip()
     return draft.model_copy(update={"short_answer": short if short and draft.claims else None})
