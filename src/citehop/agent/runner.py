@@ -91,6 +91,7 @@ class Runner:
         known = {
             "versions": versions,
             "calibration": calibration,
+            "unverified": parts.settings.grounding.unverified,
             "other_tools": tuple(spec.name for spec in others),
             "write_tools": tuple(spec.name for spec in others if spec.is_write),
             "guarded_sources": parts.toolbox.guarded_sources,

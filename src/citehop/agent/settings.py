@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -53,6 +53,13 @@ class ConfidenceSettings(Section):
     """An answer less likely than this to be right is LOW: it is withheld, and the question escalates."""
 
 
+class GroundingSettings(Section):
+    unverified: Literal["remove", "flag"] = "remove"
+    """What becomes of a claim that is doubted and not refuted: it leaves the answer, or stays and is marked."""
+    second_opinion: bool | None = None
+    """Unset, it is on with a `[judge]`, or with a model that has native tools."""
+
+
 class EscalationSettings(Endpoint):
     webhook: str | None = None
     timeout: Duration = 10
@@ -67,6 +74,7 @@ class Settings(Section):
     encoders: EncoderSettings = EncoderSettings()
     index: IndexSettings = IndexSettings()
     confidence: ConfidenceSettings = ConfidenceSettings()
+    grounding: GroundingSettings = GroundingSettings()
     tools: dict[str, ToolSettings] = {}
     openapi: dict[str, OpenApiSettings] = {}
     mcp: dict[str, McpSettings] = {}

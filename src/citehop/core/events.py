@@ -55,6 +55,8 @@ class RunStarted(_Event):
     advisory: bool = False
     """It only informs: it makes no write, waits for no one, and hands nothing off."""
     limits: Limits = Limits()
+    unverified: Literal["remove", "flag"] = "remove"
+    """What becomes of a claim that is doubted and not refuted."""
     today: date = Field(default_factory=date.today)
     planner: str
     other_tools: tuple[str, ...] = ()
