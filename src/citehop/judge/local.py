@@ -7,7 +7,7 @@ from citehop.core.state import RunState
 from citehop.core.verdicts import Review, Verdict
 from citehop.encoders.suite import Encoders
 from citehop.judge.coverage import Coverage
-from citehop.judge.review import review_draft
+from citehop.judge.review import rated, review_draft
 
 
 class LocalJudge:
@@ -20,3 +20,8 @@ class LocalJudge:
 
     async def review(self, draft: Draft, state: RunState) -> Review:
         return await asyncio.to_thread(review_draft, draft, state, self._encoders, self._threshold, self._as_fitted)
+
+    async def rated(self, draft: Draft, review: Review, state: RunState) -> Review:
+        """The review again, after its claims' verdicts or its citations were changed."""
+        how = (self._encoders, self._threshold, self._as_fitted)
+        return await asyncio.to_thread(rated, draft, review.claims, review.citations, state, *how)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from citehop.answering.drafting import claims_giving, draft_of
 from citehop.core.moves import Draft, Gap
-from citehop.core.results import Confidence, Grade
+from citehop.core.results import Citation, Claim, Confidence, Grade
 from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Review
 from citehop.encoders.suite import Encoders
@@ -37,7 +37,22 @@ class _Chance(NamedTuple):
 
 
 def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: float, as_fitted: bool) -> Review:
-    checked = _Checked(draft, state, encoders, as_fitted)
+    claims, citations = Grounding(state, encoders.entailment).check(draft)
+    claims = with_verdicts_checked(claims, state.request, encoders.entailment)
+    return rated(draft, claims, citations, state, encoders, threshold, as_fitted)
+
+
+def rated(
+    draft: Draft,
+    claims: Sequence[Claim],
+    citations: Sequence[Citation],
+    state: RunState,
+    encoders: Encoders,
+    threshold: float,
+    as_fitted: bool,
+) -> Review:
+    """The gaps and the confidence of a draft whose claims have their verdicts."""
+    checked = _Checked(draft, claims, citations, state, encoders, as_fitted)
     weighed = [(status, checked.chance(status)) for status in _needs_to_answer(state)]
     if state.request.calibration and (trimmed := checked.without_doubted(weighed, threshold)):
         return review_draft(trimmed, state, encoders, threshold, as_fitted)
@@ -71,10 +86,17 @@ def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: f
 class _Checked:
     """A draft whose claims have been through the checks."""
 
-    def __init__(self, draft: Draft, state: RunState, encoders: Encoders, as_fitted: bool) -> None:
+    def __init__(
+        self,
+        draft: Draft,
+        claims: Sequence[Claim],
+        citations: Sequence[Citation],
+        state: RunState,
+        encoders: Encoders,
+        as_fitted: bool,
+    ) -> None:
         self._draft, self._state, self._encoders, self._as_fitted = draft, state, encoders, as_fitted
-        claims, self.citations = Grounding(state, encoders.entailment).check(draft)
-        self.claims = with_verdicts_checked(claims, state.request, encoders.entailment)
+        self.claims, self.citations = tuple(claims), tuple(citations)
         from_sources = {citation.number: citation for citation in self.citations if citation.evidence != USER}
         self.standing = [claim for claim in self.claims if claim.supported and from_sources.keys() & claim.citations]
         self._quoted = [from_sources[n] for claim in self.standing for n in claim.citations if n in from_sources]
