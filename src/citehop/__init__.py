@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from citehop.agent.sources import http_source as http_source
     from citehop.agent.sources import source as source
     from citehop.agent.verification import verify as verify
+    from citehop.agent.verification import verify_answer as verify_answer
     from citehop.core.approval import Proposal as Proposal
     from citehop.core.engine import Capabilities as Capabilities
     from citehop.core.engine import Engine as Engine
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from citehop.core.records import Message as Message
     from citehop.core.records import Passage as Passage
     from citehop.core.results import Answer as Answer
+    from citehop.core.results import AnswerVerification as AnswerVerification
     from citehop.core.results import Citation as Citation
     from citehop.core.results import Claim as Claim
     from citehop.core.results import Confidence as Confidence
@@ -68,14 +70,23 @@ _MODULES = {
     "agent.opensearch": ["Elasticsearch", "OpenSearch"],
     "agent.settings": ["Settings"],
     "agent.sources": ["http_source", "source"],
-    "agent.verification": ["verify"],
+    "agent.verification": ["verify", "verify_answer"],
     "core.approval": ["Proposal"],
     "core.engine": ["Capabilities", "Engine", "Facet", "Filter", "PartialResults", "Query", "Sort"],
     "core.errors": ["CitehopError", "ConfigError", "EncoderError", "InputError", "StorageError", "ToolError"],
     "core.events": ["Event"],
     "core.limits": ["Limits"],
     "core.records": ["Caller", "Evidence", "Message", "Passage"],
-    "core.results": ["Answer", "Citation", "Claim", "Confidence", "Handoff", "SearchResult", "Verification"],
+    "core.results": [
+        "Answer",
+        "AnswerVerification",
+        "Citation",
+        "Claim",
+        "Confidence",
+        "Handoff",
+        "SearchResult",
+        "Verification",
+    ],
     "core.trials": ["Known"],
     "engines.embedded.status": ["IndexStatus"],
     "evaluation.calibration": ["CalibrationReport", "apply_calibration", "calibrate"],

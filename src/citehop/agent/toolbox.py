@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from citehop.agent.source_settings import SourceSettings
+from citehop.agent.verification import question_problems
 from citehop.core.approval import Guard
 from citehop.core.engine import Engine, Facet, Filter
 from citehop.core.errors import ConfigError, did_you_mean
@@ -67,7 +68,8 @@ class Toolbox:
         self._tools: list[Tool] = [
             *(searching if sources else ()),
             *(LedgeredWrite(t, ledger) if isinstance(t, Adapter) and t.spec.is_write else t for t in tools),
-            *(StateNeeds(), AskUser(can_search=bool(sources))),
+            StateNeeds(),
+            AskUser(bool(sources), partial(question_problems, [tool.spec for tool in tools], encoders.entailment)),
         ]
         self.names = [tool.spec.name for tool in self._tools]
         if repeated := next((name for name in self.names if self.names.count(name) > 1), None):

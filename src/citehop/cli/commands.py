@@ -182,12 +182,19 @@ def search(
 def verify(
     claim: Annotated[str | None, typer.Argument(metavar="CLAIM", help="The claim, in quotes.")] = None,
     evidence: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="What it rests on. Repeatable.")] = None,
-    batch: Annotated[Path | None, typer.Option(metavar="FILE", help='JSONL of {"id", "claim", "evidence"}.')] = None,
+    answer: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A whole answer in Markdown, in place of a claim.")
+    ] = None,
+    question: Annotated[str, typer.Option(metavar="TEXT", help="What was asked.", show_default=False)] = "",
+    batch: Annotated[
+        Path | None, typer.Option(metavar="FILE", help='JSONL of {"id", "claim" or "answer", "evidence"}.')
+    ] = None,
     as_json: Json = False,
     home: UnusedHome = None,
     config: Config = None,
 ) -> None:
-    """Check claims against their evidence."""
-    from citehop.cli.verifying import verify_claims
+    """Check a claim or a whole answer against its evidence."""
+    from citehop.cli.verifying import verify_texts
 
-    verify_claims(claim, evidence or [], batch, as_json, config)
+    given = {name: text for name, text in (("claim", claim), ("answer", answer)) if text is not None}
+    verify_texts(given, evidence or [], question, batch, as_json, config)

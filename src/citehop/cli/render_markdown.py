@@ -21,6 +21,7 @@ _NARROWEST_COLUMN = 8
 _THEME = Theme(
     {
         "markdown.cite": "cyan",
+        "markdown.mark": "yellow",
         "markdown.address": "dim",
         "markdown.code": "magenta",
         "markdown.block_quote": "none",
@@ -65,7 +66,7 @@ def _listed(table: Table) -> Iterator[Text]:
 
 
 class _Document(Markdown):
-    inlines = Markdown.inlines | {"cite", "address"}
+    inlines = Markdown.inlines | {"cite", "mark", "address"}
     elements = Markdown.elements | {
         "fence": _CodePlace,
         "code_block": _CodePlace,

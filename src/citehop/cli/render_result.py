@@ -49,7 +49,7 @@ def _print_answer(answer: Answer, roots: Mapping[str, Path]) -> None:
         show(out, line())
     if answer.pending:
         return
-    for claim in (claim for claim in answer.claims if not claim.supported):
+    for claim in (claim for claim in answer.claims if claim.withheld and not claim.supported):
         show(out, line(("Withheld: ", "red"), preview(claim.text), (f" ({' '.join(claim.problems)})", "dim")))
     _print_gaps(answer)
     if guess := worthwhile_guess(answer):

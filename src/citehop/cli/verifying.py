@@ -5,28 +5,48 @@ from pathlib import Path
 from typing import Any
 
 from citehop.agent.settings import Settings
-from citehop.agent.verification import verify
+from citehop.agent.showing import preview
+from citehop.agent.verification import verify, verify_answer
 from citehop.cli.batch import read_rows, run_batch
 from citehop.cli.terminal import line, out, show
 from citehop.core.errors import InputError
+from citehop.core.results import AnswerVerification, Verification
+
+_STYLES = {"supported": "green", "unverified": "yellow", "refuted": "red"}
 
 
-def verify_claims(
-    claim: str | None, evidence: list[str], batch: Path | None, as_json: bool, config: Path | None
+def verify_texts(
+    given: dict[str, str], evidence: list[str], question: str, batch: Path | None, as_json: bool, config: Path | None
 ) -> None:
+    """`given` holds the "claim" or the "answer", as a row of a batch would."""
     settings = Settings.load(config)
 
-    def handle(row: dict[str, Any]) -> str:
-        result = verify(row.get("claim", ""), row.get("evidence", 0), settings=settings)
-        return json.dumps({"id": row["id"], **result.model_dump()})
+    def checked(row: dict[str, Any]) -> Verification | AnswerVerification:
+        # A row with a claim may carry an "answer" of its own meaning.
+        name, check = ("answer", verify_answer) if "answer" in row and "claim" not in row else ("claim", verify)
+        asked = row.get("question") or question
+        return check(row.get(name, ""), row.get("evidence", 0), question=asked, settings=settings)
 
-    if batch and claim is None:
+    def handle(row: dict[str, Any]) -> str:
+        return json.dumps({"id": row["id"], **checked(row).model_dump()})
+
+    row = {"id": None, "evidence": evidence, **given}
+    if batch and not given:
         run_batch(read_rows(batch), handle)
-    elif batch or claim is None or not evidence:
-        raise InputError("Give either a claim with --evidence, or --batch FILE.")
+    elif batch or len(given) != 1 or not evidence:
+        raise InputError("Give either a claim with --evidence, --answer with --evidence, or --batch FILE.")
     elif as_json:
-        print(handle({"id": None, "claim": claim, "evidence": evidence}))
+        print(handle(row))
+    elif isinstance(result := checked(row), AnswerVerification):
+        _print_claims(result)
     else:
-        result = verify(claim, evidence, settings=settings)
         verdict = ("Supported", "bold green") if result.supported else (f"Not supported: {result.problem}", "bold red")
         show(out, line(verdict, (f" (score {result.score:.2f})", "dim")))
+
+
+def _print_claims(result: AnswerVerification) -> None:
+    for claim in result.claims:
+        why = f" ({'; '.join(claim.problems)})" if claim.problems else ""
+        show(out, line((f"{claim.verdict:<11}", _STYLES[claim.verdict]), preview(claim.text), (why, "dim")))
+    failed = f"Not supported: {sum(not claim.supported for claim in result.claims)} of {len(result.claims)} claims"
+    show(out, line(("Supported", "bold green") if result.supported else (failed, "bold red")))

@@ -14,6 +14,8 @@ RunStatus = Literal[Status, "searched", "cancelled", "running", "interrupted"]
 Grade = Literal["HIGH", "MEDIUM", "LOW"]
 ClaimVerdict = Literal["supported", "refuted", "unverified"]
 """A claim is `refuted` by an exact check, which nothing overrules, and `unverified` where a model doubts it."""
+UNVERIFIED = "[unverified]"
+"""In an answer's `text`, after a claim that is kept although it is unverified."""
 Standing = Literal["met", "failed", "unknown"]
 StopReason = Literal[
     "cancelled",
@@ -67,7 +69,7 @@ class Claim(Record):
     """Where none is given, it follows from `supported`."""
     start: int | None = None
     end: int | None = None
-    """Its place in the answer's `text`. Null if it is not there."""
+    """Its place in the answer's `text`, up to the markers that end it. Null if it is not there."""
 
     @model_validator(mode="before")
     @classmethod
@@ -85,6 +87,13 @@ class Verification(Record):
     score: float
     """From 0 to 1. It is 0 where a figure or a name disagrees."""
     problem: str | None = None
+
+
+class AnswerVerification(Record):
+    supported: bool
+    """Whether every claim is."""
+    claims: tuple[Claim, ...]
+    """Their `citations` count the evidence from 1, and `start` and `end` are in the answer that was given."""
 
 
 class Match(Record):

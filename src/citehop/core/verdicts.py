@@ -84,6 +84,8 @@ class Review(Record):
     confidence: Confidence = Confidence()
     short_answer_problem: str | None = None
     remark: str = ""
+    in_own_words: bool = False
+    """It says more than the judge's own reading. Only such a draft is still shown when it is graded LOW."""
     signals: dict[str, float] = {}
     """What `confidence` rests on, before any calibration."""
     spend: Spend = Spend()
@@ -96,7 +98,14 @@ class Review(Record):
 
     @property
     def supported(self) -> bool:
-        return bool(self.citations) and not self.problems
+        """A reply that cites nothing, such as "I'll hold off", counts only if it was rated as an answer."""
+        return not self.problems and bool(self.citations or (self.claims and self.confidence.grade != "LOW"))
+
+    @property
+    def delivers(self) -> bool:
+        """Whether it has supported claims that answer something."""
+        is_shown = self.in_own_words or self.confidence.grade != "LOW"
+        return is_shown and any(claim.supported for claim in self.claims)
 
     @property
     def complete(self) -> bool:

@@ -1,18 +1,20 @@
 """From a run's final state to its result."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from citehop.core.events import Held, Paused, ToolFinished
 from citehop.core.faults import MODEL
-from citehop.core.moves import Gap, ToolCall
+from citehop.core.moves import Draft, Gap, ToolCall
 from citehop.core.protocols import ToolSpec
 from citehop.core.results import Answer, Claim, Pending, PendingCall, SearchResult, Status
 from citehop.core.state import RunState
 from citehop.core.verdicts import Review
+from citehop.harness.editing import Written, written
 from citehop.harness.stop_rules import stop_reason
 from citehop.text.effects import may_change
+from citehop.text.sentences import Span
 from citehop.text.terms import spaced, term_set
 
 NO_ANSWER = "The sources do not settle this question."
@@ -37,11 +39,16 @@ def conclude(state: RunState, tools: Sequence[ToolSpec] = ()) -> SearchResult:
     }
     if state.request.mode == "search":
         return SearchResult(**common, gaps=state.verdict.gaps)
-    review = _best_review(state)
-    standing = [claim for claim in review.claims if claim.supported]
-    asserted = bool(standing) and review.confidence.grade != "LOW"
+    draft, review = _best_review(state)
+    reply = _shown(draft, review, state)
+    kept = [review.claims[at] for at in reply.places] if reply else []
+    asserted = bool(kept) and (review.delivers or not all(claim.supported for claim in kept))
     status: Status = "answered" if review.complete and not state.undone else "partial" if asserted else "unanswered"
-    greeting = review.remark if not review.claims and not state.undone else ""
+    only_talks = (
+        review.remark if not review.claims else kept and not (asserted or review.problems or (draft and draft.gaps))
+    )
+    greeting = bool(only_talks) and not state.undone
+    guess = written(draft, review) if not reply and any(c.supported and c.citations for c in review.claims) else None
     gaps = [
         *(() if greeting else review.gaps),
         *(Gap(need=_spelled(r.call), reason=f"{r.error or ''}{_EARLIER[r.earlier]}") for r in state.undone),
@@ -50,15 +57,16 @@ def conclude(state: RunState, tools: Sequence[ToolSpec] = ()) -> SearchResult:
         status = "needs_approval" if state.pause.held else "needs_clarification"
         gaps += [Gap(need=_spelled(held.call), reason=held.reason) for held in state.pause.held]
     elif not gaps and status == "unanswered" and not greeting:
-        reason = " ".join(review.problems) or ("confidence is too low" if standing else "no answer was given")
+        reason = " ".join(review.problems) or ("confidence is too low" if guess else "no answer was given")
         gaps = [Gap(need=state.request.question, reason=reason)]
     if status in ("partial", "unanswered") and not greeting:
         gaps += _left_alone(state, tools)
-    said = _waiting_text(state.pause) if state.pause else _text(standing) if asserted else greeting
-    cited = {c.evidence for c in review.citations for claim in standing if c.number in claim.citations}
-    reports = _write_reports(state, cited if asserted and not state.pause else set())
+    said = _waiting_text(state.pause) if state.pause else reply.text if reply else review.remark * greeting
+    places = reply.places if reply and not state.pause else {}
+    cited = {c.evidence for c in review.citations for claim in kept if claim.supported and c.number in claim.citations}
+    reports = _write_reports(state, set() if state.pause else cited)
     lines = [said, *reports] if state.pause else _with_failures(list(filter(None, [said, *reports])), state)
-    if asserted and not state.pause and any(state.evidence[handle].stale for handle in cited & state.evidence.keys()):
+    if not state.pause and any(state.evidence[handle].stale for handle in cited & state.evidence.keys()):
         lines.append(STALE)
     return Answer(
         **common,
@@ -67,17 +75,20 @@ def conclude(state: RunState, tools: Sequence[ToolSpec] = ()) -> SearchResult:
         escalate=status in ("partial", "unanswered") and not greeting,
         pending=_pending(state.pause) if state.pause else None,
         writes=tuple(result.write for result in state.results if result.write),
-        text="\n".join(lines),
-        short_answer=review.short_answer if asserted else None,
-        candidate=(review.short_answer or _text(standing)) if standing and not asserted else None,
-        claims=tuple(
-            claim.model_copy(update={"withheld": not (asserted and claim.supported)}) for claim in review.claims
-        ),
+        text=_joined(lines, apart=bool(places and draft and draft.document and "\n" in said)),
+        short_answer=review.short_answer if review.delivers and review.confidence.grade != "LOW" else None,
+        candidate=(review.short_answer or guess.text or None) if guess else None,
+        claims=tuple(_placed(claim, places.get(at)) for at, claim in enumerate(review.claims)),
         citations=tuple(review.citations),
         matches=tuple(state.verdict.matches),
         confidence=review.confidence,
         gaps=tuple(dict.fromkeys(gaps)),
     )
+
+
+def _joined(lines: list[str], apart: bool) -> str:
+    """With no blank line before them, the harness's own lines would join a reply's last list or table."""
+    return "\n".join([lines[0], *[""] * (apart and len(lines) > 1), *lines[1:]])
 
 
 def _left_alone(state: RunState, tools: Sequence[ToolSpec]) -> list[Gap]:
@@ -155,21 +166,23 @@ def _errors(state: RunState) -> list[str]:
     return list(dict.fromkeys(text for text in (*of_planners, *of_tools) if text))
 
 
-def _best_review(state: RunState) -> Review:
+def _best_review(state: RunState) -> tuple[Draft | None, Review]:
     """The last draft, unless a retry lost what an earlier one had established."""
-    reviews = [step.review for step in reversed(state.steps) if step.review]
-    usable = (r for r in reviews if r.confidence.grade != "LOW" and any(claim.supported for claim in r.claims))
-    return next(usable, reviews[0] if reviews else Review(gaps=state.verdict.gaps))
+    reviewed = [(step.move.draft, step.review) for step in reversed(state.steps) if step.review]
+    usable = (pair for pair in reviewed if pair[1].delivers)
+    return next(usable, reviewed[0] if reviewed else (None, Review(gaps=state.verdict.gaps)))
 
 
-def _text(claims: Iterable[Claim]) -> str:
-    """Sentences run on, items stand on lines of their own, and anything larger is a block of Markdown."""
-    parts = []
-    for claim in claims:
-        last_line = claim.text.rpartition("\n")[2]
-        # On a fence's or a row's own line, a marker would break it.
-        gap = "\n\n" if last_line.startswith(("```", "|")) else " "
-        parts.append(f"{claim.text}{gap}{''.join(f'[{number}]' for number in claim.citations)}".rstrip())
-    if any("\n\n" in part for part in parts):
-        return "\n\n".join(parts)
-    return ("\n" if any("\n" in part or part.startswith(("- ", "1. ")) for part in parts) else " ").join(parts)
+def _shown(draft: Draft | None, review: Review, state: RunState) -> Written | None:
+    """A LOW guess is not shown, nor are the courtesies that are left of a reply whose substance has gone."""
+    reply = written(draft, review, keeps_unverified=state.request.unverified == "flag")
+    kept = [review.claims[at] for at in reply.places]
+    is_guess = not review.delivers and any(claim.supported and claim.citations for claim in kept)
+    declines = draft and {gap.reason for gap in draft.gaps} & {claim.text for claim in kept}
+    is_worth_it = review.delivers or declines or not review.problems or not all(claim.supported for claim in kept)
+    return reply if kept and is_worth_it and not is_guess else None
+
+
+def _placed(claim: Claim, span: Span | None) -> Claim:
+    start, end = span or (None, None)
+    return claim.model_copy(update={"withheld": span is None, "start": start, "end": end})

@@ -4,10 +4,11 @@ Nothing here asks who wrote the draft.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from citehop.answering.drafting import claims_giving, draft_of
-from citehop.core.moves import Draft, Gap
+from citehop.core.moves import Draft, Gap, Need
 from citehop.core.results import Citation, Claim, Confidence, Grade
 from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Review
@@ -16,16 +17,15 @@ from citehop.judge.checks.grounding import USER, Grounding
 from citehop.judge.checks.short_answers import short_answer_problem, with_verdicts_checked
 from citehop.judge.checks.writes import confirmed_writes
 from citehop.judge.signals import confidence_signals
-from citehop.questions.grammar import wanted_type
-from citehop.questions.inquiry import inquiry_of
 from citehop.questions.requests import action_of
-from citehop.ranking.fitted import sigmoid
-from citehop.text.quantities import dates, quantities
-from citehop.text.terms import share_found, term_set
+from citehop.ranking.fitted import predict
+from citehop.ranking.replies import answers_the_assistant, holds_back, is_question, reply_features
 
 HIGH = 0.8
 """Answers from here up to 1 are right about nine times in ten."""
-_UNCALIBRATED_CEILING = 0.79
+_UNFITTED = 0.79
+"""For a turn of conversation, such as a report, a denial or an acknowledgement: it is never HIGH."""
+_MANY_CLAIMS, _BROAD = 4, 0.55
 STALE = "is stale: its latest version could not be read, so this may be out of date"
 _UNADDRESSED = "the answer does not address this"
 
@@ -67,9 +67,9 @@ def rated(
     chances = [chance for _, chance in weighed]
     if found := state.verdict.finding:
         chances.append(checked.refitted(_Chance(found.probability), state.request.question, found))
-    is_rated = checked.standing and chances
+    is_rated = chances and (checked.standing or any(chance.probability for _, chance in weighed))
     confidence, signals = _confidence(chances, threshold, whole=not gaps) if is_rated else (Confidence(), {})
-    short = draft.short_answer if all(claim.supported for claim in checked.claims) else None
+    short = draft.short_answer if checked.is_whole else None
     problem = checked.short_answer_problem(short) if short else None
     return Review(
         claims=checked.claims,
@@ -77,6 +77,7 @@ def rated(
         short_answer=None if problem else short,
         short_answer_problem=problem,
         remark=draft.remark,
+        in_own_words=bool(checked.own_words),
         gaps=tuple(dict.fromkeys(gaps)),
         confidence=confidence,
         signals=signals,
@@ -97,6 +98,7 @@ class _Checked:
     ) -> None:
         self._draft, self._state, self._encoders, self._as_fitted = draft, state, encoders, as_fitted
         self.claims, self.citations = tuple(claims), tuple(citations)
+        self.is_whole = all(claim.supported for claim in claims)
         from_sources = {citation.number: citation for citation in self.citations if citation.evidence != USER}
         self.standing = [claim for claim in self.claims if claim.supported and from_sources.keys() & claim.citations]
         self._quoted = [from_sources[n] for claim in self.standing for n in claim.citations if n in from_sources]
@@ -120,14 +122,19 @@ class _Checked:
     def chance(self, status: NeedStatus) -> _Chance:
         """That the draft answers this need rightly."""
         finding, request = status.finding, self._state.request
+        written = {item.handle for result in confirmed_writes(self._state) for item in result.evidence}
+        reports = any(citation.evidence in written for citation in self._quoted)
+        said = " ".join(claim.text for claim in self.claims if claim.supported)
+        converses = self.own_words or (said and self.is_whole and not self.standing and not self._draft.gaps)
         if action_of(status.need.text, request.write_tools) and request.other_tools:
-            written = {item.handle for result in confirmed_writes(self._state) for item in result.evidence}
-            is_reported = any(citation.evidence in written for citation in self._quoted)
-            shipped = _Chance(finding.probability if finding and finding.kind == "write" and is_reported else 0)
+            is_met = reports if finding and finding.kind == "write" else converses and holds_back(said)
+            shipped = _Chance(_UNFITTED if is_met else 0)
         elif finding and self.gives(finding):
             shipped = _Chance(finding.probability, finding.calibrated)
+        elif converses and (answers_the_assistant(request) or (reports and not is_question(request.question))):
+            shipped = _Chance(_UNFITTED)
         else:
-            shipped = _Chance(self._chance_in_own_words(status))
+            shipped = self._chance_in_own_words(status) if self.own_words else _Chance(0)
         return self.refitted(shipped, status.need.text, finding)
 
     def refitted(self, chance: _Chance, need: str, finding: Finding | None) -> _Chance:
@@ -146,7 +153,7 @@ class _Checked:
             (status.finding, chance) for status, chance in weighed if status.finding and self.gives(status.finding)
         ]
         sure = [finding for finding, chance in given if chance.probability >= threshold]
-        if not sure or len(sure) == len(given) or self._own_words():
+        if not sure or len(sure) == len(given) or self.own_words:
             return None
         trimmed = draft_of(sure, self._state)
         return trimmed if len(trimmed.claims) < len(self._draft.claims) else None
@@ -164,30 +171,25 @@ class _Checked:
         findings = (verdict.finding, *(status.finding for status in verdict.needs))
         return [finding for finding in findings if finding and self.gives(finding)]
 
-    def _own_words(self) -> list[str]:
+    @cached_property
+    def own_words(self) -> list[str]:
         """The claims that are not the judge's reading for some need."""
         taken = {text for finding in self._given() for text in claims_giving(finding, self._texts, self._state)}
         return [text for text in self._texts if text not in taken]
 
-    def _chance_in_own_words(self, status: NeedStatus) -> float:
-        if not self._own_words():
-            return 0
-        finding, said = status.finding, " ".join(self._texts)
-        need = inquiry_of(self._state.request).with_topic(status.need.text)
-        wants_figure = wanted_type(need) in ("number", "date")
-        if wants_figure and not quantities(said) and not dates(said):
-            return 0.2
-        logit = self._encoders.reranker.score([(need, said)])[0]
-        chance = sigmoid(logit / 3 + 3 * share_found(need, said) + wants_figure)
-        if finding and finding.short_answer and status.state == "covered":
-            agrees = term_set(finding.short_answer) & term_set(f"{self._draft.short_answer or ''} {said}")
-            chance = max(chance, finding.probability) if agrees else chance * (1 - finding.probability / 2)
-        chance *= 0.8 + 0.2 * min(claim.score or 0 for claim in self.standing)
-        return min(chance, _UNCALIBRATED_CEILING)
+    def _chance_in_own_words(self, status: NeedStatus) -> _Chance:
+        state, reranker = self._state, self._encoders.reranker
+        features = reply_features(status, self.claims, self.standing, self._quoted, state, reranker)
+        probability = predict("reply", [features])[0]
+        # Shared words say little of a long answer to one broad request, and the fit saw none.
+        is_broad = len(self.standing) >= _MANY_CLAIMS and len(_needs_to_answer(state)) == 1
+        return _Chance(_BROAD) if is_broad and probability < _BROAD else _Chance(probability, True)
 
 
 def _needs_to_answer(state: RunState) -> list[NeedStatus]:
-    needs = [status for status in state.verdict.needs if status.need.kind != "constraint"]
+    """A reply that was given with no search or call has no verdict before it."""
+    unjudged = NeedStatus(need=Need(id="n1", text=state.request.question), state="open")
+    needs = [status for status in state.verdict.needs or [unjudged] if status.need.kind != "constraint"]
     return [s for s in needs if not any(s.need.id in other.need.after and _subsumes(other, s) for other in needs)]
 
 

@@ -10,8 +10,9 @@ _WH = r"(?:what|whats|when|where|which|who|why|how)"
 _AUX = r"(?:is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have)"
 _TELL = r"(?:tell|give|show|get|find out|find|look up|check|explain|let me know|remind|know|list)"
 _COMPUTE = r"(?:quote|price|calculate|compute|convert|estimate|work out|track)"
+_ASSENT = r"ok|okay|alright|all right|great|perfect|got it|yes|sure|thanks"
 _POLITE = (
-    r"(?:(?:and|also|then|plus|now|please|kindly|hi|hello|so),? |(?:can|could|would|will) you "
+    rf"(?:(?:and|also|then|plus|now|please|kindly|hi|hello|so|{_ASSENT}),? |(?:can|could|would|will) you "
     r"|(?:i|we)(?:['’]d| would)? (?:like|want|need)(?: you)? to |go ahead and ){0,4}"
 )
 _CHANGES = "add cancel change create delete modify move pay place remove reserve schedule send set submit update"
@@ -25,7 +26,7 @@ _TELL_ME = re.compile(rf"(?:{_TELL}(?: me| us)?|i need|i want|i['’]d like) (?=
 _WANT = r"(?:i|we)(?:['’]d| would)?(?: also)? (?:need|want|like)"
 _BACKGROUND = re.compile(
     rf"(?!{_WANT} (?:the|to know|an? (?:quote|price|estimate))\b)(?:i|we|my|our|as|for|on|thanks|thank)\b"
-    r"|\w+ (?:things|questions):?$",
+    rf"|\w+ (?:things|questions):?$|(?:{_ASSENT})\W*$",
     re.IGNORECASE,
 )
 _PERMISSION = re.compile(r"(?:can|could|may|must|should) (?!you)|(?:do|am|are) (?:i|we) (?:need|allowed)", re.I)

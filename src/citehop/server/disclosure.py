@@ -21,6 +21,7 @@ from citehop.core.records import Evidence, Passage
 from citehop.core.results import Answer, PendingCall, SearchResult, Write
 from citehop.planners.builtin import BuiltinPlanner
 from citehop.server.allowed import allowed
+from citehop.tools.control import AskUser
 
 T = TypeVar("T")
 
@@ -70,15 +71,16 @@ class Screen:
             case ToolFinished():
                 return event.model_copy(update={"call": self._call(event.call)})
             case Reviewed(review=review):
-                low = review.confidence.grade == "LOW"
-                claims = tuple(c.model_copy(update={"withheld": low or not c.supported}) for c in review.claims)
+                hidden = not review.delivers
+                claims = tuple(c.model_copy(update={"withheld": hidden or not c.supported}) for c in review.claims)
                 review = review.model_copy(update={"claims": claims})
                 return event.model_copy(update={"review": review})
         return event
 
     def _call(self, call: ToolCall) -> ToolCall:
-        """A model may put its answer in a call to a tool that it has made up."""
-        return call if call.name in self._tools else call.model_copy(update={"arguments": {}})
+        """A model may put its answer in a call to a tool that it has made up. A question is shown once it is checked."""
+        is_shown = call.name in self._tools and call.name != AskUser.spec.name
+        return call if is_shown else call.model_copy(update={"arguments": {}})
 
 
 async def _unless_in_doubt(asking: Awaitable[T], nothing: T) -> T:

@@ -1,5 +1,7 @@
 """What a model may ask of the harness itself. It can ask; the harness decides."""
 
+import asyncio
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from citehop.core.errors import ToolError
@@ -60,10 +62,13 @@ class AskUser:
         is_control=True,
     )
 
-    def __init__(self, can_search: bool) -> None:
-        self._can_search = can_search
+    def __init__(self, can_search: bool, problems_of: Callable[[str, RunState], Sequence[str]]) -> None:
+        self._can_search, self._problems_of = can_search, problems_of
 
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
         if self._can_search and not state.searches and state.request.limits.searches:
             raise ToolError("search first, as the sources may settle it.")
-        return ToolOutput(question=arguments["question"].strip())
+        question = arguments["question"].strip()
+        if problems := await asyncio.to_thread(self._problems_of, question, state):
+            raise ToolError(f"the user was not asked. {' '.join(problems)}")
+        return ToolOutput(question=question)

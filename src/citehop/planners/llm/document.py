@@ -91,7 +91,7 @@ def blocks_in(text: str, marker: re.Pattern[str] = MARKER) -> list[Block]:
     blocks = list(_leaves(text, marker))
     edges = [0, *(edge for block in blocks for edge in block.span), len(text)]
     for start, end in zip(edges[::2], edges[1::2], strict=True):
-        if re.search(r"[^\W\d]", text[start:end]):  # nested deeper than the parser goes
+        if WORD.search(text, start, end):  # a number alone, or what is nested deeper than the parser goes
             blocks.append(Block("prose", (start, end), _sentences(text, trim(text, start, end), marker)))
     blocks.sort(key=lambda block: block.span)
     for at, block in enumerate(blocks):

@@ -69,6 +69,8 @@ def _leaves(token: Token) -> list[Node | str]:
             return [" "]
         case "fence" | "code_block":
             return [Node(tag="pre", children=[token.content.removesuffix("\n")])]
+        case "mark":
+            return [Node(tag="mark", children=["unverified"])]
         case "cite":
             return [Node(tag="cite", attributes={"number": str(token.meta["number"])})]
     return [Node(tag=token.tag, children=[token.content] if token.content else [])]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from citehop.core.results import Answer
+from citehop.core.results import UNVERIFIED, Answer
 from citehop.text.quoting import bare_quote
 
 PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
@@ -14,8 +14,13 @@ LIVE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 # Noncharacters stand around a marker while it is parsed, so that no "[2]" of a source's own can pass for one.
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
-_MARKER = re.compile(rf"{_OPEN}(\d+){_CLOSE}")
-_MARKER_OR_BREAK = re.compile(rf"({_OPEN}\d+{_CLOSE}|<br ?/?>)")
+_MARKER = re.compile(rf"{_OPEN}(\w+){_CLOSE}")
+_MARKER_OR_BREAK = re.compile(rf"({_OPEN}\w+{_CLOSE}|<br ?/?>)")
+_WRITTEN = re.compile(r"\[(\d{1,4}|unverified)\]")
+_CLOSING = re.compile(rf"(?:\s*+{_WRITTEN.pattern})+")
+_SOURCES = re.compile(rf"\W*(?:sources?|references?|citations?)(?:\W{{0,8}}?{_WRITTEN.pattern})+", re.IGNORECASE)
+_BLOCK = re.compile(r"- |1\. |(?!```|~~~)[^\n]*+\n")
+"""A claim that is Markdown of several lines, or an item with its bullet, as an excerpt is."""
 _LONE_NEWLINE = re.compile(r"(?<!\n)\n(?![\n|]|[ \t]*+(?:[-+*]|\d{1,9}[.)]) )")
 _ACTIVE = re.compile(r"[\\`*~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|(?<=!)\[|(?<=\])[(:]")
 
@@ -25,7 +30,7 @@ def markdown_of(answer: Answer) -> str:
 
 
 def tokens_of(answer: Answer) -> list[Token]:
-    """With a `cite` token for each marker, no HTML or image, and no link but to http(s) and mailto."""
+    """With `cite` and `mark` tokens for the markers, no HTML or image, and no link but to http(s) and mailto."""
     tokens = PARSER.parse(_marked(answer))
     for token in tokens:
         token.content = _MARKER.sub(r"[\1]", token.content)
@@ -53,20 +58,34 @@ def with_fence_closed(text: str) -> str:
 
 
 def _marked(answer: Answer) -> str:
-    """Only the markers that follow a claim count."""
-    text, position, parts = _unmarked(answer.text), 0, []
-    for claim in (claim for claim in answer.claims if claim.citations and not claim.withheld):
-        said, written = _unmarked(claim.text), "".join(f"[{number}]" for number in claim.citations)
-        if found := re.compile(rf"{re.escape(said)}(\s*){re.escape(written)}").search(text, position):
-            gap = found[1]
-            if "\n" in said and "\n" not in gap and _ends_in_block(said):
-                gap = "\n\n"
-            markers = "".join(f"{_OPEN}{number}{_CLOSE}" for number in claim.citations)
-            parts += [_apart(text[position : found.start()], text, position), _written(said, answer), gap, markers]
-            position = found.end()
-    rest = _apart(text[position:], text, position)
+    """Only the markers in, between and directly after the claims count, and none that a claim has as its own words."""
+    text, position, parts, was_block = answer.text, 0, [], False
+    numbers = {str(number) for claim in answer.claims if not claim.withheld for number in claim.citations}
+
+    def marked(part: str, own_words: str = "") -> str:
+        def one(found: re.Match[str]) -> str:
+            counts = found[0] not in own_words and (found[1] in numbers or found[0] == UNVERIFIED)
+            return f"{_OPEN}{found[1]}{_CLOSE}" if counts else found[0]
+
+        return _WRITTEN.sub(one, _unmarked(part))
+
+    for claim in (claim for claim in answer.claims if not claim.withheld):
+        start = text.find(claim.text, position) if claim.start is None else claim.start  # a stored run may have none
+        if start < position:
+            continue
+        end = start + len(claim.text) if claim.end is None else claim.end
+        is_block = bool(_BLOCK.match(claim.text))
+        between = _apart(text[position:start], text, position) if is_block or was_block else text[position:start]
+        said = _written(marked(text[start:end], claim.text), answer)
+        closing = found[0] if (found := _CLOSING.match(text, end)) else ""
+        position, was_block = end + len(closing), is_block
+        if closing and "\n" in said and "\n" not in closing and _ends_in_block(said):
+            closing = f"\n\n{closing.lstrip()}"
+        parts += [marked(between), with_fence_closed(said) if text[start:end] == claim.text else said, marked(closing)]
+    sources = found[0] if parts and (found := _SOURCES.match(text, position)) else ""
+    rest = _unmarked(_apart(text[position + len(sources) :], text, position + len(sources)))
     # A write's arguments must be shown exactly.
-    return "".join([*parts, literal(rest) if answer.writes else with_fence_closed(rest)])
+    return "".join([*parts, marked(sources), literal(rest) if answer.writes else with_fence_closed(rest)])
 
 
 def _written(said: str, answer: Answer) -> str:
@@ -75,7 +94,7 @@ def _written(said: str, answer: Answer) -> str:
         values = {bare_quote(citation) for citation in answer.citations if citation.doc_id is None}
         for value in (value for value in values if any(map(str.isalnum, value))):
             said = said.replace(value, literal(value))
-    return with_fence_closed(said)
+    return said
 
 
 def _unmarked(text: str) -> str:
@@ -114,7 +133,9 @@ def _made_safe(children: Sequence[Token]) -> Iterator[Token]:
 
 def _pieces(text: str) -> Iterator[Token]:
     for position, piece in enumerate(_MARKER_OR_BREAK.split(text)):
-        if marker := _MARKER.fullmatch(piece):
+        if piece == f"{_OPEN}unverified{_CLOSE}":
+            yield Token("mark", "mark", 0, content=UNVERIFIED)
+        elif marker := _MARKER.fullmatch(piece):
             yield Token("cite", "cite", 0, content=f"[{marker[1]}]", meta={"number": int(marker[1])})
         elif position % 2:
             yield Token("hardbreak", "br", 0)  # a table's cell has no other way to start a line

@@ -29,7 +29,7 @@ export function answerView(run, panel) {
   const greeting = result.status === "unanswered" && !result.escalate && !cancelled;
   const saidNothing = cancelled && result.status === "unanswered" && !result.writes.length;
   const cite = (number) => marker(number, run, panel);
-  const refused = result.claims.filter((claim) => !claim.supported);
+  const refused = result.claims.filter((claim) => !claim.supported && claim.withheld);
   return [
     h(
       "header",

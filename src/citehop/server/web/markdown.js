@@ -11,6 +11,7 @@ export function markdownView(nodes, marker) {
     if (typeof node === "string") return node;
     const { tag, attributes, children } = node;
     if (tag === "cite") return h("span.markers", "\u2060", marker(Number(attributes.number)));
+    if (tag === "mark") return h("span.tag", { title: "The sources may not say this" }, children);
     if (tag === "pre") return codeBlock(children.join(""));
     const content = children.map((child, at) => draw(children[at + 1]?.tag === "cite" ? trimmed(child) : child));
     if (tag === "a") return outward(attributes.href, content);
