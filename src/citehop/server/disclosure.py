@@ -78,7 +78,7 @@ class Screen:
         return event
 
     def _call(self, call: ToolCall) -> ToolCall:
-        """A model may put its answer in a call to a tool that it has made up. A question is shown once it is checked."""
+        """A model may put its answer in a call to a tool that it has made up. A question waits for its check."""
         is_shown = call.name in self._tools and call.name != AskUser.spec.name
         return call if is_shown else call.model_copy(update={"arguments": {}})
 

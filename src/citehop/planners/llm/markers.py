@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from citehop.core.moves import Cite, Draft, DraftClaim, Gap
 from citehop.planners.llm.document import MARKER, Block, Item, Piece, blocks_in
@@ -42,7 +43,7 @@ def claims_in(blocks: list[Block]) -> Iterator[tuple[Piece, DraftClaim]]:
     """One with no marker has the cites of its paragraph, or else of its lead-in, or else of the whole reply."""
     leads = _leads(blocks)
     shared = {block: _cites([block]) for block in blocks}
-    for before, block in zip(blocks, blocks[1:], strict=False):
+    for before, block in pairwise(blocks):
         if block.kind == "sources":  # markers on a line of their own are those of what they follow
             table = leads.get(before, before) if before.kind == "row" else before
             shared[table] += shared[block]
