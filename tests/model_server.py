@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+from citehop.llm.opinion_prompt import TASK
+
 KEY = "test-key-0123456789"
 
 
@@ -174,11 +176,15 @@ DIALECTS = {"/v1/messages": Messages(), "/v1/responses": Responses(), "/v1/chat/
 
 
 class ModelServer(ThreadingHTTPServer):
-    """Plays `script` in order, repeating its last entry. An entry may be a function of the request's body."""
+    """Plays `script` in order, repeating its last entry. An entry may be a function of the request's body.
+
+    Requests for a second opinion are kept apart, and get the entry in `opinion`, which at first gives no verdict.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.script, self.requests, self.rejections = [], [], []
+        self.opinion, self.opinion_requests = Turn('{"verdicts": []}'), []
         self.closing = threading.Event()
 
     def settings(self, provider, **more):
@@ -194,13 +200,14 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server, dialect = self.server, DIALECTS[urlsplit(self.path).path]  # a proxy is sent the whole address
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        server.requests.append(body)
+        is_opinion = json.dumps(TASK) in json.dumps(body)
+        (server.opinion_requests if is_opinion else server.requests).append(body)
         try:
             dialect.check(body, {name.lower(): value for name, value in self.headers.items()})
         except (RejectedError, LookupError, ValueError, TypeError) as error:
             server.rejections.append(repr(error))
             return self.send(400, {"error": {"type": "invalid_request_error", "message": repr(error)}})
-        entry = server.script[min(len(server.requests), len(server.script)) - 1]
+        entry = server.opinion if is_opinion else server.script[min(len(server.requests), len(server.script)) - 1]
         entry = entry(body) if callable(entry) else entry
         if entry is HANG:
             return server.closing.wait(60)

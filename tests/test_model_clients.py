@@ -22,7 +22,8 @@ RIGHT = Turn("The account is locked for 15 minutes [e1].\nShort answer: 15 minut
 
 def ask(model, provider, *script, limits=None, question=QUESTION, engine=None, **settings):
     model.script = list(script)
-    loaded = Settings.parse({"model": model.settings(provider, **{"head_start": False, **settings})})
+    planner = model.settings(provider, **{"head_start": False, **settings})
+    loaded = Settings.parse({"model": planner, "grounding": {"second_opinion": False}})
     agent = Agent([engine or StubEngine()], settings=loaded, limits=limits)
     result = agent.ask(question)
     assert KEY not in "".join(event.model_dump_json() for event in agent.runs.events(result.run_id))

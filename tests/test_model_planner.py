@@ -133,23 +133,6 @@ def test_stated_needs_add_to_the_judges_own(model):
     )
 
 
-@pytest.mark.parametrize(
-    ("verdict", "status"),
-    [
-        (Turn('{"verdicts": [{"number": 1, "holds": true}]}'), "answered"),
-        (Turn('{"verdicts": [{"number": 1, "holds": false, "reason": "doubtful"}]}'), "unanswered"),
-        (Failure(400), "unanswered"),
-    ],
-)
-def test_the_llm_judge_has_its_own_calls_and_fails_closed(model, verdict, status):
-    model.script = [lambda body: RIGHT if "tools" in body else verdict]
-    settings = Settings.parse(
-        {"model": model.settings("chat"), "judge": model.settings("anthropic"), "limits": {"retries": 0}}
-    )
-    result = Agent([ANY_QUERY], settings=settings).ask(QUESTION)
-    assert (result.status, result.usage.model_calls) == (status, 3)
-
-
 def test_the_cli_takes_a_model_and_calls_none_unless_named(model, cli, reservo, tmp_path):
     model.script = [Turn("The pro tier is $29 a month [e1].")]
     arguments = ("ask", "How much does the pro tier cost?", "--home", reservo.home)

@@ -14,9 +14,10 @@ from citehop.core.errors import ConfigError
 from citehop.core.protocols import Judge, Planner, Tool
 from citehop.encoders.suite import Encoders, shared_embedder, shared_entailment, shared_reader, shared_reranker
 from citehop.judge.local import LocalJudge
-from citehop.judge.model import PROMPTS, ModelJudge
+from citehop.judge.opinion import SecondOpinion
 from citehop.judge.policy import PolicyEvidence
 from citehop.llm.client import ChatClient
+from citehop.llm.opinion_prompt import TASK
 from citehop.llm.providers import client_for
 from citehop.llm.settings import ModelSettings
 from citehop.planners.assisted import AssistedPlanner
@@ -43,10 +44,13 @@ class Parts:
         """Those that cannot change while the agent lives."""
         versions = {"citehop": __version__, "settings": self.settings.version, "weights": weights_version()}
         for client in self.clients:
-            versions["model" if client.settings is self.settings.model else "judge"] = client.settings.name
+            if client.settings is self.settings.model:
+                versions["model"] = client.settings.name
+        if isinstance(self.judge, SecondOpinion):
+            versions["judge"] = self.judge.client.settings.name
         if self.clients:
             prompts = [system_prompt(self.settings.instructions, date.min, tools) for tools in (None, ())]
-            versions["prompts"] = hashlib.sha256(ascii([*prompts, *PROMPTS]).encode()).hexdigest()[:12]
+            versions["prompts"] = hashlib.sha256(ascii([*prompts, TASK]).encode()).hexdigest()[:12]
         return versions
 
 
@@ -74,14 +78,23 @@ def assemble(
         driving = LlmPlanner(clients[-1], settings.instructions, in_json=model.tool_mode == "json")
         planner = AssistedPlanner(driving, model.head_start, model.fallback)
     if judge is None:
-        judge = local_judge(settings, encoders)
-        if settings.judge:
-            clients.append(client_for(settings.judge))
-            judge = ModelJudge(clients[-1], judge)
+        judge = local = local_judge(settings, encoders)
+        if _has_second_opinion(settings, model_plans=bool(clients)):
+            clients += [client_for(settings.judge)] if settings.judge else []
+            judge = SecondOpinion(clients[-1], local)
     if settings.limits.cost is not None and (unpriced := [c.settings.name for c in clients if not c.settings.prices]):
         raise ConfigError(f"'limits.cost' cannot hold without prices for {unpriced[0]}. Add them to its settings.")
     planner = planner or BuiltinPlanner(embedder=encoders.embedder)
     return Parts(encoders, planner, toolbox, judge, clients, settings.model_copy(update={"variants": {}}), variants)
+
+
+def _has_second_opinion(settings: Settings, model_plans: bool) -> bool:
+    """A model that needs JSON mode is taken to be too small to judge, unless the settings say otherwise."""
+    wanted = settings.grounding.second_opinion
+    if settings.judge:
+        return wanted is not False
+    is_native = settings.model is not None and settings.model.tool_mode == "native"
+    return model_plans and (is_native if wanted is None else wanted)
 
 
 def shared_encoders(settings: Settings) -> Encoders:

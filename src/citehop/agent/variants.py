@@ -23,6 +23,7 @@ class VariantSettings(Section):
     limits: dict[str, Any] | None = None
     encoders: dict[str, Any] | None = None
     confidence: dict[str, Any] | None = None
+    grounding: dict[str, Any] | None = None
 
 
 def _checked(variants: dict[str, VariantSettings]) -> dict[str, VariantSettings]:

@@ -13,7 +13,7 @@ from citehop.encoders.checkpoint import local_folder
 from citehop.encoders.model import Model
 from citehop.encoders.suite import Encoders, shared_embedder
 from citehop.judge.local import LocalJudge
-from citehop.judge.model import ModelJudge
+from citehop.judge.opinion import SecondOpinion
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def ready_versions(mode: Mode, parts: Parts, planner: Planner, sources: Sequence
             shared_embedder(index.settings.encoders.embedder).model.prepare()
     for client in parts.clients:
         client.prepare()
-    if not sources and not isinstance(parts.judge, LocalJudge | ModelJudge):
+    if not sources and not isinstance(parts.judge, LocalJudge | SecondOpinion):
         return versions  # nothing is sure to need an encoder, so none is downloaded
     if parts.clients and mode == "ask":
         parts.encoders.entailment.model.prepare()  # every claim of a chat model is checked

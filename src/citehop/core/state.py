@@ -30,7 +30,20 @@ class Step:
     def tokens(self) -> int:
         spend = self.spend
         unknown = spend.input_tokens is None or spend.output_tokens is None
-        return self.move.estimated_tokens if unknown else (spend.input_tokens or 0) + (spend.output_tokens or 0)
+        # A second opinion reads much of what the turn did, so it is taken to cost the same.
+        estimate = self.move.estimated_tokens * max(spend.model_calls, 1)
+        return estimate if unknown else (spend.input_tokens or 0) + (spend.output_tokens or 0)
+
+    @property
+    def corrections(self) -> tuple[str, ...]:
+        """What earns feedback and a retry. A claim that is only doubted does not, while another one stands."""
+        if not (review := self.review):
+            return ()
+        refuted = [problem for claim in review.claims if claim.verdict == "refuted" for problem in claim.problems]
+        stands = any(claim.supported and claim.citations for claim in review.claims)
+        if stands and not refuted and not review.short_answer_problem:
+            return ()
+        return tuple(dict.fromkeys([*refuted, *review.problems]))
 
     @property
     def new(self) -> list[str]:

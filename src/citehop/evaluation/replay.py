@@ -13,13 +13,16 @@ from citehop.core.calibration import SIGNALS_VERSION
 from citehop.core.decoding import decode, parse_json
 from citehop.core.errors import InputError, kind_of
 from citehop.core.events import Event, Held, RunFinished, RunStarted, ToolFinished
-from citehop.core.moves import Move, ToolCall
+from citehop.core.moves import Draft, Move, ToolCall
 from citehop.core.protocols import Judge, Planner, ToolSpec
 from citehop.core.records import Record
-from citehop.core.results import Answer, SearchResult
+from citehop.core.results import Answer, Claim, SearchResult
 from citehop.core.state import RunState
+from citehop.core.verdicts import Review, Verdict
 from citehop.harness.dispatch import Dispatcher
 from citehop.harness.loop import Run
+from citehop.judge.local import LocalJudge
+from citehop.judge.opinion import is_open
 from citehop.planners.builtin import BuiltinPlanner
 from citehop.ranking.fitted import weights_version
 from citehop.store.folding import EVENT
@@ -54,7 +57,7 @@ def replay(
         raise InputError("The run's caller lost access to its evidence, so it cannot be replayed.")
     settings = varied(settings, opening.variant) if opening.variant in settings.variants else settings
     encoders = shared_encoders(settings)
-    judge = judge or local_judge(settings, encoders)
+    judge = judge or _RecordedOpinions(past, local_judge(settings, encoders))
     if opening.calibration:
         # The recorded moves stand for the chat model, so only what runs again can differ.
         today = {"weights": weights_version(), "signals": SIGNALS_VERSION, **encoder_versions(opening.mode, encoders)}
@@ -94,6 +97,33 @@ class _RecordedMoves:
         if move.draft and move.planner == BuiltinPlanner.name:  # it only quotes the judge, which may have changed
             return move.model_copy(update={"draft": (await BuiltinPlanner().plan(state, ())).draft})
         return move
+
+
+class _RecordedOpinions:
+    """The local checks run again. Where a second opinion was given on the same draft, its verdicts stand for it."""
+
+    def __init__(self, past: RunState, local: LocalJudge) -> None:
+        self._steps, self._local = past.steps, local
+
+    async def assess(self, state: RunState) -> Verdict:
+        return await self._local.assess(state)
+
+    async def review(self, draft: Draft, state: RunState) -> Review:
+        review = await self._local.review(draft, state)
+        steps = self._steps[len(state.steps) - 1 :]
+        then = next((step.review for step in steps if step.move.draft == draft), None)
+        if not then or not then.model_call:
+            return review
+        if not then.model_call.error and [c.text for c in then.claims] == [c.text for c in review.claims]:
+            claims = tuple(map(_as_recorded, review.claims, then.claims))
+            review = await self._local.rate(draft, claims, review.citations, state)
+        return review.model_copy(update={"spend": then.spend, "model_call": then.model_call})
+
+
+def _as_recorded(now: Claim, then: Claim) -> Claim:
+    if not is_open(now) or then.verdict == "refuted":
+        return now
+    return then.model_copy(update={"citations": now.citations if then.citations else ()})
 
 
 class _RecordedResults(Dispatcher):

@@ -17,7 +17,7 @@ def is_done(state: RunState) -> bool:
         return state.verdict.sufficient or not goes_on
     if last.review and last.review.complete and not any(result.reply for result in last.results):
         return True
-    return not goes_on and not (last.review and last.review.problems)
+    return not goes_on and not last.corrections
 
 
 def first_fired(state: RunState, now: float) -> StopReason | None:
@@ -63,7 +63,7 @@ def stop_reason(state: RunState) -> StopReason:
 
 def _out_of_retries(state: RunState) -> bool:
     steps = (step for step in state.steps if not step.move.head_start)
-    failed = sum(bool(step.move.redo or (step.review and step.review.problems)) for step in steps)
+    failed = sum(bool(step.move.redo or step.corrections) for step in steps)
     return failed > state.request.limits.retries
 
 

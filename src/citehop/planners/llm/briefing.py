@@ -49,10 +49,9 @@ class Briefing:
         return [ToolReply(r.call.id, text, r.outcome != "ok") for r, text in zip(results, texts, strict=True)]
 
     def feedback(self) -> str:
-        review = self._state.steps[-1].review
-        if not review or not review.problems:
+        if not (corrections := self._state.steps[-1].corrections):
             return ""
-        listed = "\n".join(f"- {problem[:400]}" for problem in review.problems[:6])
+        listed = "\n".join(f"- {problem[:400]}" for problem in corrections[:6])
         return (
             f"Your answer failed these checks:\n{listed}\nAnswer again in full, correcting or leaving out those parts."
         )
