@@ -4,10 +4,10 @@ import json
 
 import pytest
 from model_server import Failure, Turn
-from stubs import PAGES, QUESTION, StubEngine
+from stubs import PAGES, StubEngine
 from test_model_clients import RIGHT, SEARCH, ask, told
 
-from citehop import Agent, Limits, Settings
+from citehop import Limits
 
 ANY_QUERY = StubEngine(results={"*": ["p3"]})
 

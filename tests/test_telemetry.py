@@ -19,7 +19,6 @@ from services import Reply
 from stubs import PAGES, QUESTION, NoJudge, StubEngine, answer, call, scripted, search
 
 from citehop import Agent, Caller, ScriptedPlanner, Settings, http_tool, tool
-from citehop.agent.agent import runner_of
 from citehop.agent.telemetry import continuing
 from citehop.agent.telemetry_logs import JsonFormatter
 from citehop.agent.telemetry_spans import CAPTURE_CONTENT
@@ -109,15 +108,17 @@ def test_content_comes_on_opt_in_and_in_one_shape(model, spans, monkeypatch, pro
     assert KEY not in everything_in(spans)
 
 
-def test_a_failed_model_and_the_llm_judge_have_spans(model, spans):
+def test_a_failed_model_and_the_second_opinion_have_spans(model, spans):
     opinion = {"id": "r-7", "model": "scripted-v2", "choices": [{"message": {"content": '{"verdicts": []}'}}]}
-    model.script = [Failure(400, "bad request about lock"), opinion]
-    agent = with_model(model, "chat", judge=model.settings("chat"))
-    runner_of(agent).sources[0].results = {"*": ["p3"]}
-    agent.ask(QUESTION)
-    failed, judged = spans("chat")[:2]
+    model.script, model.opinion = [Failure(400, "bad request about lock")], opinion
+    with_model(model, "chat").ask(QUESTION)
+    model.script = [Turn(calls=[("search_docs", {"query": "lock out time"})]), Turn("It is locked for 15 minutes [e1].")]
+    model.requests.clear()
+    with_model(model, "chat").ask(QUESTION)
+    failed, *_, judged = spans("chat")
     assert (failed.status.status_code, failed.attributes["error.type"]) == (StatusCode.ERROR, "400")
-    assert judged.parent == spans("assess")[0].context
+    assert (judged.parent, judged.attributes["error.type"]) == (spans("review")[-1].context, "garbled")
+    assert spans("invoke_agent")[1].attributes["citehop.status"] == "answered"
     assert (judged.attributes["gen_ai.response.id"], judged.attributes["gen_ai.response.model"]) == (
         "r-7",
         "scripted-v2",
