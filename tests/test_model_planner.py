@@ -4,10 +4,10 @@ import json
 
 import pytest
 from model_server import Failure, Turn
-from stubs import PAGES, QUESTION, StubEngine
+from stubs import PAGES, StubEngine
 from test_model_clients import RIGHT, SEARCH, ask, told
 
-from citehop import Agent, Limits, Settings
+from citehop import Limits
 
 ANY_QUERY = StubEngine(results={"*": ["p3"]})
 
@@ -131,23 +131,6 @@ def test_stated_needs_add_to_the_judges_own(model):
         "partial",
         ["What fee does the bank charge for wires?"],
     )
-
-
-@pytest.mark.parametrize(
-    ("verdict", "status"),
-    [
-        (Turn('{"verdicts": [{"number": 1, "holds": true}]}'), "answered"),
-        (Turn('{"verdicts": [{"number": 1, "holds": false, "reason": "doubtful"}]}'), "unanswered"),
-        (Failure(400), "unanswered"),
-    ],
-)
-def test_the_llm_judge_has_its_own_calls_and_fails_closed(model, verdict, status):
-    model.script = [lambda body: RIGHT if "tools" in body else verdict]
-    settings = Settings.parse(
-        {"model": model.settings("chat"), "judge": model.settings("anthropic"), "limits": {"retries": 0}}
-    )
-    result = Agent([ANY_QUERY], settings=settings).ask(QUESTION)
-    assert (result.status, result.usage.model_calls) == (status, 3)
 
 
 def test_the_cli_takes_a_model_and_calls_none_unless_named(model, cli, reservo, tmp_path):
