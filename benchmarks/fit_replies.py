@@ -64,7 +64,9 @@ def excerpt_rows(questions: QuestionSet) -> list[Row]:
         wrong.sort(key=lambda place: -share_found(question["question"], place[0].text[slice(*place[1])]))
         for label, chosen in ((1, right[:3]), (0, wrong and [draws.choice([wrong[0], draws.choice(wrong)])])):
             quoted = [cite(number, item, span, None) for number, (item, span) in enumerate(chosen, 1)]
-            claims = [Claim(text=one.quote, quote_found=True, supported=True, withheld=False, score=1) for one in quoted]
+            claims = [
+                Claim(text=one.quote, quote_found=True, supported=True, withheld=False, score=1) for one in quoted
+            ]
             if claims:
                 features = reply_features(needs[0], claims, claims, quoted, state, default_encoders().reranker)
                 rows.append({"id": questions.name, "kind": "excerpts", "rows": [features], "labels": [label]})

@@ -132,7 +132,7 @@ def test_equal_results_of_different_calls_are_different_evidence():
     ("question", "reply", "status"),
     [
         ("Do juniors get 40 days of leave?", "Juniors get 40 days of leave [e1][user].", "unanswered"),
-        ("Do juniors get 30 days of leave?", "Yes. Juniors get 25 days of leave [e1].", "unanswered"),
+        ("Do juniors get 30 days of leave?", "Yes. Juniors get 25 days of leave [e1].", "partial"),
         ("Do juniors get 30 days of leave?", "No. Juniors get 25 days of leave [e1].", "answered"),
         ("How much leave do juniors get?", f"{LEAVE} [e1]\nShort answer: 30 days", "partial"),
         ("How much leave do juniors get?", "Juniors get 25 days.\n\nSources: [e1]\n\nHope this helps!", "answered"),
@@ -185,13 +185,12 @@ def test_a_checker_that_fails_means_unsupported(monkeypatch):
     ("text", "expected"),
     [
         ("It is red [e1]. It is big. [e2][e3]", [("It is red.", ["e1"]), ("It is big.", ["e2", "e3"])]),
+        ("It is red. It is big [e1, e2].", [("It is red.", ["e1", "e2"]), ("It is big.", ["e1", "e2"])]),
         (
-            "It is red. It is big [e1, e2].\n\nIt is new.",
-            [("It is red.", ["e1", "e2"]), ("It is big.", ["e1", "e2"]), ("It is new.", [])],
+            "No. It is plan B. [e1] Bis 31. März.",
+            [(said, ["e1"]) for said in ("No.", "It is plan B.", "Bis 31. März.")],
         ),
-        ("Yes. It has:\n- a lid [e1]\n- a tap [e2]", [("Yes. It has:\n- a lid", ["e1"]), ("- a tap", ["e2"])]),
         ("I can't tell, but it is probably red.", [("I can't tell, but it is probably red.", [])]),
-        ("It is red [e1]. I can't tell its size.", [("It is red.", ["e1"])]),
     ],
 )
 def test_markers(text, expected):

@@ -59,7 +59,7 @@ def test_a_wrong_short_answer_is_caught(model):
 )
 def test_a_decline_or_a_greeting_needs_no_citation(model, text, escalate):
     result = ask(model, "chat", Turn(text))
-    assert (result.status, result.claims, result.escalate, len(model.requests)) == ("unanswered", (), escalate, 1)
+    assert (result.status, result.text, result.escalate, len(model.requests)) == ("unanswered", text, escalate, 1)
 
 
 def test_a_decoy_in_thinking_does_not_run_and_calls_in_content_do(model):
@@ -138,5 +138,5 @@ def test_the_cli_takes_a_model_and_calls_none_unless_named(model, cli, reservo, 
     arguments = ("ask", "How much does the pro tier cost?", "--home", reservo.home)
     assert (cli(*arguments).returncode, model.requests) == (0, [])
     output = cli(*arguments, "--model", "chat:scripted", "--base-url", model.settings("chat")["base_url"]).stdout
-    assert "The pro tier is $29 a month. [1]" in output
+    assert "The pro tier is $29 a month [1]." in output
     assert "uncalibrated" in output

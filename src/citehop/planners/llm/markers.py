@@ -87,8 +87,8 @@ def _cites(blocks: Iterable[Block]) -> tuple[Cite, ...]:
 
 
 def _asserts(piece: Piece, block: Block) -> bool:
-    if block.kind != "prose":
-        return block.kind in ("code", "row")
-    introduces = block.under and piece is block.pieces[-1]
+    introduces = piece is block.pieces[-1] and any(other.kind not in ("sources", "rule") for other in block.under)
+    if block.kind in ("code", "row"):
+        return True
     declines = not piece.markers and _DECLINE.fullmatch(piece.text)
     return not (introduces or declines or piece.ending in ("?", "？", "؟"))
