@@ -17,7 +17,9 @@ _WORD_VALUES |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _SHORT_SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "bn": 1e9}
 _CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen"}
-MONEY = tuple(_CURRENCIES.values())
+_CODES = ("CHF", "CAD", "AUD", "NZD", "SEK", "NOK", "DKK", "PLN", "CZK", "INR", "CNY", "BRL", "MXN", "ZAR", "SGD", "HKD")
+_CURRENCIES |= {"USD": "dollar", "EUR": "euro", "GBP": "pound", "JPY": "yen"} | {code: code for code in _CODES}
+MONEY = tuple(dict.fromkeys(_CURRENCIES.values()))
 # By dimension: each unit's spellings, and its size in the base unit.
 _SIZES: dict[str, dict[str, float]] = {
     "time": {
@@ -29,14 +31,13 @@ _SIZES: dict[str, dict[str, float]] = {
         "week": 604800,
     },
     "months": {"month": 1, "year yr": 12, "decade": 120},
-    "dollar": {"dollar usd": 1},
-    "euro": {"euro eur": 1},
+    **{money: {f"{sign} {money}".lower(): 1} for sign, money in _CURRENCIES.items() if money != "pound"},
     "pound": {"gbp": 1},
-    "yen": {"yen jpy": 1},
     "cent": {"cent pence": 1},
     "percent": {"% percent pct": 1},
     "length": {"mm": 1e-3, "cm": 0.01, "m metre meter": 1, "km kilometre kilometer": 1e3}
     | {"inch inches": 0.0254, "ft foot feet": 0.3048, "mi mile": 1609.344},
+    "volume": {"ml": 1e-3, "cl": 0.01, "l litre liter": 1, "gallon": 3.785},
     "mass": {"mg": 1e-3, "g gram": 1, "kg kilogram": 1e3, "lb": 453.592, "ton tonne": 1e6},
     "bytes": {"byte": 1, "kb kilobyte": 1e3, "mb megabyte": 1e6, "gb gigabyte": 1e9, "tb terabyte": 1e12}
     | {"kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40},
@@ -50,13 +51,14 @@ _UNITS = {
 _NUMBER_WORD = "|".join(sorted(_WORD_VALUES, key=len, reverse=True))
 _SCALE_WORD = "|".join(_SCALES)
 _QUANTITY = re.compile(
-    r"(?:(?P<currency>[$€£¥]) ?|(?<![\w.])(?<![A-Za-z]-))"
-    r"(?:(?P<digits>(?:(?<![^\s(])[-−])?(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,18}(?!\d))(?:\.\d{1,12})?)(?!\.?\d)"
+    rf"(?:(?P<currency>[$€£¥]|\b(?:USD|EUR|GBP|JPY|{'|'.join(_CODES)})) ?|(?<![\w.])(?<![A-Za-z]-))"
+    r"(?:(?P<comma>\d{1,3}(?:\.\d{3}){1,6},\d{1,2}(?!\d)|\d{1,9},\d\d?(?= ?(?:[€%]|EUR|CHF|[a-zA-Z]{2,}\b(?<!and)(?<!or))))"
+    r"|(?P<digits>(?:(?<![^\s(])[-−])?(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,18}(?!\d))(?:\.\d{1,12})?)(?!\.?\d)"
     rf"(?:(?P<short>k|K|M|bn)\b|st\b|nd\b|rd\b|th\b|(?P<scale>(?: (?:{_SCALE_WORD})\b){{1,2}}))?"
     rf"|(?P<words>(?i:(?:{_NUMBER_WORD}|a(?= (?:{_SCALE_WORD})\b))"
     r"(?:(?:[ -]|(?<=hundred) and )"
     rf"(?:(?:(?<=ty[ -])|(?<=red )|(?<=and )|(?<=ion ))(?:{_NUMBER_WORD})|{_SCALE_WORD})){{0,8}}\b)))"
-    r"(?=(?:[ -]?(?:(?:business|working|calendar|US) )?(?P<unit>%|per cent\b|[A-Za-z]+\b))?)"
+    r"(?=(?:[ -]?(?:(?:business|working|calendar|US) )?(?P<unit>%|[€£](?! ?\d)|per cent\b|[A-Za-z]+\b))?)"
 )
 _MONTHS = re.findall(r"\w+", "january february march april may june july august september october november december")
 _MONTH = rf"(?i:{'|'.join(f'{month[:3]}(?:{month[3:]})?' for month in _MONTHS)}|sept)\b\.?"
@@ -72,8 +74,8 @@ _DATES = [
 ]
 _YEAR = re.compile(r"(?<![\w$€£.,])(?:1\d|20)\d\d(?![\d%]|[.,]\d)")
 _BOUND = re.compile(
-    r"(?<!not )(?<!no )\b(?:(?P<floor>over|above|more than|at least)|under|below|less than|fewer than|at most|up to"
-    r"|within|no more than) $",
+    r"(?<!not )(?<!no )\b(?:(?P<floor>over|above|more than|longer than|at least|no (?:less|fewer) than|min(?:imum)?(?: of)?)"
+    r"|under|below|less than|fewer than|at most|up to|within|no more than|max(?:imum)?(?: of)?) (?:the |a |your )?$",
     re.IGNORECASE,
 )
 
@@ -119,7 +121,7 @@ class Bound(NamedTuple):
 
 def bound_before(text: str, figure: Quantity) -> Bound | None:
     """The words, such as "up to", that make a figure a limit."""
-    found = _BOUND.search(text, max(figure.span[0] - 16, 0), figure.span[0])
+    found = _BOUND.search(text, max(figure.span[0] - 22, 0), figure.span[0])
     return Bound(found.start(), bool(found["floor"])) if found else None
 
 
@@ -133,6 +135,8 @@ def same_amount(first: Quantity, second: Quantity, tolerance: float = 1e-9) -> b
 
 
 def unit_of(word: str) -> tuple[str, float] | None:
+    if word in _CURRENCIES:
+        return _CURRENCIES[word], 1
     word = word.lower().replace(" ", "")
     return _UNITS.get(word) or (_UNITS.get(word.removesuffix("s")) if len(word) > 2 else None)
 
@@ -180,6 +184,8 @@ def without_figures(text: str) -> str:
 
 
 def _value(match: re.Match[str]) -> float:
+    if match["comma"]:
+        return float(match["comma"].replace(".", "").replace(",", "."))
     if match["digits"]:
         value = float(match["digits"].replace(",", "").replace("−", "-")) * _SHORT_SCALES.get(match["short"], 1)
         for scale in (match["scale"] or "").split():

@@ -1,78 +1,106 @@
-"""Whether a claim's numbers and dates agree with its evidence, as they stand or by plain arithmetic."""
+"""Exact checks of a claim's numbers and dates."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import date
+from typing import Literal
 
-from citehop.judge.checks.arithmetic import Arithmetic
-from citehop.text.quantities import Date, Quantity, bound_before, dates, quantities, same_amount
-from citehop.text.spellings import other_spellings, with_24_hour_times
+from citehop.judge.checks.arithmetic import derived_dates, steps_to
+from citehop.judge.checks.evidence import Grounds
+from citehop.ranking.profiles import roots
+from citehop.text.quantities import Date, Quantity, bound_before, dates, quantities, same_amount, without_figures
+from citehop.text.sentences import JOINT
+from citehop.text.spellings import other_spellings
+from citehop.text.terms import NEGATION, term_set
+
+Origin = Literal["stated", "asked", "derived", "bound", "counted", "unknown"]
 
 _ROUGHLY = re.compile(r"\b(?:about|around|roughly|approximately|nearly|almost|some|circa) $|~$", re.IGNORECASE)
-_EVENT = re.compile(r"\b\w{3,30}ed on $")
-_WORKING = re.compile(r"business|working")
-_NUMBERING = re.compile(r"^[ \t]*\d{1,3}[.)] |\[\d{1,3}\]", re.MULTILINE)
+_SCALE = re.compile(r"(?:out of|of the top) $|/$")
+_NEAR_COPY = 0.7
+_BOUND_WORDS = roots("over above more least less fewer minimum under below most up within maximum no longer")
+_COMPARISON = re.compile(
+    r"\b(?P<not>not |n['’]t )?(?:\w+ )?(?:(?P<under>inside|within|under|below|less than|short of)"
+    r"|outside|past|beyond|over|above|more than|exceeds?) (?:of )?(?:the|your|our|its|that) (?:\w+ ){0,2}$"
+)
 
 
-@dataclass
-class FigureCheck:
-    wrong: list[str] = field(default_factory=list)
-    derived: list[str] = field(default_factory=list)
+def origin_of(figure: Quantity, claim: str, grounds: Grounds) -> Origin:
+    before, written = claim[: figure.span[0]], claim[slice(*figure.span)]
+    tolerance = max(_rounding(written), 0.05 if _ROUGHLY.search(before[-20:]) else 0)
+    spelled = f"{grounds.whole}\n\n{other_spellings(grounds.whole)}"
+    parts = (part for day in dates(spelled) for part in (day.year, day.day) if part)
+    known = [*quantities(spelled), *(Quantity(part, "", part, (0, 0)) for part in parts)]
+    if any(same_amount(figure, other, tolerance) for other in known) or _SCALE.search(before[-12:]):
+        return "stated"
+    if any(same_amount(figure, other) for other in quantities(f"{grounds.asked} {other_spellings(grounds.asked)}")):
+        return "asked"
+    if steps_to(figure, claim, grounds, tolerance) is not None:
+        return "derived"
+    if bound := bound_before(claim, figure):
+        alike = (other for other in known if other.dimension == figure.dimension)
+        return "bound" if any((other.value > figure.value) == bound.is_floor for other in alike) else "unknown"
+    return "counted" if not figure.dimension and written[0].isalpha() else "unknown"
 
 
-def check_figures(claim: str, evidence: str, question: str, today: date) -> FigureCheck:
-    """The question's own figures may be repeated and computed with. Whether they are then true is not settled here."""
-    claim, evidence = with_24_hour_times(_NUMBERING.sub(" ", claim)), with_24_hour_times(evidence)
-    spelled = f"{evidence}\n\n{other_spellings(evidence)}"
-    known_dates = [*dates(spelled), *dates(question)]
-    known = [*quantities(spelled), *(Quantity(day.year, "", day.year, day.span) for day in known_dates)]
-    arithmetic = Arithmetic(claim, evidence, question, today)
-    result = FigureCheck()
+def unknown_figure(claim: str, grounds: Grounds) -> str | None:
+    """One that is neither in the evidence, nor worked out from it, nor given by the user."""
+    wrong = [figure.span for figure in quantities(claim) if origin_of(figure, claim, grounds) == "unknown"]
+    if days := [day for day in dates(claim) if day.month]:
+        known = dates(f"{grounds.whole}; {other_spellings(grounds.whole)}; {grounds.asked}; {grounds.earlier}")
+        wrong += [day.span for day in days if not _among(day, known) and not _among(day, derived_dates(grounds))]
+    return f'the evidence does not give "{claim[slice(*wrong[0])]}"' if wrong else None
+
+
+def misplaced_setting(claim: str, grounds: Grounds) -> str | None:
+    """A figure that the evidence gives only for other identifiers, while it gives this one another."""
+    names, figures = {term for term in term_set(claim) if "_" in term}, quantities(claim)
+    if len(names) != 1 or len(figures) != 1 or origin_of(figures[0], claim, grounds) != "stated":
+        return None
+    own = [line for line in grounds.lines if names <= term_set(line.text) and line.figures]
+    holding = [line for line in grounds.lines if any(same_amount(figures[0], other) for other in line.figures)]
+    if own and holding and all(any("_" in term for term in term_set(one.text)) and one not in own for one in holding):
+        return f"the evidence gives {min(names)} another value"
+    return None
+
+
+def reversed_bound(claim: str, grounds: Grounds) -> str | None:
+    """A minimum given as a maximum, or the other way round, in a sentence that otherwise says the same."""
+    said = roots(without_figures(claim)) - _BOUND_WORDS
     for figure in quantities(claim):
-        before, written = claim[: figure.span[0]], claim[slice(*figure.span)]
-        tolerance = max(_rounding(written), 0.05 if _ROUGHLY.search(before) else 0)
-        equal = [other for other in known if same_amount(figure, other, tolerance)]
-        if any(_counts_alike(written, spelled[slice(*other.span)]) for other in equal):
+        if not (ours := bound_before(claim, figure)):
             continue
-        if bound := bound_before(claim, figure):
-            stands = _bounded(figure, bound.is_floor, evidence)
-        elif stands := arithmetic.gives(figure, tolerance):
-            result.derived.append(written)
-        if not stands and not any(same_amount(figure, other) for other in quantities(question)):
-            result.wrong.append(written)
-    result.wrong = [written for written in result.wrong if written not in arithmetic.multipliers_used]
-    for stated in (found for found in dates(claim) if found.month and not _among(found, known_dates)):
-        (result.derived if _among(stated, arithmetic.dates()) else result.wrong).append(claim[slice(*stated.span)])
-    result.wrong += [claim[slice(*day.span)] for day in dates(claim) if _of_another_event(day, claim, evidence)]
-    return result
+        pairs = [(line, q) for line in grounds.lines for q in quantities(line.text) if same_amount(figure, q)]
+        theirs = [(line, bound) for line, other in pairs if (bound := bound_before(line.text, other))]
+        if all(bound.is_floor != ours.is_floor for _, bound in theirs):
+            for line, bound in theirs:
+                is_alike = len(said & line.roots) >= _NEAR_COPY * len(said | roots(without_figures(line.text)) - _BOUND_WORDS)
+                if is_alike and _denies(claim) == _denies(line.text):
+                    return f"the evidence gives that figure as a {'minimum' if bound.is_floor else 'maximum'}"
+    return None
 
 
-def _of_another_event(stated: Date, claim: str, evidence: str) -> bool:
-    """Whether the claim has "delivered on" this day, and the evidence has those words only before other days."""
-    event = _EVENT.search(claim[: stated.span[0]])
-    days = [day for day in dates(evidence) if event and evidence.endswith(event[0], 0, day.span[0])]
-    return bool(days) and bool(stated.month) and not _among(stated, days)
+def false_comparison(claim: str, grounds: Grounds) -> str | None:
+    """As in "It was 45 days ago, so it is inside the 30-day window"."""
+    figures = [figure for figure in quantities(claim) if figure.dimension]
+    if len(figures) != 2 or figures[0].dimension != figures[1].dimension or figures[0].value == figures[1].value:
+        return None
+    first, limit = figures
+    if not (side := _COMPARISON.search(claim, first.span[1], limit.span[0])) or not JOINT.search(claim, first.span[1]):
+        return None
+    is_difference = not claim[first.span[1] : side.start() + 1].strip()
+    if is_difference or (bool(side["under"]) != bool(side["not"])) == (first.value < limit.value):
+        return None
+    return f"{claim[slice(*first.span)]} is on the other side of {claim[slice(*limit.span)]}"
 
 
-def _counts_alike(ours: str, theirs: str) -> bool:
-    """A claim may leave out that days are working days, but may neither add nor deny it."""
-    if _WORKING.search(theirs):
-        return "calendar" not in ours
-    return not _WORKING.search(ours) or not theirs[-1:].isalpha()
+def _denies(text: str) -> bool:
+    return bool(NEGATION.search(re.sub(r"\bno (?:more|less|fewer) than", "", text)))
 
 
 def _rounding(written: str) -> float:
     """A figure such as 2.5 million stands for anything that rounds to it."""
     scaled = re.search(r"(\d+)(?:\.(\d+))? [mbt]r?illion", written)
     return 0.5 / int(scaled[1] + (scaled[2] or "")) if scaled and int(scaled[1]) else 1e-9
-
-
-def _bounded(figure: Quantity, is_floor: bool, evidence: str) -> bool:
-    """Whether every like figure lies within the bound. One that is itself only a bound shows nothing."""
-    alike = [other for other in quantities(evidence) if other.dimension == figure.dimension]
-    exact = not any(bound_before(evidence, other) for other in alike)
-    return bool(alike) and exact and all((other.value > figure.value) == is_floor for other in alike)
 
 
 def _among(stated: Date, known: Sequence[Date]) -> bool:

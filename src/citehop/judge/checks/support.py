@@ -1,213 +1,129 @@
-"""Whether evidence supports a claim: figures and names must agree, and the rest must follow."""
+"""Whether evidence supports a claim. Exact checks come first, and a fitted model judges the rest."""
 
-import heapq
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import groupby, pairwise
 
-from citehop.answering.scope import out_of_scope
 from citehop.core.moves import DraftClaim
 from citehop.core.results import ClaimVerdict
 from citehop.encoders.entailment import Entailment
-from citehop.judge.checks.alterations import alteration_signals, unknown_name
-from citehop.judge.checks.arithmetic import only_works_out
-from citehop.judge.checks.conditions import broken_condition
-from citehop.judge.checks.figures import check_figures
+from citehop.judge.checks.code import unknown_code
+from citehop.judge.checks.evidence import Grounds, Line, Source, lines_for
+from citehop.judge.checks.features import support_features
+from citehop.judge.checks.figures import false_comparison, misplaced_setting, reversed_bound, unknown_figure
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.profiles import roots
-from citehop.text.markup import plain
-from citehop.text.quantities import quantities, same_amount
-from citehop.text.sentences import OPENING_VERDICT, clauses, sentences
+from citehop.text.blocks import FENCE
+from citehop.text.markup import readable
+from citehop.text.sentences import OPENING_VERDICT, sentences
 from citehop.text.spellings import in_units_of, with_24_hour_times
-from citehop.text.terms import NEGATION, terms, words
+from citehop.text.tables import table_rows
+from citehop.text.terms import words
 
-_WHOLE = 700
+Check = Callable[[str, Grounds], str | None]
+"""What is wrong with a sentence, if anything."""
+
+EXACT_CHECKS: tuple[Check, ...] = (unknown_figure, misplaced_setting, reversed_bound, false_comparison)
+
 _GATHERED = 4
-_SURE = 0.9
-_LONGEST_SENTENCE = 600
-MOST_SENTENCES = 200
-
-
-@dataclass(frozen=True)
-class Source:
-    """One cited text."""
-
-    text: str
-    label: str = ""
+_FRAGMENT = 5
+_REFERENCE = re.compile(
+    r" ?\[\d{1,3}\]|\(?\b(?:(?:according to|based on|as \w+ in|from|in) )?(?:passage|source|document|step)s? \d{1,2}"
+    r"(?:(?:,|,? and) \d{1,2}){0,3}\b\)?,?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Support:
     score: float
+    """It is exactly 1 where no judgement was needed."""
     problem: str | None = None
     signals: Features = field(default_factory=dict)
-
-    @property
-    def verdict(self) -> ClaimVerdict:
-        return "supported" if self.supported else "unverified" if self.signals else "refuted"
 
     @property
     def supported(self) -> bool:
         return self.problem is None
 
-
-@dataclass(frozen=True)
-class _Line:
-    source: Source
-    text: str
-    roots: frozenset[str]
+    @property
+    def verdict(self) -> ClaimVerdict:
+        return "supported" if self.supported else "unverified" if self.signals else "refuted"
 
 
 class SupportChecker:
+    """Claims are given in the order of their answer, since one may work with the figures of those before it."""
+
     def __init__(self, entailment: Entailment, today: date, question: str = "") -> None:
         self._entailment, self._today, self._question = entailment, today, question
-
-    def check_claim(self, claim: DraftClaim, sources: Sequence[Source]) -> Support:
-        return self.check(claim.text, sources) if claim.asserts else Support(1)
+        self._earlier = ""
 
     def check(self, claim: str, sources: Sequence[Source]) -> Support:
-        """A claim of several sentences is as well supported as its weakest."""
-        lines = [
-            _Line(source, piece, roots(piece))
-            for source in sources
-            for sentence in sentences(with_24_hour_times(source.text))
-            for piece in re.findall(rf"\S.{{0,{_LONGEST_SENTENCE}}}(?!\S)", " ".join(sentence.split()))
-        ]
-        parts = [
-            part
-            for part in _statements(
-                re.sub(r" ?\[\d{1,3}\]", "", OPENING_VERDICT.sub("", with_24_hour_times(plain(claim))))
-            )
-            if words(part)
-        ]
-        if not lines or not parts:
-            return Support(0, "there is nothing to check it against" if parts else "it says nothing")
-        return min(
-            (self._check(part, sources, lines) for part in parts), key=lambda found: (found.supported, found.score)
-        )
+        return self.check_claim(DraftClaim(text=claim), sources)
 
-    def _check(self, claim: str, sources: Sequence[Source], lines: list[_Line]) -> Support:
-        if any(claim.casefold().rstrip(".") == line.text.casefold().rstrip(".") for line in lines):
+    def check_claim(self, claim: DraftClaim, sources: Sequence[Source]) -> Support:
+        """A claim of several sentences is as well supported as its weakest."""
+        raw = "\n\n".join(f"{source.label}\n{source.text}" for source in sources)
+        if name := unknown_code(claim.text, f"{raw}\n{self._question}\n{self._earlier}"):
+            return Support(0, f'the evidence does not have "{name}"')
+        found = [Support(1)]
+        for said in _statements(claim):
+            grounds = Grounds(lines_for(said, sources), raw, self._question, self._earlier, self._today)
+            found.append(self._check(said, claim, grounds))
+            self._earlier += f" {said}" * found[-1].supported
+        return min(found, key=lambda support: (support.supported, support.verdict != "refuted", support.score))
+
+    def _check(self, said: str, claim: DraftClaim, grounds: Grounds) -> Support:
+        own = (line for line in grounds.lines if not line.about.endswith((":", "?")) and not line.field)
+        if any(words(said) == words(line.text) and "?" not in line.text for line in own):
             return Support(1)
-        if len(lines) > MOST_SENTENCES:
-            sources, lines = _nearest(claim, lines)
-        whole = "\n\n".join(f"{source.label}\n\n{source.text}" for source in sources)
-        figures = check_figures(claim, whole, self._question, self._today)
-        if figures.wrong:
-            return Support(0, f'the evidence does not give "{figures.wrong[0]}"')
-        if name := unknown_name(claim, f"{whole} {self._question} {self._today:%A %B}"):
-            return Support(0, f'the evidence does not mention "{name}"')
-        for clause in clauses(claim):
-            if other := misplaced_figure(clause, clause, sources):
-                return Support(0, f'the evidence gives that figure for "{other}"')
-        if problem := broken_condition(claim, _under_questions(lines)):
+        if problem := next(filter(None, (check(said, grounds) for check in EXACT_CHECKS)), None):
             return Support(0, problem)
-        signals = self._signals(in_units_of(whole, claim), lines, whole) | {"derived": bool(figures.derived)}
-        score = predict("support", [signals])[0]
-        if figures.derived and only_works_out(claim, f"{whole} {self._question}") and not signals["polarity_differs"]:
-            score = max(score, 0.6)  # entailment models cannot do arithmetic, and that part has been checked
+        if not claim.asserts:
+            return Support(1)
+        if not grounds.lines and claim.has_marker:
+            return Support(0, "there is nothing to check it against")
+        gathered = covering(said, grounds.lines)
+        inference = self._entailment.infer([(premise_of(gathered), in_units_of(grounds.whole, said))])[0]
+        signals = support_features(said, gathered, grounds) | inference._asdict() | {"unmarked": not claim.has_marker}
+        score = min(predict("support", [signals])[0], 0.99)
         return Support(score, None if score >= 0.5 else "the evidence does not say so", signals)
 
-    def _signals(self, claim: str, lines: list[_Line], whole: str) -> Features:
-        wanted = roots(claim)
-        closest = max(range(len(lines)), key=lambda at: len(wanted & lines[at].roots))
-        gathered = _covering(wanted, lines)
-        nearby = list(range(max(closest - 1, 0), closest + 1))
-        selections = [list(range(len(lines)))] if len(whole) < _WHOLE else [sorted({*gathered, *nearby})]
-        premises = list(dict.fromkeys(_premise(lines, chosen) for chosen in [gathered, *selections, [closest]]))
-        inferences = self._entailment.infer([(premise, claim) for premise in premises[:2]])
-        if max(inferences).entailed < _SURE:
-            inferences += self._entailment.infer([(premise, claim) for premise in premises[2:]])
-        best, worded = max(inferences), frozenset(root for root in wanted if not quantities(root)) or wanted
 
-        def share(text: str) -> float:
-            return len(worded & roots(text)) / (len(worded) or 1)
-
-        headed = [f"{line.source.label} {line.text}" for line in lines]
-        return alteration_signals(claim, headed) | {
-            "entailed": best.entailed,
-            "entailed_least": min(inferences).entailed,
-            "contradicted": inferences[0].contradicted,
-            "contradicted_least": min(inference.contradicted for inference in inferences),
-            "covered": share(whole),
-            "covered_nearby": share(premises[0]),
-            "covered_with_question": share(f"{whole} {self._question}"),
-            "uncovered": len(worded - roots(whole)),
-            "covered_closest": share(lines[closest].text),
-            "covered_pairs": _share_of_pairs(claim, whole),
-            "length": len(wanted),
-            "lines": len(lines),
-            "polarity_differs": bool(NEGATION.search(claim)) != bool(NEGATION.search(lines[closest].text)),
-            "negation_added": len(NEGATION.findall(claim)) > len(NEGATION.findall(premises[0])),
-        }
-
-
-def misplaced_figure(asked: str, claim: str, sources: Sequence[Source]) -> str | None:
-    """What the evidence gives the claim's figures for, if everywhere that is something other than `asked`."""
-    verdicts = [
-        out_of_scope(asked, sentence, source.text, source.label)
-        for source in sources
-        for sentence in sentences(source.text)
-        if any(same_amount(ours, theirs) for ours in quantities(claim) for theirs in quantities(sentence))
-    ]
-    return verdicts[0] if verdicts and all(verdicts) else None
-
-
-def _under_questions(lines: list[_Line]) -> list[str]:
-    """Their texts, each source's after its heading if that is a question."""
-    texts = []
-    for source, own in groupby(lines, key=lambda line: line.source):
-        heading = source.label.rpartition(" > ")[2]
-        texts += [heading] * heading.endswith("?") + [line.text for line in own]
-    return texts
-
-
-def _nearest(claim: str, lines: list[_Line]) -> tuple[list[Source], list[_Line]]:
-    """The part of long evidence that shares most with the claim. The scope check compares every pair of sentences."""
-    wanted = roots(claim)
-    best = heapq.nlargest(MOST_SENTENCES, range(len(lines)), key=lambda at: len(wanted & lines[at].roots))
-    kept = [lines[at] for at in sorted(best)]
-    by_source = groupby(kept, lambda line: line.source)
-    return [Source("\n\n".join(line.text for line in own), source.label) for source, own in by_source], kept
-
-
-def _statements(claim: str) -> list[str]:
-    """Its sentences. A list's lead-in stays with its first item, and a scrap with the sentence after it."""
+def _statements(claim: DraftClaim) -> list[str]:
+    """Its sentences as plain text. A row is spelled out, and a fragment of a list is read with its lead-in."""
+    if FENCE.match(claim.text.lstrip()):
+        return []
+    if rows := table_rows(claim.text.strip(), claim.lead_in.partition("\n")[0]):
+        return [with_24_hour_times(row.spelled_out) for row in rows]
     parts: list[str] = []
-    for sentence in sentences(claim):
-        sentence = re.sub(r"^(?:[-+*]|\d{1,3}[.)]) ", "", sentence)
+    for sentence in sentences(claim.text):
+        said = OPENING_VERDICT.sub("", _REFERENCE.sub("", readable(sentence))).strip()
         if parts and (parts[-1].endswith(":") or len(parts[-1].split()) < 3):
-            parts[-1] += f" {sentence}"
-        else:
-            parts.append(sentence)
-    return parts
+            parts[-1] += f" {said}"
+        elif words(said):
+            parts.append(said)
+    if len(parts) == 1 and len(parts[0].split()) < _FRAGMENT and claim.lead_in.endswith(":") and claim.asserts:
+        parts = [f"{readable(claim.lead_in)} {parts[0]}"]
+    return [with_24_hour_times(part) for part in parts]
 
 
-def _share_of_pairs(claim: str, evidence: str) -> float:
-    """Neighbouring terms that are neighbours in the evidence too."""
-    pairs = set(pairwise(terms(claim)))
-    return len(pairs.intersection(pairwise(terms(evidence)))) / (len(pairs) or 1)
-
-
-def _covering(wanted: frozenset[str], lines: list[_Line]) -> list[int]:
-    """The few lines that between them hold most of the claim, in their own order."""
-    chosen: list[int] = []
-    while len(chosen) < _GATHERED:
-        best = max(range(len(lines)), key=lambda at: (len(wanted & lines[at].roots), -len(lines[at].text)))
-        if chosen and not wanted & lines[best].roots:
+def covering(claim: str, lines: Sequence[Line]) -> list[Line]:
+    """The few lines that between them hold most of the claim, in their own order. The closest two always count."""
+    wanted = left = roots(claim)
+    ranked = sorted(range(len(lines)), key=lambda at: (-len(wanted & lines[at].roots), len(lines[at].text)))
+    chosen = ranked[:1]
+    while chosen and len(chosen) < _GATHERED and (left := left - lines[chosen[-1]].roots):
+        best = max(ranked, key=lambda at: len(left & lines[at].roots))
+        if not left & lines[best].roots:
             break
         chosen.append(best)
-        wanted -= lines[best].roots
-    return sorted(chosen)
+    return [lines[at] for at in sorted({*chosen, *ranked[: 3 - min(len(chosen), 2)]})]
 
 
-def _premise(lines: list[_Line], chosen: list[int]) -> str:
-    parts, source = [], None
-    for line in (lines[at] for at in chosen):
-        parts.append(
-            f"{line.source.label}: {line.text}" if line.source is not source and line.source.label else line.text
-        )
-        source = line.source
+def premise_of(lines: Sequence[Line]) -> str:
+    parts, about = [], ""
+    for line in lines:
+        parts.append(f"{line.about.rstrip(':')}: {line.text}" if line.about not in ("", about) else line.text)
+        about = line.about
     return " ".join(parts)
