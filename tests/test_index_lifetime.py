@@ -75,7 +75,7 @@ def test_a_read_only_index_is_searched_even_by_another_user(index, write):
         home = shutil.copytree(index.home, Path(folder, "my home?#%"))
         Path(folder).chmod(0o755)
         for path in (home, *home.rglob("*")):
-            path.chmod(path.stat().st_mode & 0o555)
+            path.chmod(0o555 if path.is_dir() else path.stat().st_mode & 0o555)
         done = subprocess.run([sys.executable, "-c", READER, home, index.home], stdout=subprocess.PIPE, timeout=120)
     assert json.loads(done.stdout) == [["The moon."], 2, "StorageError"]
 

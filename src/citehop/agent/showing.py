@@ -35,7 +35,8 @@ def closest_passages(answer: Answer) -> list[ClosePassage]:
     if answer.status != "unanswered" or not answer.escalate or answer.stop_reason in ("cancelled", "denied"):
         return []
     passages = [item for item in answer.evidence if item.doc_id is not None or item.data is None]
-    close = [item for item in passages if item.score is None or item.score >= _CLOSE] or passages
+    close = [item for item in passages if item.score is None or item.score >= _CLOSE]
+    close = close or ([] if answer.errors else passages)  # after a failure, the answer was probably elsewhere
     return [ClosePassage(item, preview(_likeliest_part(item, answer))) for item in close[:_CLOSEST]]
 
 

@@ -55,11 +55,8 @@ def may_change(tool: ToolSpec) -> bool:
 
 def is_a_command(tool: ToolSpec) -> bool:
     """Whether it is unmarked, and its name leaves little doubt that it changes something."""
-    return may_change(tool) and spaced(tool.name).partition(" ")[0] in _CHANGES | _MOVES_SUMS | {
-        "book",
-        "issue",
-        "place",
-    }
+    verb = spaced(tool.name).partition(" ")[0]
+    return may_change(tool) and verb in _CHANGES | _MOVES_SUMS | {"book", "issue", "place"}
 
 
 def _sounds_like_a_change(name: str, description: str) -> bool:
