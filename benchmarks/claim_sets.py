@@ -43,7 +43,9 @@ def claims_in(data: Path, seed: int = 0) -> list[Row]:
     """`source` is what a fold must keep together."""
     rows = []
     for name in ("begin", "wice", "ragtruth-qa", "ragtruth-records"):
-        rows += [{**row, "set": name, "source": row["evidence"][0]} for row in read_jsonl(data / f"claims/{name}.jsonl")]
+        rows += [
+            {**row, "set": name, "source": row["evidence"][0]} for row in read_jsonl(data / f"claims/{name}.jsonl")
+        ]
     for row in read_jsonl(HERE / "data/reservo-claims.jsonl"):
         pages = [(HERE.parent / f"examples/reservo/docs/{page}.md").read_text() for page in row["pages"]]
         rows.append({**row, "set": "paraphrases", "evidence": pages, "source": pages[0]})
@@ -69,7 +71,9 @@ def domains() -> dict[str, Row]:
 
 def drafts_in(data: Path) -> list[Row]:
     """As replay_drafts.py reads them: those of the data folder, and those in this repository."""
-    cases = [{**case, "set": "drafts", "source": case["id"].split("-")[0]} for case in read_jsonl(data / "drafts.jsonl")]
+    cases = [
+        {**case, "set": "drafts", "source": case["id"].split("-")[0]} for case in read_jsonl(data / "drafts.jsonl")
+    ]
     for name, domain in domains().items():
         for number, case in enumerate(domain["cases"]):
             cited = {kind: [{"id": key, **domain[kind][key]} for key in case[kind]] for kind in ("passages", "calls")}

@@ -1,121 +1,224 @@
-"""Measure `verify` on public claim sets, on generated swaps, and on model-written claims about the example documents.
+"""Measure the claim checks on public sets, altered copies and whole drafts. With --fit, refit them first.
 
-With --fit, it first refits support.json, and every figure is cross-validated: a claim and its swaps share a fold.
+With --fit, every figure is cross-validated by source: no fold sees the passages, record or domain that it is scored on.
 """
 
 import argparse
+import importlib.util
 import json
+import pickle
 import random
-import re
-from collections import defaultdict
-from collections.abc import Iterator
+import tempfile
+from collections import Counter, defaultdict
 from datetime import date
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
-from common import FOLDS, SHIPPED, Row, fold_of, read_jsonl, remember_encoder_outputs
+from claim_sets import claims_in, drafts_in
+from common import FOLDS, SHIPPED, WORK, Row, fold_of, remember_encoder_outputs
 from learners import Examples, boosted
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
 
-from citehop import Settings, verify
+from citehop import Agent, ScriptedPlanner, Settings
+from citehop.core.moves import DraftClaim, Move, ToolCall
+from citehop.core.state import RunState
+from citehop.core.verdicts import Review, Verdict
 from citehop.encoders.suite import shared_entailment
-from citehop.judge.checks.support import Source, SupportChecker
-from citehop.ranking import fitted
-from citehop.text.markup import plain
-from citehop.text.sentences import sentences
+from citehop.judge.checks import support
+from citehop.judge.checks.evidence import Source
+from citehop.judge.checks.grounding import Grounding
+from citehop.judge.checks.short_answers import with_verdicts_checked
+from citehop.planners.llm.markers import parse_answer
+from citehop.ranking.fitted import Fitted
 
-HERE = Path(__file__).parent
-NUMBER = re.compile(r"(?<![\w.,:\n-])\d+(?![\w:\]]|[.,]\d)")
-NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*")
-AUXILIARY = re.compile(r"\b(is|was|are|were|can|has|have|will)( not)?\b(?! no\b)")
-MONOTONE = {"entailed": 1, "covered": 1, "contradicted": -1, "uncovered": -1, "polarity": -1, "negation": -1}
-MONOTONE |= {"swapped": -1, "flipped": -1, "unseen": -1, "company": 1, "apart": -1, "strangers": -1}
-
-
-def swaps(row: Row, outsiders: list[str], draws: random.Random) -> Iterator[Row]:
-    """Half of the numbers and names put in come from the evidence itself, where looking them up cannot catch them."""
-    claim, evidence = row["claim"], " ".join(row["evidence"])
-    for kind, pattern in (("number", NUMBER), ("entity", NAME), ("negation", AUXILIARY)):
-        if not (found := list(pattern.finditer(claim))):
-            continue
-        old = found[0] if kind == "negation" else draws.choice(found)
-        if kind == "negation":
-            new = old[1] if old[2] else f"{old[1]} not"
-        else:
-            inside = sorted(
-                {
-                    other
-                    for other in pattern.findall(evidence)
-                    if not set(other.split()) & set(re.findall(r"\w+", claim))
-                }
-            )
-            outside = str(int(old[0]) + draws.randint(1, 9)) if kind == "number" else draws.choice(outsiders)
-            new = draws.choice(inside) if inside and draws.random() < 0.5 else outside
-        changed = claim[: old.start()] + new + claim[old.end() :]
-        yield {**row, "set": f"{kind} swaps", "claim": changed, "supported": False, "of": claim}
+ABOUT = (
+    "Fitted by benchmarks/claims.py, in part on text under non-commercial terms. docs/benchmarks.md credits the data."
+)
+RAISE = "entailed covered company harmless"
+LOWER = "contradicted uncovered polarity negation swapped flipped unseen apart strangers rival null sweeping"
+MONOTONE = dict.fromkeys(RAISE.split(), 1) | dict.fromkeys(LOWER.split(), -1)
+WEIGHTS = {
+    "ragtruth-qa": (1, 4),
+    "ragtruth-records": (1, 4),
+    "drafts": (4, 6),
+    "written drafts": (3, 4),
+    "begin": (3, 3),
+}
+"""Of true and of false claims. They even out the sets, whose sizes and shares of false claims differ widely."""
+LEAST_SOURCES = 4
+TODAY = date(2027, 1, 1)
 
 
-def load(data: Path, seed: int) -> list[Row]:
-    rows = [{**row, "set": name} for name in ("begin", "wice") for row in read_jsonl(data / f"claims/{name}.jsonl")]
-    for row in read_jsonl(HERE / "data/reservo-claims.jsonl"):
-        pages = [(HERE.parent / f"examples/reservo/docs/{page}.md").read_text() for page in row["pages"]]
-        rows.append({**row, "set": row["kind"], "evidence": pages})
-    draws = random.Random(seed)
-    passages = draws.sample(read_jsonl(data / "squad2/corpus.jsonl"), 130)
-    outsiders = sorted({name for passage in passages for name in NAME.findall(passage["text"])})
-    for passage in passages:
-        claim = draws.choice(sentences(passage["text"]))
-        rows.append(
-            {"id": passage["_id"], "set": "verbatim", "claim": claim, "evidence": [passage["text"]], "supported": True}
-        )
-    originals = [row for row in rows if row["supported"] and row["set"] != "begin"]
-    return rows + [swap for row in originals for swap in swaps(row, outsiders, draws)]
+class Recorder:
+    """Notes what the fitted model would be given, and lets every such claim pass."""
+
+    def __init__(self) -> None:
+        self.seen: list[tuple[Row, frozenset[str]]] = []
+
+    def __call__(self, signals: Row, new: frozenset[str]) -> float:
+        self.seen.append((signals, new))
+        return 0.9
+
+    def taken(self) -> list[tuple[Row, frozenset[str]]]:
+        seen, self.seen = self.seen, []
+        return seen
 
 
-def fit(rows: list[Row]) -> list[fitted.Fitted]:
-    """Write the shipped model, and give one for each fold."""
-    checker = SupportChecker(shared_entailment(Settings().encoders.entailment), date.today())
-    groups = []
+class NoJudge:
+    async def assess(self, state: RunState) -> Verdict:
+        return Verdict()
+
+    async def review(self, draft: object, state: RunState) -> Review:
+        return Review()
+
+
+def state_of(case: Row, replay: object) -> tuple[RunState, str]:
+    """The run up to the draft, and the draft with that run's handles."""
+
+    def docs(query: str) -> list[dict]:
+        return case["passages"]
+
+    calls = [ToolCall(name=call["tool"], arguments=call["arguments"], id=call["id"]) for call in case["calls"]]
+    names = dict.fromkeys(call.name for call in calls)
+    tools = [replay.recorded_tool(name, [call for call in case["calls"] if call["tool"] == name]) for name in names]
+    moves = [Move(calls=[call]) for call in (ToolCall(name="search_docs", arguments={"query": "x", "k": 9}), *calls)]
+    with tempfile.TemporaryDirectory() as home:
+        agent = Agent([docs], tools, planner=ScriptedPlanner(moves), judge=NoJudge(), home=home)
+        events = list(agent.stream(case["question"], history=case.get("history", [])))
+    state, draft = RunState.of(events), case["draft"]
+    for result in state.results:
+        for item in result.evidence:
+            draft = draft.replace(f"[{item.doc_id if result.is_search else result.call.id}]", f"[{item.handle}]")
+    return state, draft
+
+
+def states_in(data: Path) -> list[tuple[Row, RunState, str]]:
+    """They are kept on disk."""
+    spec = importlib.util.spec_from_file_location("replay", data.parent / "bench" / "replay_drafts.py")
+    spec.loader.exec_module(replay := importlib.util.module_from_spec(spec))
+    kept, cases = WORK / "draft-states.pk", drafts_in(data)
+    states = pickle.loads(kept.read_bytes()) if kept.exists() else {}
+    states |= {case["id"]: state_of(case, replay) for case in cases if case["id"] not in states}
+    kept.write_bytes(pickle.dumps(states))
+    return [(case, *states[case["id"]]) for case in cases]
+
+
+def claim_rows(data: Path, recorder: Recorder) -> list[Row]:
+    entailment, rows = shared_entailment(Settings().encoders.entailment), claims_in(data)
     for row in rows:
-        if signals := checker.check(row["claim"], [Source(plain(text)) for text in row["evidence"]]).signals:
-            # Repeats even out the sets, whose sizes and shares of supported claims differ widely.
-            repeats = 4 if "of" in row else 3 if "pages" in row or (row["set"] == "wice" and row["supported"]) else 1
-            groups.append({**row, "rows": [signals] * repeats, "labels": [row["supported"]] * repeats})
-    examples, learner = Examples(groups), boosted(220, 5, rate=0.04, monotone=MONOTONE)
-    weights = {"about": "Fitted by benchmarks/claims.py. docs/benchmarks.md credits the data."}
-    weights |= examples.fit(learner, lambda _: True)
-    (SHIPPED / "support.json").write_text(json.dumps(weights, separators=(",", ":")) + "\n")
-    return [fitted.Fitted(examples.fit(learner, lambda row, fold=fold: fold_of(row) != fold)) for fold in range(FOLDS)]
+        found = support.SupportChecker(entailment, TODAY).check(row["claim"], list(map(Source, row["evidence"])))
+        row |= {"problem": found.problem, "parts": recorder.taken()}
+    return rows
+
+
+def draft_rows(data: Path, recorder: Recorder) -> list[Row]:
+    """Each claim of each draft. A true one with a marker comes again as a false one, against another draft's evidence."""
+    entailment, rows, draws = shared_entailment(Settings().encoders.entailment), [], random.Random(0)
+    states, real = states_in(data), Grounding._check
+    for case, state, text in states:
+        parts = {}
+
+        def noting(self: Grounding, claim: DraftClaim, position: int, parts: dict = parts) -> object:
+            checked = real(self, claim, position)
+            parts[position] = recorder.taken()
+            return checked
+
+        draft = parse_answer(text, case["question"])
+        with patch.object(Grounding, "_check", noting):
+            claims = with_verdicts_checked(Grounding(state, entailment).check(draft)[0], state.request, entailment)
+        for given, claim, own in zip(draft.claims, claims, parts.values(), strict=True):
+            said = " ".join(claim.text.split())
+            is_false = any(part in said or (len(said) > 12 and said.rstrip(".") in part) for part in case["false"])
+            row = {"set": case["set"], "source": case["source"], "claim": claim.text, "case": case["id"]}
+            rows.append(row | {"supported": not is_false, "problem": "".join(claim.problems), "parts": own})
+            if given.has_marker and own and case["kind"] != "foreign" and draws.random() < 0.2:
+                other = draws.choice([one for one, _, _ in states if one["source"] != case["source"]])
+                unmarked = given.model_copy(update={"has_marker": draws.random() < 0.5})
+                sources = [Source(passage["text"]) for passage in other["passages"][: draws.randint(0, 2)]]
+                found = support.SupportChecker(entailment, TODAY).check_claim(unmarked, sources)
+                rows.append(row | {"set": "unrelated", "supported": False, "problem": found.problem})
+                rows[-1]["parts"] = recorder.taken()
+    return rows
+
+
+def fold(row: Row) -> int:
+    return fold_of({"id": row["source"]})
+
+
+def weight(row: Row) -> int:
+    return WEIGHTS.get(row["set"], (3, 3))[not row["supported"]]
+
+
+def fit_new_words(rows: list[Row]) -> Row:
+    """Only roots that came up for several sources, so that the fit learns the language and not its subjects."""
+    sources = Counter(root for _, root in {(row["source"], root) for row in rows for root in row["parts"][0][1]})
+    known = {root for root, count in sources.items() if count >= LEAST_SOURCES and root.isalpha()}
+    bags = [dict.fromkeys(row["parts"][0][1] & known, 1) | {" count": len(row["parts"][0][1])} for row in rows]
+    columns = DictVectorizer()
+    model = LogisticRegression(C=0.1, max_iter=500)
+    model.fit(columns.fit_transform(bags), [row["supported"] for row in rows], list(map(weight, rows)))
+    linear = {name: round(float(w), 3) for name, w in zip(columns.feature_names_, model.coef_[0], strict=True)}
+    linear = {name: value for name, value in linear.items() if abs(value) > 0.03}
+    return {"features": list(linear), "bias": round(float(model.intercept_[0]), 3), "linear": linear}
+
+
+def fit(rows: list[Row]) -> None:
+    """Write the shipped models, and give each row its cross-validated chance."""
+    judged = [row for row in rows if len(row["parts"]) == 1 and not row["problem"]]
+    for part in range(FOLDS):
+        words = Fitted(fit_new_words([row for row in judged if fold(row) != part]))
+        for signals, new in (one for row in rows if fold(row) == part for one in row["parts"]):
+            signals["harmless"] = words.predict([dict.fromkeys(new, 1) | {" count": len(new)}])[0]
+    groups = [
+        row | {"rows": [row["parts"][0][0]] * weight(row), "labels": [row["supported"]] * weight(row)} for row in judged
+    ]
+    examples, learner = Examples(groups), boosted(300, 12, rate=0.04, monotone=MONOTONE)
+    models = [Fitted(examples.fit(learner, lambda row, part=part: fold(row) != part)) for part in range(FOLDS)]
+    for row in rows:
+        row["chance"] = min(models[fold(row)].predict([signals for signals, _ in row["parts"]]), default=1)
+    for name, weights in (("new_words", fit_new_words(judged)), ("support", examples.fit(learner, lambda _: True))):
+        (SHIPPED / f"{name}.json").write_text(json.dumps({"about": ABOUT, **weights}, separators=(",", ":")) + "\n")
+
+
+def report(rows: list[Row], errors: list[str]) -> None:
+    outcomes: dict[str, dict[bool, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    drafts: dict[tuple[str, str], list[tuple[bool, bool]]] = defaultdict(list)
+    passed = {row["claim"]: not row["problem"] and row["chance"] >= 0.5 for row in rows if "of" not in row}
+    for row in (row for row in rows if passed.get(row.get("of"), True)):  # a copy of a refused claim shows nothing
+        is_right = (not row["problem"] and row["chance"] >= 0.5) == row["supported"]
+        outcomes[row["set"]][row["supported"]].append(is_right)
+        if "case" in row:
+            drafts[row["set"], row["case"]].append((row["supported"], is_right))
+        if row["set"] in errors and not is_right:
+            print(f"  {row['supported']}: {row['claim'][:200]!r} {(row['problem'] or '')[-70:]} {row['chance']:.2f}")
+    for name, by_label in outcomes.items():
+        rates = (f"{sum(r)} of {len(r)} {'true passed' if label else 'false refused'}" for label, r in by_label.items())
+        print(f"{name}: {100 * np.mean([np.mean(r) for r in by_label.values()]):.1f} ({', '.join(rates)})")
+    for name in ("drafts", "written drafts"):
+        marks = defaultdict(list)
+        for claims in (claims for (own, _), claims in drafts.items() if own == name):
+            false = [is_right for is_true, is_right in claims if not is_true]
+            marks["rest_kept" if false else "delivered"].append(all(right for is_true, right in claims if is_true))
+            marks["removed"] += [any(false)] * bool(false)
+        print(f"{name}:", ", ".join(f"{key} {100 * np.mean(found):.1f}" for key, found in marks.items()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--fit", action="store_true")
-    parser.add_argument("--seed", type=int, default=0, help="another seed draws other passages and swaps")
     parser.add_argument("--errors", nargs="*", default=[], help="print the mistakes in these sets")
     options = parser.parse_args()
     remember_encoder_outputs()
-    rows = load(options.data, options.seed)
-    by_fold = fit(rows) if options.fit else []
-    passed: dict[str, bool] = {}
-    outcomes: dict[str, dict[bool, list[bool]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows:
-        if by_fold:
-            fitted.overrides["support"] = by_fold[fold_of(row)]
-        result = verify(row["claim"], row["evidence"])
-        passed[row["claim"]] = result.supported
-        if passed.get(row.get("of"), True):  # refusing the swap of a claim that was refused anyway catches nothing
-            outcomes[row["set"]][row["supported"]].append(result.supported == row["supported"])
-            if row["set"] in options.errors and result.supported != row["supported"]:
-                print(
-                    f"  {row['set']}: {row['claim'][:200]!r} {result.problem or result.score} {row.get('of', '')[:200]}"
-                )
-    for name, by_label in outcomes.items():
-        rates = [
-            f"{'passed' if label else 'refused'} {sum(r)} of {len(r)} {'true' if label else 'false'}"
-            for label, r in by_label.items()
-        ]
-        print(f"{name}: {100 * np.mean([np.mean(r) for r in by_label.values()]):.1f} ({', '.join(rates)})")
+    with patch.object(support, "chance_of_support", recorder := Recorder()):
+        rows = [*claim_rows(options.data, recorder), *draft_rows(options.data, recorder)]
+    if options.fit:
+        fit(rows)
+    for row in rows if not options.fit else ():
+        row["chance"] = min((support.chance_of_support(*part) for part in row["parts"]), default=1)
+    report(rows, options.errors)
 
 
 if __name__ == "__main__":

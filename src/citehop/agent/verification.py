@@ -8,8 +8,8 @@ from citehop.core.decoding import storable
 from citehop.core.errors import InputError
 from citehop.core.results import Verification
 from citehop.encoders.suite import shared_entailment
-from citehop.judge.checks.support import Source, SupportChecker
-from citehop.text.markup import plain
+from citehop.judge.checks.evidence import Source
+from citehop.judge.checks.support import SupportChecker
 
 LONGEST_CLAIM = 4000
 MOST_EVIDENCE = 1_000_000
@@ -32,6 +32,6 @@ def verify(
     if len(claim) > LONGEST_CLAIM or sum(map(len, texts)) > MOST_EVIDENCE:
         raise InputError(f"A claim may have {LONGEST_CLAIM:,} characters, and its evidence {MOST_EVIDENCE:,}.")
     entailment = shared_entailment(as_settings(settings).encoders.entailment)
-    sources = [Source(plain(storable(text))) for text in texts]
+    sources = [Source(storable(text)) for text in texts]
     support = SupportChecker(entailment, today or date.today(), question).check(storable(claim), sources)
     return Verification(supported=support.supported, score=round(support.score, 4), problem=support.problem)

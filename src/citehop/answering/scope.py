@@ -36,11 +36,11 @@ def out_of_scope(asked: str, sentence: str, passage: str, label: str = "") -> st
     return f"a {min(periods)}" if asked_periods and periods and not asked_periods & periods else None
 
 
-def names_another_kind(asked: str, sentence: str) -> bool:
-    """Whether one has "basic members" where the other has "pro members"."""
-    ours, theirs = _modified(asked), _modified(sentence)
-    shared = {noun for _, noun in ours} & {noun for _, noun in theirs}
-    return bool(shared) and not any(pair in theirs for pair in ours)
+def misplaced_figure(asked: str, claim: str, passage: str, label: str = "") -> str | None:
+    """What the passage gives the claim's figures for, if everywhere that is something other than `asked`."""
+    holding = (sentence for sentence in sentences(passage) if _numbers(claim) & _numbers(sentence))
+    verdicts = [out_of_scope(asked, sentence, passage, label) for sentence in holding]
+    return verdicts[0] if verdicts and all(verdicts) else None
 
 
 def siblings(sentence: str, passage: str) -> list[str]:

@@ -45,6 +45,7 @@ def _worded(text: str) -> list[tuple[str, str]]:
 def other_spellings(text: str) -> str:
     """A date such as 01/02/2027 is given both ways, as nothing in it says which is meant."""
     found = [spelled for _, spelled in _worded(text)]
+    found += [str(int(hour) - 12) for hour in re.findall(r"\b(1[3-9]|2[0-3]):[0-5]", text)]
     for first, second, year in _NUMERIC_DATE.findall(text):
         found += [f"{year}-{int(a):02}-{int(b):02}" for a, b in ((first, second), (second, first)) if int(a) <= 12]
     for larger, smaller in pairwise(quantities(text)):

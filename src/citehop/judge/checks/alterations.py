@@ -7,13 +7,9 @@ from itertools import pairwise
 
 from citehop.ranking.fitted import Features
 from citehop.ranking.profiles import roots
-from citehop.text.names import name_spans, names
-from citehop.text.quantities import dates, quantities, unit_of
-from citehop.text.terms import NEGATION, STOP_WORDS, WORD, fold, words
+from citehop.text.names import names
+from citehop.text.terms import NEGATION, STOP_WORDS, WORD, fold
 
-_SHORTENED = re.compile(
-    r"\b(?:[A-Z]\.?){2,5}(?![a-z])|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
-)
 _ALIGNED = 3
 _LONGEST_SWAP = 5
 
@@ -43,33 +39,6 @@ def alteration_signals(claim: str, lines: Sequence[str]) -> Features:
         ),
         "unseen_names": sum(f" {' '.join(WORD.findall(fold(name)))} " not in whole for name in specifics),
     }
-
-
-def unknown_name(claim: str, known: str) -> str | None:
-    """A name in the claim that `known` has neither in full nor abbreviated. A long name may differ by one word."""
-    known_roots, calendar = roots(known), [found.span for found in dates(claim)]
-    initials, measures = _initials(known), [found.span for found in quantities(claim) if found.dimension]
-    shortened = {word.replace(".", "").lower() for word in _SHORTENED.findall(known)}
-    for start, end in name_spans(claim):
-        name = claim[start:end]
-        # The claim's first word is capitalised whatever it is.
-        parts = name.split()[not words(claim[:start]) and not any(map(str.isdigit, name)) :]
-        missing = [
-            part
-            for part in parts
-            if not roots(part) <= known_roots
-            and not (part.isupper() and _initials(" ".join(part)) in initials)
-            and not (unit_of(part) or (part[:3].lower() in shortened and (part.endswith("day") or dates(f"{part} 1"))))
-        ]
-        abbreviated = {_initials(name), _initials(" ".join(missing))} & shortened
-        is_figure = any(first <= start < last for first, last in calendar) or (start, end) in measures
-        if missing and not abbreviated and not is_figure and (len(parts) < 3 or len(missing) > 1):
-            return name
-    return None
-
-
-def _initials(text: str) -> str:
-    return "".join(word[0] for word in words(text) if word not in ("of", "and", "the"))
 
 
 def _changes(claim: str, lines: Sequence[str]) -> tuple[int, int]:

@@ -103,7 +103,7 @@ def _once(figure: Quantity, operands: Sequence[Quantity], shown: Sequence[Quanti
     yield from (amount / count for amount in amounts for count in counts)
     if figure.dimension in ("percent", ""):
         scale = 100 if figure.dimension else 1
-        for a, b in permutations(operands[:_MOST_SHOWN * 2], 2):
+        for a, b in permutations(operands[: _MOST_SHOWN * 2], 2):
             if b.value and (a.dimension == b.dimension or not (a.dimension and b.dimension)):
                 yield from (scale * a.value / b.value, scale * (a.value - b.value) / b.value)
 

@@ -1,34 +1,54 @@
 """Claims that keep a rule's words and lose its terms. An entailment model passes these, as it cannot compare sizes."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
 
+from citehop.judge.checks.evidence import Grounds
 from citehop.ranking.profiles import roots
-from citehop.text.quantities import MONEY, bound_before, quantities, same_amount, without_figures
+from citehop.text.quantities import MONEY, bound_before, dates, quantities, same_amount, without_figures
 from citehop.text.sentences import OPENING_VERDICT
 from citehop.text.terms import NEGATION
 
 _RESTATED = 0.6
 _OTHER_SIDE = re.compile(r"\b(?:outside|past|beyond|exceed\w*|expired|too|but|although|than)\b", re.IGNORECASE)
 _CONCLUSION = re.compile(r"\b(?:so|therefore|thus|hence|which|because|since|as)\b", re.IGNORECASE)
+_SIDE = re.compile(r"\b(?:(?P<outside>outside|past|beyond)|inside|within|can(?:not|['’]t)?|eligible|qualif(?:y|ies))\b")
+_DAYS = {"time": 86400, "months": 1 / 30.44}
 _PROVISO = re.compile(r"\b(?:only (?:if|when)|provided that|as long as)\b.*", re.IGNORECASE)
 
 
-def broken_condition(claim: str, lines: Sequence[str]) -> str | None:
-    """What the evidence requires and the claim ignores. `lines` are its sentences, in order."""
+def broken_condition(claim: str, grounds: Grounds) -> str | None:
+    """What the evidence requires and the claim ignores."""
+    lines = [line.text for line in grounds.lines if not line.field]
     said = roots(without_figures(claim))
     if claim.endswith("?") or any(said <= roots(line) and _is_unconditional(line) for line in lines):
         return None
-    for line, following in pairwise([*lines, ""]):
+    for one in (one for one in grounds.lines if one.about.endswith("?") and not NEGATION.search(claim)):
+        if (reply := OPENING_VERDICT.match(one.text)) and reply[1].lower() == "no" and said <= roots(one.about):
+            return f'the evidence answers "{one.about}" with no'
+    for line in lines:
         if bool(NEGATION.search(line)) != bool(NEGATION.search(claim)):
             continue
-        reply = OPENING_VERDICT.match(following)
-        if line.endswith("?") and reply and reply[1].lower() == "no" and said <= roots(line):
-            return f'the evidence answers "{line}" with no'
         if terms := _dropped_proviso(said, line) or _unmet_limit(claim, said, line):
             return f'the evidence says so only with the condition "{terms}"'
     return None
+
+
+def missed_window(claim: str, grounds: Grounds) -> str | None:
+    """A record's date, put on the wrong side of the one deadline that runs from it."""
+    if not (side := _SIDE.search(claim)):
+        return None
+    is_inside = bool(side["outside"]) == bool(NEGATION.search(claim[max(side.start() - 16, 0) : side.end() + 4]))
+    days = [(line.field, day) for line in grounds.lines if line.field for d in dates(line.text) if (day := d.exact)]
+    margins = []
+    for rule in (line for line in grounds.lines if not line.field and roots(claim[side.end() :]) & line.roots):
+        for period in (one for one in quantities(rule.text) if one.dimension in _DAYS):
+            starts = [day for name, day in days if roots(name) & roots(rule.text[period.span[1] :])]
+            margins += [period.value / _DAYS[period.dimension] - (grounds.today - day).days for day in starts]
+    is_the_rule = any(roots(claim) <= line.roots for line in grounds.lines)
+    # What is refused may be refused for another reason, so there only a claim about the period is wrong.
+    if len(margins) != 1 or is_the_rule or (margins[0] >= 0) == is_inside or not (is_inside or side["outside"]):
+        return None
+    return "the record's date falls on the other side of that period"
 
 
 def _is_unconditional(line: str) -> bool:

@@ -59,8 +59,6 @@ class Line:
 @dataclass(frozen=True)
 class Grounds:
     lines: Sequence[Line]
-    raw: str
-    """The sources as they are written, for code."""
     asked: str
     """The user's words, whose figures and names may be repeated."""
     earlier: str
@@ -128,6 +126,7 @@ def _statements(name: str, value: JsonValue, currency: str) -> list[str]:
         verb, denial = ("is", "not ") if name.endswith(("ble", "ed")) else ("has", "no ")
         return [f"It {verb} {'' if value else denial}{name.removeprefix('is ').removeprefix('has ')}."]
     if isinstance(value, str):
+        value = re.sub(r"(?<=\d{4}-\d\d-\d\d)T(\d\d:\d\d)\S*", r" at \1", value)
         parts = [piece for part in sentences(with_24_hour_times(value)) for piece in _PIECE.findall(readable(part))]
         return parts if len(value.split()) > 12 else [f"The {name} is {' '.join(parts).rstrip('.')}."]
     unit = next((word for word in reversed(name.split()) if unit_of(word)), "")

@@ -73,7 +73,9 @@ def reversed_bound(claim: str, grounds: Grounds) -> str | None:
         theirs = [(line, bound) for line, other in pairs if (bound := bound_before(line.text, other))]
         if all(bound.is_floor != ours.is_floor for _, bound in theirs):
             for line, bound in theirs:
-                is_alike = len(said & line.roots) >= _NEAR_COPY * len(said | roots(without_figures(line.text)) - _BOUND_WORDS)
+                is_alike = len(said & line.roots) >= _NEAR_COPY * len(
+                    said | roots(without_figures(line.text)) - _BOUND_WORDS
+                )
                 if is_alike and _denies(claim) == _denies(line.text):
                     return f"the evidence gives that figure as a {'minimum' if bound.is_floor else 'maximum'}"
     return None

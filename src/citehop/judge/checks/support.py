@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 
 from citehop.core.moves import DraftClaim
 from citehop.core.results import ClaimVerdict
 from citehop.encoders.entailment import Entailment
 from citehop.judge.checks.code import unknown_code
+from citehop.judge.checks.conditions import broken_condition, missed_window
 from citehop.judge.checks.evidence import Grounds, Line, Source, lines_for
-from citehop.judge.checks.features import support_features
+from citehop.judge.checks.features import new_words, support_features
 from citehop.judge.checks.figures import false_comparison, misplaced_setting, reversed_bound, unknown_figure
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.profiles import roots
 from citehop.text.blocks import FENCE
 from citehop.text.markup import readable
+from citehop.text.quantities import without_figures
 from citehop.text.sentences import OPENING_VERDICT, sentences
 from citehop.text.spellings import in_units_of, with_24_hour_times
 from citehop.text.tables import table_rows
@@ -25,6 +27,9 @@ Check = Callable[[str, Grounds], str | None]
 """What is wrong with a sentence, if anything."""
 
 EXACT_CHECKS: tuple[Check, ...] = (unknown_figure, misplaced_setting, reversed_bound, false_comparison)
+
+DOUBTS: tuple[Check, ...] = (broken_condition, missed_window)
+"""These are right far more often than not, but a second opinion may overrule them."""
 
 _GATHERED = 4
 _FRAGMENT = 5
@@ -40,15 +45,15 @@ class Support:
     score: float
     """It is exactly 1 where no judgement was needed."""
     problem: str | None = None
-    signals: Features = field(default_factory=dict)
+    verdict: ClaimVerdict = "supported"
+
+    @classmethod
+    def refuted(cls, problem: str) -> "Support":
+        return cls(0, problem, "refuted")
 
     @property
     def supported(self) -> bool:
-        return self.problem is None
-
-    @property
-    def verdict(self) -> ClaimVerdict:
-        return "supported" if self.supported else "unverified" if self.signals else "refuted"
+        return self.verdict == "supported"
 
 
 class SupportChecker:
@@ -65,10 +70,10 @@ class SupportChecker:
         """A claim of several sentences is as well supported as its weakest."""
         raw = "\n\n".join(f"{source.label}\n{source.text}" for source in sources)
         if name := unknown_code(claim.text, f"{raw}\n{self._question}\n{self._earlier}"):
-            return Support(0, f'the evidence does not have "{name}"')
+            return Support.refuted(f'the evidence does not have "{name}"')
         found = [Support(1)]
         for said in _statements(claim):
-            grounds = Grounds(lines_for(said, sources), raw, self._question, self._earlier, self._today)
+            grounds = Grounds(lines_for(said, sources), self._question, self._earlier, self._today)
             found.append(self._check(said, claim, grounds))
             self._earlier += f" {said}" * found[-1].supported
         return min(found, key=lambda support: (support.supported, support.verdict != "refuted", support.score))
@@ -78,16 +83,25 @@ class SupportChecker:
         if any(words(said) == words(line.text) and "?" not in line.text for line in own):
             return Support(1)
         if problem := next(filter(None, (check(said, grounds) for check in EXACT_CHECKS)), None):
-            return Support(0, problem)
+            return Support.refuted(problem)
         if not claim.asserts:
             return Support(1)
         if not grounds.lines and claim.has_marker:
-            return Support(0, "there is nothing to check it against")
+            return Support.refuted("there is nothing to check it against")
+        if problem := next(filter(None, (check(said, grounds) for check in DOUBTS)), None):
+            return Support(0, problem, "unverified")
         gathered = covering(said, grounds.lines)
-        inference = self._entailment.infer([(premise_of(gathered), in_units_of(grounds.whole, said))])[0]
-        signals = support_features(said, gathered, grounds) | inference._asdict() | {"unmarked": not claim.has_marker}
-        score = min(predict("support", [signals])[0], 0.99)
-        return Support(score, None if score >= 0.5 else "the evidence does not say so", signals)
+        signals = support_features(said, gathered, grounds) | {"unmarked": not claim.has_marker}
+        if gathered:
+            signals |= self._entailment.infer([(premise_of(gathered), in_units_of(grounds.whole, said))])[0]._asdict()
+        score = min(chance_of_support(signals, new_words(said, grounds)), 0.99)
+        return Support(score) if score >= 0.5 else Support(score, "the evidence does not say so", "unverified")
+
+
+def chance_of_support(signals: Features, new: frozenset[str]) -> float:
+    """A first fit knows which new words are harmless, as "sorry" is and "guaranteed" is not."""
+    harmless = predict("new_words", [dict.fromkeys(new, 1.0) | {" count": len(new)}])[0]
+    return predict("support", [signals | {"harmless": harmless}])[0]
 
 
 def _statements(claim: DraftClaim) -> list[str]:
@@ -104,7 +118,7 @@ def _statements(claim: DraftClaim) -> list[str]:
         elif words(said):
             parts.append(said)
     if len(parts) == 1 and len(parts[0].split()) < _FRAGMENT and claim.lead_in.endswith(":") and claim.asserts:
-        parts = [f"{readable(claim.lead_in)} {parts[0]}"]
+        parts = [f"{without_figures(readable(claim.lead_in))} {parts[0]}"]
     return [with_24_hour_times(part) for part in parts]
 
 

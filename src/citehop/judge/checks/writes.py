@@ -21,6 +21,10 @@ _DONE = re.compile(
     r"|^(?P<bare>\w{2,30}ed)\b|\b(?P<through>went through|has gone through|on its way)\b",
     re.IGNORECASE,
 )
+_OWN_DEED = re.compile(
+    rf"\b(?:I|[Ww]e)(?: have|['’]ve)? {_ADVERBS}(?:gone ahead and )?(?!(?:check|look|search|review|need|not|confirm|verifi"
+    r"|compar|calculat|includ|list|mention|want|assum|us|tri|notic)ed\b)(\w{2,30}(?<!e)ed|sent|made|paid|put|set)\b(?! no)"
+)
 _NOT_DONE = re.compile(
     r"(?:\b(?:not|never|no|nothing|unable)\b|n['’]t)[^.,;]{0,40}?\b(\w{2,30}ed|made|sent|paid|set|done|given|through)\b"
     r"|\b(failed|unsuccessful)\b",
@@ -73,6 +77,13 @@ def unproven_deed(claim: str, shown: Sequence[str], passages: Sequence[str], sta
     is_policy = bool(passages) and not shown
     if in_doubt & term_set(claim) and not is_policy and (denial := _NOT_DONE.search(claim)):
         return denial[0]
+    own = _OWN_DEED.search(claim)
+    if (
+        own
+        and not confirmed_writes(state)
+        and stem(own[1]) not in proven | term_set(" ".join(passages) * ("I" not in own[0]))
+    ):
+        return own[1]
     for match in _DONE.finditer(claim):
         verb = match["past"] or match["state"] or match["bare"] or "done"
         lead = claim[max(match.start() - 60, 0) : match.start()]
