@@ -15,12 +15,12 @@ from citehop.core.results import AnswerVerification, Claim, Verification
 from citehop.core.state import RunState
 from citehop.encoders.entailment import Entailment
 from citehop.encoders.suite import shared_entailment
+from citehop.judge.checks.evidence import Source
 from citehop.judge.checks.grounding import Grounding
 from citehop.judge.checks.quotes import locate
-from citehop.judge.checks.support import Source, Support, SupportChecker
+from citehop.judge.checks.support import Support, SupportChecker
 from citehop.planners.llm.document import blocks_in, marker_pattern
 from citehop.planners.llm.markers import claims_in
-from citehop.text.markup import plain
 from citehop.text.sentences import Span
 
 LONGEST_CLAIM = 4000
@@ -39,7 +39,7 @@ def verify(
     settings: SettingsLike | None = None,
 ) -> Verification:
     """Whether the evidence supports the claim. Figures and names in `question` may be repeated in it."""
-    sources = [Source(plain(text)) for text in _checked_input("claim", claim, LONGEST_CLAIM, evidence, question)]
+    sources = [Source(text) for text in _checked_input("claim", claim, LONGEST_CLAIM, evidence, question)]
     support = _checker(question, today, settings).check(storable(claim), sources)
     return Verification(supported=support.supported, score=round(support.score, 4), problem=support.problem)
 
@@ -83,8 +83,8 @@ def _verified(claim: DraftClaim, span: Span, texts: Sequence[str], checker: Supp
     faults = [f"there is no evidence {number}" for number, _ in cited if number > len(texts) and claim.has_marker]
     faults += [f'"{quote}" is not in evidence {n}' for n, quote in given if quote and not locate(quote, texts[n - 1])]
     numbers = tuple(dict.fromkeys(number for number, _ in given))
-    sources = [Source(plain(texts[number - 1])) for number in numbers]
-    support = Support(0, faults[0]) if faults else checker.check_claim(claim, sources)
+    sources = [Source(texts[number - 1]) for number in numbers]
+    support = Support.refuted(faults[0]) if faults else checker.check_claim(claim, sources)
     return Claim(
         text=claim.text,
         citations=numbers if claim.asserts else (),
