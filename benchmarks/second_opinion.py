@@ -16,11 +16,13 @@ import json
 import logging
 import sys
 import threading
+from collections.abc import Iterable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import ModuleType
 
 
-def key_of(user):
+def key_of(user: str) -> str:
     """Of the claims and what they are judged by, so that neither the date nor the prompt's wording changes it."""
     request = json.loads(user)
     claims = [[claim["number"], " ".join(claim["text"].split())] for claim in request["claims"]]
@@ -29,7 +31,7 @@ def key_of(user):
 
 
 class Relay(BaseHTTPRequestHandler):
-    def do_POST(self):
+    def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         system, user = (message["content"] for message in body["messages"])
         key = key_of(user)
@@ -42,32 +44,32 @@ class Relay(BaseHTTPRequestHandler):
         answer = {"error": {"message": "No reply on file"}} if reply is None else {"choices": [{"message": message}]}
         self.wfile.write(json.dumps(answer).encode())
 
-    def log_message(self, *args):
+    def log_message(self, *args: object) -> None:
         pass
 
 
-def serve(handler):
+def serve(handler: type[BaseHTTPRequestHandler]) -> ThreadingHTTPServer:
     server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return server
 
 
-def load(path):
+def load(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(path.stem, path)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
 
 
-def read_lines(path):
+def read_lines(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_text("utf-8").split("\n") if line.strip()]
 
 
-def write_lines(path, rows):
+def write_lines(path: Path, rows: Iterable[dict]) -> None:
     path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), "utf-8")
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("mode", choices=["record", "play"])
     parser.add_argument("replayer", type=Path, help="replay_drafts.py, which plays the drafts and scores them")

@@ -178,13 +178,13 @@ DIALECTS = {"/v1/messages": Messages(), "/v1/responses": Responses(), "/v1/chat/
 class ModelServer(ThreadingHTTPServer):
     """Plays `script` in order, repeating its last entry. An entry may be a function of the request's body.
 
-    Requests for a second opinion are kept apart, and get the entry in `opinion`, which at first gives no verdict.
+    Requests for a second opinion are kept apart, and get the entry in `opinion`, which at first changes nothing.
     """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.script, self.requests, self.rejections = [], [], []
-        self.opinion, self.opinion_requests = Turn('{"verdicts": []}'), []
+        self.opinion, self.opinion_requests = Turn('{"number": 1, "verdict": "supported"}'), []
         self.closing = threading.Event()
 
     def settings(self, provider, **more):

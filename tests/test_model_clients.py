@@ -74,8 +74,8 @@ def test_documents_and_a_calculation_in_one_turn(model, provider, reservo):
     ]
     assert len(model.history()) == {"anthropic": 3, "openai": 6, "chat": 4}[provider]
     assert told(model).index("price_cents") < told(model).index("4 hours") < told(model).index("Left: 7 searches")
-    assert (result.usage.model_calls, result.usage.input_tokens, result.usage.output_tokens) == (2, 2000, 100)
-    assert result.usage.cost == pytest.approx(2 * (400 * 2 + 600 * 0.2 + 50 * 10) / 1e6)
+    assert (result.usage.model_calls, result.usage.input_tokens, result.usage.output_tokens) == (3, 3000, 150)
+    assert result.usage.cost == pytest.approx(3 * (400 * 2 + 600 * 0.2 + 50 * 10) / 1e6)
     assert "Be brief." in json.dumps(model.requests[0])
     assert "Today is" in json.dumps(model.requests[0])
 

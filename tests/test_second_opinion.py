@@ -12,7 +12,7 @@ from citehop.evaluation.replay import replay
 from citehop.llm.opinion_prompt import read_opinions
 
 PLAIN = "The account is locked for 15 minutes"
-INFERRED = "Go and make some tea, since trying sooner is pointless"
+INFERRED = "Go and make some tea, since trying the account sooner is pointless"
 QUOTE = "lock the account for fifteen minutes"
 
 
@@ -80,7 +80,7 @@ def test_the_sources_own_words_need_no_call(model):
     "given",
     [
         ("supported",),
-        ("supported", "trying sooner is pointless"),
+        ("supported", "trying the account sooner is pointless"),
         ("supported", "the"),
         ("supported", QUESTION),
         ("supported", QUOTE, "tea is served"),
@@ -96,7 +96,7 @@ def test_a_pass_without_its_quotes_changes_nothing_and_earns_no_retry(model, giv
 @pytest.mark.parametrize(
     ("remark", "stays"),
     [
-        ("That would drive me up the wall too.", True),
+        ("A lock like that would drive me up the wall too.", True),
         ("Staff lift the lock on request.", False),
         ("My colleagues lift the lock on request [e1].", False),
     ],
@@ -155,7 +155,9 @@ def test_one_that_hangs_gives_up_before_the_run_does(model):
 )
 def test_one_that_does_not_fit_is_not_made(model, limits, judge):
     priced = {"prices": {"input": 1, "output": 1}}
-    agent = agent_for(model, BOTH, PASSES, planner=priced, limits=limits, judge=model.settings("chat", **priced, **judge))
+    agent = agent_for(
+        model, BOTH, PASSES, planner=priced, limits=limits, judge=model.settings("chat", **priced, **judge)
+    )
     assert (verdicts(agent.ask(QUESTION)), model.opinion_requests) == (["supported", "unverified"], [])
 
 

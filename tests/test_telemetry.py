@@ -112,7 +112,10 @@ def test_a_failed_model_and_the_second_opinion_have_spans(model, spans):
     opinion = {"id": "r-7", "model": "scripted-v2", "choices": [{"message": {"content": '{"verdicts": []}'}}]}
     model.script, model.opinion = [Failure(400, "bad request about lock")], opinion
     with_model(model, "chat").ask(QUESTION)
-    model.script = [Turn(calls=[("search_docs", {"query": "lock out time"})]), Turn("It is locked for 15 minutes [e1].")]
+    model.script = [
+        Turn(calls=[("search_docs", {"query": "lock out time"})]),
+        Turn("It is locked for 15 minutes [e1]."),
+    ]
     model.requests.clear()
     with_model(model, "chat").ask(QUESTION)
     failed, *_, judged = spans("chat")

@@ -116,7 +116,7 @@ class _RecordedOpinions:
             return review
         if not then.model_call.error and [c.text for c in then.claims] == [c.text for c in review.claims]:
             claims = tuple(map(_as_recorded, review.claims, then.claims))
-            review = await self._local.rate(draft, claims, review.citations, state)
+            review = await self._local.rated(draft, review.model_copy(update={"claims": claims}), state)
         return review.model_copy(update={"spend": then.spend, "model_call": then.model_call})
 
 

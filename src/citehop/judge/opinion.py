@@ -58,7 +58,7 @@ class SecondOpinion:
             for number, claim in enumerate(review.claims, 1)
         )
         if claims != tuple(review.claims):
-            review = await self._local.rate(draft, claims, review.citations, state)
+            review = await self._local.rated(draft, review.model_copy(update={"claims": claims}), state)
         return review.model_copy(update={"spend": consulted.spend, "model_call": consulted.call})
 
 

@@ -28,8 +28,8 @@ wording is fine, and so is a courtesy beside it. Give the quotes that show it, a
 - "unsupported": any part is contradicted or is not in the evidence. Look for a dropped condition or exception, a \
 reversed bound or negation, a figure that belongs to something else, a rule that does not cover this case, a wrong \
 sum, an added promise, and an action that no record shows was done.
-- "no_claim": it states no fact and gives no advice. It is only a courtesy, an offer, a question, a lead-in, the user's \
-own words, or a true admission that the evidence does not say. It needs no quote.
+- "no_claim": it states no fact and gives no advice. It is only a courtesy, an offer, a question, a lead-in, the \
+user's own words, or a true admission that the evidence does not say. It needs no quote.
 
 Reply with JSON alone, with one entry for each claim. Keep each reason to one sentence.
 {"verdicts": [{"number": 1, "reason": "...", "verdict": "supported", "quotes": ["..."]}]}"""
