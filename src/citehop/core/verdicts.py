@@ -99,7 +99,7 @@ class Review(Record):
     @property
     def supported(self) -> bool:
         """A reply that cites nothing, such as "I'll hold off", counts only if it was rated as an answer."""
-        return not self.problems and bool(self.citations or (self.claims and self.confidence.grade != "LOW"))
+        return not self.problems and any(claim.citations or self.confidence.grade != "LOW" for claim in self.claims)
 
     @property
     def delivers(self) -> bool:

@@ -38,6 +38,10 @@ class _Chance(NamedTuple):
 
 def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: float, as_fitted: bool) -> Review:
     claims, citations = Grounding(state, encoders.entailment).check(draft)
+    claims = tuple(  # a question or a heading does not rest on its neighbours' sources
+        claim if given.asserts or given.has_marker else claim.model_copy(update={"citations": ()})
+        for given, claim in zip(draft.claims, claims, strict=True)
+    )
     claims = with_verdicts_checked(claims, state.request, encoders.entailment)
     return rated(draft, claims, citations, state, encoders, threshold, as_fitted)
 
