@@ -26,5 +26,5 @@ def test_a_sample_runs(language, code, tmp_path):
 
 
 def test_the_documented_defaults_are_the_defaults():
-    first = re.search(r"```toml\n(.*?)```", (ROOT / "docs/configuration.md").read_text("utf-8"), re.S)
-    assert Settings.parse(tomllib.loads(first[1])) == Settings()
+    table = re.search(r"## Defaults.*?```toml\n(.*?)```", (ROOT / "docs/configuration.md").read_text("utf-8"), re.S)
+    assert Settings.parse(tomllib.loads(table[1])) == Settings()

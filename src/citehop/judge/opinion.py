@@ -23,7 +23,7 @@ _JSON_SPACING = re.compile(r'["{}\[\]]|(?<=[:,])')
 _SPECIFIC = re.compile(r"`[^`]*`|[\w.-]*(?:\d|\w[_/@]\w|://)[\w-]*")
 _OF_THE_CONVERSATION = re.compile(
     r"\b(?:I|me|my|sorry|thanks?|welcome|hope|no problem|news|you (?:said|mentioned|asked)|docs|documents|sources)\b"
-    r"|[?:][*_]*$",
+    r"|[?:][*_]*$|^(?:hello|hi|ok|okay|understood|of course|all right)\W*$",
     re.IGNORECASE,
 )
 
