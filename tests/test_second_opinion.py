@@ -96,8 +96,8 @@ def test_a_pass_without_its_quotes_changes_nothing_and_earns_no_retry(model, giv
 @pytest.mark.parametrize(
     ("remark", "stays"),
     [
-        ("A lock like that would drive me up the wall too.", True),
-        ("Staff lift the lock on request.", False),
+        ("A lock like that would drive me up the wall, and round the bend.", True),
+        ("Staff can remove the lock immediately by phone.", False),
         ("My colleagues lift the lock on request [e1].", False),
     ],
 )
@@ -112,7 +112,10 @@ def test_a_records_field_is_found_whatever_its_spacing(model):
         """The state of an account."""
         return {"locked": True, "failures": {"today": 5}}
 
-    script = [Turn(calls=[("get_account", {"name": "kim"})]), Turn("Being locked, it will turn you away [e1].")]
+    script = [
+        Turn(calls=[("get_account", {"name": "kim"})]),
+        Turn("Kim should make some tea and wait for the helpdesk to ring [e1]."),
+    ]
     for quote, verdict in [('"failures" : { "today":5 }', "supported"), ('"today": 6', "unverified")]:
         model.requests.clear()
         options = {"planner": {"head_start": False}, "tools": [get_account], "limits": {"retries": 0}}
