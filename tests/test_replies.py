@@ -199,8 +199,9 @@ def reply_to(question, *replies, engine=OFFICE, tools=()):
     return play([search("rules"), *map(parse_answer, replies)], tools, [engine], question)[0]
 
 
-def test_many_claims_answer_a_request_that_shares_no_word_with_them():
-    answer = reply_to("What should a newcomer bear in mind?", "\n".join(f"- {rule} [e1]" for rule in RULES))
+@pytest.mark.parametrize("question", ["What should a newcomer bear in mind?", "Give me a short briefing for my team."])
+def test_many_claims_answer_a_request_that_shares_no_word_with_them(question):
+    answer = reply_to(question, "\n".join(f"- {rule} [e1]" for rule in RULES))
     assert (answer.status, answer.confidence.grade, len(answer.text.splitlines())) == ("answered", "MEDIUM", 10)
 
 
@@ -229,10 +230,10 @@ def test_a_supported_retry_wins():
 
 
 def test_what_cannot_be_told_stays_in_place_and_is_a_gap():
-    reply = "Lunch is in the atrium. [e1] I can't tell when it ends. Shall I ask someone?"
+    reply = "Lunch is in the atrium. [e1] I can't tell when it ends; the docs don't say. Shall I ask someone?"
     answer = reply_to("Where is lunch served?", reply)
     assert (unmarked(answer.text), answer.status) == (unmarked(reply), "partial")
-    assert [gap.reason for gap in answer.gaps] == ["I can't tell when it ends."]
+    assert [gap.reason for gap in answer.gaps] == ["I can't tell when it ends; the docs don't say."]
 
 
 def test_courtesies_are_not_left_standing_alone():

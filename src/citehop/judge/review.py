@@ -4,6 +4,7 @@ Nothing here asks who wrote the draft.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from citehop.answering.drafting import claims_giving, draft_of
 from citehop.core.moves import Draft, Gap, Need
 from citehop.core.results import Citation, Claim, Confidence, Grade
 from citehop.core.state import RunState
-from citehop.core.verdicts import Finding, NeedStatus, Review
+from citehop.core.verdicts import Finding, NeedStatus, Review, Verdict
 from citehop.encoders.suite import Encoders
 from citehop.judge.checks.grounding import USER, Grounding
 from citehop.judge.checks.short_answers import short_answer_problem, with_verdicts_checked
@@ -57,13 +58,15 @@ def rated(
 ) -> Review:
     """The gaps and the confidence of a draft whose claims have their verdicts."""
     checked = _Checked(draft, claims, citations, state, encoders, as_fitted)
+    constraints = [status for status in state.verdict.needs if status.need.kind == "constraint"]
+    if checked.own_words and constraints and all(status.state != "covered" for status in constraints):
+        # "Give me a short overview" reads as a request to find records, until no record meets any of it.
+        state = replace(state, verdict=Verdict(relevance=state.verdict.relevance))
+        return rated(draft, claims, citations, state, encoders, threshold, as_fitted)
     weighed = [(status, checked.chance(status)) for status in _needs_to_answer(state)]
     if state.request.calibration and (trimmed := checked.without_doubted(weighed, threshold)):
         return review_draft(trimmed, state, encoders, threshold, as_fitted)
-    gaps = list(draft.gaps)
-    for status in state.verdict.needs:
-        if status.need.kind == "constraint" and status.state != "covered":
-            gaps += _gaps(status, state)
+    gaps = [*draft.gaps, *(gap for status in constraints if status.state != "covered" for gap in _gaps(status, state))]
     for status, chance in weighed:
         if chance.probability < threshold or status.state == "conflict":
             gaps += _gaps(status, state, "confidence is too low" if checked.gives(status.finding) else _UNADDRESSED)

@@ -15,7 +15,7 @@ _DECLINE = re.compile(
     r"(?:i(?: can['’]?t| cannot| could ?n['’o]t| do ?n['’o]t| did ?n['’o]t|(?: am|['’]m| was) (?:not able|unable) to)"
     r" (?:tell|find|know|answer|determine|say|confirm|have (?:enough|any|that))"
     r"|i(?: am|['’]m) (?:not sure|unsure)|unsure"
-    r"|the (?:\w+ )?(?:sources?|docs|documents?|documentation|evidence) do(?:es)? ?n['’o]t"
+    r"|the (?:\w+ )?(?:sources?|docs|documents?|documentation|evidence|policy) do(?:es)? ?n['’o]t"
     r" (?:say|mention|specify|state|cover|settle))\b"
     r"(?:(?!\b(?:but|however|though|although)\b)[^;:])*",
     re.IGNORECASE,
@@ -32,10 +32,10 @@ def parse_answer(text: str, question: str = "") -> Draft:
     gaps = [
         Gap(need=question or claim.text, reason=claim.text)
         for claim in claims
-        if not claim.asserts and _DECLINE.fullmatch(claim.text)
+        if not claim.asserts and _declines(claim.text)
     ]
     said = MARKER.sub(lambda found: "" if found["handles"] else found[0], short[1]).strip(" .*_") if short else ""
-    stands = said and any(claim.asserts for claim in claims) and not _DECLINE.fullmatch(said)
+    stands = said and any(claim.asserts for claim in claims) and not _declines(said)
     return Draft(claims=tuple(claims), short_answer=said if stands else None, gaps=tuple(gaps), document=document)
 
 
@@ -86,9 +86,13 @@ def _cites(blocks: Iterable[Block]) -> tuple[Cite, ...]:
     return tuple(Cite(evidence=handle) for handle in dict.fromkeys(handles))
 
 
+def _declines(sentence: str) -> bool:
+    return all(map(_DECLINE.fullmatch, sentence.split("; ")))
+
+
 def _asserts(piece: Piece, block: Block) -> bool:
     introduces = piece is block.pieces[-1] and any(other.kind not in ("sources", "rule") for other in block.under)
     if block.kind in ("code", "row"):
         return True
-    declines = not piece.markers and _DECLINE.fullmatch(piece.text)
+    declines = not piece.markers and _declines(piece.text)
     return not (introduces or declines or piece.ending in ("?", "？", "؟"))
