@@ -212,7 +212,7 @@ def test_a_terminal_is_asked_at_once(model, service, tmp_path):
         printed, _ = process.communicate(timeout=120)
     os.close(ours), os.close(theirs)
     assert '{"order": "A"}' in shown
-    assert (printed.splitlines()[0], len(server.seen)) == ('Done: pay(order="A")', 1)
+    assert (printed.splitlines()[:2], len(server.seen)) == (["I can't tell more.", 'Done: pay(order="A")'], 1)
 
 
 def test_a_handoff_is_stored_first_and_delivered_with_retries(service, quick_retries, monkeypatch, caplog):

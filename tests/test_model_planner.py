@@ -139,4 +139,4 @@ def test_the_cli_takes_a_model_and_calls_none_unless_named(model, cli, reservo, 
     assert (cli(*arguments).returncode, model.requests) == (0, [])
     output = cli(*arguments, "--model", "chat:scripted", "--base-url", model.settings("chat")["base_url"]).stdout
     assert "The pro tier is $29 a month [1]." in output
-    assert "uncalibrated" in output
+    assert "Confidence: HIGH" in output

@@ -70,7 +70,11 @@ CONVERSATION = [
         [("get_order", {"order_id": "B-2002"})],
         "The total of order B-2002 is $38 [e1]. Shall I refund it?",
     ),
-    ("Not yet, I want to think about it.", [], "Sure, I'll hold off. Let me know when you're ready."),
+    (
+        "Not yet, I want to think about it.",
+        [FIND],
+        "Sure, I'll hold off. Items can be returned within 30 days of delivery. [e1]",
+    ),
     (
         "How long do refunds take?",
         [FIND],
@@ -223,6 +227,13 @@ def test_a_command_that_is_passed_over_is_a_gap():
     assert (answer.status, answer.gaps[0].reason) == ("partial", "the change has not been made")
 
 
+def test_a_declined_confirmation_needs_no_source():
+    history = [{"role": "user", "content": "Refund B-2002."}, {"role": "assistant", "content": "Shall I refund $38?"}]
+    agent = Agent([SHOP], [refund_order], planner=ScriptedPlanner([parse_answer("Sure, I'll hold off.")]), home=False)
+    answer = agent.ask("Not yet.", history=history)
+    assert (answer.text, answer.status, answer.escalate) == ("Sure, I'll hold off.", "answered", False)
+
+
 def test_a_supported_retry_wins():
     first = "Lunch is in the atrium. [e1] Lunch is at 13:15. [e1]"
     answer = reply_to("Where is lunch served?", first, "Dogs must stay outside. [e1]")
@@ -253,6 +264,7 @@ def test_a_question_to_the_user_is_checked_before_it_is_sent_or_streamed():
     with serving(agent) as clients:
         events = events_in(clients().post("/v1/ask", json={"question": "Ship it faster", "stream": True}))
     assert events[-1]["result"]["text"] == "Would you like Express for $12?"
+    assert "$19" not in json.dumps(events[-1])
     refused = next(event for event in events if event.get("outcome") == "failed")
     assert "$19" in refused["error"]
     assert not any("$19" in json.dumps(e.get("move") or e.get("call") or e.get("question")) for e in events)

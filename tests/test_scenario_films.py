@@ -64,7 +64,7 @@ def test_a_scripted_model_that_claims_the_audience_is_refused_and_told_the_gap(f
     result = Agent([films], settings=settings).ask(REQUEST)
     assert "May still be open: family movie" in json.dumps(model.history(1))
     assert (result.status, [gap.need for gap in result.gaps]) == ("partial", ["family movie"])
-    assert result.text == "In Ratatouille, a rat wants to be a chef. [1]"
+    assert result.text == "In Ratatouille, a rat wants to be a chef [1]."
 
 
 def sources_cited(result):

@@ -16,6 +16,7 @@ from citehop.harness.stop_rules import stop_reason
 from citehop.text.effects import may_change
 from citehop.text.sentences import Span
 from citehop.text.terms import spaced, term_set
+from citehop.tools.control import AskUser
 
 NO_ANSWER = "The sources do not settle this question."
 WAITING = "Waiting for approval:"
@@ -162,7 +163,9 @@ def _undone_report(result: ToolFinished) -> str:
 
 def _errors(state: RunState) -> list[str]:
     of_planners = [text for s in state.steps for text in (s.move.warning, s.move.failure and s.move.failure.message)]
-    of_tools = [result.error for result in state.results if result.ran or result.limit == "denied"]
+    # The refusal of a question repeats it, and it must not reach the user that way either.
+    results = (result for result in state.results if result.call.name != AskUser.spec.name)
+    of_tools = [result.error for result in results if result.ran or result.limit == "denied"]
     return list(dict.fromkeys(text for text in (*of_planners, *of_tools) if text))
 
 

@@ -75,7 +75,8 @@ def rated(
     if found := state.verdict.finding:
         chances.append(checked.refitted(_Chance(found.probability), state.request.question, found))
     is_rated = chances and (checked.standing or any(chance.probability for _, chance in weighed))
-    confidence, signals = _confidence(chances, threshold, whole=not gaps) if is_rated else (Confidence(), {})
+    whole = checked.is_whole and not gaps
+    confidence, signals = _confidence(chances, threshold, whole) if is_rated else (Confidence(), {})
     short = draft.short_answer if checked.is_whole else None
     problem = checked.short_answer_problem(short) if short else None
     return Review(
