@@ -31,7 +31,7 @@ from citehop.judge.local import LocalJudge
 from citehop.judge.review import HIGH
 from citehop.planners.llm.markers import parse_answer
 from citehop.ranking.fitted import Fitted
-from citehop.ranking.replies import answers_the_assistant, reply_features
+from citehop.ranking.replies import has_no_subject, reply_features
 from citehop.text.markup import plain
 from citehop.text.sentences import sentence_spans
 from citehop.text.terms import share_found
@@ -80,7 +80,7 @@ def draft_row(case: Row, asked: Row) -> Row | None:
         """Documentation and policies."""
         return case["passages"]
 
-    def record(id: str) -> object:  # noqa: A002
+    def record(id: str) -> object:
         """A record."""
         return next(call["result"] for call in case["calls"] if call["id"] == id)
 
@@ -94,7 +94,7 @@ def draft_row(case: Row, asked: Row) -> Row | None:
     standing = [claim for claim in review.claims if claim.supported and claim.citations]
     quoted = [one for one in review.citations if any(one.number in claim.citations for claim in standing)]
     needs = [status for status in state.verdict.needs if status.need.kind == "fact"]
-    if not standing or not needs or answers_the_assistant(state.request):
+    if not standing or not needs or has_no_subject(state.request):
         return None
     text = " ".join(" ".join(claim.text for claim in review.claims if claim.supported).split())
     has = {name: [" ".join(part.split()) in text for part in case[name]] for name in ("false", "keep")}

@@ -247,8 +247,9 @@ def test_what_cannot_be_told_stays_in_place_and_is_a_gap():
     assert [gap.reason for gap in answer.gaps] == ["I can't tell when it ends; the docs don't say."]
 
 
-def test_courtesies_are_not_left_standing_alone():
-    answer = reply_to("When is lunch?", "Lunch is at 13:15. [e1]\n\nAnything else?")
+@pytest.mark.parametrize("wrong", ["Lunch is at 13:15. [e1]", "Lunch is served at: [e1]\n- 13:15"])
+def test_courtesies_are_not_left_standing_alone(wrong):
+    answer = reply_to("When is lunch?", f"{wrong}\n\nAnything else?")
     assert (answer.text, answer.status) == ("The sources do not settle this question.", "unanswered")
 
 

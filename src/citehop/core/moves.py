@@ -73,6 +73,11 @@ class Draft(Record):
     document: str = ""
     """The reply as it was written, with its markers, where the claims are spans of one."""
 
+    @property
+    def asides(self) -> set[str]:
+        """The text of each claim that asserts nothing."""
+        return {claim.text for claim in self.claims if not claim.asserts}
+
     @staticmethod
     def merged(drafts: Sequence["Draft"]) -> "Draft | None":
         """Several answers given in one turn are checked as one, so that none is dropped."""

@@ -45,11 +45,9 @@ def conclude(state: RunState, tools: Sequence[ToolSpec] = ()) -> SearchResult:
     kept = [review.claims[at] for at in reply.places] if reply else []
     asserted = bool(kept) and (review.delivers or not all(claim.supported for claim in kept))
     status: Status = "answered" if review.complete and not state.undone else "partial" if asserted else "unanswered"
-    only_talks = (
-        review.remark if not review.claims else kept and not (asserted or review.problems or (draft and draft.gaps))
-    )
-    greeting = bool(only_talks) and not state.undone
-    guess = written(draft, review) if not reply and any(c.supported and c.citations for c in review.claims) else None
+    only_talks = kept and not (asserted or review.problems or (draft and draft.gaps))
+    greeting = bool(only_talks if review.claims else review.remark) and not state.undone
+    guess = written(draft, review) if _is_guess(draft, review) else None
     gaps = [
         *(() if greeting else review.gaps),
         *(Gap(need=_spelled(r.call), reason=f"{r.error or ''}{_EARLIER[r.earlier]}") for r in state.undone),
@@ -180,10 +178,14 @@ def _shown(draft: Draft | None, review: Review, state: RunState) -> Written | No
     """A LOW guess is not shown, nor are the courtesies that are left of a reply whose substance has gone."""
     reply = written(draft, review, keeps_unverified=state.request.unverified == "flag")
     kept = [review.claims[at] for at in reply.places]
-    is_guess = not review.delivers and any(claim.supported and claim.citations for claim in kept)
     declines = draft and {gap.reason for gap in draft.gaps} & {claim.text for claim in kept}
     is_worth_it = review.delivers or declines or not review.problems or not all(claim.supported for claim in kept)
-    return reply if kept and is_worth_it and not is_guess else None
+    return reply if kept and is_worth_it and not _is_guess(draft, review) else None
+
+
+def _is_guess(draft: Draft | None, review: Review) -> bool:
+    asserting = (claim for claim in review.claims if not draft or claim.text not in draft.asides)
+    return not review.delivers and any(claim.supported and claim.citations for claim in asserting)
 
 
 def _placed(claim: Claim, span: Span | None) -> Claim:

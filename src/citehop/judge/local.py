@@ -23,5 +23,4 @@ class LocalJudge:
 
     async def rated(self, draft: Draft, review: Review, state: RunState) -> Review:
         """The review again, after its claims' verdicts or its citations were changed."""
-        how = (self._encoders, self._threshold, self._as_fitted)
-        return await asyncio.to_thread(rated, draft, review.claims, review.citations, state, *how)
+        return await asyncio.to_thread(rated, draft, review, state, self._encoders, self._threshold, self._as_fitted)

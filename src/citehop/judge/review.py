@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from citehop.answering.drafting import claims_giving, draft_of
 from citehop.core.moves import Draft, Gap, Need
-from citehop.core.results import Citation, Claim, Confidence, Grade
+from citehop.core.results import Confidence, Grade
 from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Review, Verdict
 from citehop.encoders.suite import Encoders
@@ -19,14 +19,10 @@ from citehop.judge.checks.short_answers import short_answer_problem, with_verdic
 from citehop.judge.checks.writes import confirmed_writes
 from citehop.judge.signals import confidence_signals
 from citehop.questions.requests import action_of
-from citehop.ranking.fitted import predict
-from citehop.ranking.replies import answers_the_assistant, holds_back, is_question, reply_features
+from citehop.ranking.replies import CONVERSING, has_no_subject, holds_back, reply_chance, reply_features
 
 HIGH = 0.8
 """Answers from here up to 1 are right about nine times in ten."""
-_UNFITTED = 0.79
-"""For a turn of conversation, such as a report, a denial or an acknowledgement: it is never HIGH."""
-_MANY_CLAIMS, _BROAD = 4, 0.55
 STALE = "is stale: its latest version could not be read, so this may be out of date"
 _UNADDRESSED = "the answer does not address this"
 
@@ -44,28 +40,20 @@ def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: f
         for given, claim in zip(draft.claims, claims, strict=True)
     )
     claims = with_verdicts_checked(claims, state.request, encoders.entailment)
-    return rated(draft, claims, citations, state, encoders, threshold, as_fitted)
+    return rated(draft, Review(claims=claims, citations=citations), state, encoders, threshold, as_fitted)
 
 
-def rated(
-    draft: Draft,
-    claims: Sequence[Claim],
-    citations: Sequence[Citation],
-    state: RunState,
-    encoders: Encoders,
-    threshold: float,
-    as_fitted: bool,
-) -> Review:
-    """The gaps and the confidence of a draft whose claims have their verdicts."""
-    checked = _Checked(draft, claims, citations, state, encoders, as_fitted)
+def rated(draft: Draft, review: Review, state: RunState, encoders: Encoders, threshold: float, fitted: bool) -> Review:
+    """With the gaps and the confidence that follow from its claims' verdicts."""
+    checked = _Checked(draft, review, state, encoders, fitted)
     constraints = [status for status in state.verdict.needs if status.need.kind == "constraint"]
     if checked.own_words and constraints and all(status.state != "covered" for status in constraints):
         # "Give me a short overview" reads as a request to find records, until no record meets any of it.
         state = replace(state, verdict=Verdict(relevance=state.verdict.relevance))
-        return rated(draft, claims, citations, state, encoders, threshold, as_fitted)
+        return rated(draft, review, state, encoders, threshold, fitted)
     weighed = [(status, checked.chance(status)) for status in _needs_to_answer(state)]
     if state.request.calibration and (trimmed := checked.without_doubted(weighed, threshold)):
-        return review_draft(trimmed, state, encoders, threshold, as_fitted)
+        return review_draft(trimmed, state, encoders, threshold, fitted)
     gaps = [*draft.gaps, *(gap for status in constraints if status.state != "covered" for gap in _gaps(status, state))]
     for status, chance in weighed:
         if chance.probability < threshold or status.state == "conflict":
@@ -80,8 +68,8 @@ def rated(
     short = draft.short_answer if checked.is_whole else None
     problem = checked.short_answer_problem(short) if short else None
     return Review(
-        claims=checked.claims,
-        citations=checked.citations,
+        claims=review.claims,
+        citations=review.citations,
         short_answer=None if problem else short,
         short_answer_problem=problem,
         remark=draft.remark,
@@ -95,20 +83,13 @@ def rated(
 class _Checked:
     """A draft whose claims have been through the checks."""
 
-    def __init__(
-        self,
-        draft: Draft,
-        claims: Sequence[Claim],
-        citations: Sequence[Citation],
-        state: RunState,
-        encoders: Encoders,
-        as_fitted: bool,
-    ) -> None:
+    def __init__(self, draft: Draft, review: Review, state: RunState, encoders: Encoders, as_fitted: bool) -> None:
         self._draft, self._state, self._encoders, self._as_fitted = draft, state, encoders, as_fitted
-        self.claims, self.citations = tuple(claims), tuple(citations)
-        self.is_whole = all(claim.supported for claim in claims)
+        self.claims, self.citations = review.claims, review.citations
+        self.is_whole = all(claim.supported for claim in self.claims)
         from_sources = {citation.number: citation for citation in self.citations if citation.evidence != USER}
-        self.standing = [claim for claim in self.claims if claim.supported and from_sources.keys() & claim.citations]
+        asserting = (claim for claim in self.claims if claim.supported and claim.text not in draft.asides)
+        self.standing = [claim for claim in asserting if from_sources.keys() & claim.citations]
         self._quoted = [from_sources[n] for claim in self.standing for n in claim.citations if n in from_sources]
         self._texts = [claim.text for claim in self.standing]
         admitted = {gap.need for gap in draft.gaps}
@@ -132,17 +113,19 @@ class _Checked:
         finding, request = status.finding, self._state.request
         written = {item.handle for result in confirmed_writes(self._state) for item in result.evidence}
         reports = any(citation.evidence in written for citation in self._quoted)
-        said = " ".join(claim.text for claim in self.claims if claim.supported)
-        converses = self.own_words or (said and self.is_whole and not self.standing and not self._draft.gaps)
+        converses = self.own_words or (self.claims and self.is_whole and not self.standing and not self._draft.gaps)
         if action_of(status.need.text, request.write_tools) and request.other_tools:
-            is_met = reports if finding and finding.kind == "write" else converses and holds_back(said)
-            shipped = _Chance(_UNFITTED if is_met else 0)
+            is_met = reports if finding and finding.kind == "write" else converses and holds_back(self.claims)
+            shipped = _Chance(CONVERSING if is_met else 0)
         elif finding and self.gives(finding):
             shipped = _Chance(finding.probability, finding.calibrated)
-        elif converses and (answers_the_assistant(request) or (reports and not is_question(request.question))):
-            shipped = _Chance(_UNFITTED)
+        elif converses and has_no_subject(request, reports):
+            shipped = _Chance(CONVERSING)
+        elif self.own_words:
+            read = (self.claims, self.standing, self._quoted, self._state, self._encoders.reranker)
+            shipped = _Chance(*reply_chance(reply_features(status, *read), len(self.standing), self._state))
         else:
-            shipped = self._chance_in_own_words(status) if self.own_words else _Chance(0)
+            shipped = _Chance(0)
         return self.refitted(shipped, status.need.text, finding)
 
     def refitted(self, chance: _Chance, need: str, finding: Finding | None) -> _Chance:
@@ -184,14 +167,6 @@ class _Checked:
         """The claims that are not the judge's reading for some need."""
         taken = {text for finding in self._given() for text in claims_giving(finding, self._texts, self._state)}
         return [text for text in self._texts if text not in taken]
-
-    def _chance_in_own_words(self, status: NeedStatus) -> _Chance:
-        state, reranker = self._state, self._encoders.reranker
-        features = reply_features(status, self.claims, self.standing, self._quoted, state, reranker)
-        probability = predict("reply", [features])[0]
-        # Shared words say little of a long answer to one broad request, and the fit saw none.
-        is_broad = len(self.standing) >= _MANY_CLAIMS and len(_needs_to_answer(state)) == 1
-        return _Chance(_BROAD) if is_broad and probability < _BROAD else _Chance(probability, True)
 
 
 def _needs_to_answer(state: RunState) -> list[NeedStatus]:

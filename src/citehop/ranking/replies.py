@@ -10,29 +10,36 @@ from citehop.core.verdicts import Finding, NeedStatus
 from citehop.encoders.reranker import Reranker
 from citehop.questions.grammar import wanted_type
 from citehop.questions.inquiry import inquiry_of
-from citehop.ranking.fitted import Features
+from citehop.ranking.fitted import Features, predict
 from citehop.text.markup import plain, searchable
 from citehop.text.quantities import dates, quantities
 from citehop.text.terms import NEGATION, share_found, term_set
 
+CONVERSING = 0.79
+"""For a report, a denial or an acknowledgement. Nothing was fitted on these, so they are never HIGH."""
+_MANY_CLAIMS, _BROAD = 4, 0.55
 _QUESTION = re.compile(r"[?？؟]")
 _ASKS = re.compile(r"[?？؟]|\b(?:confirm|reply|let me know)\b", re.IGNORECASE)
 _LIMITS = re.compile(r"\b(?:only|unable|unfortunately|sorry|instead|ineligible|non-?\w+able)\b", re.IGNORECASE)
 
 
-def answers_the_assistant(request: RunStarted) -> bool:
-    """As "yes please" does. Such a message has no subject that a reply could be matched with."""
-    asked = [message for message in request.history[-1:] if message.role == "assistant"]
-    return bool(asked and _ASKS.search(asked[0].content)) and not is_question(request.question)
+def has_no_subject(request: RunStarted, led_to_a_write: bool = False) -> bool:
+    """Whether the message is a reply such as "yes please", which an answer's words cannot be matched with."""
+    was_asked = any(turn.role == "assistant" and _ASKS.search(turn.content) for turn in request.history[-1:])
+    return (was_asked or led_to_a_write) and not _QUESTION.search(request.question)
 
 
-def is_question(text: str) -> bool:
-    return bool(_QUESTION.search(text))
-
-
-def holds_back(said: str) -> bool:
+def holds_back(claims: Sequence[Claim]) -> bool:
     """Whether a reply to a command turns it down or asks something first, and does not just pass over it."""
+    said = " ".join(claim.text for claim in claims if claim.supported)
     return bool(NEGATION.search(said) or _LIMITS.search(said) or _ASKS.search(said))
+
+
+def reply_chance(features: Features, standing: int, state: RunState) -> tuple[float, bool]:
+    """And whether it is the fit's. Shared words say little of a long answer to one broad request."""
+    probability = predict("reply", [features])[0]
+    is_broad = standing >= _MANY_CLAIMS and sum(status.need.kind == "fact" for status in state.verdict.needs) < 2
+    return (_BROAD, False) if is_broad and probability < _BROAD else (probability, True)
 
 
 def reply_features(
