@@ -1,5 +1,6 @@
 """Labelled claims with their evidence: public sets, altered copies, and sentences of model-written drafts."""
 
+import hashlib
 import json
 import random
 import re
@@ -8,6 +9,9 @@ from pathlib import Path
 
 from common import Row, read_jsonl
 
+from citehop.core.moves import ToolCall
+from citehop.judge.checks.evidence import Source
+from citehop.judge.checks.records import sources_of
 from citehop.text.sentences import sentences
 
 HERE = Path(__file__).parent
@@ -36,7 +40,7 @@ def swaps(row: Row, outsiders: list[str], draws: random.Random) -> Iterator[Row]
             outside = str(int(old[0]) + draws.randint(1, 9)) if kind == "number" else draws.choice(outsiders)
             new = draws.choice(inside) if inside and draws.random() < 0.5 else outside
         changed = claim[: old.start()] + new + claim[old.end() :]
-        yield {**row, "set": f"{kind} swaps", "claim": changed, "supported": False, "of": claim}
+        yield {**row, "set": f"{kind} swaps", "claim": changed, "supported": False, "of": claim, "from": row["set"]}
 
 
 def claims_in(data: Path, seed: int = 0) -> list[Row]:
@@ -52,7 +56,7 @@ def claims_in(data: Path, seed: int = 0) -> list[Row]:
     draws = random.Random(seed)
     texts = [passage["text"] for passage in draws.sample(read_jsonl(data / "squad2/corpus.jsonl"), 130)]
     outsiders = sorted({name for text in texts for name in NAME.findall(text)})
-    texts += [passage["text"] for domain in domains().values() for passage in domain["passages"].values()]
+    texts += [page["text"] for domain in domains().values() for page in domain["passages"].values()]
     copies = [{"claim": draws.choice(sentences(text)), "evidence": [text], "source": text} for text in texts]
     copies += [
         {"claim": claim, "evidence": [text], "source": text}
@@ -62,7 +66,35 @@ def claims_in(data: Path, seed: int = 0) -> list[Row]:
     ]
     rows += [{**copy, "set": "verbatim", "supported": True} for copy in copies]
     originals = [row for row in rows if row["supported"] and row["set"] in ("wice", "paraphrases", "verbatim")]
-    return rows + [swap for row in originals for swap in swaps(row, outsiders, draws)]
+    rows += [swap for row in originals for swap in swaps(row, outsiders, draws)]
+    return [row | {"sources": list(map(Source, row["evidence"]))} for row in rows] + pairs_in()
+
+
+def pairs_in() -> list[Row]:
+    """Model-written sentences, each true one with a false twin, and asides that assert nothing."""
+    rows = []
+    for file in sorted((HERE / "data/pairs").glob("*.json")):
+        domain = json.loads(file.read_text())
+        sources = {key: [Source(page["text"], page["title"])] for key, page in domain["passages"].items()}
+        for key, call in domain["calls"].items():
+            made = ToolCall(name=call["tool"], arguments=call["arguments"])
+            sources[key] = sources_of(call["result"], made, call["write"])
+        common = {"set": "pairs", "source": file.stem}
+        for cited, true, false in domain["pairs"]:
+            own = common | {"sources": [source for key in cited for source in sources[key]]}
+            rows += [own | {"claim": true, "supported": True}, own | {"claim": false, "supported": False}]
+        for aside, beside in zip(domain["asides"], sources.values(), strict=False):
+            rows.append(common | {"claim": aside, "supported": True, "sources": beside, "unmarked": True})
+            rows.append(rows[-1] | {"set": "asides", "sources": []})
+    return rows
+
+
+def tunes_entailment(row: Row) -> bool:
+    """The rest is kept from it, so that the support model learns how it does on unseen evidence."""
+    eighths = {"pairs": 7, "asides": 0, "wice": 0, "paraphrases": 0, "drafts": 0, "written drafts": 0}.get(
+        row.get("from", row["set"]), 3
+    )
+    return hashlib.sha256(row["source"].encode()).digest()[1] % 8 < eighths
 
 
 def domains() -> dict[str, Row]:

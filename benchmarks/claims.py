@@ -15,7 +15,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from claim_sets import claims_in, drafts_in
+from claim_sets import claims_in, drafts_in, tunes_entailment
 from common import FOLDS, SHIPPED, WORK, Row, fold_of, remember_encoder_outputs
 from learners import Examples, boosted
 from sklearn.feature_extraction import DictVectorizer
@@ -107,14 +107,16 @@ def states_in(data: Path) -> list[tuple[Row, RunState, str]]:
 
 def claim_rows(data: Path, recorder: Recorder) -> list[Row]:
     entailment, rows = shared_entailment(Settings().encoders.entailment), claims_in(data)
+    rows = [row for row in rows if not tunes_entailment(row)]
     for row in rows:
-        found = support.SupportChecker(entailment, TODAY).check(row["claim"], list(map(Source, row["evidence"])))
+        claim = DraftClaim(text=row["claim"], has_marker="unmarked" not in row)
+        found = support.SupportChecker(entailment, TODAY).check_claim(claim, row["sources"])
         row |= {"problem": found.problem, "parts": recorder.taken()}
     return rows
 
 
 def draft_rows(data: Path, recorder: Recorder) -> list[Row]:
-    """Each claim of each draft. A true one with a marker comes again as a false one, against another draft's evidence."""
+    """Each claim of each draft. Some come again as false ones, against another draft's evidence."""
     entailment, rows, draws = shared_entailment(Settings().encoders.entailment), [], random.Random(0)
     states, real = states_in(data), Grounding._check
     for case, state, text in states:

@@ -195,7 +195,9 @@ def main() -> None:
         raise SystemExit("A worker failed.")
     digest = hashlib.sha256(checkpoint.read_bytes()).hexdigest()[:16]
     save_file(
-        {key: value.detach().half() for key, value in network.fitted.items()}, tuning.FILE, {"checkpoint": digest}
+        {key: value.detach().half() for key, value in network.fitted.items()},
+        tuning.FILES["highlight"],
+        {"checkpoint": digest},
     )
 
 

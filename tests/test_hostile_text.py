@@ -15,7 +15,9 @@ PASSAGES = r"""
 from datetime import date
 from citehop.core.records import Document
 from citehop.ingest.chunking import split
-from citehop.judge.checks.figures import check_figures
+from citehop.judge.checks.code import unknown_code
+from citehop.judge.checks.evidence import Grounds, Source, lines_for
+from citehop.judge.checks.support import DOUBTS, EXACT_CHECKS
 from citehop.judge.checks.quotes import locate
 from citehop.text.excerpts import under_heading
 from citehop.text.units import laid_out
@@ -30,7 +32,9 @@ for unit in UNITS:
     for passage in split(Document(doc_id="d", text=page))[:2]:
         text = passage.text
         readable(text), names(text), factoid_features(text, [passage]), laid_out(passage), locate(f"{text} z", text)
-        under_heading(passage, (0, len(text))), check_figures(text, text, "", date.today())
+        under_heading(passage, (0, len(text))), unknown_code(text, text)
+        grounds = Grounds(lines_for(text, [Source(text)]), "", "", date.today())
+        [check(text[:400], grounds) for check in (*EXACT_CHECKS, *DOUBTS)]
 """
 QUESTIONS = r"""
 from citehop.core.records import Message

@@ -11,7 +11,7 @@ from citehop.core.decoding import DEEPEST_JSON
 from citehop.core.engine import MOST_FILTERS
 from citehop.core.events import RunStarted
 from citehop.evaluation.calibration import _MOST_LABELS, calibrate
-from citehop.judge.checks.support import MOST_SENTENCES
+from citehop.judge.checks.evidence import MOST_LINES
 from citehop.questions.grammar import MOST_PARTS
 from citehop.questions.inquiry import _LONGEST_PARSED, decompose
 from citehop.questions.wishes import _MOST_CONDITIONS
@@ -93,11 +93,11 @@ def evidence(size: int) -> str:
     return accepted_if((checked := verify("Refunds take 5 days.", text)).supported, checked)
 
 
-@limit("Sentences that a claim is checked against", MOST_SENTENCES, past='does not mention "Oslo"')
+@limit("Sentences that a claim is checked against", MOST_LINES, past='does not give "9999"')
 def sentences(size: int) -> str:
-    text = "The lounge has soft chairs. " * (size - 1) + "We are in Oslo."
-    problem = verify("The lounge in Oslo has soft chairs.", text).problem or ""
-    return accepted_if("Oslo" not in problem, problem)
+    text = "".join(f"The lounge L{number} has soft chairs. " for number in range(size - 1)) + "We count 9999."
+    problem = verify("The lounge has 9999 soft chairs.", text).problem or ""
+    return accepted_if("9999" not in problem, problem)
 
 
 def feedback(**given: object) -> str:

@@ -37,7 +37,7 @@ def ready_versions(mode: Mode, parts: Parts, planner: Planner, sources: Sequence
     if not sources and not isinstance(parts.judge, LocalJudge | ModelJudge):
         return versions  # nothing is sure to need an encoder, so none is downloaded
     if parts.clients and mode == "ask":
-        parts.encoders.entailment.model.prepare()  # every claim of a chat model is checked
+        parts.encoders.entailment.tuned.prepare()  # every claim of a chat model is checked
     return versions | encoder_versions(mode, parts.encoders)
 
 

@@ -16,7 +16,7 @@ from citehop.encoders.checkpoint import ONNX_FILES, WEIGHTS, fetch, read_json
 from citehop.encoders.graph import MODEL_TYPES, GraphWriter, Head, Precision, Weights, first_position, load_weights
 from citehop.encoders.session import Session
 from citehop.encoders.tokenizer import load_tokenizer
-from citehop.encoders.tuning import tuned
+from citehop.encoders.tuning import FILES, tuned
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +48,8 @@ def build(name: str, head: Head, target: Path) -> None:
         changed = None
         if is_buildable:
             weights = load_weights(origin)
-            changed = tuned(weights, digest) if head == "highlight" else None
-            head = "classify" if head == "highlight" and not changed else head
+            changed = tuned(weights, digest, head) if head in FILES else None
+            head = "classify" if head == "support" or (head == "highlight" and not changed) else head
             precision, graph = _quantised(changed or weights, config, head, tokenizer)
             # Weights in a file of their own are mapped, not copied, which loads ten times as fast.
             onnx.save_model(

@@ -1,7 +1,7 @@
 """Whether one text follows from another."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,16 +18,18 @@ class Inference(NamedTuple):
 class Entailment:
     def __init__(self, name: str) -> None:
         self.model = Model(name, "classify")
+        self.tuned = Model(name, "support")
         self._infer = lru_cache(maxsize=1024)(self._compute)
 
-    def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
-        """Probabilities for each (premise, hypothesis)."""
-        return self.model.map(self._infer, pairs)
+    def infer(self, pairs: Sequence[tuple[str, str]], tuned: bool = False) -> list[Inference]:
+        """Probabilities for each (premise, hypothesis). The default checkpoint is also `tuned` to check answers."""
+        model = self.tuned if tuned else self.model
+        return model.map(partial(self._infer, model), pairs)
 
-    def _compute(self, pair: tuple[str, str]) -> Inference:
-        logits = self.model.run(self.model.encode(*pair))[0]
+    def _compute(self, model: Model, pair: tuple[str, str]) -> Inference:
+        logits = model.run(model.encode(*pair))[0]
         odds = np.exp(logits - logits.max())
-        labels = self.model.manifest["config"].get("id2label", {})
+        labels = model.manifest["config"].get("id2label", {})
         chances = {label.lower(): float(odds[int(at)] / odds.sum()) for at, label in labels.items()}
         if "entailment" not in chances:
             raise EncoderError(f"Cannot use '{self.model.name}' for entailment: it has no label of that name.")

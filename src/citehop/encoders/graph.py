@@ -14,8 +14,9 @@ from safetensors.numpy import load_file
 
 from citehop.core.errors import EncoderError
 
-Head = Literal["hidden", "classify", "span", "highlight"]
-"""`highlight` gives a row for each token, and in the first row, the score of the whole."""
+Head = Literal["hidden", "classify", "span", "highlight", "support"]
+"""`highlight` gives a row for each token, and in the first row, the score of the whole.
+`support` is `classify` with tuned weights."""
 Precision = Literal["fp32", "int8", "int7"]
 Weights = dict[str, NDArray[np.float32]]
 
@@ -43,12 +44,13 @@ _AS_BERT = {
 
 def load_weights(path: Path) -> Weights:
     """Every family's weights, under BERT's names."""
-    weights = {}
-    for name, value in load_file(path).items():
-        for pattern, replacement in _AS_BERT.items():
-            name = re.sub(pattern, replacement, name)
-        weights[name] = value.astype(np.float32, copy=False)
-    return weights
+    return {as_bert(name): value.astype(np.float32, copy=False) for name, value in load_file(path).items()}
+
+
+def as_bert(name: str) -> str:
+    for pattern, replacement in _AS_BERT.items():
+        name = re.sub(pattern, replacement, name)
+    return name
 
 
 def first_position(config: dict[str, Any]) -> int:

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from citehop.core.clock import off_the_clock
 from citehop.core.errors import EncoderError
 from citehop.encoders.checkpoint import local_folder
-from citehop.encoders.tuning import tuning_version
+from citehop.encoders.tuning import FILES, tuning_version
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
@@ -144,8 +144,8 @@ class Model:
     def _cache_key(self) -> str:
         """Covers the CPU's kind, because the choice of precision was checked on it."""
         identity: list[object] = [self.name, self._head, _GRAPH_VERSION, platform.machine(), _has_vnni()]
-        if self._head == "highlight":
-            identity.append(tuning_version())
+        if self._head in FILES:
+            identity.append(tuning_version(self._head))
         if folder := local_folder(self.name):
             files = sorted(file for file in folder.rglob("*") if file.suffix in (".json", ".safetensors", ".onnx"))
             identity += [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]

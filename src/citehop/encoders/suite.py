@@ -25,6 +25,6 @@ class Encoders:
 
     @property
     def models(self) -> Iterator[Model]:
-        """All that a run may need. The untuned reranker is built from the same download as the tuned one."""
+        """All that a run may need. A tuned encoder is built from the same download as the untuned one."""
         yield from (self.embedder.model, self.reranker.model, self.reader.model, self.entailment.model)
-        yield self.reranker.untuned
+        yield from (self.reranker.untuned, self.entailment.tuned)

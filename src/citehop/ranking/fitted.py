@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from citehop.encoders.tuning import tuning_version
+from citehop.encoders.tuning import FILES, tuning_version
 
 Features = dict[str, float]
 
@@ -76,4 +76,4 @@ def predict(name: str, rows: Sequence[Features]) -> list[float]:
 @cache
 def weights_version() -> str:
     contents = sorted(file.read_bytes() for file in _WEIGHTS.iterdir() if file.name.endswith(".json"))
-    return hashlib.sha256(b"".join(contents) + tuning_version().encode()).hexdigest()[:12]
+    return hashlib.sha256(b"".join(contents) + "".join(map(tuning_version, FILES)).encode()).hexdigest()[:12]

@@ -69,7 +69,8 @@ _NUMBER_WORD = "|".join(sorted(_WORD_VALUES, key=len, reverse=True))
 _SCALE_WORD = "|".join(_SCALES)
 _QUANTITY = re.compile(
     rf"(?:(?P<currency>[$€£¥]|\b(?:USD|EUR|GBP|JPY|{'|'.join(_CODES)})) ?|(?<![\w.])(?<![A-Za-z]-))"
-    r"(?:(?P<comma>\d{1,3}(?:\.\d{3}){1,6},\d{1,2}(?!\d)|\d{1,9},\d\d?(?= ?(?:[€%]|EUR|CHF|[a-zA-Z]{2,}\b(?<!and)(?<!or))))"
+    r"(?:(?P<comma>\d{1,3}(?:\.\d{3}){1,6},\d{1,2}(?!\d)"
+    r"|\d{1,9},\d\d?(?= ?(?:[€%]|EUR|CHF|[a-zA-Z]{2,}\b(?<!and)(?<!or))))"
     r"|(?P<digits>(?:(?<![^\s(])[-−])?(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,18}(?!\d))(?:\.\d{1,12})?)(?!\.?\d)"
     rf"(?:(?P<short>k|K|M|bn)\b|st\b|nd\b|rd\b|th\b|(?P<scale>(?: (?:{_SCALE_WORD})\b){{1,2}}))?"
     rf"|(?P<words>(?i:(?:{_NUMBER_WORD}|a(?= (?:{_SCALE_WORD})\b))"
@@ -91,7 +92,8 @@ _DATES = [
 ]
 _YEAR = re.compile(r"(?<![\w$€£.,])(?:1\d|20)\d\d(?![\d%]|[.,]\d)")
 _BOUND = re.compile(
-    r"(?<!not )(?<!no )\b(?:(?P<floor>over|above|more than|longer than|at least|no (?:less|fewer) than|min(?:imum)?(?: of)?)"
+    r"(?<!not )(?<!no )\b(?:(?P<floor>over|above|more than|longer than|at least|no (?:less|fewer) than"
+    r"|min(?:imum)?(?: of)?)"
     r"|under|below|less than|fewer than|at most|up to|within|no more than|max(?:imum)?(?: of)?) (?:the |a |your )?$",
     re.IGNORECASE,
 )

@@ -21,6 +21,7 @@ _IN_PROSE = re.compile(
     r"https?://[^\s<>()\[\]\"'`]++|\b[\w.+-]{1,64}+@[\w-]++\.[\w.-]++|(?<![\w-])--[a-z][\w-]++"
     r"|\b[A-Za-z][A-Za-z\d]*+(?:_[A-Za-z\d]++)++\b|\b[A-Z]{1,8}+-[A-Z]?\d{2,18}+\b"
 )
+_IN_A_STRING = re.compile(r"[a-z]\[[a-z][\w,-]++\]|(?<=[?&])\w++=")
 _WORD = re.compile(r"[A-Za-z_][\w-]++")
 _STANDARD = {name for kind in (builtins, str, list, dict, io.TextIOBase) for name in dir(kind)} | {"json", "log"}
 
@@ -48,7 +49,8 @@ def _without_values(span: str) -> str:
 
 
 def _unknown_in_code(code: str, known: str) -> str | None:
-    code = _COMMENT_OR_STRING.sub(" ", code)
+    # A string is a value, except for an extra in a quoted requirement and the parameters of an address.
+    code = _COMMENT_OR_STRING.sub(lambda found: " ".join(_IN_A_STRING.findall(found[0])), code)
     for found in _NAME.finditer(code):
         name = found[found.lastgroup or 0]
         if found["option"] and "_" not in name and not name.isupper():

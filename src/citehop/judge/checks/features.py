@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 from citehop.judge.checks.alterations import alteration_signals
+from citehop.judge.checks.arithmetic import steps_to
 from citehop.judge.checks.evidence import Grounds, Line
 from citehop.judge.checks.figures import origin_of
 from citehop.ranking.fitted import Features
@@ -22,6 +23,7 @@ _MARKS = {
     "negated": NEGATION,
 }
 _DENIAL = re.compile(rf"{NEGATION.pattern}|\b(?:lack\w*|un\w+ble|limited|absen\w+)\b", re.IGNORECASE)
+_PASSIVE = re.compile(r"\b(?:been|now|was|were|already) (\w+ed|sent|paid|made|set)\b")
 _GENERAL_KEYS = roots("attributes info data details result is has")
 
 
@@ -57,6 +59,7 @@ def support_features(claim: str, gathered: Sequence[Line], grounds: Grounds) -> 
         "sweeping_added": len({*_SWEEPING.findall(claim.lower())} - {*_SWEEPING.findall(nearby.lower())}),
         "condition_dropped": bool(_CONDITION.search(closest.text)) and not _CONDITION.search(claim),
     }
+    features["deed_added"] = any(roots(verb) & new for verb in _PASSIVE.findall(claim))
     features |= {name: bool(mark.search(claim)) for name, mark in _MARKS.items()}
     features |= alteration_signals(claim, [f"{line.about} {line.text}" for line in grounds.lines] or [""])
     return features | _figure_features(claim, grounds) | _field_features(claim, grounds.lines)
@@ -76,8 +79,14 @@ def _figure_features(claim: str, grounds: Grounds) -> Features:
                 elif any(other.dimension in (figure.dimension, "") for other in line.figures):
                     others.append(len(wanted & line.roots))
             leads += [max(others) - max(own)] if own else []
+    derived = (figure for figure, origin in zip(quantities(claim), origins, strict=True) if origin == "derived")
+    steps = max((steps_to(figure, claim, grounds) or 0 for figure in derived), default=-1)
     counts = {f"figures_{origin}": float(origins.count(origin)) for origin in origins}
-    return counts | {"rival": max(leads), "figures_only_derived": "derived" in origins and "stated" not in origins}
+    return counts | {
+        "rival": max(leads),
+        "steps": steps,
+        "figures_only_derived": "derived" in origins and "stated" not in origins,
+    }
 
 
 def _field_features(claim: str, lines: Sequence[Line]) -> Features:

@@ -7,7 +7,7 @@ from typing import Literal
 from citehop.judge.checks.arithmetic import derived_dates, steps_to
 from citehop.judge.checks.evidence import Grounds
 from citehop.ranking.profiles import roots
-from citehop.text.quantities import Date, Quantity, bound_before, dates, quantities, same_amount, without_figures
+from citehop.text.quantities import MONEY, Date, Quantity, bound_before, dates, quantities, same_amount, without_figures
 from citehop.text.sentences import JOINT
 from citehop.text.spellings import other_spellings
 from citehop.text.terms import NEGATION, term_set
@@ -30,6 +30,8 @@ def origin_of(figure: Quantity, claim: str, grounds: Grounds) -> Origin:
     spelled = f"{grounds.whole}\n\n{other_spellings(grounds.whole)}"
     parts = (part for day in dates(spelled) for part in (day.year, day.day) if part)
     known = [*quantities(spelled), *(Quantity(part, "", part, (0, 0)) for part in parts)]
+    if figure.dimension in MONEY:  # a debt or a deduction is written with or without its sign
+        known += [Quantity(-one.value, one.dimension, -one.written, one.span) for one in known]
     if any(same_amount(figure, other, tolerance) for other in known) or _SCALE.search(before[-12:]):
         return "stated"
     if any(same_amount(figure, other) for other in quantities(f"{grounds.asked} {other_spellings(grounds.asked)}")):

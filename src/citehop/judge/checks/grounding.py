@@ -51,7 +51,7 @@ class Place:
     def sources(self) -> list[Source]:
         item = self.item
         if self.call:
-            return sources_of(item, self.call)
+            return sources_of(item.data, self.call.call, bool(self.call.write and self.call.write.confirmed))
         if item.handle == USER:
             return [Source(f"You said: {in_second_person(item.text)}")]
         header = item.table_header + f"\n{'|---' * item.table_header.count('|')}" * item.table_header.startswith("|")
@@ -175,7 +175,7 @@ class Grounding:
         if whole.call:
             own = statements(whole.item, whole.call.call.arguments)
             stated = next((leaf for leaf, said in own.items() if said == text), None)
-            leaf = stated or field_for(text, whole.item)
+            leaf = stated or field_for(text, whole.item, whole.call.call)
             return Place(whole.item, leaf.span, whole.call, leaf.pointer, bool(stated)) if leaf else whole
         units = quoted[:1] or [Place(item, unit.span) for item in items for unit in units_of(item.text)]
         return max(units, key=lambda place: _closeness(text, place), default=whole)

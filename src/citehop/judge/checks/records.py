@@ -3,7 +3,10 @@
 import json
 import re
 
+from pydantic import JsonValue
+
 from citehop.core.events import ToolFinished
+from citehop.core.moves import ToolCall
 from citehop.core.records import Evidence
 from citehop.judge.checks.evidence import Source
 from citehop.ranking.profiles import roots
@@ -16,30 +19,29 @@ _NOT_DONE = re.compile(r"\b(?:no[nt]?|un\w+ed|request\w*|pending|awaiting|fail\w
 _WORDY = 3
 
 
-def sources_of(item: Evidence, result: ToolFinished) -> list[Source]:
+def sources_of(data: JsonValue, call: ToolCall, is_confirmed_write: bool) -> list[Source]:
     """A call's short arguments say what its record is about. Those of a confirmed write have also come true."""
-    given = list(walk(dict(result.call.arguments))) if result.call.arguments else []
+    given = list(walk(dict(call.arguments))) if call.arguments else []
     short = {field_name(pointer): value for pointer, value in given if len(str(value).split()) <= _WORDY}
     wordy = tuple(str(value) for _, value in given if len(str(value).split()) > _WORDY)
-    tool, about = spaced(result.call.name), ", ".join(f"{name} {value}" for name, value in short.items())
-    text = item.data if isinstance(item.data, str) else json.dumps(item.data, ensure_ascii=False)
+    tool, about = spaced(call.name), ", ".join(f"{name} {value}" for name, value in short.items())
+    text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
     sources = [Source(text, f"{tool} for {about}" if about else tool, wordy)]
-    if result.write and result.write.confirmed:
+    if is_confirmed_write:
         sources.append(Source(json.dumps({**short, tool: "done successfully"}, ensure_ascii=False), sources[0].label))
     return sources
 
 
-def field_for(claim: str, item: Evidence) -> Leaf | None:
-    """The field that the claim most rests on."""
+def field_for(claim: str, item: Evidence, call: ToolCall) -> Leaf | None:
+    """The field that the claim most rests on. One that repeats an argument only says which record is meant."""
     record, figures, wanted = leaves(item), quantities(claim), roots(claim)
 
-    def bearing(leaf: Leaf) -> tuple[bool, int, int]:
+    def bearing(leaf: Leaf) -> tuple[bool, bool, int, int]:
+        is_new = isinstance(leaf.value, bool) or leaf.value not in call.arguments.values()
         own = quantities(f"{leaf.value} {leaf.name.rpartition(' ')[2]}") if type(leaf.value) in (int, float) else ()
-        is_given = any(same_amount(a, b) for a in own for b in figures)
-        # An id only says which record is meant.
-        shared = len(wanted & roots(leaf.name)) + (not leaf.name.endswith("id") and mentions(claim, str(leaf.value)))
-        shared += is_given and any(a.dimension and a.dimension != "time" for a in figures if same_amount(a, own[0]))
-        return is_given, shared, len(wanted & roots(with_its_item(leaf, record))) if is_given or shared else 0
+        is_given = any(same_amount(ours, theirs) for ours in own for theirs in figures)
+        shared = len(wanted & roots(leaf.name)) + mentions(claim, str(leaf.value))
+        return is_new, is_given, shared, len(wanted & roots(with_its_item(leaf, record))) if is_given or shared else 0
 
     return max(record, key=bearing, default=None)
 

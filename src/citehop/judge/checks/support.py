@@ -17,7 +17,7 @@ from citehop.ranking.fitted import Features, predict
 from citehop.ranking.profiles import roots
 from citehop.text.blocks import FENCE
 from citehop.text.markup import readable
-from citehop.text.quantities import without_figures
+from citehop.text.quantities import quantities, same_amount, without_figures
 from citehop.text.sentences import OPENING_VERDICT, sentences
 from citehop.text.spellings import in_units_of, with_24_hour_times
 from citehop.text.tables import table_rows
@@ -32,7 +32,10 @@ DOUBTS: tuple[Check, ...] = (broken_condition, missed_window)
 """These are right far more often than not, but a second opinion may overrule them."""
 
 _GATHERED = 4
+_PREMISE, _LINE_COST = 460, 15
+"""In characters."""
 _FRAGMENT = 5
+_OFFER = re.compile(r"^.{0,30}?\b(?:I|me to|we) ")
 _REFERENCE = re.compile(
     r" ?\[\d{1,3}\]|\(?\b(?:(?:according to|based on|as \w+ in|from|in) )?(?:passage|source|document|step)s? \d{1,2}"
     r"(?:(?:,|,? and) \d{1,2}){0,3}\b\)?,?",
@@ -72,7 +75,7 @@ class SupportChecker:
         if name := unknown_code(claim.text, f"{raw}\n{self._question}\n{self._earlier}"):
             return Support.refuted(f'the evidence does not have "{name}"')
         found = [Support(1)]
-        for said in _statements(claim):
+        for said in statements_in(claim):
             grounds = Grounds(lines_for(said, sources), self._question, self._earlier, self._today)
             found.append(self._check(said, claim, grounds))
             self._earlier += f" {said}" * found[-1].supported
@@ -85,17 +88,27 @@ class SupportChecker:
         if problem := next(filter(None, (check(said, grounds) for check in EXACT_CHECKS)), None):
             return Support.refuted(problem)
         if not claim.asserts:
-            return Support(1)
+            if not said.endswith("?") or not _has_a_new_figure(said, grounds):
+                return Support(1)
+            said = _OFFER.sub("", said).removesuffix("?") + "."  # its figure must be right for what it offers
         if not grounds.lines and claim.has_marker:
             return Support.refuted("there is nothing to check it against")
         if problem := next(filter(None, (check(said, grounds) for check in DOUBTS)), None):
             return Support(0, problem, "unverified")
         gathered = covering(said, grounds.lines)
-        signals = support_features(said, gathered, grounds) | {"unmarked": not claim.has_marker}
+        signals = support_features(said, gathered, grounds) | {
+            "unmarked": not claim.has_marker,
+            "asks": not claim.asserts,
+        }
         if gathered:
-            signals |= self._entailment.infer([(premise_of(gathered), in_units_of(grounds.whole, said))])[0]._asdict()
+            signals |= self._entailment.infer([pair_for(said, gathered)], tuned=True)[0]._asdict()
         score = min(chance_of_support(signals, new_words(said, grounds)), 0.99)
         return Support(score) if score >= 0.5 else Support(score, "the evidence does not say so", "unverified")
+
+
+def _has_a_new_figure(said: str, grounds: Grounds) -> bool:
+    known = quantities(f"{grounds.asked}; {grounds.earlier}")
+    return any(not any(same_amount(figure, other) for other in known) for figure in quantities(said))
 
 
 def chance_of_support(signals: Features, new: frozenset[str]) -> float:
@@ -104,9 +117,9 @@ def chance_of_support(signals: Features, new: frozenset[str]) -> float:
     return predict("support", [signals | {"harmless": harmless}])[0]
 
 
-def _statements(claim: DraftClaim) -> list[str]:
+def statements_in(claim: DraftClaim) -> list[str]:
     """Its sentences as plain text. A row is spelled out, and a fragment of a list is read with its lead-in."""
-    if FENCE.match(claim.text.lstrip()):
+    if FENCE.match(claim.text.lstrip().partition("\n")[0]):
         return []
     if rows := table_rows(claim.text.strip(), claim.lead_in.partition("\n")[0]):
         return [with_24_hour_times(row.spelled_out) for row in rows]
@@ -123,7 +136,7 @@ def _statements(claim: DraftClaim) -> list[str]:
 
 
 def covering(claim: str, lines: Sequence[Line]) -> list[Line]:
-    """The few lines that between them hold most of the claim, in their own order. The closest two always count."""
+    """The few lines that between them hold most of the claim, and then the next closest, in their own order."""
     wanted = left = roots(claim)
     ranked = sorted(range(len(lines)), key=lambda at: (-len(wanted & lines[at].roots), len(lines[at].text)))
     chosen = ranked[:1]
@@ -132,12 +145,17 @@ def covering(claim: str, lines: Sequence[Line]) -> list[Line]:
         if not left & lines[best].roots:
             break
         chosen.append(best)
-    return [lines[at] for at in sorted({*chosen, *ranked[: 3 - min(len(chosen), 2)]})]
+    room = _PREMISE - sum(len(lines[at].text) for at in chosen)
+    for at in sorted(ranked, key=lambda at: (-len(wanted & lines[at].roots), abs(at - ranked[0]))):
+        if at not in chosen and (room := room - len(lines[at].text) - _LINE_COST) >= 0:
+            chosen.append(at)
+    return [lines[at] for at in sorted(chosen)]
 
 
-def premise_of(lines: Sequence[Line]) -> str:
+def pair_for(claim: str, lines: Sequence[Line]) -> tuple[str, str]:
+    """The premise and the hypothesis."""
     parts, about = [], ""
     for line in lines:
         parts.append(f"{line.about.rstrip(':')}: {line.text}" if line.about not in ("", about) else line.text)
         about = line.about
-    return " ".join(parts)
+    return " ".join(parts), in_units_of(" ".join(parts), claim)

@@ -21,9 +21,10 @@ _DONE = re.compile(
     r"|^(?P<bare>\w{2,30}ed)\b|\b(?P<through>went through|has gone through|on its way)\b",
     re.IGNORECASE,
 )
+_ONLY_LOOKED = "check|look|search|review|not|confirm|verifi|compar|calculat|includ|list|mention|want|assum|us|tri|notic"
 _OWN_DEED = re.compile(
-    rf"\b(?:I|[Ww]e)(?: have|['’]ve)? {_ADVERBS}(?:gone ahead and )?(?!(?:check|look|search|review|need|not|confirm|verifi"
-    r"|compar|calculat|includ|list|mention|want|assum|us|tri|notic)ed\b)(\w{2,30}(?<!e)ed|sent|made|paid|put|set)\b(?! no)"
+    rf"\b(?:I|[Ww]e)(?: have|['’]ve)? {_ADVERBS}(?:gone ahead and )?(?!(?:{_ONLY_LOOKED})ed\b)"
+    r"(\w{2,30}(?<!e)ed|sent|made|paid|put|set)\b(?! no)"
 )
 _NOT_DONE = re.compile(
     r"(?:\b(?:not|never|no|nothing|unable)\b|n['’]t)[^.,;]{0,40}?\b(\w{2,30}ed|made|sent|paid|set|done|given|through)\b"
