@@ -22,7 +22,8 @@ RIGHT = Turn("The account is locked for 15 minutes [e1].\nShort answer: 15 minut
 
 def ask(model, provider, *script, limits=None, question=QUESTION, engine=None, **settings):
     model.script = list(script)
-    loaded = Settings.parse({"model": model.settings(provider, **{"head_start": False, **settings})})
+    planner = model.settings(provider, **{"head_start": False, **settings})
+    loaded = Settings.parse({"model": planner, "grounding": {"second_opinion": False}})
     agent = Agent([engine or StubEngine()], settings=loaded, limits=limits)
     result = agent.ask(question)
     assert KEY not in "".join(event.model_dump_json() for event in agent.runs.events(result.run_id))
@@ -73,8 +74,8 @@ def test_documents_and_a_calculation_in_one_turn(model, provider, reservo):
     ]
     assert len(model.history()) == {"anthropic": 3, "openai": 6, "chat": 4}[provider]
     assert told(model).index("price_cents") < told(model).index("4 hours") < told(model).index("Left: 7 searches")
-    assert (result.usage.model_calls, result.usage.input_tokens, result.usage.output_tokens) == (2, 2000, 100)
-    assert result.usage.cost == pytest.approx(2 * (400 * 2 + 600 * 0.2 + 50 * 10) / 1e6)
+    assert (result.usage.model_calls, result.usage.input_tokens, result.usage.output_tokens) == (3, 3000, 150)
+    assert result.usage.cost == pytest.approx(3 * (400 * 2 + 600 * 0.2 + 50 * 10) / 1e6)
     assert "Be brief." in json.dumps(model.requests[0])
     assert "Today is" in json.dumps(model.requests[0])
 

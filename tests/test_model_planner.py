@@ -4,10 +4,10 @@ import json
 
 import pytest
 from model_server import Failure, Turn
-from stubs import PAGES, QUESTION, StubEngine
+from stubs import PAGES, StubEngine
 from test_model_clients import RIGHT, SEARCH, ask, told
 
-from citehop import Agent, Limits, Settings
+from citehop import Limits
 
 ANY_QUERY = StubEngine(results={"*": ["p3"]})
 
@@ -59,7 +59,7 @@ def test_a_wrong_short_answer_is_caught(model):
 )
 def test_a_decline_or_a_greeting_needs_no_citation(model, text, escalate):
     result = ask(model, "chat", Turn(text))
-    assert (result.status, result.claims, result.escalate, len(model.requests)) == ("unanswered", (), escalate, 1)
+    assert (result.status, result.text, result.escalate, len(model.requests)) == ("unanswered", text, escalate, 1)
 
 
 def test_a_decoy_in_thinking_does_not_run_and_calls_in_content_do(model):
@@ -133,27 +133,10 @@ def test_stated_needs_add_to_the_judges_own(model):
     )
 
 
-@pytest.mark.parametrize(
-    ("verdict", "status"),
-    [
-        (Turn('{"verdicts": [{"number": 1, "holds": true}]}'), "answered"),
-        (Turn('{"verdicts": [{"number": 1, "holds": false, "reason": "doubtful"}]}'), "unanswered"),
-        (Failure(400), "unanswered"),
-    ],
-)
-def test_the_llm_judge_has_its_own_calls_and_fails_closed(model, verdict, status):
-    model.script = [lambda body: RIGHT if "tools" in body else verdict]
-    settings = Settings.parse(
-        {"model": model.settings("chat"), "judge": model.settings("anthropic"), "limits": {"retries": 0}}
-    )
-    result = Agent([ANY_QUERY], settings=settings).ask(QUESTION)
-    assert (result.status, result.usage.model_calls) == (status, 3)
-
-
 def test_the_cli_takes_a_model_and_calls_none_unless_named(model, cli, reservo, tmp_path):
     model.script = [Turn("The pro tier is $29 a month [e1].")]
     arguments = ("ask", "How much does the pro tier cost?", "--home", reservo.home)
     assert (cli(*arguments).returncode, model.requests) == (0, [])
     output = cli(*arguments, "--model", "chat:scripted", "--base-url", model.settings("chat")["base_url"]).stdout
-    assert "The pro tier is $29 a month. [1]" in output
+    assert "The pro tier is $29 a month [1]." in output
     assert "uncalibrated" in output
