@@ -83,7 +83,9 @@ def pairs_in() -> list[Row]:
         for cited, true, false in domain["pairs"]:
             own = common | {"sources": [source for key in cited for source in sources[key]]}
             rows += [own | {"claim": true, "supported": True}, own | {"claim": false, "supported": False}]
-        for aside, beside in zip(domain["asides"], sources.values(), strict=False):
+        # Their openings, such as "Of course", stand for the shortest ones.
+        asides = [*domain["asides"], *(aside.partition(",")[0] for aside in domain["asides"] if "," in aside[:20])]
+        for aside, beside in zip(asides, sources.values(), strict=False):
             rows.append(common | {"claim": aside, "supported": True, "sources": beside, "unmarked": True})
             rows.append(rows[-1] | {"set": "asides", "sources": []})
     return rows
