@@ -39,13 +39,7 @@ ABOUT = (
 RAISE = "entailed covered company harmless"
 LOWER = "contradicted uncovered polarity negation swapped flipped unseen apart strangers rival null sweeping"
 MONOTONE = dict.fromkeys(RAISE.split(), 1) | dict.fromkeys(LOWER.split(), -1)
-WEIGHTS = {
-    "ragtruth-qa": (1, 4),
-    "ragtruth-records": (1, 4),
-    "drafts": (4, 6),
-    "written drafts": (3, 4),
-    "begin": (3, 3),
-}
+WEIGHTS = {"ragtruth-qa": (1, 5), "ragtruth-records": (1, 5), "drafts": (4, 8), "written drafts": (3, 4)}
 """Of true and of false claims. They even out the sets, whose sizes and shares of false claims differ widely."""
 LEAST_SOURCES = 4
 TODAY = date(2027, 1, 1)
@@ -152,7 +146,7 @@ def fold(row: Row) -> int:
 
 
 def weight(row: Row) -> int:
-    return WEIGHTS.get(row["set"], (3, 3))[not row["supported"]]
+    return WEIGHTS.get(row["set"], (3, 4))[not row["supported"]]
 
 
 def fit_new_words(rows: list[Row]) -> Row:
@@ -192,7 +186,7 @@ def report(rows: list[Row], errors: list[str]) -> None:
     passed = {row["claim"]: not row["problem"] and row["chance"] >= 0.5 for row in rows if "of" not in row}
     for row in (row for row in rows if passed.get(row.get("of"), True)):  # a copy of a refused claim shows nothing
         is_right = (not row["problem"] and row["chance"] >= 0.5) == row["supported"]
-        outcomes[row["set"]][row["supported"]].append(is_right)
+        outcomes["near copies" if row.get("from") == "verbatim" else row["set"]][row["supported"]].append(is_right)
         if "case" in row:
             drafts[row["set"], row["case"]].append((row["supported"], is_right))
         if row["set"] in errors and not is_right:
