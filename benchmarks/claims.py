@@ -133,7 +133,9 @@ def draft_rows(data: Path, recorder: Recorder) -> list[Row]:
                 other = draws.choice([one for one, _, _ in states if one["source"] != case["source"]])
                 unmarked = given.model_copy(update={"has_marker": draws.random() < 0.5})
                 if unmarked.has_marker and draws.random() < 0.4:  # a word or two, which no evidence says either
-                    unmarked = unmarked.model_copy(update={"text": " ".join(given.text.split()[-draws.randint(1, 2) :])})
+                    unmarked = unmarked.model_copy(
+                        update={"text": " ".join(given.text.split()[-draws.randint(1, 2) :])}
+                    )
                 sources = [Source(passage["text"]) for passage in other["passages"][: draws.randint(0, 2)]]
                 found = support.SupportChecker(entailment, TODAY).check_claim(unmarked, sources)
                 rows.append(row | {"set": "unrelated", "supported": False, "problem": found.problem})

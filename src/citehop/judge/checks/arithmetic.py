@@ -10,14 +10,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from itertools import combinations, permutations
 
-from citehop.judge.checks.evidence import Grounds
+from citehop.judge.checks.evidence import Grounds, Line
 from citehop.ranking.profiles import roots
-from citehop.text.quantities import MONEY, Date, Quantity, dates, quantities, same_amount
+from citehop.text.quantities import MONEY, Date, Quantity, dates, quantities, same_amount, unit_of, without_figures
 from citehop.text.spellings import other_spellings
+from citehop.text.terms import terms
 
 _DAY = 86400
 _MOST_SHOWN, _MOST_OPERANDS, _MOST_DATES = 7, 40, 12
 _PER = {"time": (60, 3600, _DAY, 7 * _DAY), "months": (1, 12)}
+_RATE = re.compile(r" ?(?:per |each |every |an? |/ ?)([a-z]+)")
+_REDUCTION = re.compile(r"\b(?:off|discount\w*|sav\w+)\b", re.IGNORECASE)
+_OF_WORKING = roots("altogether come cost costs hour day week month year pay price save total together")
 _CLOCK = re.compile(r"(?<!\d)([012]?\d):([0-5]\d)")
 
 
@@ -27,7 +31,8 @@ def steps_to(figure: Quantity, claim: str, grounds: Grounds, tolerance: float = 
         return 0
     own = [other for other in quantities(claim) if other.span != figure.span]
     asked = quantities(f"{grounds.asked}; {other_spellings(grounds.asked)}")
-    shown = [*own, *reversed(quantities(grounds.earlier)), *asked]
+    shown = [*own, *reversed(quantities(grounds.earlier))]
+    shown += [one for one in asked if one.dimension != "percent"]  # a discount that was only asked for does not apply
     wanted = roots(f"{claim} {grounds.asked}")
     nearest = sorted(grounds.lines, key=lambda line: -len(wanted & line.roots))
     cited = [other for line in nearest for other in line.figures][:_MOST_OPERANDS]
@@ -38,6 +43,28 @@ def steps_to(figure: Quantity, claim: str, grounds: Grounds, tolerance: float = 
         return 1
     results = (_once(figure, [*sound, *cited], sound), _totals(figure, grounds), _elapsed(figure, grounds))
     return 2 if any(_is_among(figure, values, tolerance) for values in results) else None
+
+
+def is_plain_price(claim: str, grounds: Grounds) -> bool:
+    """Whether its one amount is just that of the prices which it names, at its counts and named percentages."""
+    said, figures = roots(claim), quantities(claim)
+    named = [line for line in grounds.lines if line.figures and terms(line.text) and _opens_with(line, said)]
+    amounts = [figure for figure in figures if figure.dimension in MONEY]
+    total, factor = 0.0, 1.0
+    for line in named:
+        first = line.figures[0]
+        rate = _RATE.match(line.text, first.span[1])
+        dimension, size = (rate and unit_of(rate[1])) or ("none", 1)
+        if any(first.dimension == amount.dimension for amount in amounts):
+            total += first.value * next((one.value / size for one in figures if one.dimension == dimension), 1)
+        elif first.dimension == "percent" and _REDUCTION.search(line.text):
+            factor *= first.value / 100 if _REDUCTION.search(claim) else 1 - first.value / 100
+    adds_nothing = roots(without_figures(claim)) <= _OF_WORKING.union(*(line.roots for line in named))
+    return len(amounts) == 1 and adds_nothing and total > 0 and abs(total * factor - amounts[0].value) < 0.005
+
+
+def _opens_with(line: Line, said: frozenset[str]) -> bool:
+    return roots(terms(line.text)[0]) <= said
 
 
 def derived_dates(grounds: Grounds) -> list[Date]:

@@ -3,6 +3,7 @@
 import re
 
 from citehop.judge.checks.evidence import Grounds
+from citehop.judge.checks.features import new_words
 from citehop.ranking.profiles import roots
 from citehop.text.quantities import MONEY, bound_before, dates, quantities, same_amount, without_figures
 from citehop.text.sentences import OPENING_VERDICT
@@ -12,6 +13,7 @@ _RESTATED = 0.6
 _OTHER_SIDE = re.compile(r"\b(?:outside|past|beyond|exceed\w*|expired|too|but|although|than)\b", re.IGNORECASE)
 _CONCLUSION = re.compile(r"\b(?:so|therefore|thus|hence|which|because|since|as)\b", re.IGNORECASE)
 _SIDE = re.compile(r"\b(?:(?P<outside>outside|past|beyond)|inside|within|can(?:not|['’]t)?|eligible|qualif(?:y|ies))\b")
+_OF_PERIODS = roots("ago inside within outside past beyond window period limit still not no longer cannot eligible")
 _DAYS = {"time": 86400, "months": 1 / 30.44}
 _PROVISO = re.compile(r"\b(?:only (?:if|when)|provided that|as long as)\b.*", re.IGNORECASE)
 
@@ -34,21 +36,29 @@ def broken_condition(claim: str, grounds: Grounds) -> str | None:
 
 
 def missed_window(claim: str, grounds: Grounds) -> str | None:
-    """A record's date, put on the wrong side of the one deadline that runs from it."""
-    if not (side := _SIDE.search(claim)):
+    """What is refused may be refused for another reason, so that is never wrong here."""
+    side, holds = _SIDE.search(claim), _window_holds(claim, grounds)
+    is_wrong = side and holds is False and (side["outside"] or not NEGATION.search(claim))
+    return "the date falls on the other side of that period" if is_wrong else None
+
+
+def only_counts_days(claim: str, grounds: Grounds) -> bool:
+    """Whether it places a date rightly against a deadline, and says nothing more."""
+    return "days ago" in claim and new_words(claim, grounds) <= _OF_PERIODS and bool(_window_holds(claim, grounds))
+
+
+def _window_holds(claim: str, grounds: Grounds) -> bool | None:
+    """None unless the claim puts a date inside or outside the one deadline that runs from it."""
+    if not (side := _SIDE.search(claim)) or any(roots(claim) <= line.roots for line in grounds.lines):
         return None
     is_inside = bool(side["outside"]) == bool(NEGATION.search(claim[max(side.start() - 16, 0) : side.end() + 4]))
-    days = [(line.field, day) for line in grounds.lines if line.field for d in dates(line.text) if (day := d.exact)]
+    days = [(line.field or line.text, one.exact) for line in grounds.lines for one in dates(line.text) if one.exact]
     margins = []
     for rule in (line for line in grounds.lines if not line.field and roots(claim[side.end() :]) & line.roots):
-        for period in (one for one in quantities(rule.text) if one.dimension in _DAYS):
+        for period in (one for one in quantities(rule.text) if one.dimension in _DAYS and not dates(rule.text)):
             starts = [day for name, day in days if roots(name) & roots(rule.text[period.span[1] :])]
             margins += [period.value / _DAYS[period.dimension] - (grounds.today - day).days for day in starts]
-    is_the_rule = any(roots(claim) <= line.roots for line in grounds.lines)
-    # What is refused may be refused for another reason, so there only a claim about the period is wrong.
-    if len(margins) != 1 or is_the_rule or (margins[0] >= 0) == is_inside or not (is_inside or side["outside"]):
-        return None
-    return "the record's date falls on the other side of that period"
+    return (margins[0] >= 0) == is_inside if len(margins) == 1 else None
 
 
 def _is_unconditional(line: str) -> bool:

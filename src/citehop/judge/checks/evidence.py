@@ -4,7 +4,7 @@ import heapq
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -15,7 +15,7 @@ from citehop.core.decoding import parse_json
 from citehop.ranking.profiles import roots
 from citehop.text.fields import MOST_FIELDS, field_name, list_item, mentions, walk
 from citehop.text.markup import readable
-from citehop.text.quantities import Quantity, quantities, unit_of
+from citehop.text.quantities import Quantity, dates, quantities, unit_of
 from citehop.text.sentences import sentences
 from citehop.text.spellings import other_spellings, with_24_hour_times
 from citehop.text.tables import table_rows
@@ -81,6 +81,14 @@ def lines_for(claim: str, sources: Sequence[Source]) -> list[Line]:
     wanted = roots(claim)
     nearest = heapq.nlargest(MOST_LINES, range(len(lines)), key=lambda at: len(wanted & lines[at].roots))
     return [lines[at] for at in sorted(nearest)]
+
+
+def with_age(line: Line, today: date) -> Line:
+    """An entailment model cannot count the days since a date."""
+    days = [day.exact for day in dates(line.text)]
+    if len(days) != 1 or not days[0] or days[0] > today:
+        return line
+    return replace(line, text=f"{line.text.rstrip('.')}, {(today - days[0]).days} days ago.")
 
 
 @lru_cache(maxsize=64)

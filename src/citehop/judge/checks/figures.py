@@ -16,6 +16,7 @@ Origin = Literal["stated", "asked", "derived", "bound", "counted", "unknown"]
 
 _ROUGHLY = re.compile(r"\b(?:about|around|roughly|approximately|nearly|almost|some|circa) $|~$", re.IGNORECASE)
 _SCALE = re.compile(r"(?:out of|of the top) $|/$")
+_WORKING = re.compile(r"business|working")
 _NEAR_COPY = 0.7
 _BOUND_WORDS = roots("over above more least less fewer minimum under below most up within maximum no longer")
 _COMPARISON = re.compile(
@@ -32,10 +33,13 @@ def origin_of(figure: Quantity, claim: str, grounds: Grounds) -> Origin:
     known = [*quantities(spelled), *(Quantity(part, "", part, (0, 0)) for part in parts)]
     if figure.dimension in MONEY:  # a debt or a deduction is written with or without its sign
         known += [Quantity(-one.value, one.dimension, -one.written, one.span) for one in known]
+    known = [other for other in known if _counts_alike(written, spelled[slice(*other.span)])]
     if any(same_amount(figure, other, tolerance) for other in known) or _SCALE.search(before[-12:]):
         return "stated"
     if any(same_amount(figure, other) for other in quantities(f"{grounds.asked} {other_spellings(grounds.asked)}")):
         return "asked"
+    if _WORKING.search(written) or "calendar" in written:
+        return "unknown"
     if steps_to(figure, claim, grounds, tolerance) is not None:
         return "derived"
     if bound := bound_before(claim, figure):
@@ -95,6 +99,13 @@ def false_comparison(claim: str, grounds: Grounds) -> str | None:
     if is_difference or (bool(side["under"]) != bool(side["not"])) == (first.value < limit.value):
         return None
     return f"{claim[slice(*first.span)]} is on the other side of {claim[slice(*limit.span)]}"
+
+
+def _counts_alike(ours: str, theirs: str) -> bool:
+    """A claim may leave out that days are working days, but may neither add nor deny it."""
+    if _WORKING.search(theirs):
+        return "calendar" not in ours
+    return not _WORKING.search(ours) or not theirs[-1:].isalpha()
 
 
 def _denies(text: str) -> bool:

@@ -13,7 +13,7 @@ from citehop.core.state import RunState
 from citehop.encoders.entailment import Entailment
 from citehop.judge.checks.evidence import Source
 from citehop.judge.checks.quotes import cite, locate
-from citehop.judge.checks.records import affirmed, field_for, is_incomplete, sources_of
+from citehop.judge.checks.records import affirmed, field_for, is_incomplete, other_subject, sources_of
 from citehop.judge.checks.support import Support, SupportChecker
 from citehop.judge.checks.writes import unproven_deed
 from citehop.questions.grammar import in_second_person
@@ -143,6 +143,9 @@ class Grounding:
             return Support(1)
         if claim.asserts and _OF_ALL.search(text) and places and all(p.call and is_incomplete(p.item) for p in places):
             return Support.refuted("the listing is incomplete, so it cannot show what holds for all or none")
+        result = places[0].call if claim.asserts and len(places) == 1 else None
+        if result and (problem := other_subject(text, result.call, places[0].item.text, self._user.text)):
+            return Support(0, problem, "unverified")
         if not claim.asserts:  # its figures may be from anywhere in the run
             places = [self._place(item, (0, 0)) for item in self._state.evidence.values()]
         return self._checker.check_claim(claim, list(dict.fromkeys(s for place in places for s in place.sources)))

@@ -11,7 +11,8 @@ from citehop.core.records import Evidence
 from citehop.judge.checks.evidence import Source
 from citehop.ranking.profiles import roots
 from citehop.text.fields import MOST_FIELDS, Leaf, field_name, leaves, mentions, walk, with_its_item
-from citehop.text.quantities import quantities, same_amount
+from citehop.text.names import names
+from citehop.text.quantities import quantities, same_amount, unit_of, without_figures
 from citehop.text.terms import spaced
 
 _MORE = re.compile(r"truncated|has more|next(?: page| cursor)?")
@@ -44,6 +45,25 @@ def field_for(claim: str, item: Evidence, call: ToolCall) -> Leaf | None:
         return is_new, is_given, shared, len(wanted & roots(with_its_item(leaf, record))) if is_given or shared else 0
 
     return max(record, key=bearing, default=None)
+
+
+def other_subject(claim: str, call: ToolCall, known: str, asked: str) -> str | None:
+    """An argument of the call, in whose place the claim has a name or a measure that the evidence lacks."""
+    strangers = [name for name in names(without_figures(claim)) if name in asked and not roots(name) & roots(known)]
+    for name, value in call.arguments.items():
+        if (
+            isinstance(value, str)
+            and value.isalpha()
+            and value.istitle()
+            and strangers
+            and not roots(value) & roots(claim)
+        ):
+            return f"the record is for {spaced(name)} {value}"
+        for own in quantities(f"{value} {name}") if unit_of(name) else ():
+            theirs = [figure for figure in quantities(claim) if figure.dimension == own.dimension]
+            if len(theirs) == 1 and not any(same_amount(theirs[0], one) for one in (own, *quantities(known))):
+                return f"the record is for {value} {name}"
+    return None
 
 
 def affirmed(item: Evidence, result: ToolFinished) -> list[str]:

@@ -8,9 +8,11 @@ from datetime import date
 from citehop.core.moves import DraftClaim
 from citehop.core.results import ClaimVerdict
 from citehop.encoders.entailment import Entailment
+from citehop.judge.checks.arithmetic import is_plain_price
+from citehop.judge.checks.attribution import exchanged, overstated, wrong_way_round
 from citehop.judge.checks.code import unknown_code
-from citehop.judge.checks.conditions import broken_condition, missed_window
-from citehop.judge.checks.evidence import Grounds, Line, Source, lines_for
+from citehop.judge.checks.conditions import broken_condition, missed_window, only_counts_days
+from citehop.judge.checks.evidence import Grounds, Line, Source, lines_for, with_age
 from citehop.judge.checks.features import new_words, support_features
 from citehop.judge.checks.figures import false_comparison, misplaced_setting, reversed_bound, unknown_figure
 from citehop.ranking.fitted import Features, predict
@@ -28,13 +30,15 @@ Check = Callable[[str, Grounds], str | None]
 
 EXACT_CHECKS: tuple[Check, ...] = (unknown_figure, misplaced_setting, reversed_bound, false_comparison)
 
-DOUBTS: tuple[Check, ...] = (broken_condition, missed_window)
+DOUBTS: tuple[Check, ...] = (broken_condition, missed_window, exchanged, overstated, wrong_way_round)
 """These are right far more often than not, but a second opinion may overrule them."""
 
 _GATHERED = 4
 _PREMISE, _LINE_COST = 460, 15
 """In characters."""
 _FRAGMENT = 5
+_WORKED_OUT = 0.9
+"""For what only does arithmetic, which an entailment model cannot."""
 _OFFER = re.compile(r"^.{0,30}?\b(?:I|me to|we) ")
 _REFERENCE = re.compile(
     r" ?\[\d{1,3}\]|\(?\b(?:(?:according to|based on|as \w+ in|from|in) )?(?:passage|source|document|step)s? \d{1,2}"
@@ -76,7 +80,9 @@ class SupportChecker:
             return Support.refuted(f'the evidence does not have "{name}"')
         found = [Support(1)]
         for said in statements_in(claim):
-            grounds = Grounds(lines_for(said, sources), self._question, self._earlier, self._today)
+            lines = lines_for(said, sources)
+            lines = [with_age(line, self._today) for line in lines] if "days ago" in said else lines
+            grounds = Grounds(lines, self._question, self._earlier, self._today)
             found.append(self._check(said, claim, grounds))
             self._earlier += f" {said}" * found[-1].supported
         return min(found, key=lambda support: (support.supported, support.verdict != "refuted", support.score))
@@ -85,6 +91,8 @@ class SupportChecker:
         own = (line for line in grounds.lines if not line.about.endswith((":", "?")) and not line.field)
         if any(words(said) == words(line.text) and "?" not in line.text for line in own):
             return Support(1)
+        if is_plain_price(said, grounds):
+            return Support(_WORKED_OUT)
         if problem := next(filter(None, (check(said, grounds) for check in EXACT_CHECKS)), None):
             return Support.refuted(problem)
         if not claim.asserts:
@@ -93,6 +101,8 @@ class SupportChecker:
             said = _OFFER.sub("", said).removesuffix("?") + "."  # its figure must be right for what it offers
         if not grounds.lines and claim.has_marker:
             return Support.refuted("there is nothing to check it against")
+        if only_counts_days(said, grounds):
+            return Support(_WORKED_OUT)
         if problem := next(filter(None, (check(said, grounds) for check in DOUBTS)), None):
             return Support(0, problem, "unverified")
         gathered = covering(said, grounds.lines)
