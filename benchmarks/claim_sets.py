@@ -83,6 +83,8 @@ def pairs_in() -> list[Row]:
         for cited, true, false in domain["pairs"]:
             own = common | {"sources": [source for key in cited for source in sources[key]]}
             rows += [own | {"claim": true, "supported": True}, own | {"claim": false, "supported": False}]
+        uncited = common | {"set": "uncited", "sources": [], "supported": False, "unmarked": True}
+        rows += [uncited | {"claim": true} for _, true, _ in domain["pairs"][::2]]
         # Their openings, such as "Of course", stand for the shortest ones.
         asides = [*domain["asides"], *(aside.partition(",")[0] for aside in domain["asides"] if "," in aside[:20])]
         for aside, beside in zip(asides, sources.values(), strict=False):
@@ -93,9 +95,15 @@ def pairs_in() -> list[Row]:
 
 def tunes_entailment(row: Row) -> bool:
     """The rest is kept from it, so that the support model learns how it does on unseen evidence."""
-    eighths = {"pairs": 7, "asides": 0, "wice": 0, "paraphrases": 0, "drafts": 0, "written drafts": 0}.get(
-        row.get("from", row["set"]), 3
-    )
+    eighths = {
+        "pairs": 7,
+        "asides": 0,
+        "uncited": 0,
+        "wice": 0,
+        "paraphrases": 0,
+        "drafts": 0,
+        "written drafts": 0,
+    }.get(row.get("from", row["set"]), 3)
     return hashlib.sha256(row["source"].encode()).digest()[1] % 8 < eighths
 
 

@@ -36,10 +36,11 @@ from citehop.ranking.fitted import Fitted
 ABOUT = (
     "Fitted by benchmarks/claims.py, in part on text under non-commercial terms. docs/benchmarks.md credits the data."
 )
-RAISE = "entailed covered company harmless"
+RAISE = "entailed covered company harmless foreign"
 LOWER = "contradicted uncovered polarity negation swapped flipped unseen apart strangers rival null sweeping"
 MONOTONE = dict.fromkeys(RAISE.split(), 1) | dict.fromkeys(LOWER.split(), -1)
 WEIGHTS = {"ragtruth-qa": (1, 5), "ragtruth-records": (1, 5), "drafts": (4, 8), "written drafts": (3, 4)}
+WEIGHTS |= {"uncited": (1, 2)}
 """Of true and of false claims. They even out the sets, whose sizes and shares of false claims differ widely."""
 LEAST_SOURCES = 4
 TODAY = date(2027, 1, 1)
@@ -148,6 +149,8 @@ def fold(row: Row) -> int:
 
 
 def weight(row: Row) -> int:
+    if row["set"] == "pairs" and row["parts"][0][0]["foreign"]:
+        return 9 if row["supported"] else 1  # the encoder cannot tell these twins apart, and most real ones are true
     return WEIGHTS.get(row["set"], (3, 4))[not row["supported"]]
 
 

@@ -199,12 +199,6 @@ RULES = [
 OFFICE = StubEngine({"office": " ".join(RULES)}, {"*": ["office"]})
 
 
-@pytest.fixture
-def believed(monkeypatch):
-    """The support model passes every claim, so that only the rating is under test. The exact checks still run."""
-    monkeypatch.setattr("citehop.judge.checks.support.chance_of_support", lambda *_: 0.9)
-
-
 def reply_to(question, *replies, engine=OFFICE, tools=()):
     return play([search("rules"), *map(parse_answer, replies)], tools, [engine], question)[0]
 
@@ -215,7 +209,7 @@ def test_many_claims_answer_a_request_that_shares_no_word_with_them(question):
     assert (answer.status, answer.confidence.grade, len(answer.text.splitlines())) == ("answered", "MEDIUM", 10)
 
 
-def test_relevance_sets_the_grade_and_hides_nothing(believed):
+def test_relevance_sets_the_grade_and_hides_nothing():
     reply = "Lunch is in the atrium. [e1]"
     near, far = (reply_to(question, reply) for question in ("Where is lunch served?", "How many holidays do I get?"))
     assert (near.status, near.confidence.grade, near.confidence.calibrated) == ("answered", "HIGH", True)
@@ -224,12 +218,12 @@ def test_relevance_sets_the_grade_and_hides_nothing(believed):
 
 
 @pytest.mark.parametrize("question", ["Wie lange kann ich Artikel zurückgeben?", "How long do I have to return items?"])
-def test_a_reply_in_another_language_is_an_answer(believed, question):
+def test_a_reply_in_another_language_is_an_answer(question):
     answer = reply_to(question, "Sie können Artikel innerhalb von 30 Tagen zurückgeben. [e1]", engine=SHOP)
     assert answer.status == "answered"
 
 
-def test_a_part_that_is_passed_over_is_a_gap(believed):
+def test_a_part_that_is_passed_over_is_a_gap():
     answer = reply_to("Where is lunch served, and who approves expenses?", "Lunch is in the atrium. [e1]")
     assert (answer.status, [gap.need for gap in answer.gaps]) == ("partial", ["Who approves expenses?"])
 
@@ -239,20 +233,20 @@ def test_a_command_that_is_passed_over_is_a_gap():
     assert (answer.status, answer.gaps[0].reason) == ("partial", "the change has not been made")
 
 
-def test_a_declined_confirmation_needs_no_source(believed):
+def test_a_declined_confirmation_needs_no_source():
     history = [{"role": "user", "content": "Refund B-2002."}, {"role": "assistant", "content": "Shall I refund $38?"}]
     agent = Agent([SHOP], [refund_order], planner=ScriptedPlanner([parse_answer("Sure, I'll hold off.")]), home=False)
     answer = agent.ask("Not yet.", history=history)
     assert (answer.text, answer.status, answer.escalate) == ("Sure, I'll hold off.", "answered", False)
 
 
-def test_a_supported_retry_wins(believed):
+def test_a_supported_retry_wins():
     first = "Lunch is in the atrium. [e1] Lunch is at 13:15. [e1]"
     answer = reply_to("Where is lunch served?", first, "Dogs must stay outside. [e1]")
     assert (answer.text, answer.supported) == ("Dogs must stay outside. [1]", True)
 
 
-def test_what_cannot_be_told_stays_in_place_and_is_a_gap(believed):
+def test_what_cannot_be_told_stays_in_place_and_is_a_gap():
     reply = "Lunch is in the atrium. [e1] I can't tell when it ends; the docs don't say. Shall I ask someone?"
     answer = reply_to("Where is lunch served?", reply)
     assert (unmarked(answer.text), answer.status) == (unmarked(reply), "partial")

@@ -24,6 +24,7 @@ _MARKS = {
 }
 _DENIAL = re.compile(rf"{NEGATION.pattern}|\b(?:lack\w*|un\w+ble|limited|absen\w+)\b", re.IGNORECASE)
 _PASSIVE = re.compile(r"\b(?:been|now|was|were|already) (\w+ed|sent|paid|made|set)\b")
+_FEW_WORDS, _LITTLE = 5, 0.16
 _GENERAL_KEYS = roots("attributes info data details result is has")
 
 
@@ -59,6 +60,9 @@ def support_features(claim: str, gathered: Sequence[Line], grounds: Grounds) -> 
         "sweeping_added": len({*_SWEEPING.findall(claim.lower())} - {*_SWEEPING.findall(nearby.lower())}),
         "condition_dropped": bool(_CONDITION.search(closest.text)) and not _CONDITION.search(claim),
     }
+    features["has_evidence"] = bool(gathered)
+    seems_foreign = len(said) > _FEW_WORDS and features["english"] < _LITTLE and features["covered"] < 2 * _LITTLE
+    features["foreign"] = seems_foreign and bool(gathered)
     features["deed_added"] = any(roots(verb) & new for verb in _PASSIVE.findall(claim))
     features |= {name: bool(mark.search(claim)) for name, mark in _MARKS.items()}
     features |= alteration_signals(claim, [f"{line.about} {line.text}" for line in grounds.lines] or [""])
