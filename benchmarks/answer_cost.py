@@ -1,6 +1,7 @@
 """What an answer costs, beside another checkout of citehop in the same run.
 
 warm     CPU time of `ask` on the first questions of each `asked` corpus, put to the two in turn
+checks   CPU time of the local claim checks on answers of about 150 words
 first    bytes downloaded and time to a first answer, with empty caches
 """
 
@@ -14,7 +15,7 @@ import time
 from pathlib import Path
 from statistics import mean, median
 
-from common import QuestionSet
+from common import QuestionSet, read_jsonl
 from labelled import sets_in
 
 HERE = Path(__file__).parent.parent
@@ -28,6 +29,18 @@ for line in sys.stdin:
     agent = agents.get(home) or agents.setdefault(home, Agent([Index(home)], home=False))
     started = time.process_time()
     agent.ask(question, history=history)
+    print(time.process_time() - started, flush=True)
+"""
+CHECKER = """
+import json, sys, time
+from citehop import verify
+
+verify("It is warm.", "It has warmed up.")
+for line in sys.stdin:
+    claims, evidence = json.loads(line)
+    started = time.process_time()
+    for claim in claims:
+        verify(claim, evidence)
     print(time.process_time() - started, flush=True)
 """
 WARMING = ("How long does it take?", "Is it free?", "Where was the author of Emma born?")
@@ -62,6 +75,23 @@ def warm(data: Path, checkouts: list[Path], first: int) -> None:
         print(f"{len(rows)} questions, {name} CPU s: {average(ours):.3f} against {average(theirs):.3f}, {ratio:.2f}×")
 
 
+def checks(data: Path, checkouts: list[Path], first: int) -> None:
+    answers: dict[str, list] = {}
+    for row in read_jsonl(data / "claims/ragtruth-qa.jsonl"):
+        answers.setdefault(row["response_id"], [[], row["evidence"]])[0].append(row["claim"])
+    chosen = [one for one in answers.values() if 130 <= len(" ".join(one[0]).split()) <= 170][::4][:first]
+    lines, seconds = "".join(json.dumps(one) + "\n" for one in chosen), []
+    for checkout in checkouts:
+        command = [sys.executable, "-c", CHECKER]
+        done = subprocess.run(
+            command, input=lines, env=environment(checkout), text=True, capture_output=True, check=True
+        )
+        seconds.append(mean(map(float, done.stdout.split())))
+    print(
+        f"{len(chosen)} answers, mean CPU s: {seconds[0]:.3f} against {seconds[1]:.3f}, {seconds[0] / seconds[1]:.2f}×"
+    )
+
+
 def first_answer(data: Path, checkouts: list[Path]) -> None:
     docs = QuestionSet(data, "asked/httpx").folder / "docs"
     for checkout in checkouts:
@@ -80,13 +110,15 @@ def first_answer(data: Path, checkouts: list[Path]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("measure", choices=["warm", "first"])
+    parser.add_argument("measure", choices=["warm", "checks", "first"])
     parser.add_argument("other", type=Path, help="the other checkout")
     parser.add_argument("--first", type=int, default=10, help="questions of each corpus")
     options = parser.parse_args()
     checkouts = [HERE.resolve(), options.other.resolve()]
     if options.measure == "warm":
         warm(options.data, checkouts, options.first)
+    elif options.measure == "checks":
+        checks(options.data, checkouts, options.first)
     else:
         first_answer(options.data.resolve(), checkouts)
 
