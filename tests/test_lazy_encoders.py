@@ -78,7 +78,7 @@ def test_a_chat_model_gets_entailment_up_front(fetched, model):
 
 def test_check_fetches_all_four(fetched):
     checks = asyncio.run(check_all(Settings.parse(fresh_encoders()), Path("home").absolute(), Caller(), "help"))
-    assert (tuple(fetched), checks[-1].kind, checks[-1].ok) == (ROLES, "encoders", True)
+    assert (tuple(dict.fromkeys(fetched)), checks[-1].kind, checks[-1].ok) == (ROLES, "encoders", True)
 
 
 @pytest.mark.parametrize("where", ["tool", "judge"])

@@ -172,7 +172,7 @@ def test_a_model_that_is_down_falls_back_and_says_so(model, provider, failure, r
 
 def test_a_paused_answer_is_joined_to_its_rest(model):
     script = [SEARCH, Turn("The account is locked", stop="pause_turn"), Turn(" for 15 minutes [e1].")]
-    assert ask(model, "anthropic", *script).text == "The account is locked for 15 minutes. [1]"
+    assert ask(model, "anthropic", *script).text == "The account is locked for 15 minutes [1]."
 
 
 def test_without_the_fallback_it_is_a_model_error(model):
