@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from citehop.core.dates import days_meant, iso_date
 from citehop.core.records import Document
-from citehop.ingest.readers.cells import NOT_AMOUNT
+from citehop.tables.cells import NOT_AMOUNT
 
 _SAMPLE = 200
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,11})(?:\.\d+)?")

@@ -8,10 +8,10 @@ from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest.access import given_groups, is_groups_key
 from citehop.ingest.readers import writing
-from citehop.ingest.readers.cells import typed_columns
 from citehop.ingest.readers.grid import Cells, Table, find_tables
 from citehop.ingest.readers.reading import File
 from citehop.ingest.readers.records import is_field, key_of, prose_of, records, title_of
+from citehop.tables.cells import typed_columns
 
 _SHORTEST_PROSE = 30
 _TOTAL = re.compile(r"(?i)(?:grand )?totals?:?|sum:?|summe|gesamt|totale|合计|合計")

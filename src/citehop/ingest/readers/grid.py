@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from citehop.ingest.readers import writing
-from citehop.ingest.readers.cells import is_figure, is_missing
+from citehop.tables.cells import is_figure, is_missing
 
 Cells = list[str]
 

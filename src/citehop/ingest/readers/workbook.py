@@ -13,11 +13,11 @@ from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest import limits
 from citehop.ingest.readers.catalogue import sheet_documents
-from citehop.ingest.readers.cells import typed
 from citehop.ingest.readers.grid import Cells
 from citehop.ingest.readers.hidden_cells import visible_cells
 from citehop.ingest.readers.office import checked_archive, saved_at
 from citehop.ingest.readers.reading import File
+from citehop.tables.cells import typed
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")

@@ -1,4 +1,4 @@
-"""The types of a catalogue's cells. A whole column decides, and where it cannot, its cells stay text."""
+"""The types of a table's cells. A whole column decides, and where it cannot, its cells stay text."""
 
 import math
 import re
@@ -41,7 +41,9 @@ def is_figure(cell: str) -> bool:
     return isinstance(cell, Typed) or (len(cell) < 40 and bool(re.fullmatch(r"\W{0,3}\d[\d\W]*", cell)))
 
 
-def typed_columns(columns: Mapping[str, Sequence[str]], point: str | None, notes: list[str]) -> dict[str, list[Any]]:
+def typed_columns(
+    columns: Mapping[str, Sequence[str]], point: str | None, notes: list[str], splits_lists: bool = True
+) -> dict[str, list[Any]]:
     """None where a cell is empty. `point` is the decimal mark to assume if no column shows it."""
     amounts = {name: _amounts(cells) for name, cells in columns.items() if not NOT_AMOUNT.search(name)}
     shown = {next(iter(readings)) for readings in amounts.values() if len(readings) == 1}
@@ -55,7 +57,11 @@ def typed_columns(columns: Mapping[str, Sequence[str]], point: str | None, notes
             doubtful = next(cell for cell, one, other in zip(cells, *choices, strict=True) if one != other)
             notes.append(f"the column '{name}' was kept as text, since '{doubtful}' can be read in two ways")
             choices = []
-        values = readings.get(point or "", choices[0]) if choices else _words(name, cells)
+        values = (
+            readings.get(point or "", choices[0])
+            if choices
+            else _words(cells, splits_lists and bool(_LISTED.search(name)))
+        )
         result[name] = [
             cell.value if isinstance(cell, Typed) else value if value is not None or is_missing(cell) else cell
             for cell, value in zip(cells, values, strict=True)
@@ -96,11 +102,11 @@ def _day(cell: str, order: str) -> str | None:
     return days.get(order) if (days := days_meant(cell)) else iso_date(cell)
 
 
-def _words(name: str, cells: Sequence[str]) -> list[Any]:
+def _words(cells: Sequence[str], are_lists: bool) -> list[Any]:
     """Values that look the same are the same to a filter, however their accents and spaces were typed."""
     cells = [normalize("NFC", cell).replace("\xa0", " ") for cell in cells]
     if all(cell.lower() in _TRUTHS or is_missing(cell) for cell in cells):
         return [_TRUTHS.get(cell.lower()) for cell in cells]
-    if _LISTED.search(name):
+    if are_lists:
         return [[part.strip() for part in re.split(r"[,;|]", cell) if part.strip()] or None for cell in cells]
     return [cell if any(map(str.isalnum, cell)) and cell.lower() != "n/a" else None for cell in cells]

@@ -1,0 +1,1 @@
+"""Rows in columns, from records or from a table in a document, and the one query that runs over them."""

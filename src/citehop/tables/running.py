@@ -1,0 +1,118 @@
+"""Run a typed query over every row of a table."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from citehop.core.engine import Sort
+from citehop.core.errors import ToolError
+from citehop.core.tables import Condition, TableQuery
+from citehop.tables.columns import Column, Mask, Numbers
+from citehop.tables.table import Table
+
+Rows = NDArray[np.int_]
+
+_DIGITS = 15
+
+
+@dataclass(frozen=True)
+class Outcome:
+    rows: Rows
+    """Those that the result rests on, in its order."""
+    value: Any = None
+    """Of a count, a sum, an average or an extreme. None where no row has a value."""
+    groups: Sequence[tuple[Any, Any]] = ()
+    """Each group's name and value."""
+
+
+def rows_meeting(table: Table, filters: Sequence[Condition]) -> Mask:
+    mask = np.ones(table.size, bool)
+    for condition in filters:
+        mask &= table.column(condition.field).meeting(condition)
+    return mask
+
+
+def run_query(table: Table, query: TableQuery) -> Outcome:
+    rows = np.flatnonzero(rows_meeting(table, query.filters))
+    if query.group_by:
+        return _grouped(table, query, table.column(query.group_by), rows)
+    if query.sort:
+        rows = rows[_best(_sort_keys(table.column(query.sort.field))[rows], query.sort, query.limit)]
+    elif query.limit:
+        rows = rows[: query.limit]
+    return _aggregated(table, query, rows)
+
+
+def _sort_keys(column: Column) -> Numbers:
+    if column.kind != "text":
+        return column.row_numbers
+    keys = np.full(column.size, np.nan)
+    keys[column.rows[::-1]] = np.unique(column.keys, return_inverse=True)[1][column.codes[::-1]]
+    return np.where(column.filled, keys, np.nan)
+
+
+def _best(keys: Numbers, sort: Sort, limit: int | None) -> Rows:
+    """Positions in order. Those with no key come last, and are never among the best few."""
+    keys = -keys if sort.descending else keys
+    order = np.argsort(keys, kind="stable")
+    if not limit:
+        return order
+    order = order[~np.isnan(keys[order])]
+    return order if len(order) <= limit else order[keys[order] <= keys[order[limit - 1]]]
+
+
+def _aggregated(table: Table, query: TableQuery, rows: Rows) -> Outcome:
+    if query.operation == "list":
+        return Outcome(rows)
+    if query.operation == "count":
+        return Outcome(rows, len(rows))
+    if not query.field:
+        raise ToolError(f"'{query.operation}' needs a field.")
+    column = table.column(query.field)
+    if query.operation == "count_distinct":
+        codes = np.unique(column.codes[np.isin(column.rows, rows)])
+        return Outcome(rows, len({column.keys[code] for code in codes if column.values[code] is not None}))
+    is_extreme = query.operation in ("min", "max")
+    if column.kind == "text" or (column.kind == "date" and not is_extreme):
+        raise ToolError(f"'{column.name}' holds {column.kind} values, which have no {query.operation}.")
+    rows = rows[~np.isnan(column.row_numbers[rows])]
+    numbers = column.row_numbers[rows]
+    if not len(rows):
+        return Outcome(rows)
+    if is_extreme:
+        rows = rows[numbers == (numbers.max() if query.operation == "max" else numbers.min())]
+        return Outcome(rows, column.cell(rows[0]) if column.kind == "date" else _tidy(column.row_numbers[rows[0]]))
+    total = math.fsum(numbers.tolist())
+    return Outcome(rows, _tidy(total if query.operation == "sum" else total / len(rows)))
+
+
+def _grouped(table: Table, query: TableQuery, by: Column, rows: Rows) -> Outcome:
+    """A row with a list of values belongs to the group of each."""
+    counted = query if query.operation != "list" else query.model_copy(update={"operation": "count"})
+    members: dict[str, list[int]] = {}
+    names: dict[str, Any] = {}
+    chosen = np.isin(by.rows, rows)
+    for row, code in zip(by.rows[chosen].tolist(), by.codes[chosen].tolist(), strict=True):
+        if by.values[code] is not None:
+            key = str(by.shown[code]).casefold()
+            members.setdefault(key, []).append(row)
+            names.setdefault(key, by.shown[code])
+    groups = [(names[key], _aggregated(table, counted, np.array(own))) for key, own in members.items()]
+    if query.sort and query.sort.field == query.group_by:
+        keys = _sort_keys(by)[[own[0] for own in members.values()]]
+    else:
+        measure = table.column(query.field) if query.field and query.operation in ("min", "max") else None
+        keys = np.array([measure.number_of(one.value) if measure else one.value for _, one in groups], float)
+    order = _best(keys, query.sort or Sort(field="", descending=True), query.limit)
+    kept = [groups[at] for at in order]
+    used = np.concatenate([outcome.rows for _, outcome in kept]) if kept else rows[:0]
+    return Outcome(used, groups=[(name, outcome.value) for name, outcome in kept])
+
+
+def _tidy(number: float) -> int | float:
+    """Without the noise of binary fractions: 0.1 + 0.2 is 0.3."""
+    return int(number) if float(number).is_integer() else float(f"{number:.{_DIGITS}g}")

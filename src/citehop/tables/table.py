@@ -1,0 +1,61 @@
+"""A table: the records of one file or source, or the rows of one table in a document."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, Protocol, runtime_checkable
+
+from citehop.core.engine import Filter
+from citehop.core.errors import ToolError, did_you_mean
+from citehop.core.records import Caller, Passage
+from citehop.core.tables import ROW
+from citehop.tables.columns import Column
+
+TITLE = "title"
+
+
+@dataclass(eq=False)
+class Table:
+    name: str
+    """What a reader would call it."""
+    source: str
+    size: int
+    cells: Mapping[str, Sequence[Any]]
+    """By column, in the order of the rows."""
+    passage: Callable[[int], Passage]
+    """One row as evidence that can be cited."""
+    doc_id: str | None = None
+    """Of the document that holds it, whose cells are text as it was written. Records have None."""
+    ids: Sequence[str] = ()
+    texts: Sequence[str] = ()
+    """Each record's id and prose."""
+    complete: bool = True
+    """False where the source may have more rows than it gave."""
+    _columns: dict[str, Column] = field(default_factory=dict, init=False)
+
+    @property
+    def columns(self) -> list[Column]:
+        return [self.column(name) for name in self.cells]
+
+    def column(self, name: str) -> Column:
+        if name not in self._columns:
+            self._columns[name] = self._new_column(name)
+        return self._columns[name]
+
+    def _new_column(self, name: str) -> Column:
+        if name in self.cells:
+            return Column(name, self.cells[name], as_written=self.doc_id is not None)
+        if name == ROW:
+            return Column(ROW, range(1, self.size + 1))
+        if same := next((own for own in self.cells if own.casefold() == name.casefold()), None):
+            return self.column(same)
+        known = ", ".join(list(self.cells)[:40])
+        raise ToolError(f"{self.name} has no field '{name}'.{did_you_mean(name, self.cells)} Its fields are: {known}.")
+
+
+@runtime_checkable
+class Catalogued(Protocol):
+    """An engine that can give all of its records at once."""
+
+    async def catalogues(self, caller: Caller, filters: Sequence[Filter], since: date | None) -> list[Table]:
+        """Only the records that the caller may see and that meet `filters`."""
