@@ -4,24 +4,24 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from citehop.questions.grammar import AUX
 from citehop.text.terms import STOP_WORDS
 
 Test = Literal["date", "lifespan", "amount", "choice", "both", "same"]
 
-_AUX = r"(?:[Ii]s|[Aa]re|[Ww]as|[Ww]ere|[Dd]o|[Dd]oes|[Dd]id|[Hh]as|[Hh]ave|[Cc]an)"
-_WH = r"(?:[Ww]hich|[Ww]ho|[Ww]hat)\b"
+_WHO = r"(?:[Ww]hich|[Ww]ho|[Ww]hat)\b"
 _CHOICES = [
     re.compile(pattern)
     for pattern in (
-        rf"{_WH}[\w ]{{0,20}}, (?P<a>[^,]+?) or (?P<b>[^,]+), (?P<ask>[a-z].+)",
-        rf"(?P<ask>(?:\w+ ){{0,2}}?{_WH}[^,:?—]+?)(?:[,:?—]|--) ?(?P<a>.+?),? or (?P<b>.+)",
-        rf"(?:Between|Of|Out of) (?:the )?(?:[a-z]+,? )*?(?P<a>\S*[A-Z].*?) (?:and|or) (?P<b>.+?),? (?P<ask>{_WH}.+)",
-        rf"(?P<ask>{_WH}.+? (?:first|last|\w+er|\w+est|recently)),? (?:between |out of )(?P<a>.+?) and (?P<b>.+)",
-        rf"(?P<ask>{_WH}.+? (?:first|last|\w+er|\w+est|recently)) (?:out of )?(?P<a>[A-Z].+?) or (?P<b>.+)",
+        rf"{_WHO}[\w ]{{0,20}}, (?P<a>[^,]+?) or (?P<b>[^,]+), (?P<ask>[a-z].+)",
+        rf"(?P<ask>(?:\w+ ){{0,2}}?{_WHO}[^,:?—]+?)(?:[,:?—]|--) ?(?P<a>.+?),? or (?P<b>.+)",
+        rf"(?:Between|Of|Out of) (?:the )?(?:[a-z]+,? )*?(?P<a>\S*[A-Z].*?) (?:and|or) (?P<b>.+?),? (?P<ask>{_WHO}.+)",
+        rf"(?P<ask>{_WHO}.+? (?:first|last|\w+er|\w+est|recently)),? (?:between |out of )(?P<a>.+?) and (?P<b>.+)",
+        rf"(?P<ask>{_WHO}.+? (?:first|last|\w+er|\w+est|recently)) (?:out of )?(?P<a>[A-Z].+?) or (?P<b>.+)",
     )
 ]
-_EITHER = re.compile(rf"{_AUX} (?P<a>(?:the )?[A-Z\d].*?) or (?P<rest>(?:the )?[A-Z\d].+)")
-_PAIR = re.compile(rf"{_AUX} (?P<lead>both,? )?(?P<a>.+?),? and (?P<rest>.+)")
+_EITHER = re.compile(rf"(?i:{AUX}) (?P<a>(?:the )?[A-Z\d].*?) or (?P<rest>(?:the )?[A-Z\d].+)")
+_PAIR = re.compile(rf"(?i:{AUX}) (?P<lead>both,? )?(?P<a>.+?),? and (?P<rest>.+)")
 _NAME_THEN_REST = re.compile(
     r"(?P<b>.+?),? (?P<ask>(?:both|(?!(?:of|the|de|la|and|in|for|von|van|del|a)\b[^a-z]*(?:the )?[A-Z])[a-z]+\b)[^()]*)"
 )
@@ -92,7 +92,7 @@ def _choice(ask: str, first: str, second: str) -> Comparison | None:
         general = counted if re.search(r"(?:s|people)\b", size[2]) else f"What is the{size[2] or ' size'} of {{}}?"
         template = next((asked for cue, asked in _MEASURES.items() if re.search(cue, ask)), general)
         return Comparison(options, "amount", template, bool(size[1]), role)
-    predicate = re.sub(rf"^.*?\b{_WH}(?:.*?(?= (?:{_AUX}|\w+ed)\b)| (?!\w+s\b)\w+)?", "", ask).strip()
+    predicate = re.sub(rf"^.*?\b{_WHO}(?:.*?(?= (?:{AUX}|\w+ed)\b)| (?!\w+s\b)\w+)?", "", ask).strip()
     return Comparison(options, "choice", f"{{}} {predicate}.")
 
 

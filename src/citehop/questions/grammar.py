@@ -8,18 +8,18 @@ from citehop.text.terms import term_set
 Wanted = Literal["date", "number", "person", "place", "other"]
 
 MOST_PARTS = 6
-_WH = r"(?:what|when|where|which|who|whom|whose|why|how)"
-_AUX = r"(?:is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|had|am)"
+WH = r"(?:what|whats|when|where|which|who|whom|whose|why|how)"
+AUX = r"(?:is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|had|am(?= [Ii]\b))"
 _NEXT_PART = re.compile(
-    rf"(?<=\?) +(?:(?:And|Also|Plus),? ){{0,2}}(?=[^?]*\?|(?:{_WH}|{_AUX})\b)"
-    rf"|[,;] (?:and|also|plus) (?:also )?(?:if so,? )?(?=(?:(?:in|at|for|on|over) )?{_WH}\b|{_AUX} )"
-    rf"| and (?:also )?(?=(?:(?:in|at|for|on|over) )?{_WH}(?: \w+){{0,3}} {_AUX}\b|(?:what|how|where|when|why)\b"
-    rf"|{_AUX} (?:i|we|you|there|it|they|my|our)\b)"
+    rf"(?<=\?) +(?:(?:And|Also|Plus),? ){{0,2}}(?=[^?]*\?|(?:{WH}|{AUX})\b)"
+    rf"|[,;] (?:and|also|plus) (?:also )?(?:if so,? )?(?=(?:(?:in|at|for|on|over) )?{WH}\b|{AUX} )"
+    rf"| and (?:also )?(?=(?:(?:in|at|for|on|over) )?{WH}(?: \w+){{0,3}} {AUX}\b|(?:what|how|where|when|why)\b"
+    rf"|{AUX} (?:i|we|you|there|it|they|my|our)\b)"
     r"|, and (?=(?-i:the [a-z ]+ (?:of|for) ))",
     re.IGNORECASE,
 )
 _OPENS_A_QUESTION = re.compile(
-    rf"(?:^|[.,] )(?:(?:\w+ )?{_WH}s?|{_AUX}|the)\b|^(?:if|after|before) .* (?:{_WH}|{_AUX})\b", re.IGNORECASE
+    rf"(?:^|[.,] )(?:(?:\w+ )?{WH}|{AUX}|the)\b|^(?:if|after|before) .* (?:{WH}|{AUX})\b", re.IGNORECASE
 )
 _HOW_TO = re.compile(
     r"\bhow (?:to|(?:do|can|should|would|could) (?:i|we|you|one))\b|\b(?:steps|procedure) (?:to|for)\b", re.IGNORECASE
@@ -27,7 +27,7 @@ _HOW_TO = re.compile(
 _VALUE = re.compile(r"\b(?:what|which|who|whom|when|where|how (?:many|much|long|old|often|far|big|large|soon))\b", re.I)
 _PROCEDURE = re.compile(r"\b(?:happens?|do|differences?|mean)\b\W*(?:if|when|between|$)|^what (?:is|are) \S+$", re.I)
 _PREAMBLE = r"(?:in|for|on|at|if|with|i|my|we|our) [^,?]{1,60}, "
-_YES_NO = re.compile(rf"(?:{_PREAMBLE})?({_AUX}) (?!.*\b{_WH}\W*$)(.+?)\??", re.IGNORECASE)
+_YES_NO = re.compile(rf"(?:{_PREAMBLE})?({AUX}) (?!.*\b{WH}\W*$)(.+?)\??", re.IGNORECASE)
 _WANTED: dict[Wanted, str] = {
     "number": r"\bhow (?:many|much|long|old|far|large|big|tall|high|often|soon)\b"
     r"|\b(?:population|percentage|number|price|cost) of\b",
@@ -93,10 +93,10 @@ def wanted_type(question: str) -> Wanted:
 def answer_in_place(question: str, answer: str) -> str:
     """The statement that an answer makes, roughly: it takes the place of the question word."""
     text = question.strip().rstrip("?")
-    if moved := re.fullmatch(rf"(?:(\w+) )??({_WH})\b(?: [\w-]+){{0,3}}? (?:do|does|did) (.+)", text, re.IGNORECASE):
+    if moved := re.fullmatch(rf"(?:(\w+) )??({WH})\b(?: [\w-]+){{0,3}}? (?:do|does|did) (.+)", text, re.IGNORECASE):
         joint = moved[1] or {"when": "in", "where": "in", "why": "because"}.get(moved[2].lower(), "")
         return " ".join(f"{moved[3]} {joint.lower()} {answer}.".split())
     if moved := re.fullmatch(r"(?:when|where) (is|are|was|were) (.+) (\S+)", text, re.IGNORECASE):
         return f"{moved[2]} {moved[1]} {moved[3]} in {answer}."
-    replaced, count = re.subn(rf"\b(?:how (?:many|much|long)|{_WH})\b", lambda _: answer, text, count=1, flags=re.I)
+    replaced, count = re.subn(rf"\b(?:how (?:many|much|long)|{WH})\b", lambda _: answer, text, count=1, flags=re.I)
     return f"{replaced}." if count else f"{text}: {answer}."

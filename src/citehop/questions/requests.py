@@ -3,11 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from citehop.questions.grammar import MOST_PARTS
+from citehop.questions.grammar import AUX, MOST_PARTS, WH
 from citehop.text.terms import STOP_WORDS, spaced, stem, term_set, words
 
-_WH = r"(?:what|whats|when|where|which|who|why|how)"
-_AUX = r"(?:is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have)"
 _TELL = r"(?:tell|give|show|get|find out|find|look up|check|explain|let me know|remind|know|list)"
 _COMPUTE = r"(?:quote|price|calculate|compute|convert|estimate|work out|track)"
 _ASSENT = r"ok|okay|alright|all right|great|perfect|got it|yes|sure|thanks"
@@ -20,9 +18,9 @@ _MAKING = frozenset(words("add create do issue make new open place post process 
 _SENTENCE_END = re.compile(r"(?<=[?!;]) |(?<=[^\s.]{2}\.) |(?<=\d\.) |(?:^|,? (?:and )?)\(?[1-4]\) |(?<=[a-z]{2}) \+ ")
 _JOINT = re.compile(r",? (?:and also|and then|and|plus|as well as|along with|then),? |, (?:also,? )?", re.IGNORECASE)
 _OPENER = re.compile(_POLITE, re.IGNORECASE)
-_ASKS = re.compile(rf"(?:(?:in|at|for|on) )?{_WH}\b|(?:{_AUX}|{_TELL}|{_COMPUTE}) ", re.IGNORECASE)
+_ASKS = re.compile(rf"(?:(?:in|at|for|on) )?{WH}\b|(?:{AUX}|{_TELL}|{_COMPUTE}) ", re.IGNORECASE)
 _THING = re.compile(r"(?:the|a|my) (?:[\w-]+ ){1,4}(?:of|for|on)\b|the (?:[\w-]+ ){1,3}[\w-]+\W*$", re.IGNORECASE)
-_TELL_ME = re.compile(rf"(?:{_TELL}(?: me| us)?|i need|i want|i['’]d like) (?=(?:the|my|{_WH})\b)", re.IGNORECASE)
+_TELL_ME = re.compile(rf"(?:{_TELL}(?: me| us)?|i need|i want|i['’]d like) (?=(?:the|my|{WH})\b)", re.IGNORECASE)
 _WANT = r"(?:i|we)(?:['’]d| would)?(?: also)? (?:need|want|like)"
 _BACKGROUND = re.compile(
     rf"(?!{_WANT} (?:the|to know|an? (?:quote|price|estimate))\b)(?:i|we|my|our|as|for|on|thanks|thank)\b"
@@ -31,7 +29,7 @@ _BACKGROUND = re.compile(
 )
 _PERMISSION = re.compile(r"(?:can|could|may|must|should) (?!you)|(?:do|am|are) (?:i|we) (?:need|allowed)", re.I)
 _HOW_MUCH = re.compile(
-    rf"\bhow much(?: (?:{_AUX}|to|for|in|it|money)\b|(?! \w))|\bcomes? to\b|\bset me back\b", re.IGNORECASE
+    rf"\bhow much(?: (?:{AUX}|to|for|in|it|money)\b|(?! \w))|\bcomes? to\b|\bset me back\b", re.IGNORECASE
 )
 _PRICE = term_set("price cost quote fee charge rate total pay fare expensive cheap cheaper")
 _ENDS = {"to": term_set("destination target end arrival"), "from": term_set("origin source start base departure")}
@@ -94,7 +92,7 @@ def _bare(piece: str) -> str:
 
 
 def _is_background(piece: str) -> bool:
-    asks = piece.endswith("?") or re.search(rf"\b{_WH}\b", piece, re.IGNORECASE)
+    asks = piece.endswith("?") or re.search(rf"\b{WH}\b", piece, re.IGNORECASE)
     return bool(_BACKGROUND.match(_bare(piece))) and not asks
 
 
@@ -107,7 +105,7 @@ def _clauses(sentence: str, write_tools: Sequence[str]) -> list[str]:
     for joint in _JOINT.finditer(sentence):
         before, after = sentence[start : joint.start()], sentence[joint.end() :]
         if joint[0] == ", ":
-            cuts = _opens(before, write_tools) and bool(re.match(rf"{_WH}\b(?<!which)", after))
+            cuts = _opens(before, write_tools) and bool(re.match(rf"(?!which|whose|whom){WH}\b", after))
         else:
             cuts = _opens(after, write_tools) or bool(_THING.match(after))
         if cuts and term_set(_bare(before)) and not re.search(r"\bbetween\b", before):
@@ -123,6 +121,6 @@ def _as_part(piece: str, write_tools: Sequence[str]) -> str:
         return f"{text[0].upper()}{text[1:]}."
     text = text[told.end() :] if (told := _TELL_ME.match(text)) else text
     text = f"What is {text[0].lower()}{text[1:]}" if re.match(r"(?:the|my) ", text, re.IGNORECASE) else text
-    if text[0].islower() and not _ASKS.match(text) and not re.search(rf"\b(?:{_WH}|{_AUX}|a|an|it)\b", text):
+    if text[0].islower() and not _ASKS.match(text) and not re.search(rf"\b(?:{WH}|{AUX}|a|an|it)\b", text):
         text = f"What is the {text}"  # a bare heading, as in a list of things to find out
     return f"{text[0].upper()}{text[1:]}?"
