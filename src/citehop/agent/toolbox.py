@@ -25,6 +25,7 @@ from citehop.tools.control import AskUser, StateNeeds
 from citehop.tools.options import Approval, Guarded
 from citehop.tools.retrieval.follow import FollowTool
 from citehop.tools.retrieval.lookup import LookupTool
+from citehop.tools.retrieval.query import QueryTool
 from citehop.tools.retrieval.search import SearchTool
 from citehop.tools.rules import rule_for
 from citehop.tools.writes import LedgeredWrite
@@ -65,6 +66,8 @@ class Toolbox:
         searching: list[Tool] = [self._search_tool(), FollowTool(self.sources, encoders)]
         if any(source.capabilities.lookup for source in sources) and "lookup" not in guards:
             searching.append(LookupTool(self.sources, self.guarded_sources))
+        if any(source.capabilities.lookup for source in sources) and QueryTool.name not in guards:
+            searching.append(QueryTool(self.sources, encoders.embedder, self.guarded_sources))
         self._tools: list[Tool] = [
             *(searching if sources else ()),
             *(LedgeredWrite(t, ledger) if isinstance(t, Adapter) and t.spec.is_write else t for t in tools),

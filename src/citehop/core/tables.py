@@ -10,7 +10,8 @@ from citehop.core.records import Many, Record
 ROW = "#"
 """A column that every table has: the row's position, from 1."""
 
-Operation = Literal["list", "count", "count_distinct", "sum", "average", "min", "max"]
+Operation = Literal["list", "count", "count_distinct", "sum", "average", "min", "max", "difference"]
+"""`difference` is the largest value less the smallest."""
 
 
 class Condition(Record):

@@ -81,6 +81,8 @@ class ScopedEngine:
 
     def _within_scope(self, hits: list[Passage], caller: Caller, filters: Sequence[Filter]) -> list[Passage]:
         oldest, bound = self._oldest(), self._bound(caller)
+        if not (oldest or bound or filters):
+            return hits
 
         def is_the_callers(hit: Passage) -> bool:
             """A filter ignores case, but two ids that differ in case may be two customers."""

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -19,6 +19,10 @@ _AMOUNTS = {
     )
     for point, group in (".,", ",.")
 }
+_PLAIN = {
+    point: re.compile(rf"[$€£]?(-?(?:0|[1-9]\d{{0,14}})(?:[{point}]\d+)?)", re.ASCII).fullmatch for point in _AMOUNTS
+}
+_SAMPLE = 300
 
 
 class Typed(str):
@@ -69,15 +73,30 @@ def typed_columns(
     return result
 
 
-def _best(cells: Sequence[str], readings: dict[str, list[Any]]) -> dict[str, list[Any]]:
+def decimal_mark(columns: Mapping[str, Sequence[str]]) -> str:
+    """The one that a sample of the columns shows, or else a point."""
+    readings = (_amounts(sample_of(cells)[:60]) for name, cells in columns.items() if not NOT_AMOUNT.search(name))
+    return "," if {next(iter(own)) for own in readings if len(own) == 1} == {","} else "."
+
+
+def sample_of(cells: Sequence[Any]) -> Sequence[Any]:
+    """Spread over the whole column."""
+    return cells[:: len(cells) // _SAMPLE + 1]
+
+
+def _best(cells: Sequence[str], ways: Iterable[str], read: Callable[[str, str], Any]) -> dict[str, list[Any]]:
     """The readings that fit most cells. A stray "on request" does not stop a column being one of prices."""
+    if len(cells) > 4 * _SAMPLE and (sample := [cell for cell in sample_of(cells) if not is_missing(cell)]):
+        ways = _best(sample, ways, read)
+    if not (readings := {way: [read(cell, way) for cell in cells] for way in ways}):
+        return {}
     counts = {name: sum(value is not None for value in values) for name, values in readings.items()}
     needed = max(*counts.values(), sum(not is_missing(cell) for cell in cells) * 0.6, 1)
     return {name: values for name, values in readings.items() if counts[name] >= needed}
 
 
 def _amounts(cells: Sequence[str]) -> dict[str, list[Any]]:
-    return _best(cells, {point: [_amount(cell, point) for cell in cells] for point in _AMOUNTS})
+    return _best(cells, _AMOUNTS, _amount)
 
 
 def _amount(cell: str, point: str) -> float | None:
@@ -85,6 +104,8 @@ def _amount(cell: str, point: str) -> float | None:
         return cell.value if type(cell.value) in (int, float) else None
     if len(cell) > 40:
         return None
+    if plain := _PLAIN[point](cell):
+        return int(number) if (number := float(plain[1].replace(",", "."))).is_integer() else number
     text = _DECORATION.sub("", normalize("NFKC", cell)).strip().replace("−", "-").upper()
     if re.fullmatch(r"\(.+\)|.+-", text):
         text = f"-{text.strip('()-')}"
@@ -95,7 +116,7 @@ def _amount(cell: str, point: str) -> float | None:
 
 
 def _days(cells: Sequence[str]) -> dict[str, list[Any]]:
-    return _best(cells, {order: [_day(cell, order) for cell in cells] for order in ORDERS})
+    return _best(cells, ORDERS, _day)
 
 
 def _day(cell: str, order: str) -> str | None:

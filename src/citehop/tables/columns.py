@@ -13,13 +13,22 @@ from numpy.typing import NDArray
 from citehop.core.dates import iso_date
 from citehop.core.errors import ToolError
 from citehop.core.tables import Condition
-from citehop.tables.cells import is_missing, typed_columns
+from citehop.tables.cells import is_missing, sample_of, typed_columns
+from citehop.tables.measures import MONTHS, NO_YEAR, Measure, measure_of, measured
 
 Kind = Literal["number", "date", "boolean", "text"]
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
 
 _WORD = re.compile(r"[^\W_]+(?:(?<=\d)[.,]\d+)?[+#]*")
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_WORD_OR_BREAK = re.compile(rf"{_WORD.pattern}|\0")
+_PARTS_OF_DATES: dict[str, Callable[[date], Any]] = {
+    "year": lambda day: day.year if day.year != NO_YEAR else None,
+    "quarter": lambda day: f"{day.year} Q{(day.month + 2) // 3}" if day.year != NO_YEAR else None,
+    "month": lambda day: f"{day.year}-{day.month:02}" if day.year != NO_YEAR else MONTHS[day.month - 1],
+    "month name": lambda day: MONTHS[day.month - 1],
+}
 _BOUNDS: dict[str, Callable[[Numbers, float], Mask]] = {
     "gt": np.greater,
     "gte": np.greater_equal,
@@ -35,9 +44,10 @@ def folded(text: str) -> str:
 
 
 class Column:
-    def __init__(self, name: str, cells: Sequence[Any], as_written: bool = False) -> None:
+    def __init__(self, name: str, cells: Sequence[Any], as_written: bool = False, point: str = ".") -> None:
         """`as_written` cells are text that has yet to be typed. Other cells are JSON values, and may be lists."""
         self.name, self.size, self._as_written = name, len(cells), as_written
+        self._point = point
         self.is_list = not as_written and any(isinstance(cell, list) for cell in cells)
         self.rows = np.arange(self.size)
         """The row of each item. `codes` has its place in `shown`."""
@@ -52,14 +62,18 @@ class Column:
     @cached_property
     def values(self) -> list[Any]:
         """Of `shown`, typed: a number, a boolean, a day in ISO 8601, text, or None for an empty cell."""
+        return self._typed(self.shown)
+
+    def _typed(self, cells: Sequence[Any]) -> list[Any]:
         if not self._as_written:
-            return self.shown
-        return typed_columns({self.name: self.shown}, ".", [], splits_lists=False)[self.name]
+            return list(cells)
+        return typed_columns({self.name: cells}, self._point, [], splits_lists=False)[self.name]
 
     @cached_property
     def kind(self) -> Kind:
         """That of most of its values."""
-        sample = [value for value in self.values[:200] if value is not None]
+        typed = self.values if len(self.shown) < 2000 else self._typed(sample_of(self.shown)[::3])
+        sample = [value for value in sample_of(typed) if value is not None]
         counts: dict[Kind, int] = {
             "boolean": sum(isinstance(value, bool) for value in sample),
             "number": sum(type(value) in (int, float) for value in sample),
@@ -68,14 +82,31 @@ class Column:
         return next((kind for kind, count in counts.items() if 2 * count > len(sample)), "text")
 
     @cached_property
+    def measure(self) -> Measure | None:
+        """What `numbers` are. Text has them too where it is mostly such as "5th", "12 kg", "2:13.4" or "12 May"."""
+        if self.kind != "text":
+            return "day" if self.kind == "date" else "amount"
+        return measure_of([str(cell) for cell in sample_of(self.shown) if not is_missing(str(cell))])
+
+    @cached_property
     def numbers(self) -> Numbers:
         """Of `shown`: a number, or a date's ordinal. NaN where it has none."""
-        return np.array([self.number_of(value) for value in self.values], float)
+        if not self.measure:
+            return np.full(len(self.shown), np.nan)
+        if self.kind == "date" and len(self.shown) > 2000 and all(map(_ISO_DAY.match, map(str, self.shown))):
+            return np.array([self.number_of(cell) for cell in self.shown], float)
+        values = self.values if self.kind != "text" else self.shown
+        is_plain = self.kind == "number"
+        return np.array([v if is_plain and type(v) in (int, float) else self.number_of(v) for v in values], float)
 
     @cached_property
     def keys(self) -> list[str]:
         """Of `shown`, folded."""
-        return [folded(str(value)) or str(value) for value in self.shown]
+        joined = "\0".join(map(str, self.shown))
+        if not joined.isascii() or joined.count("\0") != len(self.shown) - 1:
+            return [folded(str(value)) or str(value) for value in self.shown]
+        keys = " ".join(_WORD_OR_BREAK.findall(joined.lower())).split("\0")  # all at once, for speed
+        return [key.strip() or str(value) for key, value in zip(keys, self.shown, strict=True)]
 
     @cached_property
     def filled(self) -> Mask:
@@ -90,9 +121,25 @@ class Column:
         return numbers
 
     def number_of(self, value: Any) -> float:
-        if self.kind == "date":
-            return date.fromisoformat(day[:10]).toordinal() if (day := iso_date(value)) else np.nan
-        return float(value) if isinstance(value, int | float) else np.nan
+        if not isinstance(value, str):
+            return float(value) if isinstance(value, int | float) and self.measure != "day" else np.nan
+        if self.measure == "day" and not _ISO_DAY.match(value):
+            value = iso_date(value) or value
+        number = measured(value, self.measure) if self.measure else None
+        return np.nan if number is None else number
+
+    def part(self, name: str) -> "Column | None":
+        """Of dates: their "year", "quarter", "month" (2024-03) or "month name"."""
+        if self.measure != "day" or name not in _PARTS_OF_DATES:
+            return None
+        days, places = np.unique(np.nan_to_num(self.row_numbers), return_inverse=True)
+        parts = [_PARTS_OF_DATES[name](date.fromordinal(int(day))) if day else None for day in days]
+        column = Column(f"{name} of {self.name}", parts)
+        codes = np.full(len(days), -1)
+        codes[column.rows] = column.codes
+        column.size, column.rows = self.size, np.flatnonzero(codes[places] >= 0)
+        column.codes = codes[places[column.rows]]
+        return column
 
     def cell(self, row: int) -> Any:
         """As it is shown."""
@@ -121,7 +168,7 @@ class Column:
         if condition.op in ("eq", "in"):
             return self._equal_to(given)
         bounds = [self._given_number(value) for value in given]
-        if self.kind not in ("number", "date") or np.isnan(bounds).any():
+        if self.kind == "boolean" or not self.measure or np.isnan(bounds).any():
             raise ToolError(f"'{self.name}' holds {self.kind} values, so it cannot be compared with {condition.value}.")
         if len(bounds) != (2 if condition.op == "between" else 1):
             raise ToolError(f"'{condition.op}' takes {'two values' if condition.op == 'between' else 'one value'}.")
@@ -130,7 +177,8 @@ class Column:
         return _BOUNDS[condition.op](self.numbers, bounds[0])
 
     def _equal_to(self, given: Sequence[Any]) -> Mask:
-        numbers = [self._given_number(value) for value in given] if self.kind != "text" else [np.nan]
+        is_typed = self.kind != "text" or (self.measure and not any(isinstance(value, str) for value in given))
+        numbers = [self._given_number(value) for value in given] if is_typed else [np.nan]
         if not np.isnan(numbers).any():
             return np.isin(self.numbers, numbers)
         # Where a value is held exactly as given, "A-" does not also find "A".
@@ -142,7 +190,7 @@ class Column:
         return np.array([value in exact or key in loose for value, key in zip(held, self.keys, strict=True)], bool)
 
     def _given_number(self, value: Any) -> float:
-        if isinstance(value, str) and self.kind != "date" and not is_missing(value):
+        if isinstance(value, str) and self.measure == "amount" and not is_missing(value):
             value = typed_columns({"": [value]}, ".", [])[""][0]
         return self.number_of(value)
 

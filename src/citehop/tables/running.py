@@ -48,7 +48,7 @@ def run_query(table: Table, query: TableQuery) -> Outcome:
 
 
 def _sort_keys(column: Column) -> Numbers:
-    if column.kind != "text":
+    if column.measure:
         return column.row_numbers
     keys = np.full(column.size, np.nan)
     keys[column.rows[::-1]] = np.unique(column.keys, return_inverse=True)[1][column.codes[::-1]]
@@ -74,10 +74,11 @@ def _aggregated(table: Table, query: TableQuery, rows: Rows) -> Outcome:
         raise ToolError(f"'{query.operation}' needs a field.")
     column = table.column(query.field)
     if query.operation == "count_distinct":
-        codes = np.unique(column.codes[np.isin(column.rows, rows)])
-        return Outcome(rows, len({column.keys[code] for code in codes if column.values[code] is not None}))
+        codes = column.codes[rows] if len(column.codes) == column.size and not column.is_list else None
+        codes = np.unique(column.codes[np.isin(column.rows, rows)] if codes is None else codes).tolist()
+        return Outcome(rows, len({_group_key(column, code) for code in codes if column.values[code] is not None}))
     is_extreme = query.operation in ("min", "max")
-    if column.kind == "text" or (column.kind == "date" and not is_extreme):
+    if not column.measure or (column.measure != "amount" and not is_extreme):
         raise ToolError(f"'{column.name}' holds {column.kind} values, which have no {query.operation}.")
     rows = rows[~np.isnan(column.row_numbers[rows])]
     numbers = column.row_numbers[rows]
@@ -85,7 +86,9 @@ def _aggregated(table: Table, query: TableQuery, rows: Rows) -> Outcome:
         return Outcome(rows)
     if is_extreme:
         rows = rows[numbers == (numbers.max() if query.operation == "max" else numbers.min())]
-        return Outcome(rows, column.cell(rows[0]) if column.kind == "date" else _tidy(column.row_numbers[rows[0]]))
+        return Outcome(rows, column.cell(rows[0]) if column.kind != "number" else _tidy(column.row_numbers[rows[0]]))
+    if query.operation == "difference":
+        return Outcome(rows, _tidy(round(numbers.max() - numbers.min(), 10)))
     total = math.fsum(numbers.tolist())
     return Outcome(rows, _tidy(total if query.operation == "sum" else total / len(rows)))
 
@@ -93,17 +96,11 @@ def _aggregated(table: Table, query: TableQuery, rows: Rows) -> Outcome:
 def _grouped(table: Table, query: TableQuery, by: Column, rows: Rows) -> Outcome:
     """A row with a list of values belongs to the group of each."""
     counted = query if query.operation != "list" else query.model_copy(update={"operation": "count"})
-    members: dict[str, list[int]] = {}
-    names: dict[str, Any] = {}
-    chosen = np.isin(by.rows, rows)
-    for row, code in zip(by.rows[chosen].tolist(), by.codes[chosen].tolist(), strict=True):
-        if by.values[code] is not None:
-            key = str(by.shown[code]).casefold()
-            members.setdefault(key, []).append(row)
-            names.setdefault(key, by.shown[code])
-    groups = [(names[key], _aggregated(table, counted, np.array(own))) for key, own in members.items()]
+    members = _members(by, rows)
+    groups = [(by.shown[code], _aggregated(table, counted, own)) for code, own in members.items()]
     if query.sort and query.sort.field == query.group_by:
-        keys = _sort_keys(by)[[own[0] for own in members.values()]]
+        is_numeric = by.measure and not by.name.startswith(("month of", "quarter of"))
+        keys = (by.numbers if is_numeric else np.unique(by.keys, return_inverse=True)[1].astype(float))[list(members)]
     else:
         measure = table.column(query.field) if query.field and query.operation in ("min", "max") else None
         keys = np.array([measure.number_of(one.value) if measure else one.value for _, one in groups], float)
@@ -111,6 +108,24 @@ def _grouped(table: Table, query: TableQuery, by: Column, rows: Rows) -> Outcome
     kept = [groups[at] for at in order]
     used = np.concatenate([outcome.rows for _, outcome in kept]) if kept else rows[:0]
     return Outcome(used, groups=[(name, outcome.value) for name, outcome in kept])
+
+
+def _members(by: Column, rows: Rows) -> dict[int, Rows]:
+    """The rows of each group, by the code of its name, in order of first sight."""
+    first: dict[str, int] = {}
+    same = [-1 if value is None else first.setdefault(_group_key(by, at), at) for at, value in enumerate(by.values)]
+    is_chosen = np.zeros(by.size, bool)
+    is_chosen[rows] = True
+    codes = np.array(same, int)[by.codes]
+    items = np.flatnonzero(is_chosen[by.rows] & (codes >= 0))
+    items = items[np.argsort(codes[items], kind="stable")]
+    groups = np.split(items, np.flatnonzero(np.diff(codes[items])) + 1) if len(items) else []
+    groups.sort(key=lambda group: group[0])
+    return {int(by.codes[group[0]]): np.unique(by.rows[group]) if by.is_list else by.rows[group] for group in groups}
+
+
+def _group_key(column: Column, code: int) -> str:
+    return str(column.values[code]).casefold()
 
 
 def _tidy(number: float) -> int | float:

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 from citehop.core.engine import Filter
 from citehop.core.errors import ToolError, did_you_mean
 from citehop.core.records import Caller, Passage
 from citehop.core.tables import ROW
+from citehop.tables.cells import decimal_mark
 from citehop.tables.columns import Column
 
 TITLE = "title"
@@ -37,18 +39,27 @@ class Table:
     def columns(self) -> list[Column]:
         return [self.column(name) for name in self.cells]
 
+    @cached_property
+    def _point(self) -> str:
+        return decimal_mark(self.cells)
+
     def column(self, name: str) -> Column:
+        """Also ROW, and parts of a date, such as "month of Ordered"."""
         if name not in self._columns:
             self._columns[name] = self._new_column(name)
         return self._columns[name]
 
     def _new_column(self, name: str) -> Column:
         if name in self.cells:
-            return Column(name, self.cells[name], as_written=self.doc_id is not None)
+            as_written = self.doc_id is not None
+            return Column(name, self.cells[name], as_written, self._point if as_written else ".")
         if name == ROW:
             return Column(ROW, range(1, self.size + 1))
         if same := next((own for own in self.cells if own.casefold() == name.casefold()), None):
             return self.column(same)
+        part, _, whole = name.partition(" of ")
+        if whole in self.cells and (derived := self.column(whole).part(part)):
+            return derived
         known = ", ".join(list(self.cells)[:40])
         raise ToolError(f"{self.name} has no field '{name}'.{did_you_mean(name, self.cells)} Its fields are: {known}.")
 

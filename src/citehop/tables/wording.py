@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from citehop.core.tables import Condition
+from citehop.core.tables import ROW, Condition, TableQuery
 
 _RELATIONS = {
     "eq": ("is", "is not"),
@@ -15,15 +15,49 @@ _RELATIONS = {
     "between": ("is from", "is not from"),
 }
 _OF_DATES = {"is over": "is after", "is under": "is before", "is at least": "is from", "is at most": "is up to"}
+_OPERATIONS = {
+    "count_distinct": "number of different values of",
+    "sum": "sum of",
+    "average": "average of",
+    "min": "lowest",
+    "max": "highest",
+    "difference": "difference in",
+}
+
+
+def query_in_words(query: TableQuery) -> str:
+    """A noun phrase, such as "the sum of Amount where Region is North"."""
+    where = " and ".join(map(condition_in_words, query.filters))
+    where = f" where {where}" if where else ""
+    if query.operation == "count" or (query.operation == "list" and query.group_by):
+        subject = "number of rows"
+    elif query.operation == "list":
+        subject = query.field or "rows"
+    else:
+        subject = f"{_OPERATIONS[query.operation]} {query.field}"
+    descending = query.sort.descending if query.sort else True
+    end, few = "highest" if descending else "lowest", f"{query.limit} " if query.limit != 1 else ""
+    if query.group_by and query.limit and not (query.sort and query.sort.field == query.group_by):
+        return f"the {few}{query.group_by} with the {end} {subject}{where}"
+    if query.group_by:
+        return f"the {subject} for each {query.group_by}{where}"
+    if not query.limit:
+        return f"the {subject}{where}" + (f", from the {end} {query.sort.field}" if query.sort else "")
+    rows = "row" if query.limit == 1 else "rows"
+    lead = "the" if subject == "rows" else f"the {subject} in the"
+    if not query.sort or query.sort.field == ROW:
+        return f"{lead} {'last' if query.sort and descending else 'first'} {few}{rows}{where}"
+    return f"{lead} {few}{rows} with the {end} {query.sort.field}{where}"
 
 
 def condition_in_words(condition: Condition) -> str:
     values = condition.value if isinstance(condition.value, list) else [condition.value]
     relation = _RELATIONS[condition.op][condition.negated]
-    if isinstance(values[0], str) or "year" in condition.field.lower():
+    if any(isinstance(value, str) for value in values) or "year" in condition.field.lower():
         relation = _OF_DATES.get(relation, relation)
     joint = " to " if condition.op == "between" else " or "
-    return f"{condition.field} {relation} {joint.join(map(value_in_words, values))}"
+    field = "the row's number" if condition.field == ROW else condition.field
+    return f"{field} {relation} {joint.join(map(value_in_words, values))}"
 
 
 def value_in_words(value: Any) -> str:

@@ -27,6 +27,10 @@ _FUSION_CONSTANT = 60
 _LEAST_DEPTH = 50
 _TRIES = 4
 _FIRST_SLOTS = "SELECT (SELECT min(slot) FROM passages WHERE document = documents.id) AS slot"
+_LONG = 100
+"""Passages. The last few documents that have more, such as large sheets, are kept in memory."""
+_VERSION = """id, source, doc_id, digest, date,
+    EXISTS (SELECT 1 FROM files WHERE source = documents.source AND name = file AND error IS NOT NULL)"""
 
 T = TypeVar("T")
 Scores = dict[int, dict[str, float]]
@@ -40,6 +44,7 @@ class EmbeddedEngine:
         self.name, self.description = name, description
         self._folder, self._embedder = folder, embedder
         self._snapshot: Snapshot | None = None
+        self._long: dict[tuple[object, ...], list[Passage]] = {}
         self.within: str | None = None
         """The real path or address of the only source that is searched."""
 
@@ -105,8 +110,17 @@ class EmbeddedEngine:
         visible, parameters = selection(caller.groups, within=self.within)
         owners = f"SELECT id FROM documents WHERE doc_id = ? AND {visible}"
         with reading(self._folder) as db:
-            query = f"{SELECT_PASSAGES} WHERE document IN ({owners}) ORDER BY slot"
-            return list(map(PassageReader(), db.execute(query, [doc_id, *parameters]))) if db else []
+            if db is None:
+                return []
+            # Who may see it is asked afresh each time. Only the reading of a long document is spared.
+            held = db.execute(owners.replace("id", _VERSION, 1), [doc_id, *parameters])
+            key = (read_state(db), *map(tuple, held))
+            if (passages := self._long.get(key)) is None:
+                query = f"{SELECT_PASSAGES} WHERE document IN ({owners}) ORDER BY slot"
+                passages = list(map(PassageReader(), db.execute(query, [doc_id, *parameters])))
+                if len(passages) > _LONG:
+                    self._long = {**dict(list(self._long.items())[-3:]), key: passages}
+            return list(passages)
 
     def _search(self, query: Query, caller: Caller) -> list[Passage]:
         def passages(db: sqlite3.Connection, snapshot: Snapshot) -> list[Passage]:

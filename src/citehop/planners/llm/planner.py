@@ -28,6 +28,9 @@ _TRY_AGAIN = {
     "garbled": "Your reply was not in the required form, so none of it was used. Reply again.",
     "empty": "Your reply was empty. Call a tool, or answer.",
 }
+_ADVANCED = ("follow_evidence", "lookup", "query_table")
+_ROOM_FOR_TABLES = 4000
+"""In a smaller context, the schema of `query_table` would crowd out the evidence."""
 
 
 class LlmPlanner:
@@ -37,7 +40,9 @@ class LlmPlanner:
 
     async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
         if self._json:  # the fewer choices a small model has, the better it chooses
-            tools = [tool for tool in tools if not tool.is_control and tool.name not in ("follow_evidence", "lookup")]
+            tools = [tool for tool in tools if not tool.is_control and tool.name not in _ADVANCED]
+        if self.client.settings.context_tokens < _ROOM_FOR_TABLES:
+            tools = [tool for tool in tools if tool.name != "query_table"]
         mine = [step for step in state.steps if step.move.planner == self.name]
         system = system_prompt(self._instructions, state.request.today, tools if self._json else None)
         history = [message for step in mine for message in step.move.transcript]

@@ -12,10 +12,14 @@ from citehop.core.records import Passage
 from citehop.core.state import RunState
 from citehop.net.retries import within
 from citehop.net.variables import without_secrets
+from citehop.tables.markdown import tables_in
+from citehop.tables.table import Table
 from citehop.tools.retrieval.cutting import best_parts, is_long
 
 _PATIENCE = 20
 """Seconds for one of several engines: less than the call has, so that one that hangs does not cost the others' hits."""
+_CAPPED = 10_000
+"""A search cluster gives no more passages than this at once, so a document with just so many may have more."""
 
 
 class Sources:
@@ -56,7 +60,21 @@ class Sources:
             return await self._ask(engine, lambda: engine.lookup(doc_id, self._caller))
 
         found = await asyncio.gather(*(document_of(engine) for engine in self.engines if engine.capabilities.lookup))
-        return [passage for passages in found for passage in passages if passes(passage, self._bound)]
+        return [
+            passage for passages in found for passage in passages if not self._bound or passes(passage, self._bound)
+        ]
+
+    async def tables(self, doc_id: str) -> list[Table]:
+        """Those in a document, or in each source's document of that id."""
+        failures = len(self._failures)
+        documents: dict[str, list[Passage]] = {}
+        for passage in await self.lookup(doc_id):
+            documents.setdefault(passage.source, []).append(passage)
+
+        def read(passages: list[Passage]) -> list[Table]:
+            return tables_in(passages, complete=len(self._failures) == failures and len(passages) != _CAPPED)
+
+        return await asyncio.to_thread(lambda: [table for passages in documents.values() for table in read(passages)])
 
     def output(
         self, found: Sequence[Passage], candidates: Sequence[Passage], followed: Sequence[str] = ()
