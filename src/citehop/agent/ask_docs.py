@@ -6,11 +6,11 @@ from typing import Any
 from citehop.agent import blocking
 from citehop.agent.showing import ClosePassage, closest_passages, used_citations
 from citehop.core.engine import Filter
+from citehop.core.pipelines import read_answer
 from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Caller, Passage
 from citehop.core.results import Answer
 from citehop.core.state import RunState
-from citehop.tools.adapter import record
 
 DESCRIPTION = (
     "Answer one question from the documents, with checked citations. "
@@ -34,6 +34,7 @@ class AskDocs:
                 question={"type": "string", "pattern": r"\w", "maxLength": 4000},
                 category=category | ({"enum": list(categories)} if categories else {}),
             ),
+            is_write=False,
             timeout=timeout,
         )
 
@@ -48,7 +49,7 @@ class AskDocs:
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
         """The cited passages come too, so that the outer answer can cite the documents themselves.
 
-        The record is evidence. It only locates the closest passages, or their words could back a declined answer.
+        A decline only locates the closest passages, or their words could back an answer.
         """
         filters = (*state.request.filters, *in_category(arguments.get("category")))
         answer = await self._ask(arguments["question"], state.request.caller, filters)
@@ -58,7 +59,9 @@ class AskDocs:
             for item in answer.evidence
             if item.handle in cited and item.doc_id
         ]
-        return ToolOutput([record(self.spec.name, arguments, summary(answer, previews=False)), *passages])
+        result = read_answer(summary(answer, previews=False))
+        assert result
+        return ToolOutput([result.as_evidence(self.spec.name, " ".join(map(str, arguments.values()))), *passages])
 
 
 def in_category(category: str | None) -> tuple[Filter, ...]:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, is_dataclass
 from datetime import date
+from enum import Enum
 from typing import Any
 
 from pydantic import BaseModel
@@ -61,6 +62,7 @@ class FunctionSource:
 
     def _passages(self, hits: Any, caller: Caller, filtered_by: Sequence[str]) -> list[Passage]:
         """They carry the fields that they were filtered by, to be checked against."""
+        hits = hits._asdict() if hasattr(hits, "_asdict") else hits
         several = isinstance(hits, Iterable) and not isinstance(hits, str | Mapping | BaseModel)
         try:
             listed = [
@@ -71,7 +73,9 @@ class FunctionSource:
         except ValueError as error:
             raise SourceError(f"a hit cannot be read: {error}") from None
         fields = self.settings.fields and tuple(dict.fromkeys([*self.settings.fields, *filtered_by]))
-        return passages_for(caller, listed, self.settings.model_copy(update={"fields": fields}), None)
+        return passages_for(
+            caller, listed, self.settings.model_copy(update={"fields": fields}), None, alone=not several
+        )
 
 
 def _plain(value: Any) -> Any:
@@ -80,6 +84,8 @@ def _plain(value: Any) -> Any:
         return dict(value)
     if is_dataclass(value) and not isinstance(value, type):
         return asdict(value)
+    if isinstance(value, Enum):
+        return value.value
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
     return value.isoformat() if isinstance(value, date) else value.tolist() if hasattr(value, "tolist") else str(value)

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Any
@@ -11,6 +11,7 @@ from citehop.core.dates import iso_date
 from citehop.core.engine import Filter, PartialResults
 from citehop.core.errors import SourceError
 from citehop.core.filtering import passes
+from citehop.core.pipelines import read_answer
 from citehop.core.records import Caller, Passage
 from citehop.engines.settings import EngineSettings, FieldMap
 from citehop.net.credentials import Secrets
@@ -103,9 +104,17 @@ def readable(passages: list[Passage], mapping: FieldMap) -> list[Passage]:
 
 
 def passages_for(
-    caller: Caller, hits: Sequence[Any], settings: EngineSettings, most: int | None, secrets: Secrets | None = None
+    caller: Caller,
+    hits: Sequence[Any],
+    settings: EngineSettings,
+    most: int | None,
+    secrets: Secrets | None = None,
+    alone: bool = False,
 ) -> list[Passage]:
-    """For engines with no schema to check the mapping against, where a hit without its groups is in doubt."""
+    """For engines with no schema to check the mapping against, where a hit without its groups is in doubt.
+
+    A hit that came `alone` is the whole reply, and not an entry of a list.
+    """
     mapping, found, doubtful = settings.mapping, [], False
     for given in hits:
         hit = {"text": given} if isinstance(given, str) else given
@@ -118,12 +127,24 @@ def passages_for(
             raise SourceError(f"its hits should be strings or objects, and one is {type(hit).__name__}")
         elif mapping.groups and not values_at(hit, mapping.groups):
             doubtful = True
+        elif answer := read_answer(secrets.struck(given) if secrets else given, in_a_list=not alone):
+            if all(may_see(part, mapping, caller) for part in _objects_in(hit)):
+                item = answer.as_evidence("")
+                found.append(item.sharing(_fields(answer.extras, mapping, settings.fields or None)))
         elif may_see(hit, mapping, caller):
             found.append(to_passage(hit, mapping, settings.fields or None, secrets))
     passages = readable(found, mapping)[:most]
     if doubtful:
         raise PartialResults(f"hits without '{mapping.groups}' were withheld; a public one has null or []", passages)
     return passages
+
+
+def _objects_in(data: Any) -> Iterator[dict[str, Any]]:
+    """An answer may repeat any document that it cites, so it is for those who may see them all."""
+    if isinstance(data, dict):
+        yield data
+    for value in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
+        yield from _objects_in(value)
 
 
 def _words(hit: dict[str, Any], path: str, joiner: str) -> str:

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 from citehop.core.engine import Capabilities, PartialResults, Query
 from citehop.core.errors import CallError, ConfigError, SourceError
 from citehop.core.paths import value_at
+from citehop.core.pipelines import read_answer
 from citehop.core.records import Caller, Passage
 from citehop.engines.calling import Function, embedded
 from citehop.engines.hits import passages_for
@@ -51,7 +52,9 @@ class HttpSource:
             values["vector"] = await embedded(self._embed, query.text, settings.timeout)
         body = None if settings.body is None else json.dumps(filled(settings.body, values)).encode()
         data = await self._fetch(self._method, _address(self._client.url, values), body)
-        passages = passages_for(caller, self._items(data), settings, query.k, self._client.secrets)
+        is_answer = not settings.items and read_answer(data) is not None
+        hits = [data] if is_answer else self._items(data)
+        passages = passages_for(caller, hits, settings, query.k, self._client.secrets, alone=is_answer)
         if settings.partial and value_at(data, settings.partial):
             raise PartialResults(f"its reply is marked '{settings.partial}'", passages)
         return passages

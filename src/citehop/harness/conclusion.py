@@ -7,12 +7,14 @@ from typing import Any
 from citehop.core.events import Held, Paused, ToolFinished
 from citehop.core.faults import MODEL
 from citehop.core.moves import Draft, Gap, ToolCall
+from citehop.core.pipelines import doubts_in
 from citehop.core.protocols import ToolSpec
 from citehop.core.results import Answer, Claim, Pending, PendingCall, SearchResult, Status
 from citehop.core.state import RunState
 from citehop.core.verdicts import Review
 from citehop.harness.editing import Written, written
 from citehop.harness.stop_rules import stop_reason
+from citehop.planners.builtin.pipelines import is_left_alone
 from citehop.text.effects import may_change
 from citehop.text.sentences import Span
 from citehop.text.terms import spaced, term_set
@@ -46,7 +48,7 @@ def conclude(state: RunState, tools: Sequence[ToolSpec] = ()) -> SearchResult:
     asserted = bool(kept) and (review.delivers or not all(claim.supported for claim in kept))
     status: Status = "answered" if review.complete and not state.undone else "partial" if asserted else "unanswered"
     only_talks = kept and not (asserted or review.problems or (draft and draft.gaps))
-    greeting = bool(only_talks if review.claims else review.remark) and not state.undone
+    greeting = bool(only_talks if review.claims else review.remark) and not state.undone and not doubts_in(state)
     guess = written(draft, review) if _is_guess(draft, review) else None
     gaps = [
         *(() if greeting else review.gaps),
@@ -93,12 +95,15 @@ def _joined(lines: list[str], apart: bool) -> str:
 def _left_alone(state: RunState, tools: Sequence[ToolSpec]) -> list[Gap]:
     """The tools on the question's subject that the builtin planner did not dare to call."""
     request = state.request
-    asked = term_set(request.question) if request.planner == "builtin" else frozenset()
+    if request.planner != "builtin":
+        return []
+    asked = term_set(request.question)
     reason = "was not called, since it may change something. If it only reads, mark it with read_only = true"
     return [
         Gap(need=request.question, reason=f"{tool.name} {reason}")
         for tool in tools
-        if tool.name in request.other_tools and asked & term_set(spaced(tool.name)) and may_change(tool)
+        if tool.name in request.other_tools
+        and ((asked & term_set(spaced(tool.name)) and may_change(tool)) or is_left_alone(tool, state))
     ]
 
 

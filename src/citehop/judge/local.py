@@ -7,6 +7,7 @@ from citehop.core.state import RunState
 from citehop.core.verdicts import Review, Verdict
 from citehop.encoders.suite import Encoders
 from citehop.judge.coverage import Coverage
+from citehop.judge.pipelines import with_answers, without_answers
 from citehop.judge.review import rated, review_draft
 
 
@@ -16,7 +17,8 @@ class LocalJudge:
         self._encoders, self._threshold, self._as_fitted = encoders, threshold, as_fitted
 
     async def assess(self, state: RunState) -> Verdict:
-        return await asyncio.to_thread(Coverage(state, self._encoders, self._threshold).verdict)
+        coverage = Coverage(without_answers(state), self._encoders, self._threshold)
+        return with_answers(await asyncio.to_thread(coverage.verdict), state)
 
     async def review(self, draft: Draft, state: RunState) -> Review:
         return await asyncio.to_thread(review_draft, draft, state, self._encoders, self._threshold, self._as_fitted)

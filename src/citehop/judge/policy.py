@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from citehop.answering.survey import is_pointer
 from citehop.core.moves import ToolCall
+from citehop.core.pipelines import answer_in, answers_among
 from citehop.core.protocols import ToolSpec
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
@@ -26,15 +27,19 @@ class PolicyEvidence:
 
     def __call__(self, spec: ToolSpec, call: ToolCall, state: RunState) -> str | None:
         """What is lacking, if anything."""
-        answers = [item.data for item in state.evidence.values() if _is_an_answer(item)]
-        if isinstance(last := next(reversed(answers), None), dict) and not last["answerable"]:
-            return "the documents did not settle the question, so a person must take this over"
+        by_turn = (answers_among(item for result in step.results for item in result.evidence) for step in state.steps)
+        for item, answer in next(filter(None, reversed(list(by_turn))), []):
+            if answer.doubt:
+                return f"{item.source} {answer.doubt}, so a person must take this over"
         if any(status.state == "conflict" for status in state.verdict.needs):
             return "the documents disagree, so a person must take this over"
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", spec.name).lower().split()
         action = " ".join(word for word in words if not term_set(word) <= _ANY_ACTION) or spec.description
-        passages = [item for item in state.ranked_evidence() if _could_be_policy(item, call)]
+        passages = [item for item in map(_as_read, state.ranked_evidence()) if _could_be_policy(item, call)]
         on_topic = [item for item in passages if term_set(action) <= term_set(searchable(item))]
+        answered = (state.evidence[item.handle] for item in on_topic)
+        if any(term_set(action) <= term_set(item.heading) for item, _ in answers_among(answered)):
+            return None  # the pipeline was asked about this, and its own confidence stands in for the reranker
         asked = [str(r.call.arguments.get("query") or r.call.arguments.get("question") or "") for r in state.results]
         pairs = [(f"{action} policy", searchable(item)) for item in (on_topic or passages)[:_MOST_READ]]
         asked = [query for query in asked if term_set(action) <= term_set(query)]
@@ -44,9 +49,12 @@ class PolicyEvidence:
         return f"no evidence so far states the {action} policy. Find it in an earlier turn, or hand this to a person"
 
 
-def _is_an_answer(item: Evidence) -> bool:
-    """As `ask_docs` gives."""
-    return isinstance(item.data, dict) and {"answerable", "confidence"} <= item.data.keys()
+def _as_read(item: Evidence) -> Evidence:
+    """A confident, cited answer stands for its documents. The planner wrote the question, so that is left out."""
+    answer = answer_in(item)
+    if not answer or answer.doubt or not answer.is_rated or not answer.citations:
+        return item
+    return Evidence(handle=item.handle, doc_id=answer.citations[0].doc_id or item.source, text=item.text)
 
 
 def _could_be_policy(item: Evidence, call: ToolCall) -> bool:

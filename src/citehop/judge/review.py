@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from citehop.answering.drafting import claims_giving, draft_of
 from citehop.core.moves import Draft, Gap, Need
+from citehop.core.pipelines import answers_among
 from citehop.core.results import Confidence, Grade
 from citehop.core.state import RunState
 from citehop.core.verdicts import Finding, NeedStatus, Review, Verdict
@@ -17,6 +18,7 @@ from citehop.encoders.suite import Encoders
 from citehop.judge.checks.grounding import USER, Grounding
 from citehop.judge.checks.short_answers import short_answer_problem, with_verdicts_checked
 from citehop.judge.checks.writes import confirmed_writes
+from citehop.judge.pipelines import doubt_gaps
 from citehop.judge.signals import confidence_signals
 from citehop.questions.requests import action_of
 from citehop.ranking.replies import CONVERSING, has_no_subject, holds_back, reply_chance, reply_features
@@ -58,7 +60,7 @@ def rated(draft: Draft, review: Review, state: RunState, encoders: Encoders, thr
     for status, chance in weighed:
         if chance.probability < threshold or status.state == "conflict":
             gaps += _gaps(status, state, "confidence is too low" if checked.gives(status.finding) else _UNADDRESSED)
-    gaps += checked.stale_gaps()
+    gaps += [*checked.stale_gaps(), *doubt_gaps(checked.cited, state)]
     chances = [chance for _, chance in weighed]
     if found := state.verdict.finding:
         chances.append(checked.refitted(_Chance(found.probability), state.request.question, found))
@@ -91,6 +93,7 @@ class _Checked:
         asserting = (claim for claim in self.claims if claim.supported and claim.text not in draft.asides)
         self.standing = [claim for claim in asserting if from_sources.keys() & claim.citations]
         self._quoted = [from_sources[n] for claim in self.standing for n in claim.citations if n in from_sources]
+        self.cited = [state.evidence[one.evidence] for one in self._quoted if one.evidence in state.evidence]
         self._texts = [claim.text for claim in self.standing]
         admitted = {gap.need for gap in draft.gaps}
         # A planner that asserts what the judge doubted has made a choice of its own, and is weighed as such.
@@ -102,8 +105,7 @@ class _Checked:
 
     def stale_gaps(self) -> list[Gap]:
         """One for each document that the draft rests on and that may be out of date, even if it only led there."""
-        by_handle = self._state.evidence
-        cited = [by_handle[one.evidence] for one in self._quoted if one.evidence in by_handle]
+        by_handle, cited = self._state.evidence, self.cited
         leads = [by_handle[item.lead.evidence] for item in cited if item.lead and item.lead.evidence in by_handle]
         names = dict.fromkeys(item.doc_id or item.source for item in (*cited, *leads) if item.stale)
         return [Gap(need=self._state.request.question, reason=f"{name} {STALE}") for name in names]
@@ -124,6 +126,8 @@ class _Checked:
         elif self.own_words:
             read = (self.claims, self.standing, self._quoted, self._state, self._encoders.reranker)
             shipped = _Chance(*reply_chance(reply_features(status, *read), len(self.standing), self._state))
+            if relayed := [answer.probability for _, answer in answers_among(self.cited)]:
+                shipped = _Chance(min(shipped.probability, *relayed))  # no surer than the pipeline was
         else:
             shipped = _Chance(0)
         return self.refitted(shipped, status.need.text, finding)

@@ -2,12 +2,14 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Any, Protocol
 
 from pydantic import JsonValue
 
 from citehop.core.approval import Guard
 from citehop.core.errors import CallError, ConfigError, ToolError, did_you_mean
+from citehop.core.pipelines import read_answer
 from citehop.core.protocols import ToolOutput, ToolSpec
 from citehop.core.records import Caller, Evidence, Passage
 from citehop.core.state import RunState
@@ -15,7 +17,7 @@ from citehop.net.retries import LONGEST_WAIT, retrying
 from citehop.text.effects import is_a_command, may_change
 from citehop.tools.options import Idempotency, ToolOptions
 from citehop.tools.rules import rule_for
-from citehop.tools.shaping import shape
+from citehop.tools.shaping import HANDFUL, cut_short, shape
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
@@ -67,11 +69,30 @@ class Adapter:
             )
             if isinstance(sent, list) and sent and all(isinstance(item, Passage) for item in sent):
                 return ToolOutput([item.model_copy(update={"source": item.source or self.spec.name}) for item in sent])
+            if answers := self._answers(sent, arguments):
+                return ToolOutput(answers)
             data, missing = shape(sent, self.options)
         except CallError as error:
             raise CallError(f"{str(error).rstrip('.')}.", timed_out=error.timed_out, advice=_advice(error)) from None
         warning = f"The reply of {self.spec.name} lacks {', '.join(missing)}." if missing else None
         return ToolOutput([record(self.spec.name, arguments, data)], warning=warning)
+
+    def _answers(self, sent: Any, arguments: dict[str, Any]) -> list[Evidence]:
+        """A pipeline's result is read before it is shaped, so that no option can hide its doubt."""
+        is_list = isinstance(sent, list)
+        found = []
+        for result in sent[:HANDFUL] if is_list else [sent]:
+            if not (answer := read_answer(result, is_list)):
+                return []
+            if self.options.fields:
+                picked = shape(result, self.options)[0] if not answer.doubt else {}
+                rating = {"confidence": answer.confidence, "answerable": answer.answerable}
+                answer = read_answer(picked | rating)
+                if not answer or (picked and not answer.answer):
+                    return []
+            shown = replace(answer, answer=cut_short(answer.answer, self.options.max_chars))
+            found.append(shown.as_evidence(self.spec.name, " ".join(map(str, arguments.values()))))
+        return found
 
     def completed(self, arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
         """With defaults, and with what the application binds."""

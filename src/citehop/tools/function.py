@@ -109,6 +109,8 @@ class _FunctionService:
 
 def _jsonable(value: Any) -> Any:
     """Strings are left to `json`, since pydantic refuses the lone surrogates that file names can hold."""
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        value = value._asdict()
     if isinstance(value, dict):
         return {str(key): _jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

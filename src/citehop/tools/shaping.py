@@ -141,9 +141,13 @@ def _fitted(data: Any, most_chars: int) -> Any:
     return {"text": json.dumps(data, ensure_ascii=False)[: (most_chars - 100) // 2], "truncated": True, "hint": hint}
 
 
+def cut_short(text: str, characters: int) -> str:
+    return text if len(text) <= characters else f"{text[:characters]}… (cut short, of {len(text):,} characters)"
+
+
 def _cut(value: Any, entries: int, characters: int) -> Any:
-    if isinstance(value, str) and len(value) > characters:
-        return f"{value[:characters]}… (cut short, of {len(value):,} characters)"
+    if isinstance(value, str):
+        return cut_short(value, characters)
     if isinstance(value, list):
         rest = [f"… and {len(value) - entries:,} more"] * (len(value) > entries)
         return [_cut(item, entries, characters) for item in value[:entries]] + rest

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from citehop.answering.scope import misplaced_figure, wrong_section
 from citehop.core.events import ToolFinished
 from citehop.core.moves import Cite, Draft, DraftClaim
+from citehop.core.pipelines import answer_in, answers_among
 from citehop.core.records import Evidence
 from citehop.core.results import Citation, Claim
 from citehop.core.state import RunState
 from citehop.encoders.entailment import Entailment
 from citehop.judge.checks.evidence import Source
+from citehop.judge.checks.pipelines import passed_on
 from citehop.judge.checks.quotes import cite, locate
 from citehop.judge.checks.records import affirmed, field_for, is_incomplete, other_subject, sources_of
 from citehop.judge.checks.support import Support, SupportChecker
@@ -54,6 +56,8 @@ class Place:
             return sources_of(item.data, self.call.call, bool(self.call.write and self.call.write.confirmed))
         if item.handle == USER:
             return [Source(f"You said: {in_second_person(item.text)}")]
+        if answer := answer_in(item):  # not under its label, which holds the planner's own question
+            return [Source(text) for text in (item.text, *(one.quote for one in answer.citations)) if text]
         header = item.table_header + f"\n{'|---' * item.table_header.count('|')}" * item.table_header.startswith("|")
         return [Source("\n\n".join([f"{header}\n{item.text}".strip(), *word_fields(item)]), item.label)]
 
@@ -83,19 +87,17 @@ class Grounding:
                 checked[position] = self._check(draft.claims[position], position)
         # A figure for another tier or period is fine as an aside that says so, but not in place of the answer.
         answered = any(quantities(one.text) and one.support.supported and not one.elsewhere for one in checked)
-        citations: dict[tuple[str, Span], Citation] = {}
+        numbers: dict[Citation, int] = {}
         claims = []
         for one in checked:
             if one.elsewhere and not (answered and term_set(one.elsewhere) <= term_set(one.text)):
                 problem = f'"{one.text}" gives the figure for "{one.elsewhere}", which is not what was asked.'
                 one.support = Support(0, problem, "unverified")
-            for place in one.places:
-                key = place.item.handle, place.span
-                citations.setdefault(key, cite(len(citations) + 1, place.item, place.span, place.pointer))
+            own = dict.fromkeys(citation for place in one.places for citation in self._citations(place))
             claims.append(
                 Claim(
                     text=one.text,
-                    citations=tuple(dict.fromkeys(citations[p.item.handle, p.span].number for p in one.places)),
+                    citations=tuple(numbers.setdefault(citation, len(numbers) + 1) for citation in own),
                     quote_found=one.quote_found,
                     supported=one.support.supported,
                     verdict=one.support.verdict,
@@ -104,7 +106,11 @@ class Grounding:
                     problems=tuple(filter(None, [one.support.problem])),
                 )
             )
-        return tuple(claims), tuple(citations.values())
+        return tuple(claims), tuple(one.model_copy(update={"number": number}) for one, number in numbers.items())
+
+    def _citations(self, place: Place) -> list[Citation]:
+        theirs = passed_on(place.item, place.span, self._state.evidence.values())
+        return theirs or [cite(0, place.item, place.span, place.pointer)]
 
     def _check(self, claim: DraftClaim, position: int) -> _Checked:
         text = claim.text
@@ -152,7 +158,7 @@ class Grounding:
 
     def _elsewhere(self, text: str, places: list[Place]) -> str | None:
         """A quote of several sentences or rows says for itself what each figure is for."""
-        if len(places) != 1 or places[0].call:
+        if len(places) != 1 or places[0].call or answer_in(places[0].item):
             return None
         item, (start, end) = places[0].item, places[0].span
         if sum(start <= unit.span[0] < end for unit in units_of(item.text)) > 1 and _is_verbatim(text, places):
@@ -161,7 +167,7 @@ class Grounding:
         return other or wrong_section(self._question, item, plain(item.text[start:end]), self._state.evidence.values())
 
     def _place(self, item: Evidence, span: Span) -> Place:
-        is_record = item.doc_id is None and (item.data is not None or item.text == "null")
+        is_record = item.doc_id is None and (item.data is not None or item.text == "null") and not answer_in(item)
         calls = (result for result in self._state.results if is_record and item.handle in result.new)
         return Place(item, span, next(calls, None))
 
@@ -171,6 +177,9 @@ class Grounding:
         items = [evidence[name]] if name in evidence else [item for item in evidence.values() if item.doc_id == name]
         if not items:
             return f"'{name}' was not retrieved in this run."
+        for item, answer in answers_among(items):
+            if answer.doubt:
+                return f"'{name}' is not evidence: {item.source} {answer.doubt}."
         quoted = [Place(item, span) for item in items if given.quote and (span := locate(given.quote, item.text))]
         if given.quote and not quoted:
             return f"The quote \"{given.quote}\" is not in '{name}'."
@@ -192,7 +201,7 @@ def _closeness(text: str, place: Place) -> float:
 
 def _is_verbatim(text: str, places: list[Place]) -> bool:
     """Whole sentences of one document in its own words. Part of one is not enough: it may leave out a "not"."""
-    if len(places) != 1 or places[0].item.doc_id is None:
+    if len(places) != 1 or (places[0].item.doc_id is None and not answer_in(places[0].item)):
         return len(places) == 1 and places[0].verbatim
     item, span = places[0].item, places[0].span
     if whole_units(item.text, span) == span and text in (under_heading(item, span), as_excerpt(item, span)):

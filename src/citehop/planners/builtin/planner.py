@@ -12,6 +12,7 @@ from citehop.core.state import RunState
 from citehop.core.verdicts import NeedStatus
 from citehop.encoders.embedder import Embedder
 from citehop.planners.builtin.calling import Fit, ToolChooser
+from citehop.planners.builtin.pipelines import pipeline_calls, question_parameter
 from citehop.questions.inquiry import Inquiry, inquiry_in, inquiry_of
 from citehop.questions.requests import action_of
 from citehop.text.markup import searchable
@@ -47,7 +48,8 @@ class BuiltinPlanner:
     def _proposals(self, inquiry: Inquiry, state: RunState, tools: Sequence[ToolSpec]) -> Iterator[list[ToolCall]]:
         """What could be done next, most promising first."""
         search = next((tool for tool in tools if tool.name == "search_docs"), None)
-        chooser, writes = ToolChooser(tools, state, self._embedder), state.request.write_tools
+        bindable = [tool for tool in tools if not question_parameter(tool, state)]
+        chooser, writes = ToolChooser(bindable, state, self._embedder), state.request.write_tools
         if not state.results:
             parts = [part for part in inquiry.independent_parts if not action_of(part, writes)]
             called = {part: fits[0].calls for part in parts if (fits := chooser.fits(part)) and fits[0].plain}
@@ -67,6 +69,7 @@ class BuiltinPlanner:
         yield [call for fit in fits for call in fit.calls]
         if inquiry.wish:
             yield next(filter(None, (chooser.lookups(inquiry.wish, status.need.text) for status in unsettled)), [])
+        yield pipeline_calls(tools, inquiry, unsettled, state)
         may_ask = state.request.mode == "ask" and any(tool.name == "ask_user" for tool in tools)
         if may_ask and (state.searches or not search):
             yield [fit.question for fit in fits if fit.missing and fit.tool.name not in state.failed_reads][:1]

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from citehop.core.engine import Engine, PartialResults, Query
 from citehop.core.errors import SourceError
 from citehop.core.filtering import passes
+from citehop.core.pipelines import answer_in
 from citehop.core.protocols import ToolOutput
 from citehop.core.records import Passage
 from citehop.core.state import RunState
@@ -34,6 +35,7 @@ class Sources:
         self._caller, self._bound = request.caller, request.filters
         self._patience = min(_PATIENCE, state.seconds_left / 2) if len(self.engines) > 1 else None
         self._queries = self._answers = 0
+        self._answered: list[Passage] = []
         self._failures = [] if failures is None else failures
 
     async def search(self, query: Query) -> list[Passage]:
@@ -44,6 +46,10 @@ class Sources:
 
         async def hits_of(engine: Engine) -> list[Passage]:
             hits = await self._ask(engine, lambda: engine.search(query, self._caller))
+            # A pipeline's answer is not a hit, to be cut and ranked: it goes out whole, under its question.
+            asked = {"title": engine.name, "heading": query.text}
+            self._answered += [hit.model_copy(update=asked) for hit in hits if answer_in(hit)]
+            hits = [hit for hit in hits if not answer_in(hit)]
             if any(map(is_long, hits)):
                 whole = hits
                 hits = await asyncio.to_thread(lambda: [part for hit in whole for part in best_parts(hit, query.text)])
@@ -79,6 +85,7 @@ class Sources:
     def output(
         self, found: Sequence[Passage], candidates: Sequence[Passage], followed: Sequence[str] = ()
     ) -> ToolOutput:
+        found = [*self._answered, *found]
         failures = "; ".join(dict.fromkeys(self._failures))
         if failures and not self._answers and not found:
             raise SourceError(failures)
