@@ -115,7 +115,7 @@ def test_a_citation_is_a_string_an_id_or_an_object(given, read):
     [
         ("One [2]. Two. [1][2] Three.", [("One. ", "b"), ("Two. ", "ab"), ("Three.", "ab")]),
         ("One [a] and two [doc2].", [("One and two.", "ab")]),
-        ("- One [^1]\n- Two [1, 2]", [("- One\n", "a"), ("- Two", "ab")]),
+        ("Do:\n1. One [^1]\n2. Two [1, 2]\n\nEnd [2]", [("Do:\n1. One\n2. Two\n\n", "ab"), ("End", "b")]),
         ("Use `x[1]`, [9] or [1](u). [2]", [("Use `x[1]`, [9] or [1](u).", "b")]),
     ],
 )

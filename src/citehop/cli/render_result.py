@@ -113,4 +113,5 @@ def _place(item: Citation | Evidence, roots: Mapping[str, Path]) -> str:
     elif len(roots) > 1:
         name = f"{item.source}: {name}"
     position = f", page {item.page}" if item.page else f":{item.line}" if item.line else ""
-    return f"{name}{position}  {item.url or ''}".rstrip()
+    address = item.url if item.url != item.doc_id else None
+    return f"{name}{position}  {address or ''}".rstrip()

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from citehop.core.records import Record
 
 _CODE_OR_MARKER = re.compile(r"```.*?```|`[^`\n]*+`| ?(?<!\\)\[(?P<names>[^\[\]\n]{1,200}+)\](?!\()", re.DOTALL)
+_GOES_ON = re.compile(r" [^\[]")
 _END = re.compile(r"[.!?]?(?:[ \t]*+\n\s*+|\s*+$)|[.!?]\s++")
+_LIST_LINE = re.compile(r"[ \t]|[-*+•] |\d{1,3}[.)] ")
 
 
 class Reference(Record):
@@ -48,9 +50,9 @@ def parts_of(answer: str, references: Sequence[Reference]) -> list[Part]:
         marked += named
         position = found.end()
         ending = _END.match(answer, position)
-        follows_a_sentence = text.endswith((".", "!", "?")) and re.compile(r" [^\[]").match(answer, position)
-        if text.strip() and (ending or follows_a_sentence):
-            end = ending.end() if ending else position + 1
+        follows_a_sentence = text.endswith((".", "!", "?")) and _GOES_ON.match(answer, position)
+        end = ending.end() if ending else position + 1
+        if text.strip() and (ending or follows_a_sentence) and not _is_in_a_list(answer, end):
             text += answer[position:end]
             close()
             text, position, marked = "", end, []
@@ -58,6 +60,11 @@ def parts_of(answer: str, references: Sequence[Reference]) -> list[Part]:
     if text.strip():
         close()
     return parts
+
+
+def _is_in_a_list(answer: str, position: int) -> bool:
+    """A list stays whole, with the sentence that introduces it."""
+    return bool(_LIST_LINE.match(answer, answer.rfind("\n", 0, position) + 1))
 
 
 def _named(marker: str, references: Sequence[Reference]) -> list[Reference]:
