@@ -63,7 +63,7 @@ def test_links(question, title, onward):
 )
 def test_a_plain_question_is_left_whole(question):
     inquiry = decompose(question)
-    assert (inquiry.parts, inquiry.comparison, inquiry.wish) == ((question,), None, None)
+    assert (inquiry.parts, inquiry.comparison) == ((question,), None)
 
 
 def test_a_follow_up_is_never_reworded_and_keeps_its_topic_however_many_came_between():

@@ -14,7 +14,7 @@ from citehop.evaluation.calibration import _MOST_LABELS, calibrate
 from citehop.judge.checks.evidence import MOST_LINES
 from citehop.questions.grammar import MOST_PARTS
 from citehop.questions.inquiry import _LONGEST_PARSED, decompose
-from citehop.questions.wishes import _MOST_CONDITIONS
+from citehop.questions.wishes import LONGEST_WISH, parse_wish
 from citehop.store.feedback import Feedback
 from citehop.store.reviews import MOST_DRAWN
 from citehop.store.runs import _TRIM_EVERY, KEPT_IN_MEMORY
@@ -57,10 +57,9 @@ def parts(size: int) -> str:
     return accepted_if(len(decompose(asked).parts) == size, "searched whole")
 
 
-@limit("Conditions in a request to find something", _MOST_CONDITIONS, past="a plain question")
-def conditions(size: int) -> str:
-    wish = decompose("Find me a tent" + "".join(f" with pole{number}" for number in range(size))).wish
-    return accepted_if(wish and len(wish.constraints) == size, "it was taken as a plain question")
+@limit("Words in a request to find something", LONGEST_WISH, past="a plain question")
+def wish_words(size: int) -> str:
+    return accepted_if(parse_wish("Find me" + " tent" * size), "it was taken as a plain question")
 
 
 @limit("A conversation's id", most(RunStarted, "conversation"), past="at most")

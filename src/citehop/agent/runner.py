@@ -92,6 +92,7 @@ class Runner:
             "versions": versions,
             "calibration": calibration,
             "unverified": parts.settings.grounding.unverified,
+            "records": parts.settings.records.rules,
             "other_tools": tuple(spec.name for spec in others),
             "write_tools": tuple(spec.name for spec in others if spec.is_write),
             "guarded_sources": parts.toolbox.guarded_sources,

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from citehop.agent.record_settings import RecordSettings
 from citehop.agent.server_settings import ServerSettings
 from citehop.agent.source_settings import SourceSettings
 from citehop.agent.variants import Variants
@@ -75,6 +76,7 @@ class Settings(Section):
     index: IndexSettings = IndexSettings()
     confidence: ConfidenceSettings = ConfidenceSettings()
     grounding: GroundingSettings = GroundingSettings()
+    records: RecordSettings = RecordSettings()
     tools: dict[str, ToolSettings] = {}
     openapi: dict[str, OpenApiSettings] = {}
     mcp: dict[str, McpSettings] = {}

@@ -23,6 +23,7 @@ from citehop.store.ledger import Ledger
 from citehop.tools.adapter import Adapter
 from citehop.tools.control import AskUser, StateNeeds
 from citehop.tools.options import Approval, Guarded
+from citehop.tools.retrieval.find import FindTool
 from citehop.tools.retrieval.follow import FollowTool
 from citehop.tools.retrieval.lookup import LookupTool
 from citehop.tools.retrieval.query import QueryTool
@@ -68,6 +69,8 @@ class Toolbox:
             searching.append(LookupTool(self.sources, self.guarded_sources))
         if any(source.capabilities.lookup for source in sources) and QueryTool.name not in guards:
             searching.append(QueryTool(self.sources, encoders.embedder, self.guarded_sources))
+        if FindTool.name not in guards:
+            searching.append(FindTool(self.sources, encoders, self.guarded_sources))
         self._tools: list[Tool] = [
             *(searching if sources else ()),
             *(LedgeredWrite(t, ledger) if isinstance(t, Adapter) and t.spec.is_write else t for t in tools),
@@ -85,8 +88,10 @@ class Toolbox:
 
     async def offered(self, request: RunStarted) -> Dispatcher:
         admitted = [t for t in self._tools if self._gate.tools.get(t.spec.name, Guard()).admits(request.caller)]
-        if request.planner != BuiltinPlanner.name and (facets := await self._facets(request)):  # it sets no filters
+        if request.planner != BuiltinPlanner.name:  # which sets no filters
+            facets = await self._facets(request)
             admitted = [self._search_tool(facets) if isinstance(tool, SearchTool) else tool for tool in admitted]
+            admitted = [tool for tool in admitted if facets or not isinstance(tool, FindTool)]
         return Dispatcher([tool for tool in admitted if not (request.advisory and tool.spec.is_write)], self._gate)
 
     async def _facets(self, request: RunStarted) -> list[Facet]:

@@ -17,7 +17,7 @@ def draft_of(findings: Sequence[Finding], state: RunState) -> Draft:
     for excerpt, kind in excerpts.items():
         item = state.evidence[excerpt.evidence]
         heading = "" if item.doc_id is None or kind == "matches" else heading_of(item)
-        text = f"{heading if heading != reached else ''}\n\n{_worded(excerpt, kind, state)}".strip()
+        text = "\n\n".join(filter(None, [heading if heading != reached else "", _worded(excerpt, kind, state)]))
         quote = None if item.doc_id is None and kind != "answer" else excerpt.text_in(item)
         claims.append(DraftClaim(text=text, cites=(Cite(evidence=item.handle, quote=quote),)))
         reached = heading
@@ -41,6 +41,6 @@ def claims_giving(finding: Finding, texts: Sequence[str], state: RunState) -> se
 def _worded(excerpt: Excerpt, kind: str, state: RunState) -> str:
     item, span = state.evidence[excerpt.evidence], (excerpt.start, excerpt.end)
     if item.doc_id is not None or kind == "answer":
-        return as_match(item, span) if kind == "matches" else as_excerpt(item, span)
+        return as_match(item, span, excerpt.fields) if kind == "matches" else as_excerpt(item, span)
     arguments = next(result.call.arguments for result in state.results if item.handle in result.new)
     return next(text for leaf, text in statements(item, arguments).items() if leaf.span == span)

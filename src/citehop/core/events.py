@@ -12,6 +12,7 @@ from citehop.core.limits import Limits
 from citehop.core.moves import Move, Need, ToolCall
 from citehop.core.records import Caller, Evidence, Message, Record
 from citehop.core.results import Answer, SearchResult, StopReason, Write
+from citehop.core.tables import Reading, RecordRules
 from citehop.core.verdicts import Review, Verdict
 
 Mode = Literal["ask", "search"]
@@ -57,6 +58,7 @@ class RunStarted(_Event):
     limits: Limits = Limits()
     unverified: Literal["remove", "flag"] = "remove"
     """What becomes of a claim that is doubted and not refuted."""
+    records: RecordRules = RecordRules()
     today: date = Field(default_factory=date.today)
     planner: str
     other_tools: tuple[str, ...] = ()
@@ -110,6 +112,8 @@ class ToolFinished(_Event):
     """Of a write that was not sent: how an earlier try of it, or of one like it, stands."""
     respelled: str | None = None
     """A search's query with its typos corrected, where it had any."""
+    reading: Reading | None = None
+    """How a request for records was understood."""
     candidates: tuple[Candidate, ...] = ()
     engine_queries: int = 0
     started: float = 0

@@ -8,6 +8,7 @@ from citehop.core.moves import Draft, Move, Need
 from citehop.core.records import Passage, Record
 from citehop.core.results import Write
 from citehop.core.state import RunState
+from citehop.core.tables import Reading
 from citehop.core.verdicts import Review, Verdict
 
 
@@ -49,6 +50,7 @@ class ToolOutput:
     advice: str = ""
     """What a planner should do about `warning`."""
     respelled: str | None = None
+    reading: Reading | None = None
 
 
 @runtime_checkable

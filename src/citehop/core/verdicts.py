@@ -6,6 +6,7 @@ from typing import Literal
 from citehop.core.moves import Gap, ModelCall, Need, Spend
 from citehop.core.records import Evidence, Many, Record
 from citehop.core.results import Citation, Claim, Confidence, Match
+from citehop.core.tables import Reading
 
 
 class Excerpt(Record):
@@ -14,6 +15,8 @@ class Excerpt(Record):
     evidence: str
     start: int
     end: int
+    fields: tuple[str, ...] = ()
+    """Those of its record that are shown with it."""
 
     def text_in(self, item: Evidence) -> str:
         return item.text[self.start : self.end]
@@ -54,6 +57,9 @@ class Verdict(Record):
     matches: Many[Match] = ()
     finding: Finding | None = None
     """For a request to find records, where no one need holds the answer."""
+    reading: Reading | None = None
+    summary: str = ""
+    """How such a request was read, and how many records meet it."""
     spend: Spend = Spend()
     model_call: ModelCall | None = None
 

@@ -34,7 +34,13 @@ class HttpSource:
     def __init__(self, name: str, settings: HttpSettings, embed: Function | None = None) -> None:
         user = f"The source {name}"
         self.name, self.description = name, settings.description or ""
-        self.capabilities = Capabilities(lookup=bool(settings.lookup_url), ranked=not settings.rerank)
+        named = named_in([settings.url, settings.body])
+        self.capabilities = Capabilities(
+            filters="filters" in named,
+            sort="sort" in named,
+            lookup=bool(settings.lookup_url),
+            ranked=not settings.rerank,
+        )
         self._settings, self._embed = settings, embed
         connection = Connection(settings.url, user, settings)
         self._client, self._headers = connection.client, connection.headers
@@ -50,8 +56,14 @@ class HttpSource:
         settings, values = self._settings, values_for(caller, query=query.text, k=query.k)
         if self._embed:
             values["vector"] = await embedded(self._embed, query.text, settings.timeout)
-        body = None if settings.body is None else json.dumps(filled(settings.body, values)).encode()
-        data = await self._fetch(self._method, _address(self._client.url, values), body)
+        filters, sort = [one.model_dump() for one in query.filters], query.sort
+        in_body = values | {"filters": filters, "sort": sort and sort.model_dump()}
+        in_url = values | {
+            "filters": json.dumps(filters),
+            "sort": f"{'-' * sort.descending}{sort.field}" if sort else "",
+        }
+        body = None if settings.body is None else json.dumps(filled(settings.body, in_body)).encode()
+        data = await self._fetch(self._method, _address(self._client.url, in_url), body)
         is_answer = not settings.items and read_answer(data) is not None
         hits = [data] if is_answer else self._items(data)
         passages = passages_for(caller, hits, settings, query.k, self._client.secrets, alone=is_answer)

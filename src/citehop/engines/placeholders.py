@@ -8,8 +8,9 @@ from typing import Any
 from citehop.core.errors import ConfigError, SourceError
 from citehop.core.records import Caller
 
-_NAME = r"query|k|vector|user|groups|id|values\.\w+"
+_NAME = r"query|k|vector|user|groups|id|filters|sort|values\.\w+"
 PLACEHOLDER = re.compile(rf"\{{\{{(?:{_NAME})\}}\}}|\{{(?:{_NAME})\}}")
+_UNKNOWN = re.compile(r"\{(?:filters|sort)\.[^{}]*\}")
 
 Escape = Callable[[str, tuple[str, ...]], str]
 """Makes text literal in the place that these keys lead to."""
@@ -21,6 +22,8 @@ def named_in(template: object) -> set[str]:
 
 def check_placeholders(template: object, has_embed: bool, user: str) -> None:
     names = named_in(template)
+    if unknown := _UNKNOWN.search(json.dumps(template)):
+        raise ConfigError(f"{user} has {unknown[0]} in its request. It takes {{filters}} and {{sort}} only as a whole.")
     if not names & {"query", "vector"}:
         raise ConfigError(f"{user} has no {{query}} in its request, so every search would be the same.")
     if ("vector" in names) != has_embed:
@@ -35,6 +38,8 @@ def values_for(caller: Caller, **given: Any) -> dict[str, Any]:
 def value_of(placeholder: str, values: Mapping[str, Any]) -> Any:
     """A blank identity is refused, since many services take it to mean anyone."""
     name = placeholder.strip("{}")
+    if name == "sort" and name in values:
+        return values[name]
     if values.get(name) is None or (values[name] == "" and name != "query"):
         raise SourceError(f"the application gave no '{name.removeprefix('values.')}' for this caller")
     return values[name]

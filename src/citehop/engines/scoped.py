@@ -1,5 +1,6 @@
 """Any engine, narrowed to what the application allows, and able to filter and sort whether or not it can itself."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ from citehop.core.errors import SourceError
 from citehop.core.filtering import in_order, passes
 from citehop.core.records import Caller, Passage
 from citehop.engines.hits import meeting
+from citehop.tables.records import table_of
+from citehop.tables.table import Catalogued, Table
 
 _OVERFETCH = 4
 
@@ -65,6 +68,21 @@ class ScopedEngine:
         else:
             found = await self.engine.facets(caller, (*filters, *self._filters(caller)))
         return [facet for facet in found if facet.field not in self.scope.bind]
+
+    async def catalogues(self, caller: Caller, filters: Sequence[Filter]) -> list[Table] | None:
+        """None where the engine cannot give all of its records."""
+        if not isinstance(self.engine, Catalogued):
+            return None
+        oldest = self._oldest()
+        tables = await self.engine.catalogues(caller, (*filters, *self._filters(caller)))
+        if not (oldest or self.scope.bind):
+            return tables
+
+        def in_scope(table: Table) -> Table:
+            passages = [passage for row in range(table.size) for passage in table.passages(row)]
+            return table_of(table.name, self._within_scope(passages, caller, ()), table.complete)
+
+        return await asyncio.to_thread(lambda: [table for table in map(in_scope, tables) if table.size])
 
     def _oldest(self) -> datetime | None:
         return None if (age := self.scope.max_age) is None else datetime.now(UTC) - timedelta(seconds=age)

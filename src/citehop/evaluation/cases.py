@@ -7,7 +7,7 @@ from citehop.core.records import Evidence, Passage
 from citehop.core.results import Answer, SearchResult
 from citehop.core.state import RunState
 from citehop.evaluation.causes import Cause
-from citehop.questions.inquiry import inquiry_in, inquiry_of
+from citehop.questions.inquiry import inquiry_of
 from citehop.text.terms import STOP_WORDS, WORD
 
 Place = tuple[str, str | None, int | None]
@@ -85,8 +85,8 @@ class Case:
     @property
     def constraint(self) -> str | None:
         """The open need, if it is a condition on the records that were asked for."""
-        wish = inquiry_in(self.state).wish
-        return next((c for c in wish.constraints if wish.phrase(c) == self.need), None) if wish else None
+        reading = self.state.verdict.reading
+        return next((one.text for one in reading.constraints if one.need == self.need), None) if reading else None
 
     def absent(self) -> Cause:
         return Cause("unstated", f"“{self.constraint}”") if self.constraint else Cause("absent", f"“{self.need}”")

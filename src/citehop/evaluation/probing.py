@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import Sequence
 
-from citehop.answering.records.matching import check_constraint
+from citehop.answering.records.standings import standings
 from citehop.core.engine import Query
-from citehop.core.records import Evidence, Passage
+from citehop.core.records import Passage
 from citehop.core.results import Answer
 from citehop.encoders.suite import Encoders
 from citehop.evaluation.cases import Case, Place, name_of, place_of
 from citehop.evaluation.catalogue import Catalogue
 from citehop.evaluation.causes import Cause
-from citehop.questions.inquiry import inquiry_in
 from citehop.questions.requests import action_of
+from citehop.tables.records import table_of
 from citehop.text.markup import searchable
 from citehop.text.terms import share_found
 
@@ -93,11 +93,10 @@ def _best_answer(case: Case, suspects: Suspects, encoders: Encoders) -> Cause | 
 
 def _meeting_the_wish(case: Case, suspects: Suspects, encoders: Encoders) -> Cause | None:
     """A record that the run did not weigh, and that meets every condition. A hidden one need only meet the open one."""
-    wish, weighed = inquiry_in(case.state).wish, {item.document for item in case.result.evidence}
-    assert wish and case.constraint
+    reading, weighed = case.state.verdict.reading, {item.document for item in case.result.evidence}
+    assert reading and case.constraint
     for passage, cause in (pair for pair in suspects.values() if pair[0].document not in weighed):
-        item = Evidence.model_validate({**dict(passage), "handle": "probe"})
-        wanted = [case.constraint, *(() if cause.stage == "access" else wish.constraints)]
-        if all(check_constraint(wish, constraint, item, encoders).standing == "met" for constraint in wanted):
+        marks = standings(reading, table_of("", [passage]), [0], [0], encoders)[0]
+        if all(marks[text].standing == "met" for text in ([case.constraint] if cause.stage == "access" else marks)):
             return cause
     return None

@@ -67,6 +67,8 @@ def conclude(state: RunState, tools: Sequence[ToolSpec] = ()) -> SearchResult:
     cited = {c.evidence for c in review.citations for claim in kept if claim.supported and c.number in claim.citations}
     reports = _write_reports(state, set() if state.pause else cited)
     lines = [said, *reports] if state.pause else _with_failures(list(filter(None, [said, *reports])), state)
+    if state.verdict.summary and not (state.pause or review.in_own_words):
+        lines.insert(1, f"\n{state.verdict.summary}")
     if not state.pause and any(state.evidence[handle].stale for handle in cited & state.evidence.keys()):
         lines.append(STALE)
     return Answer(

@@ -243,6 +243,7 @@ def _with_evidence(attempt: _Attempt, state: RunState) -> ToolFinished:
             "question": attempt.output.question,
             "write": attempt.output.write,
             "respelled": attempt.output.respelled,
+            "reading": attempt.output.reading,
             "candidates": tuple(candidates),
             "engine_queries": attempt.output.engine_queries,
         }

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import get_args
 
+from citehop.core.events import ToolFinished
 from citehop.core.results import StopReason
 from citehop.core.state import RunState, Step
 
@@ -87,11 +88,16 @@ def _nothing_new(steps: list[Step]) -> bool:
     """The last turn brought only what had been seen. One that found nothing at all gets a second try."""
 
     def fruitless(step: Step) -> bool:
-        return bool(step.results) and all(r.outcome == "ok" and not (r.new or r.needs or r.reply) for r in step.results)
+        return bool(step.results) and all(r.outcome == "ok" and not (r.new or _tells_more(r)) for r in step.results)
 
     if not steps or not fruitless(steps[-1]):
         return False
     return any(result.evidence for result in steps[-1].results) or (len(steps) > 1 and fruitless(steps[-2]))
+
+
+def _tells_more(result: ToolFinished) -> bool:
+    """About the question itself, whatever evidence it brought."""
+    return bool(result.needs or result.reply or result.reading)
 
 
 def _stalls(steps: list[Step]) -> int:
@@ -100,7 +106,7 @@ def _stalls(steps: list[Step]) -> int:
     for step in steps:
         closed = step.verdict.covered - covered if step.verdict else frozenset()
         covered |= closed
-        if closed or any(r.needs or r.reply or (r.new and not r.is_search) for r in step.results):
+        if closed or any(_tells_more(r) or (r.new and not r.is_search) for r in step.results):
             stalls = 0
         elif step.results:
             stalls += 1

@@ -6,7 +6,8 @@ from citehop.answering.comparing import compare, find_sides, look_up, side_statu
 from citehop.answering.excerpts import select_excerpts
 from citehop.answering.packing import MOST_WORDS
 from citehop.answering.reading import read_answer
-from citehop.answering.records.matching import match_records, wish_among_records
+from citehop.answering.records.detecting import is_the_answer, reading_in
+from citehop.answering.records.matching import match_records
 from citehop.answering.referents import referent_in, through_referent
 from citehop.answering.survey import SCORE_FLOOR, Survey, survey
 from citehop.core.calibration import Calibration
@@ -18,7 +19,7 @@ from citehop.judge.onward import onward_need
 from citehop.judge.record_needs import share_named, tool_results, with_records
 from citehop.questions.chains import find_link
 from citehop.questions.comparisons import Comparison
-from citehop.questions.inquiry import Inquiry, inquiry_in
+from citehop.questions.inquiry import Inquiry, inquiry_of
 from citehop.questions.requests import action_of
 from citehop.text.terms import share_found
 from citehop.text.units import whole_units
@@ -33,10 +34,14 @@ class Coverage:
         self._state, self._encoders, self._threshold = state, encoders, threshold
         self._tuned = state.request.calibration or Calibration()
         self._reads = state.request.mode == "ask"
-        self._inquiry = inquiry_in(state)
+        self._inquiry = inquiry_of(state.request)
         self._room = max(MOST_WORDS // len(self._inquiry.parts), _LEAST_WORDS)
 
     def verdict(self) -> Verdict:
+        if reading := reading_in(self._state, self._encoders):
+            matched = match_records(reading, self._state, self._encoders, self._nothing_left)
+            if is_the_answer(matched, self._state):
+                return matched
         verdict = self._own_verdict()
         stated = [self._status(need, self._survey(need)) for need in self._state.stated_needs]
         needs = [*verdict.needs, *stated]
@@ -57,7 +62,7 @@ class Coverage:
     def _with_records(self, status: NeedStatus) -> NeedStatus:
         """A tool's record covers a need if the call and its result between them speak of most of it."""
         is_action = action_of(status.need.text, self._state.request.write_tools)
-        for result in self._state.results if status.state == "open" and status.need.kind != "constraint" else ():
+        for result in self._state.results if status.state == "open" else ():
             about = f"{result.call.name} {result.call.arguments}"
             if not is_action and any(
                 item.doc_id is None and share_found(status.need.text, f"{about} {item.text}") >= 0.6
@@ -72,12 +77,9 @@ class Coverage:
         if any(share_named(inquiry.question, result) > 0.5 for result in tool_results(self._state)) and (
             self._by_builtin or not self._state.searches
         ):
-            return self._parts(inquiry)  # it only looked like a wish or a comparison: a tool takes it as it stands
+            return self._parts(inquiry)  # it only looked like a comparison: a tool takes it as it stands
         if inquiry.comparison:
             return self._comparison(inquiry.comparison, whole)
-        wish = inquiry.wish or wish_among_records(inquiry, self._state, self._encoders)
-        if wish and self._reads and (found := self._survey(whole)).members and not found.in_sections:
-            return match_records(wish, found, self._state, self._encoders, self._nothing_left)
         return self._parts(inquiry)
 
     @property

@@ -1,17 +1,15 @@
 """A question, taken apart. The builtin planner and the judge start from the same reading of it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 from citehop.core.events import RunStarted
 from citehop.core.records import Message
-from citehop.core.state import RunState
 from citehop.questions.comparisons import Comparison, parse_comparison
 from citehop.questions.follow_ups import context_of, leans_on_context, topic_of
 from citehop.questions.grammar import split_parts
 from citehop.questions.requests import action_of, split_request
-from citehop.questions.wishes import Wish, parse_wish
 
 _LONGEST_PARSED = 400
 _ASKS_FOR_A_NAME = re.compile(r"Which |Who (?!(?:is|was) [A-Z])")
@@ -23,7 +21,6 @@ class Inquiry:
     parts: tuple[str, ...]
     history: tuple[Message, ...] = ()
     comparison: Comparison | None = None
-    wish: Wish | None = None
 
     @property
     def independent_parts(self) -> list[str]:
@@ -53,7 +50,7 @@ def decompose(question: str, history: tuple[Message, ...] = ()) -> Inquiry:
     if comparison := parse_comparison(question):
         return Inquiry(question, (question,), history, comparison=comparison)
     parts = tuple(dict.fromkeys(split_parts(question)))
-    return Inquiry(question, parts, history, wish=parse_wish(question) if len(parts) == 1 else None)
+    return Inquiry(question, parts, history)
 
 
 def inquiry_of(request: RunStarted) -> Inquiry:
@@ -67,16 +64,3 @@ def inquiry_of(request: RunStarted) -> Inquiry:
     return (
         inquiry if inquiry.comparison and len(parts) == 1 else Inquiry(inquiry.question, tuple(parts), request.history)
     )
-
-
-def loose_wish(inquiry: Inquiry) -> Wish | None:
-    """What the question would ask for, if the sources turn out to hold records of that kind."""
-    if inquiry.comparison or len(inquiry.parts) > 1 or len(inquiry.question) > _LONGEST_PARSED:
-        return None
-    return parse_wish(inquiry.question, among_records=True)
-
-
-def inquiry_in(state: RunState) -> Inquiry:
-    """As the judge has come to read it."""
-    inquiry = inquiry_of(state.request)
-    return replace(inquiry, wish=loose_wish(inquiry)) if state.verdict.matches and not inquiry.wish else inquiry

@@ -1,91 +1,119 @@
-"""Requests for records that meet conditions: "find me a quiet hotel near the station"."""
+"""The grammar of a request for records: "find me a quiet hotel near the station".
+
+Only words that frame or join are known here. What the other words mean is up to the records themselves.
+"""
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
-from citehop.text.terms import STOP_WORDS, term_set, words
+from citehop.text.terms import STOP_WORDS, fold, stem
 
-_OPENING = re.compile(
-    r"(?:please |(?:can|could) you )?"
-    r"(?:(?:find|show|recommend|suggest|get|give)(?: me| us)?|(?:i['’]m |i am )?looking for|i (?:want|need|would like))"
-    r" (?:an?|some|any|all) |(?:an?|some) |(?:find|recommend|suggest)(?: me| us)? (?!the\b|out\b)",
+LONGEST_WISH = 40
+"""In words."""
+
+_WORD = re.compile(r"[^\W_]+(?:(?<=\d)[.,]\d+)?[+#]*")
+_FIND = r"(?:find|show|recommend|suggest|get|give|list|search for|look for|sort|rank)"
+_SEEKING = re.compile(
+    rf"(?:(?:hi|hello|hey|please|ok),? |(?:can|could|would) you (?:please )?)*"
+    rf"(?:{_FIND}(?: me| us)? (?!out\b)|(?:i|we)(?:['’]m| am|['’]re| are)? (?:\w+ ){{0,4}}?(?:for|after) (?=an? |some)"
+    r"|(?:(?:i|we)(?:['’]m| am|['’]re| are) )?(?:looking|searching) for "
+    r"|(?:i|we)(?: want| need| would like|['’]d like)(?: to (?:see|watch|find|buy|read))? (?=an? |some|any)"
+    r"|(?=an? |some|any))",
     re.IGNORECASE,
 )
-_LOOSE_OPENING = re.compile(
-    r"(?:(?:is|are) there|do you (?:have|sell|know(?: of)?)|what(?:['’]s| is| are)) (?:an?|any|some) "
-    r"|(?:which|what|any) |",
+_ENQUIRING = re.compile(
+    r"(?:is|are) there |(?:do|have) (?:you|we) (?:have|sell|got|know(?: of)?) |got |(?:which|what)(?: of)?(?:['’]s)? ",
     re.IGNORECASE,
 )
-_CONDITION = re.compile(
-    r",? (?:and |but )?(?=(?:about|with|without|for|from|by|near|under|over|below|above|before|after|since|set in"
-    r"|starring|featuring|(?:released|made|published|directed|written) \w+|that|which|where|(?<!set )in|on|at"
-    r"|(?:suitable|good|safe|ok) for|is|are|has|have|allows?|accepts?|offers?|costs?)\b)"
+_OTHER_QUESTION = re.compile(
+    r"^(?:is|are|was|were|do|does|did|can|could|should|will|has|have|tell|explain)\b|^(?:when|where)\b"
+    r"|\b(?:why|how)\b|\bto \w+ my\b",
+    re.IGNORECASE,
 )
-_LIGHT_WORDS = """about with without for from by near set starring featuring released made published directed written
-that which where in on at suitable good safe ok is are has have allow allows allowed accept accepts offer offers
-can could cost costs it also i we my our whole friendly"""
-_LIGHT = frozenset(_LIGHT_WORDS.split())
-"""They join a condition to its noun, and are not what it asks for."""
-_EXTREME = re.compile(r"(?<!at )\b(?:most|least|best|\w{3,}est)\b", re.IGNORECASE)
-_NOT_A_WISH = re.compile(
-    r"\b(?:what|when|why|how|whom|to \w+ (?:my|the|a))\b|\b(?:who|which|where)\b.*\?", re.IGNORECASE
-)
-_COPULA = re.compile(r"^(?:(?:that|which) )?(?:is|are) ")
-_HAS_A_VERB = re.compile(r"(?:has|have|allows?|accepts?|offers?|costs?) ")
-_MOST_CONDITIONS = 4
-_CHILDREN = term_set("kid kids child children")
-_WITH_CHILDREN = frozenset(map(term_set, ("kids", "children", "family", "all ages", "general audiences")))
+_BOUNDARIES = """about with without for from by near in on at of to that which who whose where under over below above
+before after since between within during except excluding but than is are was were has have had do does did can could"""
+BOUNDARIES = frozenset(_BOUNDARIES.split())
+"""They end a noun phrase."""
+_ASKING = """please good nice great decent all whole only just also either got get gets there s ve re d ll m don doesn
+didn isn aren wasn weren won out up available suitable safe ok okay thanks come came comes mention mentions let lets
+make makes made take takes need needs require requires use uses offer offers allow allows include includes friendly
+type kind someone somebody"""
+_NEGATING = frozenset({"not", "no", "non", "without", "except", "excluding", "t", "never", "neither", "nor", "minus"})
+FRAMING = frozenset(_ASKING.split()) | STOP_WORDS | BOUNDARIES | _NEGATING
+"""They ask for nothing by themselves."""
+_ANY_THING = "something anything everything one ones thing item record entry option result row product model title"
+ANY_THING = frozenset(map(stem, _ANY_THING.split()))
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    start: int
+    end: int
+
+    @property
+    def key(self) -> str:
+        return fold(self.text)
+
+    @property
+    def stem(self) -> str:
+        return stem(self.key)
+
+    @property
+    def is_content(self) -> bool:
+        return self.key not in FRAMING or (len(self.text) > 1 and self.text.isupper())
+
+    @property
+    def is_participle(self) -> bool:
+        return self.text.islower() and len(self.text) > 3 and self.text.endswith(("ed", "ing", "born", "built", "ten"))
 
 
 @dataclass(frozen=True)
 class Wish:
-    noun: str
-    qualities: tuple[str, ...]
-    """The words before the noun."""
-    conditions: tuple[str, ...]
-    """The phrases after it."""
+    """A request as words."""
 
-    @property
-    def constraints(self) -> tuple[str, ...]:
-        return self.conditions + self.qualities
+    text: str
+    words: tuple[Word, ...]
+    """Those after its opening."""
+    seeks: bool = False
+    """It opens as only a request to find something does."""
 
-    def phrase(self, constraint: str) -> str:
-        return f"{constraint} {self.noun}" if constraint in self.qualities else f"{self.noun} {constraint}"
+    def quoted(self, first: int, last: int) -> str:
+        return self.text[self.words[first].start : self.words[last].end]
 
-    def statement(self, constraint: str) -> str:
-        if constraint in self.qualities or not _HAS_A_VERB.match(constraint):
-            return f"There is a {self.phrase(constraint)}."
-        return f"This {self.noun} {constraint}."
+    def gap_before(self, at: int) -> str:
+        return self.text[self.words[at - 1].end : self.words[at].start] if at else ""
 
+    def is_capitalised(self, at: int) -> bool:
+        """By its writer's choice, which the first word is not."""
+        word = self.words[at]
+        return not word.text.islower() and word.text[0].isalpha() and (word.start > 0 or word.text[1:].isupper())
 
-def wanted_terms(constraint: str) -> frozenset[str]:
-    """ "that allows dogs" and "dog-friendly" both want dogs."""
-    return term_set(" ".join(word for word in words(re.sub(r" can \w+$", "", constraint)) if word not in _LIGHT))
-
-
-def wider_audiences(wanted: frozenset[str]) -> frozenset[frozenset[str]]:
-    """The terms of each label that takes in the wanted audience. The encoders cannot tell a child from a teenager."""
-    return _WITH_CHILDREN if wanted and wanted <= _CHILDREN else frozenset()
-
-
-def parse_wish(question: str, among_records: bool = False) -> Wish | None:
-    """Among records, a question or a bare phrase is a wish too: "Which tents have a porch?"."""
-    opening = _OPENING.match(question)
-    if not opening and among_records and not _EXTREME.search(question):
-        opening = _LOOSE_OPENING.match(question)
-    if not opening or _NOT_A_WISH.search(question[opening.end() :]):
+    def negation_before(self, at: int, passable: frozenset[int]) -> int | None:
+        """The "not" or "without" that governs this word. Only framing words and `passable` ones stand between."""
+        for place in range(at - 1, -1, -1):
+            word, before = self.words[place], self.words[place - 1].key if place else ""
+            if re.search("[,;]", self.gap_before(place + 1)) or word.key in ("and", "but", "or"):
+                break
+            if word.key in _NEGATING or (before, word.key) in (("other", "than"), ("out", "of"), ("apart", "from")):
+                return place
+            if word.is_content and not word.is_participle and place not in passable:
+                break
         return None
-    head, *pieces = _CONDITION.split(question[opening.end() :].strip(" .?!"))
-    conditions: list[str] = []
-    for piece in pieces:
-        if conditions and not wanted_terms(conditions[-1]):
-            conditions[-1] += f" {piece}"
-        else:
-            conditions.append(piece)
-    named = [word.strip(",") for word in head.split() if word not in ("and", "good", "nice", "great")]
-    if not 0 < len(named) <= 4 or any(word.lower() in STOP_WORDS for word in named) or len(question.split()) > 20:
+
+
+@lru_cache(maxsize=256)
+def words_of(text: str, start: int = 0) -> Wish:
+    return Wish(text, tuple(Word(match[0], *match.span()) for match in _WORD.finditer(text, start)))
+
+
+def parse_wish(question: str) -> Wish | None:
+    """None for what cannot be a request for records. Whether it is one depends on the records."""
+    opening = _SEEKING.match(question) or _ENQUIRING.match(question)
+    start = opening.end() if opening else 0
+    words = words_of(question, start).words
+    is_other = _OTHER_QUESTION.search(question) if not opening else re.search(r"\b(?:why|how)\b", question)
+    if is_other or not 0 < len(words) <= LONGEST_WISH:
         return None
-    if conditions and not wanted_terms(conditions[-1]):
-        conditions.pop()
-    wish = Wish(named[-1], tuple(named[:-1]), tuple(_COPULA.sub("", one) for one in conditions))
-    return wish if 0 < len(wish.constraints) <= _MOST_CONDITIONS else None
+    return Wish(question, words, seeks=bool(opening and opening.re is _SEEKING))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
 from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
@@ -33,6 +32,8 @@ class Table:
     """Each record's id and prose."""
     complete: bool = True
     """False where the source may have more rows than it gave."""
+    all_passages: Callable[[int], Sequence[Passage]] | None = None
+    """Of a record, which may be too long for one."""
     _columns: dict[str, Column] = field(default_factory=dict, init=False)
 
     @property
@@ -42,6 +43,32 @@ class Table:
     @cached_property
     def _point(self) -> str:
         return decimal_mark(self.cells)
+
+    @cached_property
+    def naming_column(self) -> Column:
+        """The one by which a person would call a row."""
+        if TITLE in self.cells:
+            return self.column(TITLE)
+        texts = [column for column in self.columns if column.kind == "text" and not column.measure]
+        telling = (column for column in (*texts, *self.columns) if 2 * len(column.shown) > self.size)
+        return next(telling, self.column(next(iter(self.cells), ROW)))
+
+    def typed_cells(self, name: str) -> Sequence[Any]:
+        if self.doc_id is None:
+            return self.cells[name]
+        column = self.column(name)
+        return [column.values[code] for code in column.codes.tolist()]
+
+    def passages(self, row: int) -> Sequence[Passage]:
+        return self.all_passages(row) if self.all_passages else [self.passage(row)]
+
+    def as_record(self, row: int) -> Sequence[Passage]:
+        """A document's row is given its name as its title, and its cells as fields."""
+        if self.doc_id is None:
+            return self.passages(row)
+        typed = {column.name: column.values[column.codes[row]] for column in self.columns}
+        fields = {name: value for name, value in typed.items() if value is not None}
+        return [self.passage(row).model_copy(update={"title": str(self.naming_column.cell(row)), "fields": fields})]
 
     def column(self, name: str) -> Column:
         """Also ROW, and parts of a date, such as "month of Ordered"."""
@@ -68,5 +95,5 @@ class Table:
 class Catalogued(Protocol):
     """An engine that can give all of its records at once."""
 
-    async def catalogues(self, caller: Caller, filters: Sequence[Filter], since: date | None) -> list[Table]:
+    async def catalogues(self, caller: Caller, filters: Sequence[Filter]) -> list[Table]:
         """Only the records that the caller may see and that meet `filters`."""

@@ -1,10 +1,14 @@
 """A source's own words, as they should stand in an answer."""
 
+from collections.abc import Sequence
+
 from citehop.core.records import Passage
 from citehop.core.results import Citation
 from citehop.text.markup import plain, readable
 from citehop.text.sentences import Span
 from citehop.text.tables import table_rows
+
+_SHORT_LIST = 5
 
 
 def as_prose(passage: Passage) -> str:
@@ -22,9 +26,16 @@ def as_claim(passage: Passage, span: Span) -> str:
     return next((row.spelled_out for row in rows), None) or readable(passage.text[slice(*span)])
 
 
-def as_match(passage: Passage, span: Span) -> str:
-    """An item in a list of records."""
-    return f"- {passage.title}: {as_claim(passage, span)}" if passage.title else as_claim(passage, span)
+def as_match(passage: Passage, span: Span, fields: Sequence[str] = ()) -> str:
+    """An item in a list of records, with some of its fields. A record with no title only adds to the one before it."""
+    said = as_claim(passage, span)
+    values = {name: passage.fields[name] for name in fields if f"{name}: " not in said}
+    listed = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
+    short = (f"{name}: {', '.join(map(str, items))}" for name, items in listed.items() if len(items) <= _SHORT_LIST)
+    facts = readable("; ".join(short))
+    if not passage.title:
+        return f"  - {facts or said}"
+    return f"- {passage.title}{f' ({facts})' if facts else ''}: {said}"
 
 
 def bare_quote(citation: Citation) -> str:

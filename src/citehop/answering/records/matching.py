@@ -1,222 +1,166 @@
-"""Requests for records: mark each constraint on each record as met, failed or unknown."""
+"""Mark each record that a run has retrieved against each constraint, from the evidence alone."""
 
-import operator
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from citehop.answering.contexts import closest_sentence
-from citehop.answering.records.joining import same_things
-from citehop.answering.records.topics import sentence_about
-from citehop.answering.survey import Survey
+from citehop.answering.records.attributes import field_asked
+from citehop.answering.records.gathering import Gathered, gathered
+from citehop.answering.records.prose import Shown
+from citehop.answering.records.standings import in_order, standings
+from citehop.answering.records.summary import how_it_was_read
 from citehop.core.moves import Need
-from citehop.core.records import Evidence
-from citehop.core.results import Match, Standing
+from citehop.core.results import Match
 from citehop.core.state import RunState
+from citehop.core.tables import Constraint, Reading
 from citehop.core.verdicts import Excerpt, Finding, NeedStatus, Verdict
 from citehop.encoders.suite import Encoders
-from citehop.questions.inquiry import Inquiry, loose_wish
-from citehop.questions.wishes import Wish, wanted_terms, wider_audiences
-from citehop.text.fields import leaves
-from citehop.text.markup import plain
-from citehop.text.names import mention_keys, names, title_key
-from citehop.text.quantities import MONEY, quantities, without_figures
+from citehop.tables.wording import value_in_words
 from citehop.text.sentences import sentence_spans
-from citehop.text.terms import NEGATION, term_set
 
-_CHECKED = 24
-_NEAR_THE_BEST = 0.2
-_SAME_KIND = 0.65
-_SHOWN = 3
-_ENTAILED = 0.6
-_BOUNDS = {
-    r"\b(?:at most|up to|no more than|or less|or under)\b": operator.le,
-    r"\b(?:at least|since|or more|or over)\b": operator.ge,
-    r"\b(?:under|below|before|less than)\b": operator.lt,
-    r"\b(?:over|above|after|more than)\b": operator.gt,
-}
-_LIMITS = term_set("most up no more less under least over below above")
-_OF_TIME = re.compile(r"\b(?:before|after|since|from|in)\b")
-_FOR_WHOM = re.compile(r"^(?:\w+ )?for | can \w+$")
-_MEANT_FOR = re.compile(r"\bfor (?!(?:his|her|their|its|an?)\b)((?:\w+ ?){1,3})|\b(\w+)-friendly", re.IGNORECASE)
-_DECADE = re.compile(r"\b(\d{3})0s\b")
+_SHOWN, _SHOWN_OF_SEVERAL = 5, 20
+_LIKELY = 0.85
+_IN_PROSE = ("topic", "name", "feature")
 
 
 @dataclass(frozen=True)
-class Check:
-    standing: Standing
-    strength: float = 0
-    excerpt: Excerpt | None = None
+class _Marked:
+    row: int
+    marks: dict[str, Shown]
+
+    def count(self, standing: str) -> int:
+        return sum(shown.standing == standing for shown in self.marks.values())
+
+    def meets(self, constraint: Constraint) -> bool:
+        return self.marks[constraint.text].standing == "met"
 
 
-def wish_among_records(inquiry: Inquiry, state: RunState, encoders: Encoders) -> Wish | None:
-    """ "Which tent has a porch?" is a wish if the search found records of tents, and it names none of them."""
-    best = [item for result in state.searches[:1] for item in result.evidence if item.is_record]
-    if not best or not (wish := loose_wish(inquiry)):
-        return None
-    named = (mention_keys(inquiry.question).get(title_key(item.title)) for item in best)
-    if any(span and not inquiry.question[slice(*span)].islower() for span in named):
-        return None
-    kinds = {item.source.partition(".")[0] for item in best}
-    kinds |= {str(item.fields.get(name, "")) for item in best for name in ("kind", "type")}
-    noun = encoders.embedder.embed_query(wish.noun)
-    return wish if any(noun @ encoders.embedder.embed_query(kind) > _SAME_KIND for kind in kinds if kind) else None
-
-
-def match_records(wish: Wish, found: Survey, state: RunState, encoders: Encoders, exhausted: bool) -> Verdict:
+def match_records(reading: Reading, state: RunState, encoders: Encoders, exhausted: bool) -> Verdict:
     """`exhausted` says that no other source or tool is left to try."""
-    records = {member.item.document: member.item for member in reversed(found.members)}.values()
-    groups = same_things(sorted(records, key=lambda item: -found.relevance[item.handle]), state)[:_CHECKED]
-    items = [group[0] for group in groups]
-    checks = {item.handle: {c: check_constraint(wish, c, item, encoders) for c in wish.constraints} for item in items}
-    for topic in (constraint for constraint in wish.conditions if constraint.startswith("about ")):
-        nearest = max(by[topic].strength for by in checks.values())
-        for by in checks.values():
-            by[topic] = by[topic] if by[topic].strength > nearest - _NEAR_THE_BEST else Check("unknown")
-    for first, *others in groups:
-        for constraint, check in checks[first.handle].items():
-            if check.standing == "unknown" and not constraint.startswith("about "):
-                elsewhere = (_check_companion(wish, constraint, other, encoders) for other in others)
-                checks[first.handle][constraint] = next((c for c in elsewhere if c.standing != "unknown"), check)
-
-    def merit(handle: str) -> tuple[int, int, float]:
-        standings = [check.standing for check in checks[handle].values()]
-        topical = sum(checks[handle][condition].standing == "met" for condition in wish.conditions)
-        strength = sum(check.strength for check in checks[handle].values())
-        return -standings.count("failed"), standings.count("met") + topical, strength + found.relevance[handle] / 10
-
-    ranked = sorted(checks, key=merit, reverse=True)
-    listed = [handle for handle in ranked if not merit(handle)[0] and merit(handle)[1]]
-    best = checks[listed[0]] if listed else {}
-    shown = [handle for handle in listed if merit(handle)[:2] == merit(listed[0])[:2]][:_SHOWN]
-    queries = {result.call.arguments.get("query") for result in state.searches}
-    statuses = []
-    for number, constraint in enumerate(wish.constraints, 1):
-        need = Need(id=f"n{number}", text=wish.phrase(constraint), kind="constraint")
-        if best and best[constraint].standing == "met":
-            statuses.append(NeedStatus(need=need, state="covered"))
-        elif need.text in queries and exhausted and all(by[constraint].standing == "unknown" for by in checks.values()):
-            statuses.append(
-                NeedStatus(need=need, state="no_source", reason=f'no record says whether it is "{constraint}"')
-            )
-        else:
-            statuses.append(NeedStatus(need=need, state="open", reason=f'no match is known to be "{constraint}"'))
+    held, exhausted = gathered(reading, state, encoders), exhausted and reading.rows > 0
+    reading, rows = held.reading, range(held.table.size)
+    marked = [_Marked(row, marks) for row, marks in standings(reading, held.table, rows, held.likely, encoders).items()]
+    marked.sort(key=lambda one: (one.count("failed"), -one.count("met"), -sum(s.strength for s in one.marks.values())))
+    meeting = [one for one in marked if one.count("met") == len(one.marks)]
+    if reading.sort:
+        order = in_order(reading, held.table, [one.row for one in meeting])
+        meeting.sort(key=lambda one: order.index(one.row))
+        marked = meeting + [one for one in marked if one not in meeting]
+    listed = meeting or _nearest(reading, marked)
+    shown = listed[: _SHOWN_OF_SEVERAL if meeting and (reading.several or reading.sort) else _SHOWN]
+    statuses = [_status(at, one, reading, shown, marked, exhausted) for at, one in enumerate(reading.constraints, 1)]
+    finding = _finding(reading, shown, held) if shown else None
+    if reading.asked:
+        finding, answered = _field_asked(reading, shown, held, encoders)
+        statuses.append(answered)
+    is_whole = reading.complete and not held.unchecked
+    if meeting and not is_whole and (reading.several or reading.sort):
+        whole = Need(id="n0", text=state.request.question, kind="constraint")
+        statuses.append(NeedStatus(need=whole, state="no_source", reason="not every record could be checked"))
     return Verdict(
-        needs=tuple(statuses),
-        relevance={handle: found.relevance[handle] for handle in [*ranked, *found.relevance]},
-        matches=tuple(_match(state.evidence[handle], checks[handle]) for handle in ranked),
-        finding=_finding([state.evidence[handle] for handle in shown], checks) if shown else None,
+        needs=statuses or [NeedStatus(need=Need(id="n1", text=reading.noun, kind="constraint"), state="covered")],
+        relevance={item.handle: _relevance(one) for one in marked for item in held.items(one.row)},
+        matches=[_match(reading, one, held) for one in marked],
+        finding=finding,
+        reading=reading,
+        summary=how_it_was_read(reading, len(meeting), len(shown), is_whole),
     )
 
 
-def _match(item: Evidence, checks: dict[str, Check]) -> Match:
-    standings = {constraint: check.standing for constraint, check in checks.items()}
-    return Match(evidence=item.handle, doc_id=item.doc_id, title=item.title, constraints=standings)
+def _nearest(reading: Reading, marked: list[_Marked]) -> list[_Marked]:
+    """With no full match: those that fail nothing, and are on the subject. Only an audience may be all that is open."""
+    in_prose = [one for one in reading.constraints if one.kind in _IN_PROSE and not one.negated]
+    needed = [one for one in in_prose if one.kind != "feature"]
+    by_field = [one for one in reading.constraints if one.kind == "tag"]
+
+    def is_near(one: _Marked) -> bool:
+        is_on_subject = any(map(one.meets, in_prose)) if in_prose else all(map(one.meets, by_field))
+        return is_on_subject and all(map(one.meets, needed)) and one.count("met") > 0 and not one.count("failed")
+
+    near = [one for one in marked if is_near(one)]
+    return [one for one in near if one.count("met") == near[0].count("met")]
 
 
-def _finding(items: Sequence[Evidence], checks: dict[str, dict[str, Check]]) -> Finding:
+def _status(
+    number: int, constraint: Constraint, reading: Reading, shown: list[_Marked], marked: list[_Marked], exhausted: bool
+) -> NeedStatus:
+    need = Need(id=f"n{number}", text=constraint.need, kind="constraint")
+    best = shown[:1] or marked[:1]
+    if best and best[0].meets(constraint):
+        return NeedStatus(need=need, state="covered")
+    reason = f'no record that meets the rest is known to be "{constraint.text}"'
+    if constraint.kind == "audience" or (constraint.kind == "tag" and shown):
+        word = (constraint.sought or constraint.text).split()[-1].lower()
+        reason = (
+            f'no record says whether it is "{constraint.text}". A source or tool that does would settle it, '
+            f"as would records.meanings.{word} in the settings, naming the field and values that count"
+        )
+    elif constraint.conditions and all(one.marks[constraint.text].standing == "unknown" for one in marked) and marked:
+        reason = f"no source or tool gives the {constraint.conditions[0].field} of these records"
+    if any(not hop.name and hop.phrase in constraint.text for hop in reading.hops):
+        reason = "no record says what this refers to"
+    return NeedStatus(need=need, state="no_source" if exhausted else "open", reason=reason)
+
+
+def _relevance(one: _Marked) -> float:
+    return round(0 if one.count("failed") else one.count("met") / max(len(one.marks), 1), 4)
+
+
+def _match(reading: Reading, one: _Marked, held: Gathered) -> Match:
+    item = held.items(one.row)[0]
+    marks = {constraint.text: one.marks[constraint.text].standing for constraint in reading.constraints}
+    return Match(evidence=item.handle, doc_id=item.doc_id, title=item.title, constraints=marks)
+
+
+def _finding(reading: Reading, shown: Sequence[_Marked], held: Gathered) -> Finding:
+    fields = [condition.field for one in reading.constraints for condition in one.conditions]
+    fields += [reading.sort.field] if reading.sort else []
     excerpts = []
-    for item in items:
-        found = [check.excerpt for check in checks[item.handle].values() if check.excerpt]
-        excerpts.append(next((e for e in found if e.evidence == item.handle), None) or closest_sentence(item, ""))
-        excerpts += [excerpt for excerpt in found if excerpt.evidence != item.handle]
-    strength = min(check.strength for check in checks[items[0].handle].values() if check.standing == "met")
-    titles = "; ".join(item.title or str(item.doc_id) for item in items)
-    return Finding(kind="matches", short_answer=titles, excerpts=tuple(excerpts), probability=round(0.85 * strength, 4))
+    for one in shown:
+        span = next((mark.span for mark in one.marks.values() if mark.span and mark.standing == "met"), None)
+        excerpts += held.excerpts(one.row, span, fields)
+    listed = {excerpt.evidence for excerpt in excerpts}
+    steps = [excerpt for excerpt in _hop_excerpts(reading, held) if excerpt.evidence not in listed]
+    strength = min((mark.strength for mark in shown[0].marks.values() if mark.standing == "met"), default=1)
+    titles = "; ".join(item.title or str(item.doc_id) for item in (held.items(one.row)[0] for one in shown))
+    excerpts = [*excerpts, *steps]
+    return Finding(
+        kind="matches", short_answer=titles, excerpts=tuple(excerpts), probability=round(_LIKELY * strength, 4)
+    )
 
 
-def _check_companion(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> Check:
-    """Another source's word on the same thing. It always has an excerpt, since the answer must cite it."""
-    if item.doc_id is not None:
-        check = check_constraint(wish, constraint, item, encoders)
-        return replace(check, excerpt=check.excerpt or closest_sentence(item, constraint))
-    for leaf in leaves(item):
-        text = leaf.value if isinstance(leaf.value, str) else ""
-        if leaf.name.split()[-1] in ("title", "name", "id", "error") or NEGATION.search(text):
-            continue
-        alone = item.model_copy(update={"title": "", "text": text, "fields": {leaf.name: leaf.value}})
-        check = _by_field(constraint, alone) or _described_as(constraint, wish.noun, alone)
-        if check.standing != "unknown":
-            return replace(check, excerpt=Excerpt(evidence=item.handle, start=leaf.span[0], end=leaf.span[1]))
-    return Check("unknown")
+def _hop_excerpts(reading: Reading, held: Gathered) -> list[Excerpt]:
+    """Only where a step names a record. Otherwise the list would seem to recommend the record that it went through."""
+    hops = [hop for hop in reading.hops if hop.quote and reading.asked]
+    rows = range(held.table.size)
+    items = [(item, hop) for hop in hops for row in rows for item in held.items(row) if item.doc_id == hop.doc_id]
+    return [closest_sentence(item, hop.quote) for item, hop in items if hop.quote[:40] in item.text]
 
 
-def _by_field(constraint: str, item: Evidence) -> Check | None:
-    if (by_number := _by_number(constraint, item)) is not None:
-        return Check("met" if by_number else "failed", 1)
-    wanted = wanted_terms(constraint)
-    negated = constraint.startswith("without ")
-    for name, value in item.fields.items():
-        if isinstance(value, bool) and wanted and wanted <= term_set(name.replace("_", " ")):
-            return Check("met" if value != negated else "failed", 1)
-        labels = [label for label in (value if isinstance(value, list) else [value]) if isinstance(label, str)]
-        if wanted and any(wanted <= term_set(label) and len(label) < 60 for label in labels):
-            return Check("failed" if negated else "met", 1)
-        if not negated and wider_audiences(wanted).intersection(map(term_set, labels)):
-            return Check("met", 0.9)
-    return None
-
-
-def check_constraint(wish: Wish, constraint: str, item: Evidence, encoders: Encoders) -> Check:
-    if check := _by_field(constraint, item):
-        return check
-    wanted = wanted_terms(constraint)
-    if constraint in wish.qualities:
-        return _described_as(constraint, wish.noun, item)
-    stated, excerpt = wanted <= term_set(f"{item.title} {item.text}"), closest_sentence(item, constraint)
-    if constraint.startswith("about ") and (stated or not names(constraint)):
-        if not (shown := sentence_about(constraint.removeprefix("about "), item.text, encoders)):
-            return Check("unknown")
-        (start, end), nearness = shown
-        return Check("met", min(0.45 + nearness, 1), Excerpt(evidence=item.handle, start=start, end=end))
-    if stated and (not _FOR_WHOM.search(constraint) or _is_meant_for(wanted, item)):
-        premise = plain(excerpt.text_in(item))
-        inference = encoders.entailment.infer([(f"About this {wish.noun}: {premise}", wish.statement(constraint))])[0]
-        if max(inference) > _ENTAILED:
-            return Check("met" if inference.entailed > _ENTAILED else "failed", max(inference), excerpt)
-    return Check("unknown")
-
-
-def _is_meant_for(audience: frozenset[str], item: Evidence) -> bool:
-    """A text that only mentions someone is not meant for them."""
-    return any(audience & term_set(match[1] or match[2]) for match in _MEANT_FOR.finditer(plain(item.text)))
-
-
-def _by_number(constraint: str, item: Evidence) -> bool | None:
-    """Compare with the one numeric field that the constraint can mean. None if there is no such field."""
-    decade, stated = _DECADE.search(constraint), quantities(constraint)
-    if not decade and not stated:
-        return None
-    value = 10 * int(decade[1]) if decade else stated[0].written
-    dimension = stated[0].dimension if stated else ""
-    is_year = 1000 < value < 2200 and not dimension and bool(decade or _OF_TIME.search(constraint))
-    # "Under 700", with no word of what, is a price.
-    is_price = dimension in MONEY or not (dimension or is_year or wanted_terms(without_figures(constraint)) - _LIMITS)
-    hints = term_set(f"{constraint} {'year' if is_year else ''} {'price cost' if is_price else ''}")
-    fields = [
-        number / (100 if "cents" in name else 1)
-        for name, number in item.fields.items()
-        if isinstance(number, int | float) and not isinstance(number, bool) and term_set(name.replace("_", " ")) & hints
+def _field_asked(
+    reading: Reading, shown: Sequence[_Marked], held: Gathered, encoders: Encoders
+) -> tuple[Finding | None, NeedStatus]:
+    """One field of the record that was found, from whichever source holds it, or else from its prose."""
+    need = Need(id="n2", text=reading.asked, kind="constraint")
+    lacking = NeedStatus(need=need, state="open", reason="no source or tool gives it")
+    if len(shown) != 1:
+        return None, lacking.model_copy(update={"reason": "no one record is known to be meant"})
+    row, table = shown[0].row, held.table
+    names = [name for name, cells in table.cells.items() if cells[row] not in (None, [])]
+    quote = next((hop.quote for hop in reading.hops), "")
+    span = next((s for s in sentence_spans(table.texts[row]) if table.texts[row][slice(*s)] == quote), None)
+    if name := field_asked(reading.attribute, names, held.companions, encoders.embedder):
+        value, excerpts = value_in_words(table.cells[name][row]), held.excerpts(row, span, [name])
+    else:
+        spans = [one for one in encoders.reader.read([(reading.asked, table.texts[row])])[0][:1] if one.margin > 2]
+        if not spans:
+            return None, lacking
+        value = table.texts[row][spans[0].start : spans[0].end]
+        excerpts = held.excerpts(row, (spans[0].start, spans[0].end), [])
+    steps = [
+        one
+        for one in _hop_excerpts(reading, held)
+        if all(one.start != e.start or one.evidence != e.evidence for e in excerpts)
     ]
-    if len(fields) != 1:
-        return None
-    if holds := next((holds for cue, holds in _BOUNDS.items() if re.search(cue, constraint)), None):
-        return bool(holds(fields[0], value))
-    return value <= fields[0] < value + 10 if decade else fields[0] == value
-
-
-def _described_as(quality: str, noun: str, item: Evidence) -> Check:
-    """The record itself must be called so. A plot that involves a family does not make a family film."""
-    word, kind = re.escape(quality.removesuffix("-friendly")), re.escape(noun.removesuffix("s"))
-    other_words = r"(?:(?!(?:about|of|with|who|that|which|for|in|by)\b)[\w-]+,? ){0,6}"
-    called = rf"\b(?:is|was) an? {other_words}(?:\w+-)?{word}\b(?=[ ,-])"
-    for number, (start, end) in enumerate(sentence_spans(item.text)):
-        sentence = plain(item.text[start:end])
-        if re.search(rf"\b(?:not|never)(?: an?)? {word}\b|\bnon-{word}\b", sentence, re.IGNORECASE):
-            return Check("failed", 1)
-        defined = not number and re.search(called, sentence, re.IGNORECASE)
-        if defined or re.search(
-            rf"\b{word}(?:-friendly| {kind})|\b(?:{kind}|it) is (?:\w+ly )?{word}\b", sentence, re.IGNORECASE
-        ):
-            return Check("met", 0.9, Excerpt(evidence=item.handle, start=start, end=end))
-    return Check("unknown")
+    finding = Finding(kind="matches", short_answer=value, excerpts=(*steps, *excerpts), probability=_LIKELY)
+    return finding, NeedStatus(need=need, state="covered")

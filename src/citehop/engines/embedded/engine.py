@@ -20,6 +20,7 @@ from citehop.engines.embedded.snapshot import Snapshot
 from citehop.engines.embedded.sources import find_source
 from citehop.engines.embedded.status import IndexStatus, read_status
 from citehop.engines.groups import group_names
+from citehop.tables.table import Table
 from citehop.text.markup import plain
 from citehop.text.names import mention_keys
 
@@ -57,6 +58,10 @@ class EmbeddedEngine:
     async def facets(self, caller: Caller, filters: Sequence[Filter]) -> list[Facet]:
         chosen = selection(caller.groups, filters, within=self.within)
         return await asyncio.to_thread(self._on_one_state, lambda db, snapshot: snapshot.facets(db, *chosen))
+
+    async def catalogues(self, caller: Caller, filters: Sequence[Filter]) -> list[Table]:
+        chosen = selection(caller.groups, filters, within=self.within)
+        return await asyncio.to_thread(self._on_one_state, lambda db, snapshot: snapshot.catalogues(db, *chosen))
 
     def status(self, groups: Sequence[str] | None = None) -> IndexStatus:
         """Everything, or with `groups`, what a caller in them can see."""

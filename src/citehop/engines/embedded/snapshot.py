@@ -11,14 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from citehop.core.engine import Facet
+from citehop.engines.embedded.catalogues import catalogues
 from citehop.engines.embedded.database import State, read_state
 from citehop.engines.embedded.facets import facets
 from citehop.engines.embedded.keywords import KeywordReader
 from citehop.engines.embedded.vectors import VectorReader, checksums_of, has_checksums
+from citehop.tables.table import Table
 
 T = TypeVar("T")
 
 _MOST_KEPT = 64
+_MOST_CATALOGUES = 4
 ROWS_AT_ONCE = 32_768
 
 
@@ -56,6 +59,7 @@ class Snapshot:
         self._derived = derived_folder(folder, self.state)
         self._stamps = _file_stamps(self._derived)
         self._kept: dict[str, Any] = {}
+        self._catalogues: dict[str, list[Table]] = {}
         self.keywords = KeywordReader(self._derived, self.state.language)
         if len(self.keywords) < db.execute("SELECT count(*) FROM passages").fetchone()[0]:
             raise ValueError("the keyword index lacks passages")
@@ -96,6 +100,15 @@ class Snapshot:
 
     def facets(self, db: sqlite3.Connection, condition: str, parameters: list[Any]) -> list[Facet]:
         return self._once(repr(("facets", condition, parameters)), lambda: facets(db, condition, parameters))
+
+    def catalogues(self, db: sqlite3.Connection, condition: str, parameters: list[Any]) -> list[Table]:
+        """They are large, so only the last few are kept. A file that turns stale changes no state, and so is asked."""
+        stale = db.execute("SELECT group_concat(source || name || stamp) FROM files WHERE error IS NOT NULL").fetchone()
+        key = repr((condition, parameters, stale[0]))
+        if (tables := self._catalogues.get(key)) is None:
+            tables = catalogues(db, condition, parameters)
+            self._catalogues = {**dict(list(self._catalogues.items())[1 - _MOST_CATALOGUES :]), key: tables}
+        return tables
 
     def _once(self, key: str, compute: Callable[[], T]) -> T:
         if (value := self._kept.get(key)) is None:

@@ -48,8 +48,8 @@ class Format:
 
 
 CODE = Format("code.read_code", limits.LARGEST_CODE)
-JSON = Format("records.read_json", limits.LARGEST_RECORDS)
-JSON_LINES = Format("records.read_json_lines", limits.LARGEST_RECORDS)
+JSON = Format("records.read_json", limits.LARGEST_RECORDS, version=4)
+JSON_LINES = Format("records.read_json_lines", limits.LARGEST_RECORDS, version=4)
 TEXT = Format("text.read_markdown", limits.LARGEST_TEXT)
 HTML = Format("html.read_html", limits.LARGEST_TEXT, isolated=True)
 

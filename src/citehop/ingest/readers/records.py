@@ -23,6 +23,8 @@ _TITLE = re.compile(r"(?:\w+[ _-])?title|(?:(?:product|item|full|display)[ _-]?)
 _PROSE = re.compile(r"(?:\w+[ _-])?(?:text|description|plot|summary|synopsis|overview|abstract|body|content|answer)")
 _COMMENT_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)|,(?=\s*+[\]}])')
 
+_FEWEST_WORDS_OF_PROSE = 5
+
 Row = dict[str, Any]
 
 
@@ -165,9 +167,12 @@ def _entry(file: File, row: Row, key: str) -> Row:
     """A record whose id is unique only in its file. Its values stand in its text too, where they can be quoted."""
     title, prose = (name if isinstance(row.get(name or ""), str) else None for name in (title_of(row), prose_of(row)))
     rest = {name: value for name, value in row.items() if name not in (title, prose)}
-    facts = "\n".join(f"- {name}: {_spelled(value)}" for name, value in rest.items() if is_field(name))
-    text = f"{row[prose] if prose else ''}\n\n{facts}".strip()
+    text = f"{row[prose] if prose else ''}\n\n{_facts(rest)}".strip()
     return rest | {"_id": f"{file.name}#{row[key]}", "title": row[title] if title else "", "text": text}
+
+
+def _facts(fields: Row) -> str:
+    return "\n".join(f"- {name}: {_spelled(value)}" for name, value in fields.items() if is_field(name))
 
 
 def _spelled(value: Any) -> str:
@@ -193,10 +198,12 @@ def _record(row: Row, others_have_text: bool) -> Document:
         if not row.get("title") and not any(isinstance(value, str) for value in fields.values()):
             raise InputError('has no "text"')
         longest = max(worded, key=lambda key: (bool(fields[key] and prose_of([key])), len(fields[key])), default="")
-        text = "" if not worded else fields[longest] if others_have_text else fields.pop(longest)
+        is_prose = bool(worded) and (prose_of([longest]) or len(fields[longest].split()) >= _FEWEST_WORDS_OF_PROSE)
+        text = _facts(fields) if not is_prose else fields[longest] if others_have_text else fields.pop(longest)
+    named = None if "title" in row else title_of(key for key, value in fields.items() if isinstance(value, str))
     return Document(
         doc_id=str(doc_id),
-        title=str(row.get("title") or ""),
+        title=str(fields.pop(named) if named else row.get("title") or ""),
         text=str(text),
         url=str(row["url"]) if row.get("url") else None,
         fields=fields,

@@ -157,11 +157,12 @@ class Grounding:
         return self._checker.check_claim(claim, list(dict.fromkeys(s for place in places for s in place.sources)))
 
     def _elsewhere(self, text: str, places: list[Place]) -> str | None:
-        """A quote of several sentences or rows says for itself what each figure is for."""
+        """A quote of several sentences or rows, or a listed record, says for itself what each figure is for."""
         if len(places) != 1 or places[0].call or answer_in(places[0].item):
             return None
         item, (start, end) = places[0].item, places[0].span
-        if sum(start <= unit.span[0] < end for unit in units_of(item.text)) > 1 and _is_verbatim(text, places):
+        is_several = sum(start <= unit.span[0] < end for unit in units_of(item.text)) > 1
+        if (is_several or self._state.verdict.reading) and _is_verbatim(text, places):
             return None
         other = misplaced_figure(self._question, text, as_prose(item), item.label)
         return other or wrong_section(self._question, item, plain(item.text[start:end]), self._state.evidence.values())
@@ -206,5 +207,5 @@ def _is_verbatim(text: str, places: list[Place]) -> bool:
     item, span = places[0].item, places[0].span
     if whole_units(item.text, span) == span and text in (under_heading(item, span), as_excerpt(item, span)):
         return True
-    is_listed = text == as_match(item, span) != as_claim(item, span)
+    is_listed = text == as_match(item, span, [name for name in item.fields if f"{name}: " in text])
     return enclosing(item.text, *span) == span and is_listed

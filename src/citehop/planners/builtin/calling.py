@@ -17,7 +17,6 @@ from citehop.planners.builtin.parameters import Parameter, parameters_of
 from citehop.questions.grammar import as_statement, is_how_to
 from citehop.questions.inquiry import inquiry_of
 from citehop.questions.requests import asks_permission, topics
-from citehop.questions.wishes import Wish
 from citehop.text.effects import may_change
 from citehop.text.fields import Leaf, leaves, mentions, with_its_item
 from citehop.text.markup import plain
@@ -28,7 +27,6 @@ from citehop.text.terms import spaced, term_set
 _NEAR = 0.2
 _CLOSE = 0.4
 _MOST_CALLS = 6
-_MOST_MATCHES = 10
 _CHOICES_NAMED = 8
 _QUERY = frozenset({"q", "query", "search", "keywords", "question"})
 _OWNED = re.compile(r"(?!how\b).*?\b(?:my|our) ((?:[\w-]+ ?){1,2})", re.IGNORECASE)
@@ -145,21 +143,6 @@ class ToolChooser:
         if asks_permission(need):
             return [fit for fit in fits if fit.identified or (fit.shared and fit.anchors)]
         return fits
-
-    def lookups(self, wish: Wish, need: str) -> list[ToolCall]:
-        """What a tool knows about each of the best matches, for a constraint that their own records leave open."""
-        possible = [match for match in self._state.verdict.matches if "failed" not in match.constraints.values()]
-        met = [list(match.constraints.values()).count("met") for match in possible]
-        best = [match for match, count in zip(possible, met, strict=True) if count == max(met)][:_MOST_MATCHES]
-        for tool in sorted(self._tools, key=lambda tool: -self._nearness(need, tool)):
-            required = [parameter for parameter in parameters_of(tool) if parameter.required]
-            if len(required) != 1 or (self._nearness(need, tool) < _NEAR and not topics(need) & _terms(tool)):
-                continue
-            key = required[0]
-            if key.type == "string" and key.terms & term_set(f"title name id {wish.noun}"):
-                values = (match.doc_id if "id" in key.terms else match.title for match in best)
-                return [ToolCall(name=tool.name, arguments={key.name: value}) for value in values if value]
-        return []
 
     def _nearness(self, need: str, tool: ToolSpec) -> float:
         if not self._embedder:

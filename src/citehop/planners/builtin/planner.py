@@ -12,8 +12,9 @@ from citehop.core.state import RunState
 from citehop.core.verdicts import NeedStatus
 from citehop.encoders.embedder import Embedder
 from citehop.planners.builtin.calling import Fit, ToolChooser
+from citehop.planners.builtin.finding import record_steps
 from citehop.planners.builtin.pipelines import pipeline_calls, question_parameter
-from citehop.questions.inquiry import Inquiry, inquiry_in, inquiry_of
+from citehop.questions.inquiry import Inquiry, inquiry_of
 from citehop.questions.requests import action_of
 from citehop.text.markup import searchable
 from citehop.text.terms import STOP_WORDS, WORD, term_set
@@ -35,7 +36,7 @@ class BuiltinPlanner:
         return move.model_copy(update={"planner": self.name})
 
     def _move(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
-        inquiry = inquiry_in(state)
+        inquiry = inquiry_of(state.request)
         if self._one_pass:
             return Move(calls=() if state.steps else (_opening(inquiry, inquiry.question),))
         made = [(result.call.name, result.call.arguments) for result in state.results]
@@ -58,8 +59,12 @@ class BuiltinPlanner:
                 unserved = [part for part in parts if not called.get(part)] or ([] if calls else [inquiry.question])
                 yield [*(_routed(_opening(inquiry, part), search) for part in unserved), *calls]
             yield [_routed(call, search) for call in _opening_calls(inquiry)] if search else calls
-        if search and inquiry.wish and not inquiry_of(state.request).wish:  # only the first search showed it to be one
-            yield [_search(inquiry.wish.phrase(constraint), 5) for constraint in inquiry.wish.constraints]
+        yield from record_steps(state, tools, self._embedder)
+        if reading := state.verdict.reading:
+            if not (state.verdict.finding or reading.hops):  # it may only have looked like a request for records
+                yield [call for fit in chooser.fits(inquiry.question)[:1] if fit.plain for call in fit.calls]
+            yield pipeline_calls(tools, inquiry, [s for s in state.verdict.needs if s.state != "covered"], state)
+            return
         statuses = state.verdict.needs or [
             NeedStatus(need=Need(id="", text=part), state="open") for part in inquiry.independent_parts
         ]
@@ -67,21 +72,19 @@ class BuiltinPlanner:
         unsettled = [status for status in statuses if status.state in ("open", "no_source")]
         fits = _fits(inquiry, statuses, chooser)
         yield [call for fit in fits for call in fit.calls]
-        if inquiry.wish:
-            yield next(filter(None, (chooser.lookups(inquiry.wish, status.need.text) for status in unsettled)), [])
         yield pipeline_calls(tools, inquiry, unsettled, state)
         may_ask = state.request.mode == "ask" and any(tool.name == "ask_user" for tool in tools)
         if may_ask and (state.searches or not search):
             yield [fit.question for fit in fits if fit.missing and fit.tool.name not in state.failed_reads][:1]
         if search:
             waiting = [status for status in unsettled if status.state == "open" and len(status.need.after) < 2]
-            yield _next_calls(waiting, state, several=bool(search.sources))
-            yield _further_sources(inquiry, unsettled, state, search)
+            yield _next_calls(waiting, state)
+            yield _guarded_searches(unsettled, state)
 
 
 def _fits(inquiry: Inquiry, statuses: Sequence[NeedStatus], chooser: ToolChooser) -> list[Fit]:
     """The best tool for each need that the documents have not settled, or that only a tool can settle."""
-    if any(status.need.kind == "constraint" or len(status.need.after) > 1 for status in statuses):
+    if any(len(status.need.after) > 1 for status in statuses):
         return [fit for fit in chooser.fits(inquiry.question)[:1] if fit.plain]
     chosen = []
     for status in statuses:
@@ -94,20 +97,11 @@ def _fits(inquiry: Inquiry, statuses: Sequence[NeedStatus], chooser: ToolChooser
     return chosen
 
 
-def _further_sources(
-    inquiry: Inquiry, unsettled: Sequence[NeedStatus], state: RunState, search: ToolSpec
-) -> list[ToolCall]:
-    """Sources that have to be named: guarded ones, and those that may know more about the best matches."""
-    if not unsettled:
-        return []
-    names, queries = state.untried_sources[:1], [status.need.text for status in unsettled]
-    if inquiry.wish and (matches := state.verdict.matches):
-        others = [name for name in search.sources if name not in state.request.guarded_sources]
-        tried = [result.call.arguments.get("source") for step in state.steps[1:] for result in step.results]
-        names = [name for name in others if name not in tried and len(others) > 1] or names
-        queries = [", ".join(match.title or str(match.doc_id) for match in matches[:_DOCUMENTS])]
-    k = 2 * _DOCUMENTS if inquiry.wish else _DOCUMENTS
-    return [_at(_search(query, k), name) for name in names for query in queries]
+def _guarded_searches(unsettled: Sequence[NeedStatus], state: RunState) -> list[ToolCall]:
+    """A source that may need permission is searched only by name."""
+    return [
+        _at(_search(status.need.text, _DOCUMENTS), name) for name in state.untried_sources[:1] for status in unsettled
+    ]
 
 
 def _at(call: ToolCall, source: str) -> ToolCall:
@@ -128,8 +122,6 @@ def _opening_calls(inquiry: Inquiry) -> list[ToolCall]:
     whole = _opening(inquiry, inquiry.question)
     if inquiry.comparison:
         return [whole, *(_search(option, 1) for option in inquiry.comparison.options)]
-    if (wish := inquiry.wish) and len(wish.constraints) > 1:
-        return [whole, *(_search(wish.phrase(condition), 5) for condition in wish.conditions[:2])]
     return [_opening(inquiry, part) for part in inquiry.independent_parts]
 
 
@@ -141,13 +133,13 @@ def _routed(call: ToolCall, search: ToolSpec) -> ToolCall:
     return _at(call, fitting[0]) if len(fitting) == 1 else call
 
 
-def _next_calls(open_needs: Sequence[NeedStatus], state: RunState, several: bool) -> list[ToolCall]:
+def _next_calls(open_needs: Sequence[NeedStatus], state: RunState) -> list[ToolCall]:
     if hops := [status for status in open_needs if status.leads]:
         return [_follow(status) for status in hops]
     asked = {result.call.arguments.get("query") for result in state.results if "source" not in result.call.arguments}
     if unasked := [status.need for status in open_needs if status.need.text not in asked]:
         return [_search(need.text, 5, need.context) for need in unasked]
-    if len(state.steps) > 1 or state.untried_sources or (state.verdict.matches and several):
+    if len(state.steps) > 1 or state.untried_sources:
         return []
     # Where passages on the subject were read and fell short, the same words in another order find nothing better.
     unread = [status for status in open_needs if not status.finding or status.finding.kind != "excerpt"]

@@ -28,7 +28,7 @@ _TRY_AGAIN = {
     "garbled": "Your reply was not in the required form, so none of it was used. Reply again.",
     "empty": "Your reply was empty. Call a tool, or answer.",
 }
-_ADVANCED = ("follow_evidence", "lookup", "query_table")
+_ADVANCED = ("follow_evidence", "lookup", "query_table", "find_records")
 _ROOM_FOR_TABLES = 4000
 """In a smaller context, the schema of `query_table` would crowd out the evidence."""
 

@@ -11,14 +11,17 @@ from citehop.core.pipelines import answer_in
 from citehop.core.protocols import ToolOutput
 from citehop.core.records import Passage
 from citehop.core.state import RunState
+from citehop.engines.scoped import ScopedEngine
 from citehop.net.retries import within
 from citehop.net.variables import without_secrets
 from citehop.tables.markdown import tables_in
-from citehop.tables.table import Table
+from citehop.tables.records import table_of
+from citehop.tables.table import Catalogued, Table
 from citehop.tools.retrieval.cutting import best_parts, is_long
 
 _PATIENCE = 20
 """Seconds for one of several engines: less than the call has, so that one that hangs does not cost the others' hits."""
+_SEARCHED, _LISTED = 100, 2000
 _CAPPED = 10_000
 """A search cluster gives no more passages than this at once, so a document with just so many may have more."""
 
@@ -27,13 +30,20 @@ class Sources:
     """Counts the queries, and carries on while any engine works. Every engine here can filter and sort."""
 
     def __init__(
-        self, engines: Sequence[Engine], state: RunState, named: str | None = None, failures: list[str] | None = None
+        self,
+        engines: Sequence[Engine],
+        state: RunState,
+        named: str | None = None,
+        failures: list[str] | None = None,
+        also: str | None = None,
     ) -> None:
         """With no source `named`, all are asked but those that may need permission. `failures` is added to."""
         request = state.request
         self.engines = [e for e in engines if (e.name == named if named else e.name not in request.guarded_sources)]
+        self.engines += [e for e in engines if e.name == also and e not in self.engines]
         self._caller, self._bound = request.caller, request.filters
         self._patience = min(_PATIENCE, state.seconds_left / 2) if len(self.engines) > 1 else None
+        self._largest: dict[str, int] = {}
         self._queries = self._answers = 0
         self._answered: list[Passage] = []
         self._failures = [] if failures is None else failures
@@ -81,6 +91,63 @@ class Sources:
             return tables_in(passages, complete=len(self._failures) == failures and len(passages) != _CAPPED)
 
         return await asyncio.to_thread(lambda: [table for passages in documents.values() for table in read(passages)])
+
+    async def catalogues(self, query: Query) -> list[Table]:
+        """Each engine's records: all of them where it can give them, or else those that it finds for the query."""
+        return [
+            table for own in await asyncio.gather(*(self._records(e, query) for e in self.engines)) for table in own
+        ]
+
+    async def companions(self, records: Sequence[Passage]) -> list[Table]:
+        """What the outside engines hold of these records, by id where they can look one up, and else by title."""
+
+        async def of_one(engine: Engine, record: Passage) -> list[Passage]:
+            key, query = str(record.doc_id).rpartition("#")[2], Query(text=record.title, k=3, filters=self._bound)
+            found = (
+                await self._ask(engine, lambda: engine.lookup(key, self._caller)) if engine.capabilities.lookup else []
+            )
+            found = [passage for passage in found if passes(passage, self._bound)]
+            return found or (await self._ask(engine, lambda: engine.search(query, self._caller)) if query.text else [])
+
+        async def of_all(engine: Engine) -> Table:
+            found = await asyncio.gather(*(of_one(engine, record) for record in records))
+            return table_of(engine.name, [passage for passages in found for passage in passages])
+
+        outside = [e for e in self.engines if not isinstance(getattr(e, "engine", e), Catalogued)]
+        return await asyncio.gather(*(of_all(e) for e in outside if records and e.name != records[0].source))
+
+    async def _records(self, engine: Engine, query: Query) -> list[Table]:
+        inner, whole = getattr(engine, "engine", engine), list[Table]()
+
+        async def all_of_them() -> list[Passage]:
+            whole.extend(
+                (isinstance(engine, ScopedEngine) and await engine.catalogues(self._caller, self._bound)) or ()
+            )
+            return []
+
+        if isinstance(inner, Catalogued):
+            await self._ask(engine, all_of_them)
+            return whole
+        query = query.model_copy(update={"filters": (*self._bound, *query.filters), "k": _SEARCHED})
+        hits = await self._ask(engine, lambda: engine.search(query, self._caller))
+        listed, complete = await self._listed(engine, query) if inner.capabilities.filters else ([], False)
+        self._largest[engine.name] = max(self._largest.get(engine.name, 0), len(hits), len(listed))
+        by_source: dict[str, list[Passage]] = {}
+        for hit in (hit for hit in [*hits, *listed] if hit.is_record):
+            by_source.setdefault(hit.source, []).append(hit)
+        return [table_of(name, own, complete) for name, own in by_source.items()]
+
+    async def _listed(self, engine: Engine, query: Query) -> tuple[list[Passage], bool]:
+        """What meets the filters, and whether that is all. A service may cut any reply to a page of its own size."""
+        failures, listing = len(self._failures), query.model_copy(update={"text": "", "k": _LISTED})
+        hits = await self._ask(engine, lambda: engine.search(listing, self._caller))
+        has_failed = len(self._failures) > failures
+        del self._failures[failures:]  # it need not take a blank query
+        honours_k = getattr(getattr(engine, "engine", engine), "filters_by_schema", False)
+        least = 0 if honours_k else 1
+        return hits, not has_failed and least <= len(hits) < (
+            _LISTED if honours_k else self._largest.get(engine.name, 0)
+        )
 
     def output(
         self, found: Sequence[Passage], candidates: Sequence[Passage], followed: Sequence[str] = ()

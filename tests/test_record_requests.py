@@ -47,7 +47,8 @@ def index_of(tmp_path_factory):
         ("Which hotel costs at least $220?", "Grand Hill"),
         ("Do you have a hotel with a spa?", "Grand Hill"),
         ("quiet hotel on the beach", "Dune House"),
-        ("How much does Grand Hill cost?", None),
+        ("How much does Grand Hill cost?", "220"),
+        ("Where is Grand Hill?", None),
     ],
 )
 def test_a_request_is_met_in_any_wording(index_of, wording, found):
@@ -93,8 +94,9 @@ def test_an_audience_is_a_gap_until_a_source_gives_it(index_of, wording, gap):
     assert {citation.source for citation in both.citations} == {"films.jsonl", "ratings.jsonl"}
 
 
-def test_a_family_rating_suits_kids_and_no_other_is_stretched_to_fit(index_of):
-    agent = Agent([index_of["films"], index_of["ratings"]])
+def test_a_word_means_what_the_settings_say_and_no_other_is_stretched_to_fit(index_of):
+    settings = {"records": {"meanings": {"kids": {"minimum_age": {"max": 6}}}}}
+    agent = Agent([index_of["films"], index_of["ratings"]], settings=settings)
     answer = agent.ask("Recommend a film about cooking that is ok for kids")
     assert (answer.status, answer.short_answer) == ("answered", "Ratatouille")
     answer = agent.ask("Recommend a film about cooking that is ok for toddlers")
@@ -106,5 +108,5 @@ def test_a_topic_is_found_in_a_long_text_and_a_near_one_is_not_taken_for_it(inde
     plots = {"Low Tide": "Two sisters cook one great meal.", "Mire": "Strange creatures roam a swamp."}
     rows = [json.dumps({"_id": title, "title": title, "text": credits + plot}) for title, plot in plots.items()]
     agent = Agent([indexed({"films.jsonl": "\n".join(rows)})])
-    assert agent.ask("a film about food").text == "- Low Tide: Two sisters cook one great meal. [1]"
+    assert agent.ask("a film about food").text.startswith("- Low Tide: Two sisters cook one great meal. [1]\n\n")
     assert agent.ask("a film about dinosaurs").status == "unanswered"

@@ -1,0 +1,159 @@
+"""All that a request asks of a table's fields, with its "not" and its "or"."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from citehop.answering.records.bounds import bounds
+from citehop.answering.records.values import Mention, column_terms, flags, named_values, near_value
+from citehop.core.tables import Condition
+from citehop.encoders.embedder import Embedder
+from citehop.questions.wishes import BOUNDARIES, Wish, words_of
+from citehop.tables.table import Table
+from citehop.text.terms import stem, words
+
+Meanings = Mapping[str, Sequence[Condition]]
+
+_LISTING = re.compile(r"(?:[,/ ]|\b(?:or|nor|and|an?|the|from|in|with|by|either)\b)*", re.IGNORECASE)
+
+
+def conditions_in(request: str, table: Table, embedder: Embedder) -> list[tuple[tuple[int, int], Condition]]:
+    """Each with where it stands in the request. Where several fields hold a value, the first is taken."""
+    wish = words_of(request)
+    found = mentions_in(wish, table, embedder, {}, set())
+    return [((wish.words[one.first].start, wish.words[one.last].end), one.conditions[0]) for one in found]
+
+
+def mentions_in(
+    wish: Wish, table: Table, embedder: Embedder, meanings: Meanings, reserved: set[int], nouns: Sequence[int] = ()
+) -> list[Mention]:
+    """In order. `reserved` words are already accounted for, and `nouns` say what kind of thing is wanted."""
+    taken = set(reserved)
+    subject = _subjects(wish)
+    found = [*_meant(wish, meanings, taken | subject)]
+    taken.update(at for mention in found for at in mention.places)
+    named = [one for one in named_values(wish, table, set(taken)) if not _is_a_bound(wish, one, table)]
+    found += [one for one in _whole_names(wish, named) if not subject.issuperset(one.places)]
+    taken.update(at for mention in found for at in mention.places)
+    taken |= subject
+    found += flags(wish, table, taken)
+    taken.update(nouns)
+    found += bounds(wish, table, embedder, taken)
+    found += _in_other_forms(wish, table, embedder, taken)
+    passable = frozenset([*nouns, *(at for at in range(len(wish.words)) if _names_a_field(wish, at, table))])
+    return _combined(wish, table, sorted(found, key=lambda mention: mention.first), passable)
+
+
+def _subjects(wish: Wish) -> set[int]:
+    """The common words after "about". A story about a family is not thereby one for a family."""
+    places: set[int] = set()
+    for at, word in enumerate(wish.words):
+        follows = at and (wish.words[at - 1].key == "about" or at - 1 in places) and "," not in wish.gap_before(at)
+        if follows and word.key not in BOUNDARIES and word.text.islower() and not word.text[0].isdigit():
+            places.add(at)
+    return places
+
+
+def _meant(wish: Wish, meanings: Meanings, taken: set[int]) -> Iterator[Mention]:
+    """The words that the settings give a meaning."""
+    stems = [word.stem for word in wish.words]
+    for phrase in sorted(meanings, key=len, reverse=True):
+        wanted = [stem(word) for word in words(phrase)]
+        for first in range(len(stems)):
+            places = range(first, first + len(wanted))
+            if wanted and stems[first : places.stop] == wanted and taken.isdisjoint(places):
+                taken.update(places)
+                yield Mention(first, places[-1], tuple(meanings[phrase]), any_of=False)
+
+
+def _is_a_bound(wish: Wish, mention: Mention, table: Table) -> bool:
+    """A bare number is left to the fields of numbers, even if some text is the same."""
+    is_number = all(wish.words[at].text.isdigit() and len(wish.words[at].text) < 5 for at in mention.places)
+    return is_number and any(column.kind in ("number", "date") for column in table.columns)
+
+
+def _whole_names(wish: Wish, found: list[Mention]) -> list[Mention]:
+    """Without those that are part of a longer name, as "Paris" is of "Paris Hilton"."""
+    covered = {at for mention in found for at in mention.places}
+    if all(wish.is_capitalised(at) for at, word in enumerate(wish.words) if word.is_content and word.start):
+        return found
+
+    def goes_on(at: int, gap: int) -> bool:
+        is_free = 0 <= at < len(wish.words) and at not in covered and wish.words[at].is_content
+        return is_free and wish.gap_before(gap) == " " and wish.is_capitalised(at)
+
+    def is_part(one: Mention) -> bool:
+        return wish.is_capitalised(one.first) and (goes_on(one.first - 1, one.first) or goes_on(*[one.last + 1] * 2))
+
+    return [one for one in found if not is_part(one)]
+
+
+def _names_a_field(wish: Wish, at: int, table: Table) -> bool:
+    return any(wish.words[at].stem in column_terms(name) for name in table.cells)
+
+
+def _in_other_forms(wish: Wish, table: Table, embedder: Embedder, taken: set[int]) -> Iterator[Mention]:
+    for size in (2, 1):
+        for first in range(len(wish.words) - size + 1):
+            places = range(first, first + size)
+            is_free = all(at not in taken and wish.words[at].is_content for at in places)
+            is_one_word = size == 1 or wish.gap_before(places[-1]) == "-" or len(wish.words[first].text) < 4
+            is_whole = "-" not in (wish.gap_before(first), wish.text[wish.words[places[-1]].end :][:1])
+            is_whole = is_whole or (wish.words[places[-1]].text.isalpha() and len(wish.words[first].text) > 2)
+            if (
+                not (is_free and is_one_word and is_whole)
+                or wish.words[first].text.isdigit()
+                or any(_names_a_field(wish, at, table) for at in places)
+            ):
+                continue
+            if condition := near_value(wish.quoted(first, places[-1]), table, embedder):
+                taken.update(places)
+                yield Mention(first, places[-1], (condition,))
+
+
+def _combined(wish: Wish, table: Table, found: list[Mention], passable: frozenset[int]) -> list[Mention]:
+    merged: list[Mention] = []
+    for mention in found:
+        if merged and _are_alternatives(wish, table, merged[-1], mention, passable):
+            first = merged.pop()
+            mention = Mention(first.first, mention.last, _united([*first.conditions, *mention.conditions]))
+        merged.append(mention)
+    ends = [-1, *(mention.last for mention in merged)]
+    return [_with_negation(wish, mention, passable, end) for mention, end in zip(merged, ends, strict=False)]
+
+
+def _are_alternatives(wish: Wish, table: Table, one: Mention, other: Mention, passable: frozenset[int]) -> bool:
+    """Two values of one field. A list can hold both, so there it takes an "or", or plurals: "comedies and dramas"."""
+    between = [wish.words[at].key for at in range(one.last + 1, other.first) if at not in passable]
+    joint = " ".join(between) + wish.gap_before(other.first)
+    if not (one.any_of and other.any_of and _LISTING.fullmatch(joint)):
+        return False
+    if {"or", "nor"} & set(between) or "/" in joint:
+        return True
+    first, second = one.conditions[0], other.conditions[0]
+    if first.field != second.field or {first.op, second.op} - {"eq", "in"}:
+        return False
+    later = [word.key for word in wish.words[other.last + 1 : other.last + 4]]
+    is_in_a_list = "," in joint and ("or" in later or "nor" in later)
+    are_plurals = all(wish.words[m.last].text.islower() and wish.words[m.last].key.endswith("s") for m in (one, other))
+    is_negated = wish.negation_before(one.first, passable) is not None and "and" in between
+    says_both = one.first > 0 and wish.words[one.first - 1].key == "both"
+    is_list = first.field in table.cells and table.column(first.field).is_list
+    return not is_list or is_in_a_list or is_negated or (are_plurals and not says_both)
+
+
+def _united(conditions: list[Condition]) -> tuple[Condition, ...]:
+    """The values of one field as one condition."""
+    values: dict[str, list[object]] = {}
+    for one in (one for one in conditions if one.op in ("eq", "in")):
+        values.setdefault(one.field, []).extend(one.value if isinstance(one.value, list) else [one.value])
+    listed = (Condition.model_validate({"field": name, "op": "in", "value": own}) for name, own in values.items())
+    return (*listed, *(one for one in conditions if one.op not in ("eq", "in")))
+
+
+def _with_negation(wish: Wish, mention: Mention, passable: frozenset[int], after: int) -> Mention:
+    """A "not" before the condition that ends at `after` is spent on that."""
+    if (at := wish.negation_before(mention.first, passable)) is None or at <= after:
+        return mention
+    opposite = tuple(one.model_copy(update={"negated": not one.negated}) for one in mention.conditions)
+    return replace(mention, first=at, conditions=opposite, any_of=not mention.any_of or len(opposite) == 1)

@@ -1,0 +1,138 @@
+"""The records that a run has retrieved, as one table, with what other sources and tools have said of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import cast
+
+from citehop.answering.records.choosing import Catalogue, chosen_catalogue
+from citehop.answering.records.conditions import mentions_in
+from citehop.core.records import Evidence
+from citehop.core.state import RunState
+from citehop.core.tables import Constraint, Reading
+from citehop.core.verdicts import Excerpt
+from citehop.encoders.embedder import Embedder
+from citehop.encoders.suite import Encoders
+from citehop.questions.wishes import words_of
+from citehop.tables.joining import Companion
+from citehop.tables.markdown import shows_table
+from citehop.tables.records import record_table, table_of
+from citehop.tables.table import TITLE, Table
+from citehop.text.fields import leaves
+from citehop.text.sentences import Span, enclosing, sentence_spans
+
+
+@dataclass(frozen=True)
+class Gathered:
+    reading: Reading
+    """With the constraints that another source's values have since made sense of."""
+    table: Table
+    own: Table
+    companions: Sequence[Companion]
+    likely: Sequence[int]
+    unchecked: bool
+    """Some records that might match were never looked up."""
+
+    def items(self, row: int) -> Sequence[Evidence]:
+        return cast(Sequence[Evidence], self.own.passages(row))
+
+    def excerpts(self, row: int, span: Span | None, fields: Sequence[str]) -> list[Excerpt]:
+        """The record's sentence with those of its fields, and then the fields that others hold."""
+        items, (start, end) = self.items(row), span or (0, 0)
+        item = items[0]
+        for item in items:
+            if start < len(item.text):
+                break
+            start, end = start - len(item.text) - 2, end - len(item.text) - 2
+        found = [_excerpt(item, enclosing(item.text, start, end) if span else None, fields)]
+        for companion in self.companions:
+            wanted = [name for name in fields if name in companion.fields]
+            if wanted and (theirs := companion.rows[row]) is not None:
+                other = cast(Evidence, companion.table.passage(theirs))
+                found += _of_a_tool(other, wanted) if other.doc_id is None else [_excerpt(other, None, wanted)]
+        return found
+
+
+def retrieved_catalogue(state: RunState, source: str = "") -> Catalogue | None:
+    """`source` is the one that holds the records asked for, if that is known."""
+    by_source: dict[str, list[Evidence]] = {}
+    found = [item for result in state.results if result.reading for item in result.evidence]
+    for item in [*found, *state.evidence.values()]:
+        if item.doc_id is not None and (item.is_record or not shows_table(item)):
+            by_source.setdefault(item.source, []).append(item)
+    tables = [table_of(name, items) for name, items in by_source.items()]
+    own = next((table for table in tables if table.source == source), None)
+    if own:
+        return Catalogue.of(own, tables, state.request.records)
+    return None if source else chosen_catalogue(tables, list(state.evidence.values()), state.request.records)
+
+
+def gathered(reading: Reading, state: RunState, encoders: Encoders) -> Gathered:
+    empty = table_of(reading.source, [])
+    catalogue = retrieved_catalogue(state, reading.source) or Catalogue(empty, empty, ())
+    table, companions = catalogue.table, list(catalogue.companions)
+    for companion in _tool_records(catalogue.own, state):
+        rows = companion.rows
+        added = {
+            name: [None if at is None else companion.table.cells[name][at] for at in rows] for name in companion.fields
+        }
+        table = replace(table, cells={**added, **table.cells})
+        companions.append(companion)
+    constraints = [_by_their_values(one, companions, encoders.embedder) for one in reading.constraints]
+    looked_up = max(
+        (sum(at is not None for at in one.rows) for one in companions[len(catalogue.companions) :]), default=0
+    )
+    unchecked = 0 < looked_up < reading.undecided
+    reading = reading.model_copy(update={"constraints": tuple(constraints)})
+    return Gathered(reading, table, catalogue.own, companions, range(table.size), unchecked)
+
+
+def keys_of(table: Table, row: int, declared: Sequence[str]) -> list[str]:
+    """What a tool may have been given to identify this record."""
+    named = (table.cells[name][row] for name in (TITLE, *declared) if name in table.cells)
+    return [str(key) for key in (table.ids[row], table.ids[row].rpartition("#")[2], *named) if key]
+
+
+def _tool_records(own: Table, state: RunState) -> list[Companion]:
+    """For each tool, its results that were fetched by one of these records' keys."""
+    rows_by_key = {key: row for row in range(own.size) for key in keys_of(own, row, state.request.records.keys)}
+    by_tool: dict[str, dict[int, Evidence]] = {}
+    for result in (result for result in state.results if not result.is_search and not result.write):
+        rows = [rows_by_key[str(value)] for value in result.call.arguments.values() if str(value) in rows_by_key]
+        for item in result.evidence[:1] if rows else ():
+            by_tool.setdefault(result.call.name, {})[rows[0]] = item
+    companions = []
+    for tool, records in by_tool.items():
+        items = [[item] for item in records.values()]
+        fields = [{_name_of(leaf.pointer, tool): leaf.value for leaf in reversed(leaves(item))} for (item,) in items]
+        table = record_table(tool, [""] * len(items), fields, items.__getitem__)
+        places = {row: at for at, row in enumerate(records)}
+        added = [name for name in table.cells if name not in own.cells and name not in ("id", "error")]
+        companions.append(Companion(table, [places.get(row) for row in range(own.size)], added))
+    return companions
+
+
+def _name_of(pointer: str, tool: str) -> str:
+    return next((key for key in reversed(pointer.split("/")) if key and not key.isdigit()), tool)
+
+
+def _by_their_values(constraint: Constraint, companions: Sequence[Companion], embedder: Embedder) -> Constraint:
+    """Words that the catalogue had no field for may be a value in a record that was fetched later."""
+    if constraint.conditions or constraint.kind in ("topic", "order"):
+        return constraint
+    for companion in companions:
+        theirs = replace(companion.table, cells={name: companion.table.cells[name] for name in companion.fields})
+        if found := mentions_in(words_of(constraint.text), theirs, embedder, {}, set()):
+            read = {"kind": "field", "conditions": found[0].conditions, "any_of": found[0].any_of}
+            return constraint.model_copy(update=read)
+    return constraint
+
+
+def _excerpt(item: Evidence, span: Span | None, fields: Sequence[str]) -> Excerpt:
+    start, end = span or next(iter(sentence_spans(item.text)), (0, 0))
+    shown = tuple(name for name in item.fields if name in fields)
+    return Excerpt(evidence=item.handle, start=start, end=end, fields=shown)
+
+
+def _of_a_tool(item: Evidence, fields: Sequence[str]) -> list[Excerpt]:
+    wanted = (leaf for leaf in leaves(item) if _name_of(leaf.pointer, item.source) in fields)
+    return [Excerpt(evidence=item.handle, start=leaf.span[0], end=leaf.span[1]) for leaf in wanted]
