@@ -15,10 +15,7 @@ _MOST_WORDS = 3
 _SAME_FIELD = 0.55
 
 
-def about_one_record(
-    question: str, table: Table, companions: Sequence[Companion], encoders: Encoders
-) -> Reading | None:
-    """Where the record is only described, or a field holds what is asked. Prose answers the rest by itself."""
+def about_one_record(question: str, table: Table, encoders: Encoders) -> Reading | None:
     wish, sought = words_of(question), parse_wish(question)
     named = list(titles_in(wish, table))
     if len(named) != 1 or (sought and sought.seeks and "the" not in (word.key for word in sought.words[:1])):
@@ -31,8 +28,6 @@ def about_one_record(
     rest = [word for word in rest if word.lower() not in ("much", "many", "tell", "find", "show", "give")]
     attribute = " ".join(rest)
     if not 0 < len(rest) <= _MOST_WORDS or (hop and hop.name and row_titled(hop.name, table) is None):
-        return None
-    if not hop and not field_asked(attribute, list(table.cells), companions, encoders.embedder):
         return None
     text, title = wish.quoted(places[0], places[-1]), hop.name if hop else str(table.cells[TITLE][row])
     which = Constraint(text=text, need=text, kind="field", conditions=[Condition(field=TITLE, value=title)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from citehop.answering.records.attributes import about_one_record
 from citehop.answering.records.reading import read_request
-from citehop.answering.records.standings import Standings, by_fields, in_order, standings
+from citehop.answering.records.standings import MOST_READ, Standings, by_fields, in_order, standings
 from citehop.core.engine import Filter
 from citehop.core.records import Passage
 from citehop.core.tables import Reading, RecordRules
@@ -17,7 +17,7 @@ from citehop.tables.table import Table
 
 MOST_LOOKED_UP = 30
 """Records that are kept although something is not known of them, so that another source or a tool can be asked."""
-_MOST_SCANNED = 20_000
+_MOST_SCANNED, _MOST_EMBEDDED = 20_000, 300
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,11 @@ def chosen_catalogue(tables: Sequence[Table], hits: Sequence[Passage], rules: Re
 
 
 def read_against(request: str, catalogue: Catalogue, rules: RecordRules, encoders: Encoders) -> Reading | None:
-    if asked := about_one_record(request, catalogue.table, catalogue.companions, encoders):
+    asked = about_one_record(request, catalogue.table, encoders)
+    if asked and asked.hops:
         return asked
     reading = read_request(request, catalogue.table, rules.meanings, encoders)
-    return reading if reading and (reading.constraints or reading.noun) else None
+    return reading if reading and (reading.constraints or reading.noun) else asked
 
 
 def pushed_down(reading: Reading, catalogue: Catalogue) -> list[Filter]:
@@ -84,6 +85,10 @@ def passages_for(
     places = {doc_id: row for row, doc_id in enumerate(table.ids)}
     searched = (places.get(hit.doc_id or "") for hit in likely if hit.source == table.source)
     first = list(dict.fromkeys(row for row in searched if row is not None and possible[row]))
+    if len(first) < MOST_READ:
+        first += _by_meaning(
+            reading, table, [row for row in np.flatnonzero(possible).tolist() if row not in first], encoders
+        )
     rows = list(dict.fromkeys([*first, *np.flatnonzero(possible)[:_MOST_SCANNED].tolist()]))
     found = standings(reading, table, rows, first, encoders)
     meeting, hopeful = _meeting(found), _hopeful(reading, found)
@@ -94,6 +99,15 @@ def passages_for(
     complete = table.complete and possible.sum() <= _MOST_SCANNED
     more = {"rows": table.size, "complete": bool(complete), "met": len(meeting), "undecided": len(hopeful)}
     return passages, reading.model_copy(update=more | {"source": table.source})
+
+
+def _by_meaning(reading: Reading, table: Table, rows: list[int], encoders: Encoders) -> list[int]:
+    """Nearest to the topic first. An engine that matches words alone misses a record that never names it."""
+    topic = " ".join(one.sought for one in reading.constraints if one.kind == "topic" and not one.negated)
+    if not topic or not table.texts or not 0 < len(rows) <= _MOST_EMBEDDED:
+        return []
+    vectors = np.array(encoders.embedder.embed_passages([table.texts[row][:1000] for row in rows]))
+    return [rows[at] for at in np.argsort(-vectors @ encoders.embedder.embed_query(topic))]
 
 
 def _meeting(found: Standings) -> list[int]:

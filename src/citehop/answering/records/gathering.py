@@ -13,6 +13,7 @@ from citehop.core.verdicts import Excerpt
 from citehop.encoders.embedder import Embedder
 from citehop.encoders.suite import Encoders
 from citehop.questions.wishes import words_of
+from citehop.tables.cells import NOT_AMOUNT
 from citehop.tables.joining import Companion
 from citehop.tables.markdown import shows_table
 from citehop.tables.records import record_table, table_of
@@ -88,7 +89,7 @@ def gathered(reading: Reading, state: RunState, encoders: Encoders) -> Gathered:
 
 def keys_of(table: Table, row: int, declared: Sequence[str]) -> list[str]:
     """What a tool may have been given to identify this record."""
-    named = (table.cells[name][row] for name in (TITLE, *declared) if name in table.cells)
+    named = (cells[row] for name, cells in table.cells.items() if name in (TITLE, *declared) or NOT_AMOUNT.search(name))
     return [str(key) for key in (table.ids[row], table.ids[row].rpartition("#")[2], *named) if key]
 
 
@@ -106,7 +107,7 @@ def _tool_records(own: Table, state: RunState) -> list[Companion]:
         fields = [{_name_of(leaf.pointer, tool): leaf.value for leaf in reversed(leaves(item))} for (item,) in items]
         table = record_table(tool, [""] * len(items), fields, items.__getitem__)
         places = {row: at for at, row in enumerate(records)}
-        added = [name for name in table.cells if name not in own.cells and name not in ("id", "error")]
+        added = [name for name in table.cells if name not in (*own.cells, "error") and not NOT_AMOUNT.search(name)]
         companions.append(Companion(table, [places.get(row) for row in range(own.size)], added))
     return companions
 

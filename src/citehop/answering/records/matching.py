@@ -151,6 +151,8 @@ def _field_asked(
     span = next((s for s in sentence_spans(table.texts[row]) if table.texts[row][slice(*s)] == quote), None)
     if name := field_asked(reading.attribute, names, held.companions, encoders.embedder):
         value, excerpts = value_in_words(table.cells[name][row]), held.excerpts(row, span, [name])
+    elif not reading.hops:  # prose on a record that is named outright is read like any other
+        return None, lacking
     else:
         spans = [one for one in encoders.reader.read([(reading.asked, table.texts[row])])[0][:1] if one.margin > 2]
         if not spans:
