@@ -42,9 +42,13 @@ PEOPLE_LABELLED = ("doc2dial", "clapnq", "mtrag-cloud")
 MASKED_ONE_IN = 5
 """So many questions are fitted on again as another engine or reranker would give them: without some of the scores."""
 NEAR_MISSES, NEAR_MISS_TERMS = 150, 5
+REPEATED_ONE_IN = 4
+"""So many unanswerable questions count twice, since a wrong answer costs more than a decline."""
 RAISE = "passage passage_share shortlist unit unit_share covers_with_label best given share_given best_passage"
 RAISE += " best_unit covers pairs read_margin short all_given"
-LOWER = "best_left_out identifiers_lacking name_share_absent names_lacking figure_lacking"
+RAISE += " plain_read_margin small_read_margin small_given_margin"
+LOWER = "best_left_out identifiers_lacking name_share_absent names_lacking figure_lacking date_lacking"
+LOWER += " small_lacking"
 EITHER = "context_covers how_to follow_up words read"
 SIGNS = dict.fromkeys(RAISE.split(), 1) | dict.fromkeys(LOWER.split(), -1) | dict.fromkeys(EITHER.split(), 0)
 
@@ -186,6 +190,7 @@ def fit_answers(data: Path) -> None:
         outcomes += filter(None, (outcome_of(data, row) for row in rows if corpus_fold(row["set"], row) == fold))
     # Every question of doc2dial has an answer, so it says nothing about how to tell.
     answerable = [{**one, "labels": [one["q"]["answerable"]]} for one in outcomes if one["set"] != "doc2dial"]
+    answerable += [one for one in answerable if not one["q"]["answerable"]][::REPEATED_ONE_IN]
     settles = [one for one in outcomes if one["q"]["answerable"]]
     learner = signed_logistic(SIGNS)
     save({"answerable": (Examples(answerable), learner), "settles": (Examples(settles), learner)}, splits)

@@ -5,6 +5,7 @@ from stubs import StubEngine, answer, search
 
 from citehop import Agent, Caller, Index, ScriptedPlanner, tool
 from citehop.extending import Move
+from citehop.text.typos import in_the_pages_words
 
 MANUAL = {
     "client/timeouts.md": """# Timeouts
@@ -234,6 +235,53 @@ def test_each_part_of_a_message_is_answered_or_named_as_a_gap(manual):
         "partial",
         ["Is there a gym?", "Which company insures the vans?"],
     )
+
+
+def test_an_alert_is_answered_from_its_own_page(indexed):
+    alerts = {
+        "a.md": "# NodeNotReady\n\n## Meaning\n\nThe NodeNotReady alert is fired when a node stops reporting.",
+        "b.md": "# JobFailed\n\n## Meaning\n\nA job did not complete.\n\n## Impact\n\nReports are late.",
+    }
+    agent = Agent([indexed(alerts)])
+    result = agent.ask("When does JobFailed fire and what is the impact?")
+    assert {citation.doc_id for citation in result.citations} == {"b.md"}
+    assert ("did not complete" in result.text, "Reports are late" in result.text) == (True, True)
+    assert agent.ask("Who owns JobFailed?").status == "unanswered"
+
+
+@pytest.mark.parametrize(
+    ("query", "page", "searched"),
+    [
+        ("How do I turn on tracing?", "Enabling tracing", "How do I enable tracing?"),
+        ("switch the cache off", "The cache can be disabled.", "disable the cache"),
+        ("How do I turn on tracing?", "Turn on tracing, which is not enabled at first.", "How do I turn on tracing?"),
+        ("Can I switch to Pro on Friday?", "Pro enables exports.", "Can I switch to Pro on Friday?"),
+    ],
+)
+def test_turning_on_is_searched_for_as_the_pages_put_it(query, page, searched):
+    assert in_the_pages_words(query, [page]) == searched
+
+
+LIDO = {
+    "hours.md": "# Hours\nThe pool is open from May to September. The sauna closes at 9 pm.",
+    "prices.md": "# Prices\nA single swim is $6. A season ticket is $180. A locker may be kept for up to 4 hours.",
+    "passes.md": "# Passes\n| Pass | Towel hire | Sauna |\n|---|---|---|\n| Day | no | yes |\n| Season | yes | yes |",
+}
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("How much is a monthly ticket?", None),
+        ("How deep is the pool?", None),
+        ("When does the cafe close?", None),
+        ("How long can I have a locker?", "4 hours"),
+        ("Which passes include towel hire?", "| Season | yes | yes |"),
+    ],
+)
+def test_among_a_few_pages_the_nearest_sentence_is_not_taken_for_the_answer(indexed, question, said):
+    result = Agent([indexed(LIDO)]).ask(question)
+    assert said in result.text if said else result.status == "unanswered"
 
 
 def test_a_myth_is_never_given_without_its_heading_and_lead_in(manual):

@@ -3,37 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from citehop.answering.confidence import SHORT_QUESTION, chance_of_settling, excerpt_signals, near_miss_signals
 from citehop.answering.packing import Stretch, pack, span_of
 from citehop.answering.scope import out_of_scope
 from citehop.answering.selector import Candidate, Reading, candidates_in
 from citehop.answering.short_answers import ShortAnswer, short_answer
 from citehop.answering.survey import Survey, is_pointer
-from citehop.core.calibration import logit
 from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.reranker import Reranker
 from citehop.encoders.suite import Encoders
-from citehop.ranking.fitted import Features, predict
+from citehop.questions.grammar import wanted_type
 from citehop.ranking.pool import Member
-from citehop.ranking.shortlist import UNLISTED, Wording, identifiers
+from citehop.ranking.shortlist import UNLISTED, identifiers
 from citehop.text.excerpts import retired_status
 from citehop.text.markup import searchable
-from citehop.text.names import codes_lacking, names_lacking
-from citehop.text.quantities import dates, quantities
+from citehop.text.names import codes_lacking
+from citehop.text.quantities import quantities
 from citehop.text.quoting import as_claim, as_prose
 from citehop.text.ranges import gives_figure, holds_figure
 from citehop.text.tables import table_rows
-from citehop.text.terms import term_set
+from citehop.text.terms import WORD, stem, term_set, unjoined, words
 
 _MOST_READ = 12
 _READ_AGAIN = 4
 _AS_GOOD = 6.0
 _FIRST_HIT = 0.5
-_CAUTION = 0.87
-"""Draws chances over a half toward it, so that HIGH stays nine in ten on corpora that were not fitted on."""
-_STANDS_ALONE, _SHORT_QUESTION = 2, 4
+_STANDS_ALONE = 2
 _WORTH_A_LOOK, _RULED_OUT = 0.1, 0.001
-_OF_THE_BEST = ("passage", "passage_share", "shortlist", "unit", "unit_share", "covers_with_label", "context_covers")
-_OF_THE_QUESTION = ("how_to", "follow_up")
+_THE_PAGE_ITSELF = 0.55
 
 
 @dataclass(frozen=True)
@@ -53,8 +50,10 @@ def selection_from(
     question: str, context: str, readings: Sequence[Reading], room: int, encoders: Encoders | None
 ) -> Selection | None:
     pages = " ".join(searchable(reading.item) for reading in readings)
-    if len(term_set(question)) <= _SHORT_QUESTION and codes_lacking(question, pages):
+    if len(term_set(question)) <= SHORT_QUESTION and codes_lacking(question, pages):
         return None  # a pasted error has codes of its own, but here the code is what is asked about
+    if subject := _page_asked_about(question, readings):
+        readings = [reading for reading in readings if subject in "".join(words(searchable(reading.item)))]
     candidates = _within_range(question, candidates_in(question, context, readings))
     if not (candidates := _in_scope(question, candidates)):
         return None
@@ -65,10 +64,13 @@ def selection_from(
     short = short_answer(question, candidates, encoders) if encoders else ShortAnswer()
     stretches = pack(candidates, room, is_settled=bool(short.text))
     units = sorted((one for stretch in stretches for one in stretch), key=lambda candidate: -candidate.chance)
-    signals = _signals(question, readings, candidates, units) | short.signals | {"short": float(bool(short.text))}
-    # Two fits, so that a clear winner among the units cannot make up for pages that lack the answer.
-    probability = predict("answerable", [signals])[0] * predict("settles", [signals])[0]
-    probability = min(probability, 0.5 + (probability - 0.5) * _CAUTION)
+    signals = (
+        excerpt_signals(question, readings, candidates, units) | short.signals | {"short": float(bool(short.text))}
+    )
+    signals |= near_miss_signals(question, context, units, signals.get("read_margin", 0), encoders)
+    probability = chance_of_settling(signals)
+    if subject and len(term_set(question) - {stem(subject)}) <= 1 and wanted_type(question) in ("other", "date"):
+        probability = max(probability, _THE_PAGE_ITSELF)  # "When does DiskFull fire?" asks what its page is for
     is_tuned = any(score is not None for reading in readings for score in reading.highlights.units)
     finding = Finding(
         kind="excerpt",
@@ -79,6 +81,13 @@ def selection_from(
         signals=signals,
     )
     return Selection(finding, units[0])
+
+
+def _page_asked_about(question: str, readings: Sequence[Reading]) -> str | None:
+    """An identifier such as `DiskFull` that is a page's title. To an encoder, `DiskSlow` looks much the same."""
+    titles = {"".join(words(reading.item.title)) for reading in readings}
+    named = {word.lower() for word in WORD.findall(question) if unjoined(word) != word} & titles
+    return named.pop() if len(named) == 1 else None
 
 
 def _excerpt(stretch: Stretch) -> Excerpt:
@@ -124,7 +133,8 @@ def _within_range(question: str, candidates: list[Candidate]) -> list[Candidate]
         best = max(ranged, key=lambda candidate: candidate.chance, default=None)
         for one in ranged:
             if best and holds[one.unit.span]:
-                one.chance, one.features = min(sum(other.chance for other in ranged), 0.99), best.features
+                one.chance = min(sum(other.chance for other in ranged), 0.99)
+                one.features = best.features | {"in_range": True}
         candidates = [one for one in candidates if one not in ranged or holds[one.unit.span]]
     return candidates
 
@@ -144,32 +154,3 @@ def _favour_subsections(question: str, candidates: Sequence[Candidate]) -> None:
     listing = [one for one in candidates if len(one.item.subsections) > 1]
     if listing and term_set(listing[-1].item.section) == term_set(question):
         listing[-1].chance = max(candidate.chance for candidate in candidates) ** 0.5
-
-
-def _signals(
-    question: str, readings: Sequence[Reading], candidates: Sequence[Candidate], units: Sequence[Candidate]
-) -> Features:
-    best = units[0]
-    given = "\n".join(f"{unit.item.label}\n{as_claim(unit.item, unit.unit.span)}" for unit in units)
-    passages = [searchable(reading.item) for reading in readings]
-    asked = Wording(question, list(map(term_set, passages)))
-    pages, length = " ".join(passages), len(term_set(question)) or 1
-    left_out = [candidate.chance for candidate in candidates if candidate not in units]
-    chance_given = sum(unit.chance for unit in units)
-    signals = {name: best.features[name] for name in (*_OF_THE_BEST, *_OF_THE_QUESTION)} | {
-        "best": logit(best.chance),
-        "given": chance_given,
-        "share_given": chance_given / (chance_given + sum(left_out)),
-        "best_left_out": max(left_out, default=0),
-        "best_passage": max(unit.features["passage"] for unit in units),
-        "best_unit": max(unit.features["unit"] for unit in units),
-        "words": sum(unit.unit.words for unit in units),
-        "covers": asked.share(term_set(given)),
-        "pairs": asked.pairs_in(given),
-        "identifiers_lacking": len(identifiers(question) - term_set(given)),
-        "name_share_absent": len(names_lacking(question, pages)) / length,
-        "all_given": term_set(question) <= term_set(given) and not codes_lacking(question, given),
-        "names_lacking": len(names_lacking(question, searchable(best.item))),
-        "figure_lacking": best.features["wants_figure"] and not quantities(given) and not dates(given),
-    }
-    return {name: round(float(value), 4) for name, value in signals.items()}

@@ -12,7 +12,7 @@ from citehop.ranking.fitted import Features, predict
 from citehop.ranking.shortlist import Wording, identifiers
 from citehop.text.markup import searchable
 from citehop.text.quoting import as_claim
-from citehop.text.terms import term_set
+from citehop.text.terms import share_found, term_set
 from citehop.text.units import Unit, units_of
 
 UNREAD = -9.0
@@ -65,6 +65,7 @@ def candidates_in(question: str, context: str, readings: Sequence[Reading]) -> l
             "context_covers": earlier.share(own),
             "same_page": reading.item.document == best.item.document,
             "same_section": reading.item.label == best.item.label,
+            "section_asked": share_found(reading.item.section, question),
         }
         rows = _unit_features(question, asked, reading)
         for unit, row in zip(units_of(reading.item.text), rows, strict=True):

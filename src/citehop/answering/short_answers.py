@@ -43,6 +43,12 @@ def short_answer(question: str, candidates: Sequence[Candidate], encoders: Encod
     return ShortAnswer(None, value.signals) if any(_is_another_case(best, rival) for rival in rivals) else value
 
 
+def reader_margin(question: str, text: str, encoders: Encoders) -> float:
+    """From -1, where the reader is sure that the text has no answer, to 1."""
+    spans = encoders.reader.read([(as_addressed(question), text)])[0]
+    return round(min(max(spans[0].margin / _WIDEST_MARGIN, -1), 1), 4) if spans else 0
+
+
 def _is_another_case(best: Candidate, rival: Candidate) -> bool:
     """One figure, item or row of several would mislead."""
     return best.unit.kind == rival.unit.kind != "prose" or bool(quantities(best.text) and quantities(rival.text))
@@ -61,7 +67,7 @@ def _value(question: str, best: Candidate, encoders: Encoders) -> ShortAnswer:
     # Neither "Not later than noon" nor an item under "None of these is true" answers "noon".
     before = as_excerpt(best.item, best.unit.span).partition(value)[0] if value else ""
     drops_a_denial = best.unit.kind != "row" and NEGATION.search(before) and not NEGATION.search(question)
-    signals = {"read": 1, "read_margin": round(min(max(span.margin / _WIDEST_MARGIN, -1), 1), 4)}
+    signals = {"read": 1, "read_margin": reader_margin(question, text, encoders)}
     return ShortAnswer(value if is_sure and is_brief and is_new and not drops_a_denial else None, signals)
 
 

@@ -111,7 +111,7 @@ class ToolFinished(_Event):
     earlier: Literal["done", "unknown"] | None = None
     """Of a write that was not sent: how an earlier try of it, or of one like it, stands."""
     respelled: str | None = None
-    """A search's query with its typos corrected, where it had any."""
+    """A search's query in the pages' own spelling and words, where those differ."""
     reading: Reading | None = None
     """How a request for records was understood."""
     candidates: tuple[Candidate, ...] = ()

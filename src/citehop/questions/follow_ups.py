@@ -9,7 +9,7 @@ from citehop.text.terms import term_set
 
 _TURNS_READ = 40
 _WORDS_OF_A_TURN = 24
-_ELLIPTICAL = re.compile(r"(?:and|(?:what|how) about)\b", re.IGNORECASE)
+_ELLIPTICAL = re.compile(r"(?:and|(?:what|how) about)\b|what(?:['’]?s| is| are) the \w+\W*$", re.IGNORECASE)
 _PRONOUN = re.compile(
     r"\b(?:it|its|he|him|his|she|her|they|them|their)\b|(?<!is )(?<!are )\bthere(?=\W*$)"
     r"|\b(?:that|this|those|these)(?: one)?(?=\W*$)",
@@ -31,7 +31,7 @@ def topic_of(history: Sequence[Message]) -> str:
 
 
 def leans_on_context(question: str) -> bool:
-    """Whether it opens with "what about", has no words of its own, or has a pronoun before it has named much."""
+    """As "what about…" and "what's the impact?" do, and one with a pronoun before it has named much."""
     if _ELLIPTICAL.match(question) or not term_set(question):
         return True
     pronoun = _PRONOUN.search(question)

@@ -9,6 +9,9 @@ from citehop.text.terms import stem, term_set, words
 # A capital inside a sentence marks a name, and punctuation inside a word marks an identifier.
 _PLAIN_WORD = re.compile(r"(?:^[A-Z]|(?<=[\s(\"])[a-z]|^[a-z])[a-z]{3,24}(?=[.,;:?!)\"]?(?:\s|$))")
 _MOST_CORRECTED = 4
+_SWITCHING = re.compile(
+    r"\b(?:turn|switch)(?P<it>(?: (?!to\b|in\b)[\w/.-]{1,40}){0,3}?) (?P<way>on|off)\b", re.IGNORECASE
+)
 
 
 def unknown_words(query: str, known: frozenset[str], is_common: Callable[[str], bool]) -> list[str]:
@@ -22,6 +25,17 @@ def corrected(query: str, unknown: Iterable[str], texts: Iterable[str]) -> str:
     counts = Counter(word for text in texts for word in words(text))
     fixes = {word: fix for word in unknown if (fix := _nearest(word, counts))}
     return _PLAIN_WORD.sub(lambda found: fixes.get(found[0].lower(), found[0]), query)
+
+
+def in_the_pages_words(query: str, texts: Iterable[str]) -> str:
+    """The encoders skip the "on" of "turn on", and miss a page that says "enable"."""
+    whole = " ".join(texts).lower()
+
+    def reworded(found: re.Match[str]) -> str:
+        verb = "enable" if found["way"].lower() == "on" else "disable"
+        return f"{verb}{found['it']}" if whole.count(verb[:-1]) > len(_SWITCHING.findall(whole)) else found[0]
+
+    return _SWITCHING.sub(reworded, query)
 
 
 def _nearest(typed: str, counts: Counter[str]) -> str | None:

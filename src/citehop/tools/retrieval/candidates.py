@@ -7,7 +7,7 @@ from citehop.core.engine import Query
 from citehop.core.records import Passage
 from citehop.text.markup import searchable
 from citehop.text.terms import term_set
-from citehop.text.typos import corrected, unknown_words
+from citehop.text.typos import corrected, in_the_pages_words, unknown_words
 from citehop.tools.retrieval.sources import Sources, scored
 
 _FUZZY_HITS = 12
@@ -19,7 +19,8 @@ async def find_candidates(
 ) -> tuple[str, list[Passage]]:
     """The query's text as it was finally searched, and the hits."""
     hits = await sources.search(query)
-    if (respelled := await _respelled(query, hits, sources, is_common)) != query.text:
+    respelled = in_the_pages_words(await _respelled(query, hits, sources, is_common), (hit.text for hit in hits))
+    if respelled != query.text:
         query = query.model_copy(update={"text": respelled})
         hits = await sources.search(query) or hits
     found = {hit.key: scored(hit, engine_rank=rank) for rank, hit in reversed(list(enumerate(hits, 1)))}

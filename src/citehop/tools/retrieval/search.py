@@ -101,7 +101,7 @@ class SearchTool:
         best = top(ranked, k)
         keys = {hit.key for hit in named}
         best += [hit for hit in ranked if hit.key in keys and hit not in best]
-        output = sources.output([scored(hit, factoid=factoid) for hit in best], ranked)
+        output = sources.output([scored(hit, factoid=factoid, hits=len(hits)) for hit in best], ranked)
         return replace(output, respelled=text if text != query.text else None)
 
     async def _with_surroundings(
