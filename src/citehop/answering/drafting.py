@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from citehop.answering.tables.drafting import KIND, table_claims
 from citehop.core.moves import Cite, Draft, DraftClaim
 from citehop.core.state import RunState
 from citehop.core.verdicts import Excerpt, Finding
@@ -12,8 +13,10 @@ from citehop.text.quoting import as_match
 
 def draft_of(findings: Sequence[Finding], state: RunState) -> Draft:
     """Each excerpt stands under its page and heading, unless the one before it has just given them."""
-    excerpts = {excerpt: finding.kind for finding in findings for excerpt in finding.excerpts if excerpt.end}
-    claims, reached = [], ""
+    quoted = [finding for finding in findings if finding.kind != KIND]
+    excerpts = {excerpt: finding.kind for finding in quoted for excerpt in finding.excerpts if excerpt.end}
+    claims = [claim for finding in findings if finding.kind == KIND for claim in table_claims(finding, state)]
+    reached = ""
     for excerpt, kind in excerpts.items():
         item = state.evidence[excerpt.evidence]
         heading = "" if item.doc_id is None or kind == "matches" else heading_of(item)
@@ -28,6 +31,9 @@ def draft_of(findings: Sequence[Finding], state: RunState) -> Draft:
 
 def claims_giving(finding: Finding, texts: Sequence[str], state: RunState) -> set[str]:
     """Those of `texts` that are the finding's excerpts as `draft_of` writes them. Empty unless all are there."""
+    if finding.kind == KIND:
+        own = {claim.text for claim in table_claims(finding, state)}
+        return own if own <= set(texts) else set()
     giving: set[str] = set()
     for excerpt in (excerpt for excerpt in finding.excerpts if excerpt.end):
         worded = _worded(excerpt, finding.kind, state)

@@ -17,6 +17,7 @@ from citehop.core.verdicts import Excerpt, Finding, NeedStatus, Verdict
 from citehop.encoders.suite import Encoders
 from citehop.judge.onward import onward_need
 from citehop.judge.record_needs import share_named, tool_results, with_records
+from citehop.judge.table_needs import from_table, table_verdict, without_partial_counts
 from citehop.questions.chains import find_link
 from citehop.questions.comparisons import Comparison
 from citehop.questions.inquiry import Inquiry, inquiry_of
@@ -38,11 +39,12 @@ class Coverage:
         self._room = max(MOST_WORDS // len(self._inquiry.parts), _LEAST_WORDS)
 
     def verdict(self) -> Verdict:
-        if reading := reading_in(self._state, self._encoders):
+        tabled = table_verdict(self._state, self._by_builtin)
+        if not tabled and (reading := reading_in(self._state, self._encoders)):
             matched = match_records(reading, self._state, self._encoders, self._nothing_left)
             if is_the_answer(matched, self._state):
                 return matched
-        verdict = self._own_verdict()
+        verdict = tabled or without_partial_counts(self._own_verdict(), self._state)
         stated = [self._status(need, self._survey(need)) for need in self._state.stated_needs]
         needs = [*verdict.needs, *stated]
         if self._state.request.other_tools:
@@ -104,7 +106,7 @@ class Coverage:
             if inquiry.depends_on_previous(number):
                 need = _following(need, statuses[-1])
             found = self._survey(need)
-            statuses += self._chain(need, found)
+            statuses += from_table(need, self._state, self._by_builtin) or self._chain(need, found)
             rankings.append(list(found.relevance.items()))
         relevance: dict[str, float] = {}
         for handle, chance in (pair for tier in zip_longest(*rankings) for pair in tier if pair):

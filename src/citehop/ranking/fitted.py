@@ -30,6 +30,7 @@ class Fitted:
     def __init__(self, weights: Mapping[str, Any]) -> None:
         self.features: list[str] = weights["features"]
         self._bias = weights.get("bias", 0.0)
+        self.weights: Mapping[str, float] = weights.get("linear", {})
         self._linear = np.array([weights.get("linear", {}).get(name, 0.0) for name in self.features])
         nodes: list[tuple[float, ...]] = []
 
@@ -71,6 +72,11 @@ overrides: dict[str, Fitted] = {}
 
 def predict(name: str, rows: Sequence[Features]) -> list[float]:
     return (overrides.get(name) or _shipped(name)).predict(rows)
+
+
+def linear_weights(name: str) -> Mapping[str, float]:
+    """For a model with thousands of features, of which a row has few."""
+    return (overrides.get(name) or _shipped(name)).weights
 
 
 @cache

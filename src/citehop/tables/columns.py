@@ -20,9 +20,9 @@ Kind = Literal["number", "date", "boolean", "text"]
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
 
-_WORD = re.compile(r"[^\W_]+(?:(?<=\d)[.,]\d+)?[+#]*")
+CELL_WORD = re.compile(r"[^\W_]+(?:(?<=\d)[.,]\d+)?[+#]*")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_WORD_OR_BREAK = re.compile(rf"{_WORD.pattern}|\0")
+_WORD_OR_BREAK = re.compile(rf"{CELL_WORD.pattern}|\0")
 _PARTS_OF_DATES: dict[str, Callable[[date], Any]] = {
     "year": lambda day: day.year if day.year != NO_YEAR else None,
     "quarter": lambda day: f"{day.year} Q{(day.month + 2) // 3}" if day.year != NO_YEAR else None,
@@ -40,7 +40,7 @@ _BOUNDS: dict[str, Callable[[Numbers, float], Mask]] = {
 def folded(text: str) -> str:
     """Its words without case, accents or punctuation, which is how values are compared."""
     bare = text if text.isascii() else "".join(c for c in normalize("NFKD", text) if not combining(c))
-    return " ".join(_WORD.findall(bare.casefold()))
+    return " ".join(CELL_WORD.findall(bare.casefold()))
 
 
 class Column:
@@ -48,6 +48,7 @@ class Column:
         """`as_written` cells are text that has yet to be typed. Other cells are JSON values, and may be lists."""
         self.name, self.size, self._as_written = name, len(cells), as_written
         self._point = point
+        self._parts: dict[str, Column] = {}
         self.is_list = not as_written and any(isinstance(cell, list) for cell in cells)
         self.rows = np.arange(self.size)
         """The row of each item. `codes` has its place in `shown`."""
@@ -132,6 +133,8 @@ class Column:
         """Of dates: their "year", "quarter", "month" (2024-03) or "month name"."""
         if self.measure != "day" or name not in _PARTS_OF_DATES:
             return None
+        if name in self._parts:
+            return self._parts[name]
         days, places = np.unique(np.nan_to_num(self.row_numbers), return_inverse=True)
         parts = [_PARTS_OF_DATES[name](date.fromordinal(int(day))) if day else None for day in days]
         column = Column(f"{name} of {self.name}", parts)
@@ -139,7 +142,7 @@ class Column:
         codes[column.rows] = column.codes
         column.size, column.rows = self.size, np.flatnonzero(codes[places] >= 0)
         column.codes = codes[places[column.rows]]
-        return column
+        return self._parts.setdefault(name, column)
 
     def cell(self, row: int) -> Any:
         """As it is shown."""

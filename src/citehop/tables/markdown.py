@@ -22,6 +22,8 @@ _TOTAL = re.compile(r"(?i)(?:\w+ )?(?:sub-? ?)?totals?\b.{0,30}|sum|summe|gesamt
 _SUBTOTAL = re.compile(r"(?i)(?:[\w ]{1,30} )?sub-? ?total\b.{0,30}|[\w ]{1,30} total|total:?")
 _WIDEST_GAP = 16
 """Characters between two passages. More than this is not just white space: a passage is missing."""
+_TITLES = 200
+"""Characters. A sheet has no more than this besides its tables."""
 _MOST_KEPT = 8
 
 _kept: dict[int, tuple[Sequence[Passage], bool, list[Table]]] = {}
@@ -34,7 +36,11 @@ def tables_in(passages: Sequence[Passage], complete: bool = True) -> list[Table]
     if (known := _kept.get(key)) and known[1] == complete and known[0] == passages:
         return known[2]
     page = _Page(passages)
-    tables = [_table(page, header, lines, complete) for header, lines in _grids(page.text)]
+    grids = list(_grids(page.text))
+    tables = [_table(page, header, lines, complete) for header, lines in grids]
+    in_tables = sum(len(header) + sum(len(body) for _, body in lines.stretches) for header, lines in grids)
+    for table in tables:
+        table.is_alone = len(page.text) - in_tables < max(_TITLES, in_tables / 10)
     _kept = {**dict(list(_kept.items())[1 - _MOST_KEPT :]), key: (passages, complete, tables)}
     return tables
 

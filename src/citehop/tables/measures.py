@@ -28,7 +28,7 @@ _DAY = re.compile(
 _ISO_DAY = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
 _DURATION = re.compile(r"\+?(?:(\d{1,3}):)?(\d{1,3}):(\d\d(?:\.\d+)?)(?![\d:]| ?[ap]\.?m)", re.IGNORECASE)
 _AMOUNT = re.compile(
-    r"(?:[~≈#=+T]|[A-Z]{0,2}[$€£¥₹]|c\. )? ?(?P<sign>[-−–])?"
+    r"(?:[~≈#=+]|T(?=\d\d?(?!\d))|[A-Z]{0,2}[$€£¥₹]|c\. )? ?(?P<sign>[-−–])?"
     r"(?P<digits>\d{1,3}(?:[, \xa0]\d{3})+(?:\.\d+)?|\d*\.?\d+)(?![.,:/]?\d|[-.]\d+[-.]\d)\s?(?P<unit>[A-Za-z]*)"
 )
 _SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "bn": 1e9}

@@ -34,6 +34,8 @@ class Table:
     """False where the source may have more rows than it gave."""
     all_passages: Callable[[int], Sequence[Passage]] | None = None
     """Of a record, which may be too long for one."""
+    is_alone: bool = True
+    """False where it is one part of a page, and not a sheet or a catalogue."""
     _columns: dict[str, Column] = field(default_factory=dict, init=False)
 
     @property

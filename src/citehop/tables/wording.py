@@ -3,6 +3,7 @@
 from typing import Any
 
 from citehop.core.tables import ROW, Condition, TableQuery
+from citehop.tables.measures import measure_of
 
 _RELATIONS = {
     "eq": ("is", "is not"),
@@ -52,12 +53,18 @@ def query_in_words(query: TableQuery) -> str:
 
 def condition_in_words(condition: Condition) -> str:
     values = condition.value if isinstance(condition.value, list) else [condition.value]
+    if isinstance(condition.value, bool):
+        return f"{condition.field} is {value_in_words(condition.value != condition.negated)}"
     relation = _RELATIONS[condition.op][condition.negated]
-    if any(isinstance(value, str) for value in values) or "year" in condition.field.lower():
+    if any(map(_is_date, values)) or ("year" in condition.field.lower() and len(str(values[0])) == 4):
         relation = _OF_DATES.get(relation, relation)
     joint = " to " if condition.op == "between" else " or "
     field = "the row's number" if condition.field == ROW else condition.field
     return f"{field} {relation} {joint.join(map(value_in_words, values))}"
+
+
+def _is_date(value: Any) -> bool:
+    return isinstance(value, str) and measure_of([value]) == "day"
 
 
 def value_in_words(value: Any) -> str:

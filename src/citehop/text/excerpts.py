@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 from urllib.parse import urljoin
 
 from markdown_it import MarkdownIt
@@ -60,6 +61,16 @@ def as_excerpt(passage: Passage, span: Span) -> str:
     if len(passage.subsections) > 1 and span[1] >= units_of(text)[-1].span[1]:
         written.append("\n".join(f"- {_inert(heading)}" for heading in passage.subsections))
     return _guarded("\n\n".join(filter(None, written)))
+
+
+def as_rows(rows: Sequence[Passage]) -> str:
+    """Rows of one table, each a passage of its own, under their header."""
+    return _guarded("\n".join([_table_head(rows[0].table_header), *(_row(row.text, row.url) for row in rows)]))
+
+
+def inert(text: str) -> str:
+    """Words from a source, as one line of Markdown with nothing live in it."""
+    return _guarded(_inert(text))
 
 
 def under_heading(passage: Passage, span: Span) -> str:

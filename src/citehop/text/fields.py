@@ -88,8 +88,16 @@ def mentions(text: str, value: JsonValue) -> bool:
     return isinstance(value, str) and f" {' '.join(words(value))} " in f" {' '.join(words(text))} "
 
 
+def is_table_result(item: Evidence) -> bool:
+    """Its `answer` states it in words."""
+    return item.doc_id is None and "rows_matched" in item.scores
+
+
 def statements(item: Evidence, arguments: Mapping[str, JsonValue]) -> dict[Leaf, str]:
     """A sentence for each field. The field that names a list's item stands for the whole item."""
+    if is_table_result(item):
+        own = {leaf.pointer: leaf for leaf in leaves(item)}
+        return {own.get("/result") or own["/read_as"]: str(own["/answer"].value)}
     groups: dict[str, list[Leaf]] = defaultdict(list)
     for leaf in leaves(item):
         groups[leaf.item].append(leaf)

@@ -1,12 +1,14 @@
 """A query's result as evidence: one record that states it, and then the first rows that it rests on."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from citehop.answering.tables.statement import statement_of
 from citehop.core.records import Evidence, Passage
 from citehop.core.tables import TableQuery
-from citehop.tables.columns import Column
 from citehop.tables.running import Outcome, run_query
 from citehop.tables.table import Table
 from citehop.tables.wording import query_in_words, value_in_words
@@ -18,7 +20,9 @@ _MOST_RANGES = 30
 _DECIMALS = 4
 
 
-def result_of(table: Table, query: TableQuery, scores: Mapping[str, float] | None = None) -> list[Passage]:
+def result_of(
+    table: Table, query: TableQuery, scores: Mapping[str, float] | None = None, notes: Sequence[str] = ()
+) -> list[Passage]:
     outcome = run_query(table, query)
     result, count = _result(table, query, outcome)
     data = {
@@ -28,23 +32,43 @@ def result_of(table: Table, query: TableQuery, scores: Mapping[str, float] | Non
         **({"results_left_out": count - _MOST_LISTED} if count > _MOST_LISTED else {}),
         "rows_matched": len(outcome.rows),
         "rows_in_table": table.size,
-        "rows": _ranges(sorted(set(outcome.rows.tolist()))),
+        "rows": _ranges(np.unique(outcome.rows).tolist()),
         "complete": table.complete,
         "query": query.model_dump(mode="json", exclude_defaults=True),
     }
     is_listing = query.operation == "list" and not query.group_by
     cited = outcome.rows[: _ROWS_CITED if is_listing or len(outcome.rows) <= _ROWS_CITED else _ROWS_OF_A_FIGURE]
-    rows = [table.passage(row) for row in dict.fromkeys(cited.tolist())]
-    record = Evidence(
+    is_of_all_groups = query.group_by and len(outcome.groups) > 1  # the first few rows would be of one group
+    rows = [] if is_of_all_groups else [table.passage(row) for row in dict.fromkeys(cited.tolist())]
+    data = {"answer": statement_of(query, data, notes, len(rows) if table.doc_id else 0), **data}
+    return [record_of(table, data, {"rows_matched": len(outcome.rows), **(scores or {})}), *rows]
+
+
+def record_of(table: Table, data: dict[str, Any], scores: Mapping[str, float]) -> Evidence:
+    return Evidence(
         handle="",
         source=table.source,
         title=table.name,
         text=json.dumps(data, ensure_ascii=False),
         data=data,
         stale=bool(table.size) and table.passage(0).stale,
-        scores={"rows_matched": len(outcome.rows), **(scores or {})},
+        scores=dict(scores),
     )
-    return [record, *rows]
+
+
+def short_answer(table: Table, query: TableQuery, outcome: Outcome) -> str:
+    return result_in_words(query, _result(table, query, outcome)[0])
+
+
+def result_in_words(query: TableQuery, result: Any) -> str:
+    if not query.group_by:
+        items = result if isinstance(result, list) else [] if result is None else [result]
+        return ", ".join(dict.fromkeys(map(value_in_words, items))) or "none"
+    if not result:
+        return "none"
+    if query.limit:
+        return ", ".join(value_in_words(group["name"]) for group in result)
+    return ", ".join(f"{value_in_words(group['name'])}: {value_in_words(group['value'])}" for group in result)
 
 
 def _result(table: Table, query: TableQuery, outcome: Outcome) -> tuple[Any, int]:
@@ -54,18 +78,9 @@ def _result(table: Table, query: TableQuery, outcome: Outcome) -> tuple[Any, int
         return groups, len(outcome.groups)
     if query.operation != "list":
         return _rounded(outcome.value), 1
-    column = table.column(query.field) if query.field else naming_column(table)
+    column = table.column(query.field) if query.field else table.naming_column
     cells = (column.cell(row) for row in outcome.rows[:_MOST_LISTED].tolist())
     return [value_in_words(cell) for cell in cells if cell not in (None, "", [])], len(outcome.rows)
-
-
-def naming_column(table: Table) -> Column:
-    """The one by which a person would call a row: the first of text whose values mostly differ."""
-    for name in table.cells:
-        column = table.column(name)
-        if column.kind == "text" and not column.measure and len(column.shown) > 0.7 * table.size:
-            return column
-    return table.column(next(iter(table.cells)))
 
 
 def _rounded(value: Any) -> Any:

@@ -17,11 +17,12 @@ from citehop.judge.checks.pipelines import passed_on
 from citehop.judge.checks.quotes import cite, locate
 from citehop.judge.checks.records import affirmed, field_for, is_incomplete, other_subject, sources_of
 from citehop.judge.checks.support import Support, SupportChecker
+from citehop.judge.checks.tables import other_figure, table_sources
 from citehop.judge.checks.writes import unproven_deed
 from citehop.questions.grammar import in_second_person
 from citehop.ranking.profiles import roots
-from citehop.text.excerpts import as_excerpt, under_heading
-from citehop.text.fields import statements
+from citehop.text.excerpts import as_excerpt, as_rows, under_heading
+from citehop.text.fields import is_table_result, statements
 from citehop.text.markup import plain, word_fields
 from citehop.text.quantities import quantities
 from citehop.text.quoting import as_claim, as_match, as_prose
@@ -52,6 +53,8 @@ class Place:
     @property
     def sources(self) -> list[Source]:
         item = self.item
+        if self.call and is_table_result(item):
+            return table_sources(item)
         if self.call:
             return sources_of(item.data, self.call.call, bool(self.call.write and self.call.write.confirmed))
         if item.handle == USER:
@@ -154,11 +157,14 @@ class Grounding:
             return Support(0, problem, "unverified")
         if not claim.asserts:  # its figures may be from anywhere in the run
             places = [self._place(item, (0, 0)) for item in self._state.evidence.values()]
-        return self._checker.check_claim(claim, list(dict.fromkeys(s for place in places for s in place.sources)))
+        support = self._checker.check_claim(claim, list(dict.fromkeys(s for place in places for s in place.sources)))
+        if result and not support.supported and (problem := other_figure(text, places[0].item)):
+            return Support.refuted(problem)
+        return support
 
     def _elsewhere(self, text: str, places: list[Place]) -> str | None:
         """A quote of several sentences or rows, or a listed record, says for itself what each figure is for."""
-        if len(places) != 1 or places[0].call or answer_in(places[0].item):
+        if len(places) != 1 or places[0].call or answer_in(places[0].item) or _are_rows(text, places):
             return None
         item, (start, end) = places[0].item, places[0].span
         is_several = sum(start <= unit.span[0] < end for unit in units_of(item.text)) > 1
@@ -200,8 +206,18 @@ def _closeness(text: str, place: Place) -> float:
     return len(roots(text) & roots(said)) + 2 * len(figures) + 0.1 * len(roots(text) & roots(place.item.label))
 
 
+def _are_rows(text: str, places: list[Place]) -> bool:
+    """Single rows of one table, as a query gives them, set under their header."""
+    rows = [place.item for place in places]
+    tables = {(row.document, row.heading, row.table_header) for row in rows}
+    are_single = all("|" in row.table_header and "\n" not in row.text for row in rows)
+    return len(tables) == 1 and are_single and text == as_rows(rows)
+
+
 def _is_verbatim(text: str, places: list[Place]) -> bool:
     """Whole sentences of one document in its own words. Part of one is not enough: it may leave out a "not"."""
+    if _are_rows(text, places):
+        return True
     if len(places) != 1 or (places[0].item.doc_id is None and not answer_in(places[0].item)):
         return len(places) == 1 and places[0].verbatim
     item, span = places[0].item, places[0].span

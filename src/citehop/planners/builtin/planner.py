@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import JsonValue
 
 from citehop.answering.drafting import draft_of
+from citehop.answering.tables.asking import TOOL, is_covered, table_calls
 from citehop.core.moves import Draft, Gap, Move, Need, ToolCall
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
@@ -59,7 +60,8 @@ class BuiltinPlanner:
                 unserved = [part for part in parts if not called.get(part)] or ([] if calls else [inquiry.question])
                 yield [*(_routed(_opening(inquiry, part), search) for part in unserved), *calls]
             yield [_routed(call, search) for call in _opening_calls(inquiry)] if search else calls
-        yield from record_steps(state, tools, self._embedder)
+        yield table_calls(state) if any(tool.name == TOOL for tool in tools) else []
+        yield from () if is_covered(state) else record_steps(state, tools, self._embedder)
         if reading := state.verdict.reading:
             if not (state.verdict.finding or reading.hops):  # it may only have looked like a request for records
                 yield [call for fit in chooser.fits(inquiry.question)[:1] if fit.plain for call in fit.calls]

@@ -1,0 +1,77 @@
+"""The words that limit a question, and that a reading leaves out. Its result would be over the wrong rows."""
+
+from citehop.answering.tables.bounds import JOINING
+from citehop.answering.tables.candidates import Candidate
+from citehop.answering.tables.links import vector_of
+from citehop.answering.tables.scene import Scene
+from citehop.answering.tables.words import Words, distance, first, places
+from citehop.ranking.fitted import Features, predict
+
+WEIGHED = ("unknown", "part", "value", "column")
+_LIMITING = 0.5
+_ALWAYS = ("figure", "cue_not", "cue_other", "cue_average", "cue_difference")
+_SAME_THING = 0.55
+"""A word this near to a column's name is taken for it, where a column's name is expected."""
+_OF_AMOUNTS = ("sum", "average", "most", "least")
+
+
+def limiting_chances(scene: Scene) -> dict[int, float]:
+    """For each word, the chance that it picks out rows, as "urgent" does and "placed" does not."""
+    weighed = [at for at, kind in scene.kinds.items() if kind in WEIGHED]
+    chances = dict(zip(weighed, predict("table_limits", [word_features(scene, at) for at in weighed]), strict=True))
+    return chances | {at: 1.0 for at, kind in scene.kinds.items() if kind in _ALWAYS}
+
+
+def word_features(scene: Scene, at: int) -> Features:
+    word = scene.words.words[at]
+    vector = vector_of(word, scene.embedder)
+    title, naming, *columns = (float(vector @ vector_of(name, scene.embedder)) for name in scene.subjects)
+    choices = [link.column.shown for link in scene.links if link.type == "text" and link.variety == "repeated"]
+    samples = [[str(cell) for cell in own[:6] if word[:5] not in str(cell).lower()][:4] for own in choices[:5]]
+    values = max((float(vector @ vector_of(", ".join(own), scene.embedder)) for own in samples if own), default=0)
+    features = dict.fromkeys(scene.setting(at), 1.0) | {f"e{n}": 4 * value for n, value in enumerate(vector.tolist())}
+    features |= {"near_title": 4 * title, "near_naming": 4 * naming, "near_column": 4 * max(columns)}
+    features |= {"near_values": 4 * values, "is_column": scene.kinds.get(at) == "column"}
+    return features | {"subject_of_kind": 6 * (max(title, naming, *columns) - values) * (at == scene.subject)}
+
+
+def left_out(scene: Scene, candidate: Candidate, chances: dict[int, float]) -> dict[int, float]:
+    """A word that is only somewhat like the name of a column is not accounted for by it."""
+    words, firm = scene.words, candidate.filters.used | candidate.head.cues
+    expected = words.cued | candidate.filters.used
+    for link in scene.links:
+        firm |= link.named
+        for at in places(link.near):
+            firm |= (at == words.focus or (link.nearness >= _SAME_THING and distance(1 << at, expected) <= 2)) << at
+    return {at: chances[at] for at in places(words.content & ~(candidate.used & firm)) if at in chances}
+
+
+def unsettled_words(scene: Scene, candidate: Candidate, chances: dict[int, float]) -> tuple[str, ...]:
+    words = scene.words
+    unsettled = sum(1 << at for at, chance in left_out(scene, candidate, chances).items() if chance >= _LIMITING)
+    unknown = sum(1 << at for at, kind in scene.kinds.items() if kind == "unknown") & ~candidate.used
+    unsettled |= unknown & (_names(words) | _where_a_column_is_named(scene, candidate))
+    return tuple(words.said(unsettled))
+
+
+def _names(words: Words) -> int:
+    if words.text.istitle() or words.text.isupper():
+        return 0
+    inner = (at for at, (start, _) in enumerate(words.spans) if at and words.text[:start].rstrip()[-1] not in ".?!:")
+    return sum(1 << at for at in inner if words.text[words.spans[at][0]].isupper())
+
+
+def _where_a_column_is_named(scene: Scene, candidate: Candidate) -> int:
+    """As in "the average age" and "a margin over 20", if the reading has guessed which column is meant there."""
+    words, head, found = scene.words, candidate.head, 0
+    if head.operation in ("sum", "average", "min", "max") and head.field and not head.field.used:
+        after = words.content & ~words.cued & -(1 << words.of(*_OF_AMOUNTS).bit_length())
+        found |= after & -after if words.of(*_OF_AMOUNTS) else 0
+    for clause in candidate.filters.clauses:
+        if clause.kind == "bound" and not clause.naming and clause.features.get("type:number"):
+            at = first(clause.used) - 1
+            while at > 0 and words.words[at] in JOINING:
+                at -= 1
+            is_noun = at >= 0 and at != scene.subject and not words.words[at].endswith(("ed", "ing"))
+            found |= is_noun << max(at, 0) | 1 << clause.used.bit_length()
+    return found

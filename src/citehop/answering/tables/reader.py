@@ -1,0 +1,142 @@
+"""Read a question as a typed query over one table, with the chance that the reading is right.
+
+A linear model ranks every reading. The best few are run, and boosted trees weigh each with its result.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from citehop.answering.tables.candidates import PARTS, Candidate, Candidates
+from citehop.answering.tables.doubts import left_out, limiting_chances, unsettled_words
+from citehop.answering.tables.features import kind_of, shape_of
+from citehop.answering.tables.results import short_answer
+from citehop.answering.tables.scene import Scene
+from citehop.answering.tables.words import places
+from citehop.core.errors import ToolError
+from citehop.core.tables import TableQuery
+from citehop.encoders.embedder import Embedder
+from citehop.ranking.fitted import Features, linear_weights, predict
+from citehop.tables.running import run_query
+from citehop.tables.table import Table
+
+_MOST_RUN = 8
+_LONG_SHOT = 0.02
+"""A reading with less than this share of the best one's chance is not run."""
+_LONGEST_QUESTION = 400
+
+
+@dataclass(frozen=True)
+class Reading:
+    query: TableQuery
+    chance: float
+    notes: tuple[str, ...] = ()
+    unsettled: tuple[str, ...] = ()
+    """Words of the question that limit it, and that nothing in the table accounts for."""
+    computes: float = 0
+    """The chance that the question needs all the rows, whichever reading is right."""
+
+
+@dataclass
+class Finalist:
+    candidate: Candidate
+    answer: str
+    features: Features
+    unsettled: tuple[str, ...] = ()
+
+
+def read_question(question: str, table: Table, embedder: Embedder) -> Reading | None:
+    if not table.size or not table.cells or len(question) > _LONGEST_QUESTION:
+        return None
+    candidates = Candidates(Scene(question, table, embedder))
+    if candidates.scene.words.asking == "whether" or not (
+        run := finalists(candidates, linear_weights("table_readings"))
+    ):
+        return None
+    chances = predict("table_results", [finalist.features for finalist in run])
+    best = run[int(np.argmax(chances))]
+    unsettled = best.unsettled
+    notes = tuple(clause.note for clause in best.candidate.filters.clauses if clause.note)
+    chance = 0 if unsettled else max(chances)
+    return Reading(best.candidate.query, chance, notes, unsettled, best.features["computes"])
+
+
+def finalists(candidates: Candidates, weights: Mapping[str, float]) -> list[Finalist]:
+    if not candidates.all:
+        return []
+    parts = np.array([sum(weights.get(name, 0) * value for name, value in own.items()) for own in candidates.parts])
+    by_part = parts[np.array([candidate.parts for candidate in candidates.all])]
+    scores = by_part.sum(1)
+    shares = np.exp(scores - scores.max())
+    shares /= shares.sum()
+    declining = parts[candidates.declining]
+    whole = float(np.logaddexp.reduce(scores))
+    computes = float(shares @ [candidate.head.shape != "list" for candidate in candidates.all])
+    run = []
+    for at in np.argsort(-scores)[:_MOST_RUN]:
+        if shares[at] >= _LONG_SHOT * shares.max() and (finalist := _finalist(candidates, candidates.all[at])):
+            finalist.features |= {f"part_{name}": float(part) for name, part in zip(PARTS, by_part[at], strict=True)}
+            finalist.features |= {"share": float(shares[at]), "behind": float(scores.max() - scores[at])}
+            finalist.features |= {"score": float(scores[at] - declining), "readable": whole - float(declining)}
+            run.append(finalist)
+    _add_agreement(run)
+    limiting = limiting_chances(candidates.scene)
+    for finalist in run:
+        finalist.unsettled = unsettled_words(candidates.scene, finalist.candidate, limiting)
+        left = left_out(candidates.scene, finalist.candidate, limiting).values()
+        finalist.features |= {"computes": computes, "left_limiting": max(left, default=0)}
+    return run
+
+
+def _add_agreement(run: Sequence[Finalist]) -> None:
+    """Readings that differ may still give one answer."""
+    agreed: dict[str, float] = {}
+    for finalist in run:
+        agreed[finalist.answer] = agreed.get(finalist.answer, 0) + finalist.features["share"]
+    for finalist in run:
+        own = agreed[finalist.answer]
+        rival = max((share for answer, share in agreed.items() if answer != finalist.answer), default=0)
+        readable = 1 / (1 + math.exp(-max(finalist.features["readable"], -30)))
+        finalist.features |= {"agreed": own, "rival": rival, "sure": own * readable}
+
+
+def _finalist(candidates: Candidates, candidate: Candidate) -> Finalist | None:
+    scene, head, query = candidates.scene, candidate.head, candidate.query
+    try:
+        outcome = run_query(scene.table, query)
+    except ToolError:
+        return None
+    answer = short_answer(scene.table, query, outcome)
+    words, clauses = scene.words, candidate.filters.clauses
+    left = Counter(scene.kinds[at] for at in places(words.content & ~candidate.used))
+    items = len(outcome.groups) if head.group else len(outcome.rows) if head.operation == "list" else 1
+    shown = head.group or head.field
+    features = {
+        **{f"left_{kind}": count for kind, count in left.items()},
+        **{f"clause_{kind_of(clause)}": 1 for clause in clauses},
+        f"shape_{shape_of(head)}": 1,
+        "left": left.total(),
+        "left_cues": sum(count for kind, count in left.items() if kind.startswith("cue")),
+        "clauses": len(clauses),
+        "rows": min(candidate.filters.rows, 4),
+        "items": min(items, 8),
+        "ties": bool(head.limit) and items > (head.limit or 0),
+        "answer_words": len(answer.split()) / max(min(items, 8), 1),
+        "is_zero": answer == "0",
+        "is_none": answer == "none",
+        "is_one": answer == "1",
+        "is_repeated": head.operation == "list" and answer.lower() in words.text.lower(),
+        "is_choice": bool(words.of("or")),
+        "is_plural": words.focus >= 0 and words.words[words.focus].endswith("s"),
+        "shown_strength": shown.strength if shown else -1,
+        "shown_is_text": bool(shown and shown.type in ("text", "prose")),
+        "order_strength": head.order.strength if head.order else -1,
+        "size": min(scene.table.size, 60),
+        "untyped": sum(link.type in ("measure", "prose", "placing", "duration", "year") for link in scene.links),
+        "loose_clauses": sum(clause.kind not in ("whole", "bound", "flag", "either") for clause in clauses),
+        "weakest_clause": min((clause.promise for clause in clauses), default=3),
+    }
+    return Finalist(candidate, answer, {name: float(value) for name, value in features.items()})

@@ -1,0 +1,29 @@
+"""A request in words, read and run against one table."""
+
+from citehop.answering.tables.links import type_of
+from citehop.answering.tables.reader import read_question
+from citehop.answering.tables.results import record_of, result_of
+from citehop.core.records import Passage
+from citehop.encoders.embedder import Embedder
+from citehop.tables.table import Table
+
+_WORTH_GIVING = 0.5
+
+
+def answer_request(request: str, table: Table, embedder: Embedder) -> list[Passage]:
+    """A doubtful reading gives no result, so that nothing can cite a count over the wrong rows."""
+    reading = read_question(request, table, embedder)
+    scores = {
+        "reading": round(reading.chance, 4) if reading else 0,
+        "computes": round(reading.computes, 4) if reading else 0,
+        "alone": table.is_alone,
+        "prose": table.doc_id is None or any(type_of(column) == "prose" for column in table.columns[:20]),
+    }
+    if reading and reading.chance >= _WORTH_GIVING:
+        query = reading.query
+        is_naming = query.operation == "list" and not query.group_by and query.field == table.naming_column.name
+        return result_of(table, query, scores | {"names_rows": is_naming and table.doc_id is not None}, reading.notes)
+    unsettled = {"not_in_table": list(reading.unsettled)} if reading and reading.unsettled else {}
+    problem = "The request could not be read as a query. Give filters and an operation instead."
+    data = {"table": table.name, "problem": problem, **unsettled, "fields": list(table.cells)[:40]}
+    return [record_of(table, data, scores)]

@@ -1,0 +1,144 @@
+"""Which needs the result of a query over a table covers, and which must not be answered from a few of its rows."""
+
+from itertools import chain, repeat
+from typing import Any, cast
+
+from citehop.answering.tables.asking import TOOL, computes, table_calls
+from citehop.answering.tables.drafting import KIND
+from citehop.answering.tables.results import result_in_words
+from citehop.core.events import ToolFinished
+from citehop.core.moves import Need
+from citehop.core.records import Evidence
+from citehop.core.results import Match, Standing
+from citehop.core.state import RunState
+from citehop.core.tables import TableQuery
+from citehop.core.verdicts import Excerpt, Finding, NeedStatus, Verdict
+from citehop.questions.follow_ups import leans_on_context
+from citehop.questions.table_cues import REFERS_BACK
+from citehop.tables.wording import condition_in_words
+from citehop.text.fields import statements
+from citehop.text.sentences import sentence_spans
+
+_SURE = 0.55
+_SURE_IN_A_PAGE = 0.7
+"""Where a table is one part of a page, its prose may hold the answer, and an excerpt is the rival."""
+_LONGEST_SHORT_ANSWER = 60
+_MOST_RECORDS = 3
+
+
+def from_table(need: Need, state: RunState, by_builtin: bool) -> list[NeedStatus]:
+    """Empty unless a table settles the need, or is about to be asked."""
+    results = _results(need, state)
+    if by_builtin and _is_due(need, state):
+        return [NeedStatus(need=need, state="open", reason="a table may hold this")]
+    if state.request.history and (leans_on_context(need.text) or REFERS_BACK.search(need.text)):
+        return []  # the rows that it means were picked out in an earlier turn
+    best = max(filter(_is_sure, results), key=lambda result: result.evidence[0].scores["reading"], default=None)
+    if best is None:
+        return []
+    data = cast(dict[str, Any], best.evidence[0].data)
+    statuses = [NeedStatus(need=need, state="covered", finding=_finding(best, data))]
+    if not data["complete"] or data.get("results_left_out"):
+        reason = "the list is too long to give whole" if data["complete"] else "the source may have more rows"
+        rest = Need(id=f"{need.id}r", text=f"the rest of {data['table']}")
+        statuses.append(NeedStatus(need=rest, state="no_source", reason=reason))
+    return statuses
+
+
+def table_verdict(state: RunState, by_builtin: bool) -> Verdict | None:
+    """For a question of one part."""
+    statuses = from_table(Need(id="n1", text=state.request.question), state, by_builtin)
+    findings = [status.finding for status in statuses if status.finding]
+    relevance = {excerpt.evidence: finding.probability for finding in findings for excerpt in finding.excerpts}
+    matches = [match for finding in findings for match in _matches(finding, state)]
+    return Verdict(needs=statuses, relevance=relevance, matches=matches) if statuses else None
+
+
+def _matches(finding: Finding, state: RunState) -> list[Match]:
+    """Of a list of the rows that meet some conditions. Those past the first few are named by the result alone."""
+    record, *rows = (state.evidence[excerpt.evidence] for excerpt in finding.excerpts)
+    data = cast(dict[str, Any], record.data)
+    query = TableQuery.model_validate(data["query"])
+    if not (record.scores["names_rows"] and query.filters and rows and len(data["result"]) == data["rows_matched"]):
+        return []
+    met: dict[str, Standing] = {condition_in_words(condition): "met" for condition in query.filters}
+    named = zip(data["result"], chain(rows, repeat(record)), strict=False)
+    return [Match(evidence=item.handle, doc_id=rows[0].doc_id, title=name, constraints=met) for name, item in named]
+
+
+def without_partial_counts(verdict: Verdict, state: RunState) -> Verdict:
+    """A few rows cannot show a count, a sum or an extreme, nor that they are all the rows which match."""
+    return verdict.model_copy(update={"needs": tuple(_unless_from_rows(status, state) for status in verdict.needs)})
+
+
+def _unless_from_rows(status: NeedStatus, state: RunState) -> NeedStatus:
+    finding = status.finding
+    if not finding:
+        asked = [result.evidence[0] for result in _results(status.need, state)]
+        doubts = [_doubt(record) for record in asked if record.scores["alone"] and not record.scores["prose"]]
+        return status.model_copy(update={"reason": doubts[0]}) if doubts and status.state != "covered" else status
+    if finding.kind == KIND:
+        return status
+    quoted = [(state.evidence[excerpt.evidence], excerpt) for excerpt in finding.excerpts]
+    rows_of = {item.document for item, excerpt in quoted if item.is_record or "|" in excerpt.text_in(item)}
+    for result in _results(status.need, state):
+        record, seen = result.evidence[0], state.evidence[str(result.call.arguments["table"])]
+        is_quoted = seen.document in rows_of or (seen.is_record and bool(rows_of))
+        if is_quoted and _needs_all_rows(status.need.text, record):
+            return NeedStatus(need=status.need, state="open", reason=_doubt(record))
+    return status
+
+
+def _needs_all_rows(question: str, record: Evidence) -> bool:
+    scores = record.scores
+    if scores["alone"]:
+        return not scores["prose"] or (computes(question) and scores["computes"] > 0.5)
+    return computes(question) and scores["computes"] > 0.9 and not scores["prose"] and scores["reading"] > 0.2
+
+
+def _doubt(record: Evidence) -> str:
+    data = cast(dict[str, Any], record.data)
+    if unsettled := data.get("not_in_table"):
+        return f'nothing in {data["table"]} accounts for "{" ".join(unsettled)}"'
+    return f"it is not clear which rows or columns of {data['table']} are meant"
+
+
+def _results(need: Need, state: RunState) -> list[ToolFinished]:
+    own = (r for r in state.results if r.call.name == TOOL and r.call.arguments.get("request") == need.text)
+    read = (result for result in own if result.evidence and "reading" in result.evidence[0].scores)
+    return [result for result in read if result.call.arguments["table"] in state.evidence]
+
+
+def _is_due(need: Need, state: RunState) -> bool:
+    limits, made = state.request.limits, [result.call.arguments for result in state.results]
+    if len(state.searches) >= limits.searches or len(state.steps) + 2 > limits.steps:
+        return False
+    return any(call.arguments["request"] == need.text and call.arguments not in made for call in table_calls(state))
+
+
+def _is_sure(result: ToolFinished) -> bool:
+    scores = result.evidence[0].scores
+    if "rows_matched" not in scores:
+        return False
+    if scores["alone"]:
+        return scores["reading"] >= _SURE
+    return scores["reading"] >= _SURE_IN_A_PAGE and (scores["computes"] > 0.5 or scores["rows_matched"] > 1)
+
+
+def _finding(result: ToolFinished, data: dict[str, Any]) -> Finding:
+    record, *rows = result.evidence
+    (leaf,) = statements(record, {})
+    excerpts = [Excerpt(evidence=record.handle, start=leaf.span[0], end=leaf.span[1])]
+    query = TableQuery.model_validate(data["query"])
+    for row in rows[: _MOST_RECORDS if rows and rows[0].is_record else None]:
+        for start, end in sentence_spans(row.text)[:1] if row.is_record else [(0, len(row.text))]:
+            excerpts.append(Excerpt(evidence=row.handle, start=start, end=end))
+    short = result_in_words(query, data["result"])
+    is_short = len(short.split()) <= _LONGEST_SHORT_ANSWER and not data.get("results_left_out")
+    return Finding(
+        kind=KIND,
+        short_answer=short if is_short else None,
+        excerpts=tuple(excerpts),
+        probability=record.scores["reading"],
+        calibrated=True,
+    )

@@ -1,0 +1,207 @@
+import random
+
+import pytest
+from stubs import call
+
+from citehop import Agent, Index, Settings
+from citehop.answering.tables.ordering import order_in
+from citehop.core.moves import Cite, Draft, DraftClaim, Move
+from citehop.core.records import Caller, Passage
+from citehop.encoders.embedder import Embedder
+from citehop.planners.scripted import ScriptedPlanner
+from citehop.tables.table import Table
+
+_draws = random.Random(4)
+LOANS = [
+    {
+        "Loan": f"LN-{5000 + n}",
+        "Branch": _draws.choice(["Harbour", "Old Town", "Airport"]),
+        "Tool": _draws.choice(["Drill", "Ladder", "Sander", "Hammer Drill"]),
+        "Fee": _draws.randint(100, 9999) / 100,
+        "Borrowed": f"{_draws.choice([2023, 2024])}-{_draws.randint(1, 12):02}-{_draws.randint(1, 28):02}",
+    }
+    for n in range(400)
+]
+TENTS = [
+    (f"Tent {a}{b}", 90 + (37 * n) % 400) for n, (a, b) in enumerate((a, b) for a in "BCDFGHJKL" for b in "aeiouyrlw")
+]
+PARCELS = [(f"PX{700 + n}", "Lost" if n in (2, 11) else "Delivered") for n in range(13)]
+
+
+def csv(header, rows):
+    return "\n".join(",".join(map(str, row)) for row in (header, *rows))
+
+
+def markdown(header, rows):
+    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in (header, ["---"] * len(header), *rows))
+
+
+@pytest.fixture(scope="module")
+def loans(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("loans")
+    total = ["Total", "", "", round(sum(row["Fee"] for row in LOANS), 2), ""]
+    (folder / "loans.csv").write_text(csv(LOANS[0], [*(row.values() for row in LOANS), total]))
+    index = Index(folder / "home")
+    index.sync(folder / "loans.csv")
+    return index
+
+
+def fees(test):
+    return [row["Fee"] for row in LOANS if test(row)]
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("How many loans are there?", 400),
+        ("What is the total fee?", sum(fees(bool))),
+        ("How many loans were for a Drill?", len(fees(lambda r: r["Tool"] == "Drill"))),
+        (
+            "How many loans at Old Town had a fee over 50 in March 2024?",
+            len(fees(lambda r: r["Branch"] == "Old Town" and r["Fee"] > 50 and r["Borrowed"].startswith("2024-03"))),
+        ),
+        (
+            "What is the total fee for ladders in 2023, excluding the Airport branch?",
+            sum(fees(lambda r: r["Tool"] == "Ladder" and r["Borrowed"] < "2024" and r["Branch"] != "Airport")),
+        ),
+        ("What is the highest fee at Harbour?", max(fees(lambda r: r["Branch"] == "Harbour"))),
+        ("What is the average fee?", sum(fees(bool)) / 400),
+    ],
+)
+def test_figures_are_over_every_row(loans, question, expected):
+    answer = Agent([loans]).ask(question)
+    assert answer.status == "answered" and float(answer.short_answer) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_answer_shows_its_reading_and_cites_its_rows(loans):
+    answer = Agent([loans]).ask("Which loan has the highest fee at the Airport branch?")
+    best = max((row for row in LOANS if row["Branch"] == "Airport"), key=lambda row: row["Fee"])
+    assert answer.short_answer == best["Loan"] and "with the highest Fee where Branch is Airport" in answer.text
+    assert answer.citations[1].doc_id == "loans.csv" and answer.citations[1].quote.startswith(f"| {best['Loan']} |")
+
+
+def test_groups_are_a_table(loans):
+    answer = Agent([loans]).ask("How many loans per branch?")
+    assert (
+        answer.status == "answered" and f"| Harbour | {len(fees(lambda r: r['Branch'] == 'Harbour'))} |" in answer.text
+    )
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "How many loans at Riverside were for a Drill?",
+        "how many overdue loans are there at harbour?",
+        "What is the total fee for chainsaws in 2024?",
+        "What was the total fee last month?",
+        "What is the median fee?",
+    ],
+)
+def test_a_condition_that_the_table_lacks_is_declined(loans, question):
+    answer = Agent([loans]).ask(question)
+    assert (answer.status, answer.short_answer) == ("unanswered", None)
+
+
+def test_a_follow_up_is_not_counted_over_all_rows(loans):
+    history = [{"role": "user", "content": "Show loans at Harbour"}, {"role": "assistant", "content": "Here they are."}]
+    assert Agent([loans]).ask("How many of those were for a Drill?", history=history).status == "unanswered"
+
+
+def test_all_matches_count(indexed):
+    pages = {"tents.md": markdown(["Tent", "Price"], TENTS), "parcels.md": markdown(["Parcel", "Status"], PARCELS)}
+    agent = Agent([indexed(pages)])
+    assert agent.ask("Which parcels are lost?").short_answer == "PX702, PX711"
+    assert (
+        ", ".join(name for name, _ in sorted(TENTS, key=lambda tent: tent[1]))
+        in agent.ask("Sort the tents by price").text
+    )
+
+
+def test_a_list_that_is_cut_is_partial(loans):
+    answer = Agent([loans]).ask("Sort the loans by fee")
+    assert answer.status == "partial" and "300 more" in answer.text
+
+
+def test_a_source_that_gives_some_rows_is_partial(loans):
+    class Gapped:
+        name, description, capabilities, search = "loans", "", loans.capabilities, loans.search
+
+        async def lookup(self, doc_id, caller):
+            passages = await loans.lookup(doc_id, caller)
+            return passages[:2] + passages[3:]
+
+    answer = Agent([Gapped()]).ask("How many loans were for a Ladder?")
+    assert answer.status == "partial" and "may be incomplete" in answer.text
+
+
+def query(
+    index,
+    *then,
+    caller=Caller(),  # noqa: B008
+    **arguments,
+):
+    moves = [Move(calls=[call("query_table", **arguments)]), *then]
+    return Agent([index], planner=ScriptedPlanner(moves)).ask("How many loans did Harbour make?", caller=caller)
+
+
+HARBOUR = {"table": "loans.csv", "filters": [{"field": "Branch", "value": "Harbour"}]}
+AT_HARBOUR = fees(lambda row: row["Branch"] == "Harbour")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "claim", "right"),
+    [
+        ({"operation": "count"}, "The Harbour branch has {} loans.", len(AT_HARBOUR)),
+        (
+            {"operation": "sum", "field": "Fee"},
+            "The fees at the Harbour branch add up to {}.",
+            round(sum(AT_HARBOUR), 2),
+        ),
+        ({"group_by": "Branch", "filters": []}, "Harbour has {} loans.", len(AT_HARBOUR)),
+    ],
+)
+def test_a_claim_is_checked_against_the_result(loans, arguments, claim, right):
+    for figure, verdict in ((right, "supported"), (right + 100, "refuted"), (400, "refuted")):
+        draft = Draft(claims=[DraftClaim(text=claim.format(figure), cites=[Cite(evidence="e1")])])
+        assert query(loans, Move(draft=draft), **HARBOUR | arguments).claims[0].verdict == verdict
+
+
+def test_bad_arguments_name_their_cause(loans):
+    assert "Its fields are: Loan, Branch" in query(loans, table="loans.csv", operation="sum", field="Cost").errors[0]
+    assert "has no table" in query(loans, table="other.csv").errors[0]
+
+
+def test_a_hidden_sheet_is_like_a_missing_one(write, tmp_path):
+    index = Index(tmp_path / "home")
+    index.sync(write({"loans.csv": csv(LOANS[0], [row.values() for row in LOANS[:9]])}), groups=["staff"])
+    assert query(index, caller=Caller(groups=["staff"]), table="loans.csv").evidence
+    hidden = query(index, table="loans.csv")
+    assert not hidden.evidence and "has no table" in hidden.errors[0]
+
+
+@pytest.mark.parametrize(
+    ("request_", "expected"),
+    [
+        ("the cheapest stove for winter", ("price", False, 1, "cheapest")),
+        ("three newest stoves", ("year", True, 3, "three newest")),
+        ("gas stoves sorted by price", ("price", False, None, "sorted by price")),
+        ("the highest rated stove", ("rating", True, 1, "highest rated")),
+        ("the lightest stove", ("weight", False, 1, "lightest")),
+        ("the oldest stove", ("year", False, 1, "oldest")),
+        ("a stove like the Last Ember", None),
+        ("a stove with a rating of at least 4", None),
+        ("the best stove for fishing", None),
+    ],
+)
+def test_the_order_of_a_request(request_, expected):
+    cells = {
+        "title": ["Last Ember", "Flint"],
+        "price": [30, 45],
+        "year": [2019, 2022],
+        "rating": [4.5, 3],
+        "weight": [9, 7],
+    }
+    table = Table("stoves", "stoves", 2, cells, lambda row: Passage(title="stoves"))
+    found = order_in(request_, table, Embedder(Settings().encoders.embedder))
+    said = found and " ".join(request_[start:end] for start, end in found[2])
+    assert (found and (found[0].field, found[0].descending, found[1], said)) == expected
