@@ -208,7 +208,7 @@ def test_part_of_the_filters_is_no_placeholder():
 
 @pytest.mark.parametrize("meaning", [{}, {"band": []}, {"age": {}}, "B-7"])
 def test_a_meaning_that_says_nothing_is_refused(meaning):
-    with pytest.raises(ConfigError, match="records.meanings.family"):
+    with pytest.raises(ConfigError, match=r"records\.meanings\.family"):
         Settings.parse({"records": {"meanings": {"family": meaning}}})
 
 

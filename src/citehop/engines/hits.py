@@ -26,7 +26,7 @@ USUAL_NAMES = {
 }
 _HOLDERS = ("metadata", "fields")
 _LATEST_SECOND = 1e11
-_LONGEST_FIELD = 200
+_LONGEST_FIELD, _MOST_ITEMS = 200, 100
 
 
 def values_at(data: Any, path: str) -> list[Any]:
@@ -164,6 +164,7 @@ def _fields(hit: dict[str, Any], mapping: FieldMap, names: Sequence[str] | None)
     for name in left_over if names is None else names:
         holder = next((place for place in places.values() if values_at(place, name)), {})
         values = [value for value in values_at(holder, name) if isinstance(value, str | int | float)]
-        if values and (names is not None or len(str(values)) <= _LONGEST_FIELD):
+        is_short = len(values) <= _MOST_ITEMS and all(len(str(value)) <= _LONGEST_FIELD for value in values)
+        if values and (names is not None or is_short):
             fields[name] = values if len(values) > 1 or isinstance(holder.get(name), list) else values[0]
     return fields

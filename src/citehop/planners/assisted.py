@@ -30,7 +30,8 @@ class AssistedPlanner:
     async def _ahead(self, state: RunState, tools: Sequence[ToolSpec]) -> Move | None:
         """The builtin planner's next searches, while they fit in half of each limit."""
         limits = state.request.limits
-        if not all(step.move.head_start for step in state.steps) or (state.steps and not state.verdict.leads):
+        goes_on = state.verdict.leads or state.verdict.reading
+        if not all(step.move.head_start for step in state.steps) or (state.steps and not goes_on):
             return None
         if 2 * (len(state.steps) + 1) > limits.steps or 2 * state.seconds > limits.seconds:
             return None

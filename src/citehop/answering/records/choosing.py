@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,13 +12,16 @@ from citehop.answering.records.standings import MOST_READ, Standings, by_fields,
 from citehop.core.engine import Filter
 from citehop.core.records import Passage
 from citehop.core.tables import Reading, RecordRules
+from citehop.encoders.embedder import Embedder
 from citehop.encoders.suite import Encoders
 from citehop.tables.joining import Companion, joined, partners
 from citehop.tables.table import Table
 
 MOST_LOOKED_UP = 30
 """Records that are kept although something is not known of them, so that another source or a tool can be asked."""
-_MOST_SCANNED, _MOST_EMBEDDED = 20_000, 300
+MOST_EMBEDDED = 300
+_EMBEDDED_CHARACTERS = 1000
+_MOST_SCANNED = 20_000
 
 
 @dataclass(frozen=True)
@@ -104,10 +108,15 @@ def passages_for(
 def _by_meaning(reading: Reading, table: Table, rows: list[int], encoders: Encoders) -> list[int]:
     """Nearest to the topic first. An engine that matches words alone misses a record that never names it."""
     topic = " ".join(one.sought for one in reading.constraints if one.kind == "topic" and not one.negated)
-    if not topic or not table.texts or not 0 < len(rows) <= _MOST_EMBEDDED:
+    if not topic or not table.texts or not 0 < len(rows) <= MOST_EMBEDDED:
         return []
-    vectors = np.array(encoders.embedder.embed_passages([table.texts[row][:1000] for row in rows]))
+    vectors = _vectors(tuple(table.texts[row][:_EMBEDDED_CHARACTERS] for row in rows), encoders.embedder)
     return [rows[at] for at in np.argsort(-vectors @ encoders.embedder.embed_query(topic))]
+
+
+@lru_cache(maxsize=8)
+def _vectors(texts: tuple[str, ...], embedder: Embedder) -> np.ndarray:
+    return np.array(embedder.embed_passages(texts))
 
 
 def _meeting(found: Standings) -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
-from citehop.answering.records.choosing import Catalogue, chosen_catalogue
+from citehop.answering.records.choosing import MOST_LOOKED_UP, Catalogue, chosen_catalogue
 from citehop.answering.records.conditions import mentions_in
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
@@ -79,10 +79,8 @@ def gathered(reading: Reading, state: RunState, encoders: Encoders) -> Gathered:
         table = replace(table, cells={**added, **table.cells})
         companions.append(companion)
     constraints = [_by_their_values(one, companions, encoders.embedder) for one in reading.constraints]
-    looked_up = max(
-        (sum(at is not None for at in one.rows) for one in companions[len(catalogue.companions) :]), default=0
-    )
-    unchecked = 0 < looked_up < reading.undecided
+    has_failed = any(result.outcome != "ok" for result in state.results if not result.is_search)
+    unchecked = len(companions) > len(catalogue.companions) and (has_failed or reading.undecided > MOST_LOOKED_UP)
     reading = reading.model_copy(update={"constraints": tuple(constraints)})
     return Gathered(reading, table, catalogue.own, companions, range(table.size), unchecked)
 

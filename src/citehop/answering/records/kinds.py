@@ -18,7 +18,7 @@ def is_kind(word: Word, table: Table, embedder: Embedder) -> bool:
     """The table's own name says it, or nearly every record does."""
     if word.stem in ANY_THING:
         return True
-    known = _kind_words(table)
+    known = kind_words(table)
     if word.stem in map(stem, known):
         return True
     vector = embedder.embed_query(word.key)
@@ -30,7 +30,7 @@ def could_be_kind(word: Word, table: Table, embedder: Embedder) -> bool:
     if any(word.stem in stems for stems in _sampled_stems(table)):
         return False
     vector = embedder.embed_query(word.key)
-    if any(float(vector @ embedder.embed_query(one)) >= _A_SORT_OF_IT for one in _kind_words(table)):
+    if any(float(vector @ embedder.embed_query(one)) >= _A_SORT_OF_IT for one in kind_words(table)):
         return False  # such as a make of car that the table lacks
     rows = [" ".join(f"{spaced(name)} {table.cells[name][row]}" for name in table.cells) for row in _rows(table, 3)]
     return any(float(vector @ embedder.embed_query(row[:400])) >= _RELATED for row in rows)
@@ -55,7 +55,7 @@ def _sampled_stems(table: Table) -> list[set[str]]:
 
 
 @lru_cache(maxsize=8)
-def _kind_words(table: Table) -> list[str]:
+def kind_words(table: Table) -> list[str]:
     named = words(spaced(f"{PurePosixPath(table.name).stem} {PurePosixPath(table.source).stem}"))
     texts = [table.texts[row] for row in _rows(table, _SAMPLE)] if table.texts else []
     counts = Counter(word for text in texts for word in set(words(text)))

@@ -18,7 +18,7 @@ from citehop.text.terms import spaced, term_set
 
 FIND = "find_records"
 _NEAR = 0.2
-_MOST_RECORDS = 250
+_MOST_RECORDS, _FOR_A_MODEL = 250, 10
 
 
 def record_steps(state: RunState, tools: Sequence[ToolSpec], embedder: Embedder | None) -> Iterator[list[ToolCall]]:
@@ -26,7 +26,8 @@ def record_steps(state: RunState, tools: Sequence[ToolSpec], embedder: Embedder 
     finder = next((tool for tool in tools if tool.name == FIND), None)
     if not finder or not state.searches or not may_seek_records(state):
         return
-    arguments: dict[str, JsonValue] = {"request": state.request.question, "k": _MOST_RECORDS}
+    most = _MOST_RECORDS if state.request.planner == "builtin" else _FOR_A_MODEL
+    arguments: dict[str, JsonValue] = {"request": state.request.question, "k": most}
     yield [ToolCall(name=FIND, arguments=arguments)]
     reading = state.verdict.reading
     if not reading:

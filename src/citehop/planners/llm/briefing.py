@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from citehop.answering.records.summary import how_it_was_read
 from citehop.core.events import ToolFinished
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
@@ -78,6 +79,8 @@ class Briefing:
             return f"The user replied: {result.reply}"
         items = result.evidence[:2] if self._compact and result.is_search else result.evidence
         found = self._items(items, room) or ("No results." if result.is_search else "Done.")
+        if (reading := result.reading) and reading.source:
+            found = f"{how_it_was_read(reading, reading.met, 0, reading.complete)}\n{found}"
         return f"{found}\n{result.error}" if result.error else found
 
     def _items(self, items: Sequence[Evidence], room: int) -> str:

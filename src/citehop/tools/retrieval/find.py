@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from citehop.answering.records.choosing import (
+    MOST_EMBEDDED,
     MOST_LOOKED_UP,
     Catalogue,
     chosen_catalogue,
@@ -13,6 +14,7 @@ from citehop.answering.records.choosing import (
     pushed_down,
     read_against,
 )
+from citehop.answering.records.kinds import kind_words
 from citehop.core.engine import Engine, Query
 from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Passage
@@ -27,7 +29,7 @@ from citehop.tools.retrieval.search import source_argument
 from citehop.tools.retrieval.sources import Sources
 
 MOST_RECORDS = 250
-_FETCHED, _SEEN = 50, 12
+_SAMPLED, _FETCHED, _SEEN = 100, 50, 12
 
 
 class FindTool:
@@ -53,12 +55,10 @@ class FindTool:
         sources = Sources(self._engines, state, also=arguments.get("source"))
         hits: Sequence[Passage] = [item for item in state.ranked_evidence() if item.doc_id is not None]
         hits = hits or await sources.search(Query(text=request, k=_FETCHED))
-        tables = await _tables(Query(text=request), hits, sources)
+        tables = await _tables(Query(text=request, k=_SAMPLED), hits, sources)
         catalogue, reading = await asyncio.to_thread(self._read, request, tables, hits, rules)
         if catalogue and reading and not catalogue.own.complete and catalogue.own.doc_id is None:
-            # An engine that cannot give all of its records is asked for those that meet the conditions.
-            query = Query(text=_sought(reading) or request, filters=pushed_down(reading, catalogue), sort=reading.sort)
-            tables = _widened(tables, await sources.catalogues(query), catalogue.own)
+            tables = _widened(tables, await _narrowed(request, reading, catalogue, sources), catalogue.own)
             catalogue = await asyncio.to_thread(chosen_catalogue, tables, hits, rules)
         if not catalogue or not reading:
             return replace(sources.output([], []), reading=Reading())
@@ -88,6 +88,20 @@ async def _tables(query: Query, hits: Sequence[Passage], sources: Sources) -> li
         return [table for table in own if table.size and table.passage(0).table_header in header][:1] + tables
     if hits and all(table.source != hits[0].source for table in tables):
         tables.append(table_of(hits[0].source, [hit for hit in hits if hit.source == hits[0].source]))
+    return tables
+
+
+async def _narrowed(request: str, reading: Reading, catalogue: Catalogue, sources: Sources) -> list[Table]:
+    """An engine that cannot give all of its records is asked for those that meet the conditions."""
+    query = Query(
+        text=_sought(reading) or request, k=_SAMPLED, filters=pushed_down(reading, catalogue), sort=reading.sort
+    )
+    tables = await sources.catalogues(query)
+    found = [table for table in tables if table.source == catalogue.own.source]
+    if any(one.kind == "topic" for one in reading.constraints) and sum(table.size for table in found) < _FETCHED:
+        # Where words alone are matched, a record that never names the topic is found only as one of its kind.
+        kind = f"{reading.noun} {catalogue.own.source} {' '.join(kind_words(catalogue.own))}"
+        tables += await sources.catalogues(query.model_copy(update={"text": kind, "k": MOST_EMBEDDED - _FETCHED}))
     return tables
 
 

@@ -21,7 +21,7 @@ from citehop.tools.retrieval.cutting import best_parts, is_long
 
 _PATIENCE = 20
 """Seconds for one of several engines: less than the call has, so that one that hangs does not cost the others' hits."""
-_SEARCHED, _LISTED = 100, 2000
+_LISTED = 2000
 _CAPPED = 10_000
 """A search cluster gives no more passages than this at once, so a document with just so many may have more."""
 
@@ -128,7 +128,7 @@ class Sources:
         if isinstance(inner, Catalogued):
             await self._ask(engine, all_of_them)
             return whole
-        query = query.model_copy(update={"filters": (*self._bound, *query.filters), "k": _SEARCHED})
+        query = query.model_copy(update={"filters": (*self._bound, *query.filters)})
         hits = await self._ask(engine, lambda: engine.search(query, self._caller))
         listed, complete = await self._listed(engine, query) if inner.capabilities.filters else ([], False)
         self._largest[engine.name] = max(self._largest.get(engine.name, 0), len(hits), len(listed))
