@@ -10,6 +10,7 @@ _NOT_SUPERLATIVES = (
     "|\\w+(?:pest|arest)|\\w?crest|priest"
 )
 _CUES = {
+    "when": r"today|yesterday|tomorrow|ago|(?:this|past|(?<!the )(?:last|next)) (?:week|month|quarter|year)|ytd",
     "count": r"how many|number of(?! (?:the|that)\b)|count(?: of)?|amount of|no\. of|how often|tally",
     "much": r"how (?:much|long)",
     "sum": r"total(?:s|led)?|sum(?: up)?|combined|altogether|overall|in all|together|add(?:ed)? up|cumulative",
@@ -18,8 +19,7 @@ _CUES = {
     "least": r"(?<!at )(?<!at the )least|lowest|smallest|fewest|min(?:imum)?|shortest|cheapest|lightest|worst|bottom"
     r"|slowest|rarest|narrowest|shallowest|nearest|closest",
     "first": r"first|earliest|oldest|initial",
-    "last": r"last(?! week| month| quarter)(?:(?<=the last)|(?! year))|(?<=the )last"
-    r"|(?:most )?recent(?:ly)?|latest|newest|final|youngest",
+    "last": r"last|(?:most )?recent(?:ly)?|latest|newest|final|youngest",
     "most": rf"(?<!at )most|max(?:imum)?|top|best|peak"
     rf"|(?:larg|bigg|long|strong)est|(?!(?:{_NOT_SUPERLATIVES})\b)\w+est",
     "more": r"more|higher|larger|greater|bigger|longer|taller|heavier|better|faster|later|older|dearer",
@@ -35,7 +35,7 @@ _CUES = {
     "or": r"or|versus|vs",
     "only": r"only",
     "other": r"consecutive(?:ly)?|in a row|percent(?:age)?|ratio|share|proportion|fraction|median|why|how (?:do|can|to)"
-    r"|twice|half|deviation|growth|trend|today|yesterday|ago|(?:this|past|last) (?:week|month|quarter|year)"
+    r"|twice|half|deviation|growth|trend"
     r"|(?:second|third|2nd|3rd)(?= (?:to last|most|least|\w+est))",
 }
 _CUE = re.compile("|".join(rf"\b(?P<{name}>{words})\b" for name, words in _CUES.items()), re.IGNORECASE)

@@ -117,11 +117,13 @@ def bound_clauses(words: Words, links: list[Link], figures: list[Figure]) -> lis
     for figure in figures:
         used = words.within(figure.span)
         able = [link for link in links if _may_limit(figure, link)]
+        if figure.kind == "year" and words.words[words.before(used)] in _OF_TIME:
+            able = [link for link in able if _is_natural(figure, link)]
+        if figure.kind == "money":
+            able = [link for link in able if link.is_money] or able
         cue = words.within(*bound_around(words.text, figure.span)[1]) if not figure.is_range else 0
         if beside := [link for link in able if _is_beside(words, used | cue, link)]:
             able = [link for link in able if link in beside or _is_natural(figure, link)]
-        if figure.kind == "year" and words.words[words.before(used)] in _OF_TIME:
-            able = [link for link in able if _is_natural(figure, link) or link.used]
         able.sort(key=lambda link: (not _is_within(figure, link), distance(used, link.used)))
         able = [link for at, link in enumerate(able) if at < _MOST_COLUMNS or distance(used, link.named) < 4]
         found += (clause for link in able for clause in _clauses(words, link, figure, figures))

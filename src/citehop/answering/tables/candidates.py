@@ -102,6 +102,8 @@ class Candidates:
             bool(head.cues & filters.used & ~self.scene.words.of("or")),
             bool(shown and (other := head.order or head.field) and other is not shown and other.used & shown.used),
             shown.type if shown and head.shape == "list" else "",
+            bool(head.order and head.order.used >> max(self.scene.words.focus, 0) & 1),
+            bool(shown and shown.used),
         )
         return self._part(fit, lambda: features.of_fit(self.scene, fit))
 

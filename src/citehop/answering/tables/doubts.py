@@ -8,8 +8,8 @@ from citehop.answering.tables.words import Words, distance, first, places
 from citehop.ranking.fitted import Features, predict
 
 WEIGHED = ("unknown", "part", "value", "column")
-_LIMITING = 0.5
-_ALWAYS = ("figure", "cue_not", "cue_other", "cue_average", "cue_difference")
+_LIMITING, _LIMITING_IN_PLACE = 0.45, 0.65
+_ALWAYS = ("figure", "cue_not", "cue_other", "cue_average", "cue_difference", "cue_sort", "cue_each")
 _SAME_THING = 0.55
 """A word this near to a column's name is taken for it, where a column's name is expected."""
 _OF_AMOUNTS = ("sum", "average", "most", "least")
@@ -48,10 +48,20 @@ def left_out(scene: Scene, candidate: Candidate, chances: dict[int, float]) -> d
 
 def unsettled_words(scene: Scene, candidate: Candidate, chances: dict[int, float]) -> tuple[str, ...]:
     words = scene.words
-    unsettled = sum(1 << at for at, chance in left_out(scene, candidate, chances).items() if chance >= _LIMITING)
+    unsettled = words.of("when")  # the table does not know what day it is
+    for at, chance in left_out(scene, candidate, chances).items():
+        unsettled |= (chance >= (_LIMITING_IN_PLACE if _has_a_place(scene, candidate, at) else _LIMITING)) << at
     unknown = sum(1 << at for at, kind in scene.kinds.items() if kind == "unknown") & ~candidate.used
     unsettled |= unknown & (_names(words) | _where_a_column_is_named(scene, candidate))
     return tuple(words.said(unsettled))
+
+
+def _has_a_place(scene: Scene, candidate: Candidate, at: int) -> bool:
+    """It says what the rows are, or leads up to a value, as "sent" does in "sent to Oslo"."""
+    words = scene.words
+    values = sum(clause.used for clause in candidate.filters.clauses if clause.kind in ("whole", "either"))
+    leads = words.class_of(at + 1) == "preposition" and words.words[at + 1] != "in" and values >> at + 2 & 3
+    return scene.kinds[at] == "unknown" and (at == scene.subject or bool(leads))
 
 
 def _names(words: Words) -> int:

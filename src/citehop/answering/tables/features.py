@@ -28,6 +28,8 @@ class Fit(NamedTuple):
     shares_a_cue: bool
     one_name_twice: bool
     listed_type: str
+    order_is_focus: bool
+    is_shown_named: bool
 
 
 def _named(prefix: str, features: dict[str, Any]) -> Features:
@@ -185,6 +187,8 @@ def of_fit(scene: Scene, fit: Fit) -> Features:
         f"shown:{fit.filter_on_shown}": 1,
         f"shown:{fit.filter_on_shown}:choice": is_choice,
         f"order:{fit.filter_on_order}": 1,
+        f"order_is_focus:{fit.order_is_focus}:{fit.is_shown_named}:{scene.has_noun_after_focus}": 1,
+        f"order_is_focus:{words.asking}": fit.order_is_focus,
         **{f"with:{kind}": 1 for kind in fit.kinds},
     }
     shared = {

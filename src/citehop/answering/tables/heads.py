@@ -67,9 +67,10 @@ def heads_of(scene: Scene) -> list[Head]:
     def cues(operation: str) -> int:
         return words.of(*_CUES_USED[operation])
 
-    heads = [
-        Head("list", field=link, cues=cues("list") | words.of("count", "much") * (link in measures)) for link in fields
-    ]
+    wants_figure = words.asking in ("how many", "how much")
+    listed = [link for link in fields if link.column.measure or not wants_figure]
+    said = {link: words.of("count", "much") * bool(link.column.measure) for link in listed}
+    heads = [Head("list", field=link, cues=cues("list") | said[link]) for link in listed]
     is_amount_totalled = any(distance(link.used, words.of("sum")) <= 2 for link in amounts)
     if words.of("count") or (words.of("sum") and not is_amount_totalled):
         heads.append(Head("count", "count", cues=cues("count")))
@@ -127,6 +128,10 @@ def directions(words: Words, order: Link | None) -> tuple[bool, ...]:
     return ("last" in cues,) if order.type in ("day", "year") and cues & {"first", "last"} else (False, True)
 
 
+def _by(words: Words) -> int:
+    return words.of("each") & sum(1 << at for at, word in enumerate(words.words) if word == "by")
+
+
 def _limits(scene: Scene) -> list[tuple[int, int]]:
     return [(1, 0), *filter(None, [limit_of(scene)])]
 
@@ -135,14 +140,14 @@ def _ordered(scene: Scene, fields: list[Link], measures: list[Link]) -> Iterator
     words = scene.words
     cues = words.of(*ORDERING, "or", "count", "much")
     fields = fields[: _MOST_FIELDS - 2]
-    by = words.of("each") if words.of("sort", "most", "least") else 0
+    by = _by(words)
     is_dated = any(link.type in ("day", "year") for link in measures)
     by_place = words.of("next", "previous", "or") or not _PLACES.isdisjoint(words.words) or not measures
     by_place = by_place or (words.of("first", "last") and not is_dated)
     for descending in (False, True):
         orders = [link for link in measures if descending in directions(words, link)]
         for limit, said in _limits(scene):
-            used = cues | said | (by if said else 0)
+            used = (cues if said else cues & ~words.of("sort")) | said | by
             yield from (Head("end", "list", link, None, descending, None, limit, used) for link in fields if by_place)
             for order in orders:
                 others = (link for link in fields if link is not order or limit > 1)
@@ -160,7 +165,7 @@ def _grouped(scene: Scene, groups: list[Link], amounts: list[Link]) -> Iterator[
     words = scene.words
     results: list[tuple[Operation, Link | None]] = [("count", None), *(("sum", link) for link in amounts)]
     results += [("average", link) for link in amounts if words.of("average")]
-    ways = directions(words, None)
+    ways, by = directions(words, None), _by(words)
     for group in groups:
         for operation, field in (result for result in results if result[1] is not group):
             cues = words.of(*_CUES_USED[operation])
@@ -170,7 +175,7 @@ def _grouped(scene: Scene, groups: list[Link], amounts: list[Link]) -> Iterator[
                 yield Head("each", operation, field, group=group, cues=cues | words.of("each", "sort"))
             if words.of("most", "least", "more", "less") and (group.used or operation == "count"):
                 for limit, said in _limits(scene):
-                    used = cues | said | words.of("most", "least", "more", "less", "or") | words.of("each") * bool(said)
+                    used = cues | said | words.of("most", "least", "more", "less", "or") | by
                     yield from (Head("group", operation, field, None, way, group, limit, used) for way in ways)
         for operation in (
             ("min", "max") if words.of("most", "least") and distance(group.used, words.of("each")) < 3 else ()

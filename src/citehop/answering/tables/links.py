@@ -15,7 +15,7 @@ from citehop.tables.columns import Column, folded
 from citehop.tables.table import Table
 from citehop.text.terms import STOP_WORDS, spaced, stem
 
-NEAR = 0.42
+NEAR = 0.47
 """From this cosine up, a word may be another name for a column."""
 _MONEY_BONUS = 0.25
 _MARGIN = 0.08

@@ -10,7 +10,7 @@ from citehop.answering.tables.links import Link, links_of
 from citehop.answering.tables.values import value_clauses
 from citehop.answering.tables.words import Clause, Words, places
 from citehop.encoders.embedder import Embedder
-from citehop.questions.table_cues import OF_THE_TABLE, bound_around
+from citehop.questions.table_cues import OF_THE_TABLE, QUALITIES, bound_around
 from citehop.ranking.fitted import Features
 from citehop.tables.columns import folded
 from citehop.tables.table import Table
@@ -22,6 +22,7 @@ _MOST_CLAUSES = 40
 _MOST_TOGETHER = 6
 _BEAM = 14
 _ALONE = 8
+_IN_NAMES = ("other", "each", "average", "difference", "sort")
 _LIMITS = ("bound", "compared", "rows_after", "rows_before")
 
 
@@ -65,7 +66,7 @@ class Scene:
             return "title_figure" if self.titled & bit else "figure"
         is_column = any(link.named & bit for link in self.links)
         cue = next((name for name, own in words.cues.items() if own & bit), None)
-        if cue and not (self.titled & bit or (is_column and cue in ("other", "each", "average", "difference"))):
+        if cue and not (self.titled & bit or (is_column and cue in _IN_NAMES)):
             return f"cue_{cue}"
         if is_column:
             return "column"
@@ -79,7 +80,7 @@ class Scene:
 
     @cached_property
     def subject(self) -> int:
-        """The place of the plural that says what the rows are, unless the question calls them by the table's name."""
+        """The place of the noun that says what the rows are, unless the question calls them by the table's name."""
         words = self.words
         naming = sum({1 << at for link in self.links if link.name == self.naming for at in places(link.named)})
         for at in places(words.content & ~words.cued):
@@ -87,9 +88,20 @@ class Scene:
             is_object = words.class_of(words.before(1 << at)) == "preposition" and before != "for"
             if (self.titled | naming) >> at & 1 or words.words[at] in ("rows", "records", "entries"):
                 return -1
-            if self.kinds[at] == "unknown" and words.words[at].endswith(("s", "people", "staff")) and not is_object:
+            is_last = self.kinds.get(at + 1) in (None, "figure") or words.cued >> at + 1 & 1
+            is_noun = words.words[at].endswith(("s", "people", "staff")) or (is_last and at == words.focus)
+            if self.kinds[at] == "unknown" and is_noun and not is_object:
                 return at
         return -1
+
+    @cached_property
+    def has_noun_after_focus(self) -> bool:
+        """As "the highest rated tent" has, and "the highest rating of any tent" has not."""
+        words = self.words
+        named = next((link.used for link in self.links if link.used >> max(words.focus, 0) & 1), 0)
+        at = next(at for at in range(words.focus + 1, len(words.words) + 2) if not named >> at & 1)
+        is_adjective = words.focus >= 0 and words.words[words.focus] in QUALITIES
+        return is_adjective or (words.class_of(at) == "word" and not words.words[at].endswith("ed"))
 
     def setting(self, at: int) -> list[str]:
         """Whether a word can go unused depends on where it stands: "how many orders", but not "urgent orders"."""
@@ -119,7 +131,7 @@ def _spend_cues(words: Words, links: list[Link], figures: list[Figure]) -> None:
     spent &= ~sum(1 << at for at, word in enumerate(words.words) if word == "top")
     naming = sum({1 << at for link in links for at in places(link.used)}) | words.of("sum", "average", "count", "much")
     for at in places(words.of("each")):
-        spent |= (words.words[at] == "by" and not naming >> at + 1 & 3) << at
+        spent |= (words.words[at] == "by" and not naming >> at + 1 & (3 if words.light >> at + 1 & 1 else 1)) << at
     words.cues = {name: own & ~spent for name, own in words.cues.items() if own & ~spent}
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from citehop.answering.tables.asking import computes
 from citehop.core.engine import Engine, Facet, Query
 from citehop.core.errors import ToolError
 from citehop.core.events import Mode
@@ -18,6 +19,7 @@ from citehop.encoders.reranker import Reranker
 from citehop.ranking.factoid import FACTOID, factoid_chance
 from citehop.ranking.fitted import predict
 from citehop.ranking.shortlist import UNLISTED, blend, shortlist_features
+from citehop.tables.markdown import shows_table
 from citehop.text.markup import searchable
 from citehop.text.names import mention_keys, title_key
 from citehop.tools.retrieval.candidates import find_candidates
@@ -33,6 +35,7 @@ _READ_FIRST, _FOUND, _LONG_SHOT = 4, 2.0, 0.03
 """If one of the first few has this logit, a hit with less than this chance is not read."""
 _ENGINE_WEIGHT = 1.0
 _WORTH_SURROUNDING = -7.0
+_FIGURES, _SHEET = 0.1, 20
 _NAMED = 4
 _DEFAULT_K = 5
 _RELEVANT_MARGIN = 7.0
@@ -108,6 +111,8 @@ class SearchTool:
         self, text: str, context: str, chosen: list[Passage], rest: list[Passage], sources: Sources, mode: Mode
     ) -> list[Passage]:
         """The chosen, scored, and with them what stands around the best."""
+        if mode == "ask" and computes(text) and _is_in_a_sheet(chosen[:1], rest):
+            return await self._highlighted(text, context, chosen[:1])  # no few of its rows hold the answer
         first = _READ_FIRST if mode == "ask" else len(chosen)
         read = await self._highlighted(text, context, chosen[:first])
         is_found = any(hit.scores["rerank"] >= _FOUND for hit in read)
@@ -147,6 +152,13 @@ class SearchTool:
             scored(hit, rerank=logit, blend=logit - _ENGINE_WEIGHT * math.log(hit.scores["rank"]))
             for hit, logit in zip(hits, logits, strict=True)
         ]
+
+
+def _is_in_a_sheet(best: list[Passage], rest: list[Passage]) -> bool:
+    """The best hit is rows full of figures, and so are most of the others, from the same table."""
+    if not best or not shows_table(best[0]) or sum(map(str.isdigit, best[0].text)) < _FIGURES * len(best[0].text):
+        return False
+    return sum(hit.document == best[0].document and hit.heading == best[0].heading for hit in rest) >= _SHEET
 
 
 def _shortlisted(text: str, context: str, hits: list[Passage]) -> list[Passage]:
