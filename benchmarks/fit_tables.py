@@ -42,7 +42,7 @@ from citehop.tables.markdown import tables_in
 from citehop.tables.running import run_query
 from citehop.tables.table import Table
 
-QUESTIONS_A_SHEET = 55
+QUESTIONS_A_SHEET = 65
 LEAST_GROUPS = 3
 """A feature must be seen with this many tables or kinds of sheet."""
 PENALTY, ROUNDS = 0.6, 160
@@ -256,7 +256,8 @@ def fit(all_cases: list[Case], folder: Path) -> list[tuple[Row, list[float]]]:
     """Writes both models, and gives each case's cross-validated chances."""
     ranking = Ranking(all_cases)
     fold_of = [case.fold % FOLDS for case in all_cases]
-    held_out = [ranking.fit([at for at, own in enumerate(fold_of) if own != fold]) for fold in range(FOLDS)]
+    answerable = [at for at, case in enumerate(all_cases) if case.question["answers"]]
+    held_out = [ranking.fit([at for at in answerable if fold_of[at] != fold]) for fold in range(FOLDS)]
     words = [words_of(case, held_out[fold]) for case, fold in zip(all_cases, fold_of, strict=True)]
     groups = []
     for fold in range(FOLDS):
@@ -270,7 +271,7 @@ def fit(all_cases: list[Case], folder: Path) -> list[tuple[Row, list[float]]]:
     report("Generated", [pair for pair in made if pair[0]["case"].question["answers"]])
     report("Generated, to be declined", [pair for pair in made if not pair[0]["case"].question["answers"]])
     models = {
-        "table_readings": {"features": [], "linear": ranking.fit(list(range(len(all_cases))))},
+        "table_readings": {"features": [], "linear": ranking.fit(answerable)},
         "table_limits": limits(words),
         "table_results": examples.fit(TREES, lambda group: True),
     }

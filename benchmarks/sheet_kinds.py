@@ -57,6 +57,7 @@ _PEOPLE = "Anna Weiss, Anna Park, Ben Okafor, Chloe Park, David Stone, Eva Marsh
 _CITIES = "Oslo, New York, York, Lisbon, San Diego, Leeds, Porto, Cape Town"
 _COUNTRIES = "Germany, France, Spain, United Kingdom, United States, Japan, Brazil"
 _FIRMS = "Acme Corp, Globex, Initech Ltd, Blue Harbor, Harbor Foods, Vertex Labs, Nimbus"
+DOERS = (_PEOPLE, _FIRMS)
 _DEAR = {"most": "most expensive", "least": "cheapest", "money": True}
 _LARGE = {"most": "largest", "least": "smallest", "money": True}
 
@@ -160,7 +161,7 @@ KINDS = [
         Category("Item", "Coffee, Iced Coffee, Tea, Bagel, Juice", "of {}|for {}|{}"),
         Category("Sales Rep", _PEOPLE, "by {}|made by {}|sold by {}|for {}"),
         Amount("Revenue", 3, 900, "{}|bringing in {}", "sales|income|turnover", **_LARGE),
-        Amount("Units Sold", 1, 60, "with {} units|of {} units", "units|number of units sold"),
+        Amount("Units", 1, 60, "with {} units|of {} units", "units|number of units sold"),
         Amount("Unit Price", 1, 30, "priced {}", "price|price per unit", **_DEAR),
     ),
     _kind(
@@ -225,6 +226,7 @@ WORDINGS = {
     "|What is the sum of the {a} {s}?|How much {a} is there in total {s}?|What's the combined {a} {s}?"
     "|Sum the {a} {s}|Calculate the overall {a} {s}.|How much {a} did we have {s}?",
     "average": "What is the average {a} {s}?|What was the average {a} {s}?|Average {a} {s}|What's the mean {a} {s}?"
+    "|What is the average {a} per {noun} {s}?"
     "|On average, what is the {a} {s}?|Compute the avg {a} {s}",
     "max": "What is the highest {a} {s}?|What was the maximum {a} {s}?|Max {a} {s}|What's the largest {a} {s}?"
     "|What is the biggest single {a} {s}?",
@@ -254,19 +256,26 @@ WORDINGS = {
     "|What {g} has the largest combined {a} {s}?|Top {g} by total {a} {s}",
     "smallest sum": "Which {g} has the lowest total {a} {s}?|Which {g} had the least {a} overall {s}?",
     "largest sums": "Top {k} {g}s by total {a} {s}|Which {k} {g}s have the highest total {a} {s}?"
-    "|Top {k} {g}s by {a} {s}",
+    "|Top {k} {g}s by {a} {s}|What are the top {k} {g}s by {a} {s}?",
     "largest mean": "Which {g} has the highest average {a} {s}?|What {g} had the largest mean {a} {s}?",
     "smallest mean": "Which {g} has the lowest average {a} {s}?|In which {g} is the average {a} smallest {s}?",
     "best month": "Which month had the highest total {a} {s}?|In what month was the total {a} largest {s}?",
     "busiest year": "Which year had the most {n}?|In what year was the count highest {s}?",
     "counts": "How many {n} per {g}?|How many {n} are there in each {g}?|Count {n} by {g}|Number of {n} for each {g}"
     "|Give me a breakdown {s} by {g}|How many {n} does each {g} have?",
-    "sums": "Total {a} by {g} {s}|What is the total {a} per {g} {s}?|Sum of {a} for each {g} {s}"
+    "sums": "{a} by {g} {s}|"
+    "Total {a} by {g} {s}|What is the total {a} per {g} {s}?|Sum of {a} for each {g} {s}"
     "|Show the total {a} {s}, grouped by {g}|Break down the {a} by {g} {s}",
     "means": "Average {a} by {g} {s}|What is the average {a} per {g} {s}?|What's the mean {a} in each {g} {s}?",
     "maxima": "Highest {a} per {g} {s}|What is the maximum {a} in each {g} {s}?",
     "monthly": "Total {a} by month {s}|What is the total {a} per month {s}?|Show the total {a} for each month {s}",
     "yearly": "How many {n} per year?|Count by year {s}|Number of {n} in each year",
+    "things": "How many {things} are there {s}?|How many {things} in total {s}?|How many {things} did we have {s}?"
+    "|How many {things} were recorded {s}?|What is the number of {things} {s}?",
+    "most things": "Which {g} had the most {things} {s}?|What {g} got the most {things} {s}?",
+    "most money": "Which {g} brought in the most {a} {s}?|Which {g} had the most {a} {s}?",
+    "who most": "Who has the most {n}?|Who handled the most {n}?|Who had the largest number of {n}?",
+    "who largest": "Who had the highest total {a} {s}?|Who has the most {a} in total {s}?",
     "amount of": "What is the {a} of {key}?|What's the {a} for {noun} {key}?|{a} of {key}",
     "group of": "What is the {g} of {key}?|Which {g} does {noun} {key} have?|What {g} is {key}?",
 }

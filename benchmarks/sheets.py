@@ -12,7 +12,18 @@ from datetime import date, timedelta
 from statistics import fmean
 from typing import Any
 
-from sheet_kinds import FILLERS, KINDS, NAMES, STRANGE_PHRASES, STRANGE_QUALITIES, WORDINGS, Amount, Category, Kind
+from sheet_kinds import (
+    DOERS,
+    FILLERS,
+    KINDS,
+    NAMES,
+    STRANGE_PHRASES,
+    STRANGE_QUALITIES,
+    WORDINGS,
+    Amount,
+    Category,
+    Kind,
+)
 
 from citehop.tables.measures import MONTHS
 
@@ -32,6 +43,8 @@ class Limit:
     """It can follow "are"."""
     words: Sequence[str] = ()
     """Those that pick out its rows."""
+    doer: str = ""
+    """Its value can be the subject: "how many orders did Acme place"."""
     is_goods: bool = False
     """Its value can stand for the noun: "how many laptops"."""
 
@@ -51,9 +64,10 @@ class Sheet:
         self.title = draws.choice([kind.nouns[0], kind.nouns[0].title(), f"{kind.nouns[0]} export", "data", "Sheet1"])
         self.sign = draws.choice(["", "", "$"])
         absent = {own.name: draws.choice(own.values) if len(own.values) > 3 else "" for own in kind.categories}
+        prefix = "" if kind.key.endswith(("ID", "No", "Number")) and draws.random() < 0.5 else kind.prefix
         names = draws.sample(NAMES, self.size) if kind.prefix is None else []
         for at in range(self.size):
-            row: Row = {kind.key: names[at] if names else f"{kind.prefix}{10001 + at}"}
+            row: Row = {kind.key: names[at] if names else f"{prefix}{10001 + at}"}
             row |= {own.name: draws.choice([v for v in own.values if v != absent[own.name]]) for own in kind.categories}
             row |= {own.name: round(draws.uniform(own.low, own.high), 2 if own.money else None) for own in kind.amounts}
             row[kind.day] = self.start + timedelta(draws.randint(0, self.days))
@@ -76,6 +90,7 @@ class Sheet:
         said, name, is_not = " or ".join(chosen), own.name.lower(), self.draws.random() < 0.2
         limit = Limit(own.name, lambda row: (row[own.name] in chosen) != is_not, words=chosen)
         limit.is_goods = own.name in ("Product", "Item", "Vehicle", "Category") and len(chosen) == 1 and not is_not
+        limit.doer = said if own.listed in DOERS and not is_not else ""
         form = self.pick(own.forms)
         if self.draws.random() < 0.2:
             forms = "where {n} is not {v}|whose {n} is not {v}|with a {n} other than {v}|excluding {n} {v}"
@@ -85,6 +100,9 @@ class Sheet:
                 else "where {n} is {v}|with {n} {v}|whose {n} is {v}|where the {n} is {v}|with {n} = {v}"
             )
             limit.after = self.pick(forms).format(n=name, v=said)
+        elif is_not and len(chosen) == 2 and form == "{}":
+            limit.predicate = f"neither {chosen[0].lower()} nor {chosen[1].lower()}"
+            limit.after = f"that are {limit.predicate}"
         elif form == "{}" and not is_not and self.draws.random() < 0.6:
             limit.before = said.lower()
         else:
@@ -103,8 +121,11 @@ class Sheet:
             [
                 (f"{self.pick('over|above|more than|greater than|higher than|exceeding|>')} {one}", lambda n: n > low),
                 (f"{self.pick('under|below|less than|lower than|<')} {other}", lambda n: n < high),
-                (self.pick(f"at least {one}|{one} or more|no less than {one}"), lambda n: n >= low),
-                (self.pick(f"at most {other}|{other} or less|no more than {other}|up to {other}"), lambda n: n <= high),
+                (self.pick(f"at least {one}|>= {one}|{one} or more|no less than {one}"), lambda n: n >= low),
+                (
+                    self.pick(f"at most {other}|<= {other}|{other} or less|no more than {other}|up to {other}"),
+                    lambda n: n <= high,
+                ),
                 (
                     f"between {one} and {other}" if low < high else f"at least {one}",
                     lambda n: low <= n <= high or low == high <= n,
@@ -112,6 +133,9 @@ class Sheet:
             ]
         )
         name = own.name.lower()
+        if self.draws.random() < 0.1:
+            both = self.pick(f"with {name} over {one} but under {other}|where {name} > {one} and {name} < {other}")
+            return Limit(own.name, lambda row: low < row[own.name] < high, both)
         forms = f"with {name} {{}}|with a {name} of {{}}|where the {name} is {{}}|whose {name} is {{}}|{own.forms}"
         return Limit(own.name, lambda row: test(row[own.name]), self.pick(f"{forms}|{own.forms}").format(said))
 
@@ -125,6 +149,9 @@ class Sheet:
             *[(f"{self.pick('in|in|during|for')} {month} {day.year}", lambda d: str(d)[:7] == str(day)[:7])] * 3,
             (f"in {month}", lambda d: d.month == day.month),
             (f"in Q{quarter} {day.year}", lambda d: (d.year, (d.month + 2) // 3) == (day.year, quarter)),
+            (f"between January and {month} {day.year}", lambda d: d.year == day.year and d.month <= day.month),
+            (f"from {month} to December {day.year}", lambda d: d.year == day.year and d.month >= day.month),
+            (f"on {one}", lambda d: d == day),
             (f"before {other}", lambda d: d < later),
             (f"after {one}", lambda d: d > day),
             (f"since {month} {day.year}", lambda d: d >= day.replace(day=1)),
@@ -209,6 +236,9 @@ class Sheet:
             said = f"{self.pick('have|had')} {tail.removeprefix('with ')}"
         elif after and self.draws.random() < 0.6:
             said = self.pick(f"{tail} {self.pick(FILLERS)}|{self.pick(FILLERS)} {tail}|{kind.action} {tail}")
+        if doer := next((one for one in after if one.doer and self.draws.random() < 0.5), None):
+            rest = " ".join(one.after for one in after if one is not doer)
+            said = f"did {doer.doer} {self.pick('make|have|handle|get|place|take')} {rest}"
         subject = f"{before}{plural} {tail}".strip()
         scope = (
             f"{self.pick('of|for|of all|of the|across')} {subject}"
@@ -222,7 +252,11 @@ class Sheet:
             and self.draws.random() < 0.5
         ):
             scope = tail
-        names = {"a": self.pick(f"{amount.name.lower()}|{amount.name.lower()}|{amount.also}"), "g": group.name.lower()}
+        names = {
+            "things": amount.name.lower(),
+            "a": self.pick(f"{amount.name.lower()}|{amount.name.lower()}|{amount.also}"),
+            "g": group.name.lower(),
+        }
         names |= {"p": f"{before}{plural} {said}", "n": subject, "s": scope, "one": f"{before}{kind.one} {tail}"}
         names |= {"most": amount.most, "least": amount.least, "k": self.pick(f"{self.few}|{NUMBER_WORDS[self.few]}")}
         names |= {"key": self.named[kind.key], "noun": kind.one, "verb": kind.verb, "day": kind.day.lower()}
@@ -298,6 +332,12 @@ class Sheet:
             "amount of": (1, "", lambda rows: [named[a]]),
             "group of": (1, "", lambda rows: [named[g]]),
         }
+        if not amount.money and a.endswith("s"):
+            table |= {"things": (5, a, lambda rows: [total(rows)]), "most things": (3, g, table["largest sum"][2])}
+        if amount.money:
+            table["most money"] = (3, g, table["largest sum"][2])
+        if group.listed == DOERS[0]:
+            table |= {"who most": (3, g, table["commonest"][2]), "who largest": (3, g, table["largest sum"][2])}
         return [(WORDINGS[name], spared, answer) for name, (n, spared, answer) in table.items() for _ in range(n)]
 
 

@@ -63,6 +63,7 @@ _BOUND_AFTER = re.compile(
 RANGE_JOINT = re.compile(r" ?(?:and|to|through|until|[-–]) ?(?:the )?", re.IGNORECASE)
 ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 ASKING = re.compile(r"\b(?:how \w+|who(?:m|se)?|what|which|when|where|list|name|show|give|tell|find)\b", re.IGNORECASE)
+UNEQUAL = re.compile(r" ?(?:!=|<>|≠) ?")
 REFERS_BACK = re.compile(r"\b(?:of|among) (?:them|those|these)\b|\b(?:those|these|such)\b", re.IGNORECASE)
 YES_OR_NO = re.compile(r"(?:is|are|was|were|did|does|do|has|have|had|can|should)\b(?!.* or )", re.IGNORECASE)
 OF_THE_TABLE = frozenset(
@@ -70,10 +71,19 @@ OF_THE_TABLE = frozenset(
         r"\w+",
         """table chart list listed sheet spreadsheet file data dataset row rows record records entry entries recorded
         name names named number times show shown give tell find calculate compute appear appears often common frequent
-        exist according single one ones""",
+        column field here currently exist according single one ones""",
     )
 )
 """Words about the table or the asking, which pick out no rows."""
+LIGHT_VERBS = frozenset(
+    re.findall(
+        r"\w+",
+        """sell sells sold make makes made place placed get gets got come came handle handled build built produce
+        produced bring brought generate generated take took taken held play played receive received send sent buy
+        bought go went work works based located live lives""",
+    )
+)
+"""They link a row to its values, and pick out no rows unless a cell holds them."""
 QUALITIES = {
     f"{root}{ending}": quality
     for quality, roots in {
@@ -94,7 +104,11 @@ QUALITIES = {
 } | {"expensive": "price", "costly": "price", "recent": "date", "units": "quantity", "size": "area"}
 """What an adjective measures."""
 OF_MONEY = frozenset(
-    re.findall(r"\w+", "revenue sales turnover income spend spent spending value worth cost costs paid earned earnings")
+    re.findall(
+        r"\w+",
+        """revenue sales turnover income spend spent spending value worth cost costs paid earned earnings
+    earn earns pay pays wage wages price priced money amount""",
+    )
 )
 CODED = frozenset(re.findall(r"\w+", "win won loss lose lost draw drew tie home away male female men women"))
 """What a column often holds as one letter."""

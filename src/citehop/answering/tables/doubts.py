@@ -53,7 +53,7 @@ def unsettled_words(scene: Scene, candidate: Candidate, chances: dict[int, float
         unsettled |= (chance >= (_LIMITING_IN_PLACE if _has_a_place(scene, candidate, at) else _LIMITING)) << at
     unknown = sum(1 << at for at, kind in scene.kinds.items() if kind == "unknown") & ~candidate.used
     unsettled |= unknown & (_names(words) | _where_a_column_is_named(scene, candidate))
-    return tuple(words.said(unsettled))
+    return tuple(words.said(unsettled | _mistaken_amounts(scene, candidate)))
 
 
 def _has_a_place(scene: Scene, candidate: Candidate, at: int) -> bool:
@@ -62,6 +62,21 @@ def _has_a_place(scene: Scene, candidate: Candidate, at: int) -> bool:
     values = sum(clause.used for clause in candidate.filters.clauses if clause.kind in ("whole", "either"))
     leads = words.class_of(at + 1) == "preposition" and words.words[at + 1] != "in" and values >> at + 2 & 3
     return scene.kinds[at] == "unknown" and (at == scene.subject or bool(leads))
+
+
+def _mistaken_amounts(scene: Scene, candidate: Candidate) -> int:
+    """A column that is added up or bounded must be the one named, and "how many units" does not count rows."""
+    words, head, found = scene.words, candidate.head, 0
+    bounded = [clause for clause in candidate.filters.clauses if clause.kind == "bound"]
+    for link in (link for link in scene.links if link.type == "number"):
+        is_measured = link is head.field and head.operation != "list"
+        said = link.near if is_measured else sum({c.naming for c in bounded if c.column is link.column}) & link.near
+        nouns = sum(1 << at for at in places(said) if not words.words[at].endswith(("ing", "ed")))
+        found |= 0 if link.named or link.synonyms else nouns & ~scene.of_rows
+        is_asked = words.focus >= 0 and link.share == 1 and link.named >> words.focus & 1
+        if head.shape == "count" and is_asked and not (candidate.used | scene.of_rows) >> words.focus & 1:
+            found |= 1 << words.focus
+    return found
 
 
 def _names(words: Words) -> int:

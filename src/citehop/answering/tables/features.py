@@ -118,6 +118,7 @@ def of_column(scene: Scene, role: str, link: Link | None) -> Features:
         "leftmost": link.position == 0,
         "naming": link.name == scene.naming,
         "naming_unasked": link.name == scene.naming and is_free,
+        f"{words.asking}:people": link.has_people,
         f"{words.asking}:naming": link.name == scene.naming,
         f"{words.asking}:{link.type}": 1,
         f"focus:{focus}:{link.type}": 1,

@@ -59,6 +59,7 @@ def heads_of(scene: Scene) -> list[Head]:
     ranked = sorted(scene.links, key=lambda link: -link.strength - (link.name == scene.naming) - link.focus_nearness)
     fields = ranked[:_MOST_FIELDS]
     measures = [link for link in ranked if link.column.measure and link.type != "boolean"]
+    measures = [link for link in measures if link.type != "id" or link.share == 1]
     amounts = [link for link in measures if link.type in ("number", "measure")]
     amounts = _linked(scene, amounts)[:_MOST_MEASURES]
     measures = [link for link in measures if link in amounts or link.type not in ("number", "measure")]
@@ -173,7 +174,7 @@ def _grouped(scene: Scene, groups: list[Link], amounts: list[Link]) -> Iterator[
                 continue
             if distance(group.used, words.of("each")) <= 3:
                 yield Head("each", operation, field, group=group, cues=cues | words.of("each", "sort"))
-            if words.of("most", "least", "more", "less") and (group.used or operation == "count"):
+            if words.of("most", "least", "more", "less") and (group.used or operation == "count" or group.has_people):
                 for limit, said in _limits(scene):
                     used = cues | said | words.of("most", "least", "more", "less", "or") | by
                     yield from (Head("group", operation, field, None, way, group, limit, used) for way in ways)

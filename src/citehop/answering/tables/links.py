@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from citehop.answering.tables.words import Words, places
 from citehop.encoders.embedder import Embedder
-from citehop.questions.table_cues import OF_MONEY, OF_THE_TABLE, QUALITIES
-from citehop.tables.cells import sample_of
+from citehop.questions.table_cues import LIGHT_VERBS, OF_MONEY, OF_THE_TABLE, QUALITIES
+from citehop.tables.cells import NOT_AMOUNT, sample_of
 from citehop.tables.columns import Column, folded
 from citehop.tables.table import Table
 from citehop.text.terms import STOP_WORDS, spaced, stem
@@ -18,9 +18,12 @@ from citehop.text.terms import STOP_WORDS, spaced, stem
 NEAR = 0.47
 """From this cosine up, a word may be another name for a column."""
 _MONEY_BONUS = 0.25
+_SYNONYM = 0.74
 _MARGIN = 0.08
+_NO_NAMES = OF_THE_TABLE | LIGHT_VERBS
 _MOST_COLUMNS = 60
 _MOST_EMBEDDED = 20
+_NUMBERING = re.compile(r"(?:\w (?:no|nr|number|ref)\.?|#)$|^(?:no|ref)\.?$")
 _PLACING = re.compile(r"\b(?:rank|pos|place|placing|position|finish|seed|peak)")
 
 
@@ -35,6 +38,8 @@ class Link:
     """Of its name, that the question has."""
     near: int = 0
     """The words that are near to its name in meaning."""
+    synonyms: int = 0
+    """Those of `near` that surely mean it. "Profit" is near to "revenue", and is something else."""
     nearness: float = 0
     focus_nearness: float = 0
     is_outdone: bool = False
@@ -63,6 +68,11 @@ class Link:
         return self.column.measure == "amount" and bool(is_marked)
 
     @cached_property
+    def has_people(self) -> bool:
+        sample = self.column.shown[:6]
+        return all(re.fullmatch(r"[A-Z][^\W\d]+(?: [A-Z][^\s\d]+){1,2}", str(cell)) for cell in sample)
+
+    @cached_property
     def variety(self) -> str:
         distinct = len(self.column.shown)
         return "one" if distinct == 1 else "unique" if distinct > 0.85 * self.column.size else "repeated"
@@ -79,6 +89,9 @@ def type_of(column: Column) -> str:
     is_ordinal = 2 * sum(bool(re.match(r"\d+(?:st|nd|rd|th)", cell)) for cell in cells) > len(cells)
     if is_ordinal or _PLACING.search(column.name.lower()):
         return "placing"
+    is_counting = column.size > 3 and cells[:3] == ["1", "2", "3"] and len(column.shown) == column.size
+    if NOT_AMOUNT.search(spaced(column.name)) or _NUMBERING.search(spaced(column.name)) or is_counting:
+        return "id"
     return "number" if column.kind == "number" else "measure"
 
 
@@ -116,6 +129,9 @@ def _named(words: Words, column: Column, position: int, stems: list[str]) -> Lin
                 link.named |= 1 << at
                 fits[own] = max(fits[own], fit)
     link.share = sum(fits.values()) / max(len(fits), 1)
+    initials = "".join(word[0] for word in folded(spaced(column.name)).split())
+    if len(initials) > 2 and initials in words.words and initials not in STOP_WORDS:
+        link.named, link.share = link.named | 1 << words.words.index(initials), 1
     return link
 
 
@@ -138,7 +154,7 @@ def _add_nearness(words: Words, links: list[Link], embedder: Embedder) -> None:
     adjectives = words.of("most", "least", "more", "less", "first", "last")
     adjectives &= sum(1 << at for at, word in enumerate(words.words) if word in QUALITIES)
     free = words.content & ~named & (~words.cued | adjectives)
-    asked = [at for at in places(free) if words.words[at].isalpha() and words.words[at] not in OF_THE_TABLE][:12]
+    asked = [at for at in places(free) if words.words[at].isalpha() and words.words[at] not in _NO_NAMES][:12]
     if not asked or not links:
         return
     columns = np.array([vector_of(spaced(link.name), embedder) for link in links])
@@ -155,6 +171,9 @@ def _add_nearness(words: Words, links: list[Link], embedder: Embedder) -> None:
     for link, own, nearest in zip(links, cosines, is_nearest, strict=True):
         link.nearness = float((own * np.where(nearest, 1, 0.7)).max())
         link.near = sum(1 << at for at, is_near in zip(asked, nearest & (own >= NEAR), strict=True) if is_near)
+        for at, cosine in zip(asked, own, strict=True):
+            is_known = words.words[at] in QUALITIES or (words.words[at] in OF_MONEY and link.is_money)
+            link.synonyms |= link.near & bool(is_known or cosine >= _SYNONYM) << at
         link.focus_nearness = float(own[asked.index(words.focus)]) if words.focus in asked else 0
 
 

@@ -19,6 +19,7 @@ from citehop.answering.tables.words import places
 from citehop.core.errors import ToolError
 from citehop.core.tables import TableQuery
 from citehop.encoders.embedder import Embedder
+from citehop.questions.table_cues import UNEQUAL
 from citehop.ranking.fitted import Features, linear_weights, predict
 from citehop.tables.running import run_query
 from citehop.tables.table import Table
@@ -51,7 +52,7 @@ class Finalist:
 def read_question(question: str, table: Table, embedder: Embedder) -> Reading | None:
     if not table.size or not table.cells or len(question) > _LONGEST_QUESTION:
         return None
-    candidates = Candidates(Scene(question, table, embedder))
+    candidates = Candidates(Scene(UNEQUAL.sub(" is not ", question), table, embedder))
     if candidates.scene.words.asking == "whether" or not (
         run := finalists(candidates, linear_weights("table_readings"))
     ):
@@ -88,6 +89,7 @@ def finalists(candidates: Candidates, weights: Mapping[str, float]) -> list[Fina
         finalist.unsettled = unsettled_words(candidates.scene, finalist.candidate, limiting)
         left = left_out(candidates.scene, finalist.candidate, limiting).values()
         finalist.features |= {"computes": computes, "left_limiting": max(left, default=0)}
+        finalist.features["left_unsettled"] = bool(finalist.unsettled)
     return run
 
 

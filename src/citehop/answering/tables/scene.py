@@ -10,7 +10,7 @@ from citehop.answering.tables.links import Link, links_of
 from citehop.answering.tables.values import value_clauses
 from citehop.answering.tables.words import Clause, Words, places
 from citehop.encoders.embedder import Embedder
-from citehop.questions.table_cues import OF_THE_TABLE, QUALITIES, bound_around
+from citehop.questions.table_cues import LIGHT_VERBS, OF_THE_TABLE, QUALITIES, bound_around
 from citehop.ranking.fitted import Features
 from citehop.tables.columns import folded
 from citehop.tables.table import Table
@@ -23,6 +23,7 @@ _MOST_TOGETHER = 6
 _BEAM = 14
 _ALONE = 8
 _IN_NAMES = ("other", "each", "average", "difference", "sort")
+_ROWS = ("row", "record", "entri")
 _LIMITS = ("bound", "compared", "rows_after", "rows_before")
 
 
@@ -35,11 +36,14 @@ class Scene:
         clauses = [*value_clauses(words, self.links), *bound_clauses(words, self.links, self.figures)]
         clauses += anchored_clauses(words, table, self.links, clauses)
         clauses = [clause for clause in clauses if not clause.is_anchor]
-        _spend_cues(words, self.links, self.figures)
         self.clauses = sorted(clauses, key=lambda clause: -clause.promise)[:_MOST_CLAUSES]
         title = spaced(f"{table.name} {table.passage(0).label} {table.doc_id or ''}".replace(".", " "))
         stems = {stem(word) for word in folded(title).split()}
         self.titled = sum(1 << at for at, own in enumerate(words.stems) if own in stems)
+        naming = sum({1 << at for link in self.links if link.name == self.naming for at in places(link.named)})
+        self.of_rows = self.titled | naming | sum(1 << at for at, word in enumerate(words.stems) if word in _ROWS)
+        """The words by which the table itself calls its rows."""
+        _spend_cues(words, self.links, self.figures, self.of_rows)
         self.embedder = embedder
         self.subjects = [spaced(name) for name in (table.name, self.naming, *list(table.cells)[:20])]
         """What its rows could be called after: its title, the column that names them, and the others."""
@@ -76,17 +80,18 @@ class Scene:
             return "title_value" if "whole" in held else "title"
         if any(map(str.isdigit, words.words[at])):
             return "figure"
+        if words.words[at] in LIGHT_VERBS and "whole" not in held:
+            return "verb"
         return "value" if "whole" in held else "part" if "part" in held else "unknown"
 
     @cached_property
     def subject(self) -> int:
         """The place of the noun that says what the rows are, unless the question calls them by the table's name."""
         words = self.words
-        naming = sum({1 << at for link in self.links if link.name == self.naming for at in places(link.named)})
         for at in places(words.content & ~words.cued):
             before = words.words[words.before(1 << at)] if words.before(1 << at) >= 0 else ""
             is_object = words.class_of(words.before(1 << at)) == "preposition" and before != "for"
-            if (self.titled | naming) >> at & 1 or words.words[at] in ("rows", "records", "entries"):
+            if self.of_rows >> at & 1:
                 return -1
             is_last = self.kinds.get(at + 1) in (None, "figure") or words.cued >> at + 1 & 1
             is_noun = words.words[at].endswith(("s", "people", "staff")) or (is_last and at == words.focus)
@@ -125,12 +130,15 @@ class Scene:
         return dict.fromkeys([f"left:{kind}", *(f"left:{kind}:{name}" for name in setting)], 1.0)
 
 
-def _spend_cues(words: Words, links: list[Link], figures: list[Figure]) -> None:
+def _spend_cues(words: Words, links: list[Link], figures: list[Figure], of_rows: int) -> None:
     """The "less" of "less than 5" asks for no order, nor the "by" of "sent by post" for groups."""
     spent = words.within(*(span for figure in figures for span in bound_around(words.text, figure.span)[1]))
     spent &= ~sum(1 << at for at, word in enumerate(words.words) if word == "top")
     naming = sum({1 << at for link in links for at in places(link.used)}) | words.of("sum", "average", "count", "much")
     for at in places(words.of("each")):
+        is_per_row = words.of("average") and of_rows >> at + 1 & 1  # "the average fee per loan"
+        is_per_row = is_per_row and not any(link.named >> at + 1 & 1 and link.share == 1 for link in links)
+        spent |= bool(is_per_row) << at
         spent |= (words.words[at] == "by" and not naming >> at + 1 & (3 if words.light >> at + 1 & 1 else 1)) << at
     words.cues = {name: own & ~spent for name, own in words.cues.items() if own & ~spent}
 

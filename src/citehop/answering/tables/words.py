@@ -31,7 +31,7 @@ class Words:
         found = list(CELL_WORD.finditer(text))
         self.text, self.spans = text, [word.span() for word in found]
         self.words = [folded(word[0]) for word in found]
-        self.stems = [stem(word) for word in self.words]
+        self.stems = [stem(word.replace("people", "person")) for word in self.words]
         self.light = sum(1 << at for at, word in enumerate(self.words) if word in _LIGHT)
         self.cues: dict[str, int] = {}
         for name, span in cues_in(text):
