@@ -7,14 +7,16 @@ python benchmarks/tables.py large DATA          a generated sheet of 100,000 row
 import argparse
 import csv
 import json
+import os
 import random
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 
 from common import WORK, load_scorer, read_jsonl, use_weights
@@ -25,7 +27,8 @@ from sheets import Sheet
 from citehop import Agent, Index
 
 LARGE = 100_000
-MANUAL = Path(__file__).parent.parent / "examples/reservo/docs"
+MANUAL = "asked/37signals"
+COMMANDS = 12
 
 
 def write_csv(path: Path, rows: Sequence[Sequence[str]]) -> None:
@@ -58,50 +61,45 @@ def wtq(data: Path, as_csv: bool) -> None:
     print(f"right {right:.1%}, of those answered {precision:.1%}", dict(counts))
 
 
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+def cpu_seconds() -> float:
+    """Of this process, and of the commands that it has run."""
+    return time.process_time() + sum(os.times()[2:4])
 
 
 def large(data: Path) -> None:
     """Each question of the sheet is timed in turn with one of the manual's."""
-    sheet, file = Sheet(KINDS[0], random.Random(7), LARGE), WORK / "large" / "orders.csv"
-    if not file.exists():
-        file.parent.mkdir(parents=True)
-        write_csv(file, sheet.written())
-    homes = {"sheet": WORK / "large" / "sheet", "manual": WORK / "large" / "manual"}
+    sheet, folder = Sheet(KINDS[0], random.Random(7), LARGE), WORK / "large"
+    folder.mkdir(parents=True, exist_ok=True)
+    write_csv(folder / "orders.csv", sheet.written())
     agents = {}
-    for (name, home), path in zip(
-        homes.items(),
-        (file, data / "asked" / sorted(p.name for p in (data / "asked").iterdir() if p.is_dir())[0]),
-        strict=True,
-    ):
-        Index(home).sync(path if name == "sheet" else path / "docs")
-        agents[name] = Agent([Index(home)])
-        agents[name].ask("What is there?")
-    ordinary = [row["question"] for row in read_jsonl(path / "questions.jsonl")]
-    asked = [
-        own for own in (sheet.question() for _ in range(70)) if own["answers"] and "in order" not in own["answers"]
-    ]
+    for name, path in (("sheet", folder / "orders.csv"), ("manual", data / MANUAL / "docs")):
+        Index(folder / name).sync(path)
+        agents[name] = Agent([Index(folder / name)])
+        agents[name].ask("How many are there?")
+    drawn = (sheet.question() for _ in range(70))
+    asked = [question for question in drawn if question["answers"] and "in order" not in question["answers"]]
     counts: Counter[str] = Counter()
-    times: dict[str, list[float]] = {name: [] for name in ("sheet", "manual", "sheet, command", "manual, command")}
-    for at, (question, other) in enumerate(zip(asked, ordinary, strict=False)):
-        started = time.perf_counter()
-        answer = agents["sheet"].ask(question["question"])
-        times["sheet"].append(time.perf_counter() - started)
-        times["manual"].append(seconds(lambda: agents["manual"].ask(other)))  # noqa: B023
-        outcome = "right" if matches(answer.short_answer or "", question["answers"]) else "wrong"
-        counts[outcome := outcome if answer.status == "answered" else "declined"] += 1
+    times: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for at, (question, other) in enumerate(zip(asked, cycle(read_jsonl(data / MANUAL / "questions.jsonl")))):
+        answers = {}
+        for name, text in (("sheet", question["question"]), ("manual", other["question"])):
+            started = cpu_seconds()
+            answers[name] = agents[name].ask(text)
+            times["In Python", name].append(cpu_seconds() - started)
+            if at < COMMANDS:
+                command = [sys.executable, "-m", "citehop", "ask", text, "--home", str(folder / name)]
+                started = cpu_seconds()
+                subprocess.run(command, capture_output=True, check=True)
+                times["As a command", name].append(cpu_seconds() - started)
+        outcome = "right" if matches(answers["sheet"].short_answer or "", question["answers"]) else "wrong"
+        counts[outcome := outcome if answers["sheet"].status == "answered" else "declined"] += 1
         if outcome != "right":
             print(f"{outcome}: {question['question']}")
-        for name, text in (("sheet", question["question"]), ("manual", other)) if at < 8 else ():
-            command = [sys.executable, "-m", "citehop", "ask", text, "--home", str(homes[name])]
-            times[f"{name}, command"].append(seconds(lambda: subprocess.run(command, capture_output=True, check=True)))  # noqa: B023
-    medians = {name: statistics.median(own) for name, own in times.items()}
-    print(dict(counts), {name: round(median, 3) for name, median in medians.items()})
-    print(f"In Python {medians['sheet'] / medians['manual']:.2f} times a document question's time,", end=" ")
-    print(f"and from the command line {medians['sheet, command'] / medians['manual, command']:.2f} times.")
+    print(dict(counts))
+    for way in ("In Python", "As a command"):
+        for summary in (statistics.median, statistics.mean):
+            own, other = summary(times[way, "sheet"]), summary(times[way, "manual"])
+            print(f"{way}, {summary.__name__}: {own:.2f} against {other:.2f} CPU seconds, {own / other:.2f} times")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from citehop.tables.wording import condition_in_words
 from citehop.text.fields import statements
 from citehop.text.sentences import sentence_spans
 
-_SURE = 0.55
+_SURE = 0.65
 _SURE_IN_A_PAGE = 0.7
 """Where a table is one part of a page, its prose may hold the answer, and an excerpt is the rival."""
 _LONGEST_SHORT_ANSWER = 60
