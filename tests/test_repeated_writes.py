@@ -45,8 +45,8 @@ class Desk:
         return {"now": what, "number": len(self.sent)}
 
     def ask(self, name, caller=ANA, **arguments):
-        self.agent = scripted([call(name, **arguments)], self.tools)
-        return self.agent.ask("Do it.", caller=caller)
+        agent = self.agent = scripted([call(name, **arguments)], self.tools)
+        return agent.ask("Do it.", caller=caller)
 
     def access(self, level):
         return self.ask("set_access", account="kim", level=level)

@@ -302,9 +302,9 @@ def test_an_answer_with_no_words_is_bad_input():
 
 
 def test_the_cli_verifies_answers_and_passes_questions_on(cli):
-    claim = {"claim": "Express shipping for 7 kg costs $12.", "evidence": EVIDENCE}
+    claim = {"claim": "Express shipping of SKU_7 costs $12.", "evidence": EVIDENCE}
     rows = [{"answer": "Standard costs $4. [1] Express costs $9. [2]", "evidence": EVIDENCE}, claim]
-    rows += [{**claim, "question": "What does Express shipping for 7 kg cost?"}, {**claim, "question": 7}]
+    rows += [{**claim, "question": "What does Express shipping of SKU_7 cost?"}, {**claim, "question": 7}]
     done = cli("verify", "--batch", "-", input="\n".join(map(json.dumps, rows)))
     whole, bare, asked, bad = map(json.loads, done.stdout.splitlines())
     assert (whole["supported"], [claim["citations"] for claim in whole["claims"]]) == (False, [[1], [2]])
