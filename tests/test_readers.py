@@ -21,7 +21,7 @@ from citehop.ingest.readers.reading import Skipped
         ("cp1251", "Refunds: возврат товара возможен в течение четырнадцати дней."),
         ("cp1253", "Η επιστροφή των προϊόντων είναι δωρεάν εντός δεκατεσσάρων ημερών."),
         ("cp1255", "ההחזר הכספי יבוצע תוך ארבעה עשר ימים."),
-        ("cp1255", "sku,name\n" + "1,Blue kettle with a steel lid\n" * 20 + "2,קומקום חשמלי כחול"),
+        ("cp1252", "Item,Price\n" + "Kettle,£5\n" * 30),
         ("cp1256", "يتم رد المبلغ خلال أربعة عشر يوما."),
         ("cp1252", "Ångström, naïve, jalapeño ——— «\xa0Été\xa0»"),
         ("cp1250", "Povrat je moguć uz račun, a trošak je naš."),

@@ -1,6 +1,7 @@
 """Results go to standard output and progress to standard error: styled in a terminal, plain in a pipe."""
 
 import io
+import json
 import logging
 import re
 import sys
@@ -14,7 +15,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from citehop.core.decoding import encoding_of, storable
+from citehop.core.decoding import storable
 from citehop.core.errors import InputError
 
 out = Console(highlight=False, markup=False, emoji=False)
@@ -81,8 +82,7 @@ def read_line(prompt: str, *, remember: bool = False, afresh: bool = False) -> s
 @cache
 def _piped_input() -> TextIO:
     stream = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
-    head = stream.peek()
-    return io.TextIOWrapper(stream, encoding_of(head.rpartition(b"\n")[0] or head), errors="replace")
+    return io.TextIOWrapper(stream, json.detect_encoding(stream.peek()), errors="replace")
 
 
 def shorten(text: str, length: int) -> str:

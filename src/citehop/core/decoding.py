@@ -8,58 +8,49 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from citehop.core.code_pages import code_page
 from citehop.core.errors import InputError
 
 DEEPEST_JSON = 64
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+_AS_BROWSERS_READ = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}
+_SURE_ENOUGH = 0.1
+"""Below this, chardet has only a stray £ or é to go by, and the usual code page is the better bet."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def decode(data: bytes, encoding: str | None = None) -> str:
-    """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or a Windows code page."""
-    encoding = encoding or encoding_of(data)
+def decode(data: bytes, declared: str | None = None) -> str:
+    return decode_or_guess(data, declared)[0]
+
+
+def decode_or_guess(data: bytes, declared: str | None = None) -> tuple[str, str | None]:
+    """Text with `\\n` line ends, and its code page if that had to be guessed.
+
+    Unicode comes before what a file declares, since editors convert files and leave the declaration.
+    """
+    with suppress(UnicodeError):
+        return _as_text(data.decode(json.detect_encoding(data))), None
+    with suppress(LookupError, UnicodeError):
+        if not (name := codecs.lookup(declared or "").name).startswith("utf"):
+            return _as_text(data.decode(_AS_BROWSERS_READ.get(name, name))), None
+    import chardet
+
+    found = chardet.detect(
+        data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data), prefer_superset=True, compat_names=False
+    )
+    guess = (found["confidence"] >= _SURE_ENOUGH and found["encoding"]) or "cp1252"
     try:
-        text = data.decode(encoding)
+        return _as_text(data.decode(guess)), guess
     except UnicodeDecodeError as error:
-        raise InputError(f"it is not valid {encoding} text (byte {error.start}); save it as UTF-8") from None
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+        raise InputError(f"it is not valid {guess} text (byte {error.start}); save it as UTF-8") from None
+
+
+def _as_text(decoded: str) -> str:
+    text = decoded.replace("\r\n", "\n").replace("\r", "\n")
     if (at := text.find("\0")) >= 0:
         line = text.count("\n", 0, at) + 1
         raise InputError(f"it holds binary data, not text (a NUL in line {line})")
     return text
-
-
-def encoding_of(data: bytes, declared: str | None = None) -> str:
-    """What a file declares counts only if it is not Unicode, since editors convert files and leave the declaration."""
-    if marked := next((name for bom, name in _BOMS if data.startswith(bom)), None):
-        return marked
-    head = data[:4096]
-    for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
-        if high_bytes.count(0) > 0.6 * len(high_bytes):
-            return encoding
-    lenient = data.decode("utf-8", "replace")
-    invalid = lenient.count("\ufffd") - data.count("\ufffd".encode())
-    if invalid <= (len(lenient) - len(lenient.encode("ascii", "ignore"))) // 3 or b"\0" in head:
-        return "utf-8"  # if it is damaged, the error names the byte
-    return declared_page(data, declared) or code_page(data) or "utf-8"
-
-
-def declared_page(data: bytes, declared: str | None) -> str | None:
-    """The code page that is declared, if the bytes fit it."""
-    with suppress(LookupError, ValueError):
-        if declared and not (name := codecs.lookup(declared).name).startswith("utf"):
-            data.decode(name := "cp1252" if name in ("iso8859-1", "ascii") else name)
-            return name
-    return None
 
 
 def storable(text: str) -> str:

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 else:
     Many = tuple[T, ...]
 
+QUOTED = "#quoted"
+"""Ends the `doc_id` of the earlier messages that an e-mail quotes."""
+
 
 class Record(BaseModel):
     """An immutable value that survives a round trip through JSON."""
@@ -136,7 +139,7 @@ class Passage(Record):
     @property
     def is_record(self) -> bool:
         """Whether it is from a catalogue's entry. A page is not, whatever fields its front matter gives it."""
-        is_page = (self.doc_id or "").lower().endswith(_PAGE_SUFFIXES)
+        is_page = (self.doc_id or "").lower().endswith((*_PAGE_SUFFIXES, QUOTED))
         return not is_page and bool(self.fields.keys() - {"category"})
 
     @property

@@ -12,6 +12,8 @@ CONTAINERS = ("metadata", "_metadata", "meta", "params", "extra")
 """Keys under which exports and site generators keep a document's own values."""
 _KEYS = frozenset({"groups", *(f"{container}.groups" for container in CONTAINERS)})
 _MENTION = re.compile(rb"(?im)(?:^|[\"',;|\t{.]) {0,20}groups\\?[\"']? {0,20}(?:[:=,;|\t\r]|$)")
+_SEGMENT = re.compile(rb'"user_segment_ids?"\s*:[\s\[]*\d')
+"""How a Zendesk article names its readers."""
 
 
 def is_groups_key(key: str) -> bool:
@@ -41,7 +43,8 @@ def stated_groups(values: Mapping[str, Any]) -> tuple[str, ...] | None:
 
 def mentions_groups(data: bytes) -> bool:
     """Whether a file that cannot be parsed has what may be a key or a column of that name, in any encoding."""
-    return bool(_MENTION.search(data.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")))
+    data = data.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    return bool(_MENTION.search(data) or _SEGMENT.search(data))
 
 
 def _as_mapping(value: object) -> Mapping[str, Any]:

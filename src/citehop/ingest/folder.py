@@ -1,22 +1,35 @@
 """A folder or a file, as a source."""
 
+import hashlib
 import os
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from citehop.core.errors import InputError
 from citehop.ingest import limits
-from citehop.ingest.readers.formats import Format, format_of
+from citehop.ingest.archives import Archives
+from citehop.ingest.readers.formats import SLACK, Format, format_of
 from citehop.ingest.readers.reading import File
+from citehop.ingest.slack_export import gather_channels
 from citehop.ingest.source import Denied, Fetched
 from citehop.ingest.walk import list_files
 
 _CLOCK_GRAIN_NS = 2_000_000_000
 _MOUNTED = ":mounted"
 """Ends the stamp of a file that is on another device than the root."""
+_HEAD = 1 << 16
+
+
+class _State(NamedTuple):
+    size: int
+    mark: str
+    """Changes when the contents do."""
+    modified_ns: int
+    device: int
 
 
 class Folder:
@@ -24,33 +37,34 @@ class Folder:
         self.root: Path | str = root
         self.listing = list_files(root, skip)
         self._device = root.stat().st_dev
+        self._paths, self._archives = dict(self.listing.files), Archives()
+        self._channels = gather_channels(self.listing, root.resolve().name, lambda name: self._read(name, _HEAD))
 
     def to_fetch(self, stamps: Mapping[str, str]) -> dict[str, int]:
         changed = {}
-        for name, path in self.listing.files.items():
+        for name in self.listing.files:
             try:
-                status = os.stat(path)  # noqa: PTH116  a Path for each file would double the time of an idle sync
+                state = self._state(name)
             except OSError:
                 changed[name] = 0
                 continue
-            if stamps.get(name) != self._stamp(name, status):
-                changed[name] = status.st_size
+            if stamps.get(name) != self._stamp(name, state):
+                changed[name] = state.size
         return changed
 
     def fetch(self, name: str, stamp: str) -> Fetched:
-        path = Path(self.listing.files[name])
-        status = path.stat()
+        state, form = self._state(name), self._format(name)
         try:
-            limits.check_size(status.st_size, _format(name).largest)
+            limits.check_size(state.size, form.largest)
+            parts = {part: self._read(part, form.largest) for part in self._channels.get(name, ())}
+            file = File(name, b"" if parts else self._read(name, form.largest), parts=parts)
         except InputError as error:
             raise Denied(str(error)) from None  # unread, it may name any groups
         # A file this fresh could change again within the clock's grain and keep its stamp.
-        settled = abs(time.time_ns() - status.st_mtime_ns) > _CLOCK_GRAIN_NS
-        stamp, date = ("" if settled else "fresh:") + self._stamp(name, status), None
-        with suppress(ValueError, OverflowError):
-            if status.st_mtime > 1:  # builds and images zero it
-                date = datetime.fromtimestamp(status.st_mtime, UTC).isoformat(timespec="seconds")
-        return Fetched(_format(name), File(name, path.read_bytes()), stamp, date)
+        settled = abs(time.time_ns() - state.modified_ns) > _CLOCK_GRAIN_NS
+        member = self.listing.members.get(name)
+        date = (member and member.date) or _date(state.modified_ns)
+        return Fetched(form, file, ("" if settled else "fresh:") + self._stamp(name, state), date)
 
     def out_of_reach(self, missing: Collection[str], stamps: Mapping[str, str]) -> dict[str, str]:
         """Behind a link that leads nowhere now, or on a drive whose mount point is now an ordinary folder."""
@@ -68,12 +82,40 @@ class Folder:
     def _is_bare_mount_point(self, path: Path) -> bool:
         return path.is_dir() and path.stat().st_dev == self._device and not any(path.iterdir())
 
-    def _stamp(self, name: str, status: os.stat_result) -> str:
-        mounted = _MOUNTED * (status.st_dev != self._device)
-        return f"{_format(name).version}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}{mounted}"
+    def _read(self, name: str, most: int) -> bytes:
+        if member := self.listing.members.get(name):
+            return self._archives.read(member, most)
+        path = Path(self._paths[name])
+        if most > _HEAD:
+            return path.read_bytes()
+        with path.open("rb") as opened:
+            return opened.read(most)
+
+    def _state(self, name: str) -> _State:
+        if name not in self._channels:
+            return self._file_state(name)
+        states = [self._file_state(part) for part in self._channels[name]]
+        marks = repr([self._channels[name], [state.mark for state in states]])
+        size, modified = sum(state.size for state in states), max(state.modified_ns for state in states)
+        return _State(size, hashlib.sha256(marks.encode()).hexdigest()[:32], modified, states[-1].device)
+
+    def _file_state(self, name: str) -> _State:
+        status = os.stat(self._paths[name])  # noqa: PTH116  a Path for each file would double the time of an idle sync
+        if member := self.listing.members.get(name):  # so a new export is read only where it differs
+            return _State(member.entry.file_size, f"{member.entry.CRC:x}", status.st_mtime_ns, status.st_dev)
+        return _State(status.st_size, f"{status.st_mtime_ns}:{status.st_ctime_ns}", status.st_mtime_ns, status.st_dev)
+
+    def _stamp(self, name: str, state: _State) -> str:
+        return f"{self._format(name).version}:{state.size}:{state.mark}{_MOUNTED * (state.device != self._device)}"
+
+    def _format(self, name: str) -> Format:
+        form = SLACK if name in self._channels else format_of(name)
+        assert form is not None
+        return form
 
 
-def _format(name: str) -> Format:
-    form = format_of(name)
-    assert form is not None
-    return form
+def _date(modified_ns: int) -> str | None:
+    with suppress(ValueError, OverflowError):
+        if modified_ns > 1_000_000_000:  # builds and images zero it
+            return datetime.fromtimestamp(modified_ns / 1e9, UTC).isoformat(timespec="seconds")
+    return None

@@ -37,7 +37,7 @@ def left_out(name: str) -> str | None:
 class Rules:
     """The ignore files in force in one folder. Names are relative to the indexed folder."""
 
-    def __init__(self, layers: tuple[tuple[GitIgnoreSpec, int, str], ...] = ()) -> None:
+    def __init__(self, layers: tuple[tuple[GitIgnoreSpec, str, str], ...] = ()) -> None:
         self._layers = layers
         """Each one's patterns, and what to cut from a name and put before it to make it relative to their folder."""
 
@@ -51,29 +51,30 @@ class Rules:
         for folder, file in (pair for pair in files if pair[0].is_relative_to(top)):
             prefix = "".join(f"{part}/" for part in root.relative_to(folder).parts)
             try:
-                patterns = _patterns(file)
+                patterns = _patterns(file.read_bytes())
             except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
                 continue
             except (OSError, InputError):
                 raise InputError(f"{file} cannot be read, so what it leaves out of {root} is not known.") from None
             if not patterns.match_file(f"{prefix}\1"):
-                layers.append((patterns, 0, prefix))
+                layers.append((patterns, "", prefix))
         return cls(tuple(layers))
 
-    def plus(self, file: Path, prefix: str) -> "Rules":
+    def plus(self, file: bytes, prefix: str) -> "Rules":
         """With one more ignore file, whose folder has this prefix."""
-        return Rules((*self._layers, (_patterns(file), len(prefix), "")))
+        return Rules((*self._layers, (_patterns(file), prefix, "")))
 
     def ignore(self, name: str) -> bool:
         """A folder's name ends with a slash."""
         for patterns, cut, prefix in reversed(self._layers):
-            if (verdict := patterns.check_file(prefix + name[cut:]).include) is not None:
+            verdict = patterns.check_file(prefix + name[len(cut) :]).include if name.startswith(cut) else None
+            if verdict is not None:
                 return verdict
         return False
 
 
-def _patterns(file: Path) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(filter(_is_pattern, decode(file.read_bytes()).split("\n")))
+def _patterns(file: bytes) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(filter(_is_pattern, decode(file).split("\n")))
 
 
 def _is_pattern(line: str) -> bool:

@@ -1,7 +1,7 @@
 """What one file may cost. Each limit is well above ordinary files; docs/limits.md states them."""
 
 import json
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Sequence, Sized
 
 from citehop.core.errors import InputError
 from citehop.core.records import Document
@@ -37,6 +37,15 @@ MOST_SITEMAPS = 500
 def check_size(size: int, limit: int, subject: str = "it is") -> None:
     if size > limit:
         raise InputError(f"{subject} larger than the limit of {limit // MIB:,} MiB")
+
+
+def check_archive(sizes: Sequence[int], packed: int) -> None:
+    """From the size that each part declares, and that of the archive itself."""
+    if len(sizes) > MOST_PARTS:
+        raise InputError(f"it has more than the limit of {MOST_PARTS:,} parts")
+    check_size(sum(sizes), MOST_UNPACKED, "unpacked, it is")
+    if sum(sizes) > max(FREE_EXPANSION, MOST_EXPANSION * packed):
+        raise InputError(f"it unpacks to more than the limit of {MOST_EXPANSION} times its size")
 
 
 def check_shape(document: Document) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from citehop.core.errors import InputError
+from citehop.ingest.archives import Member
 from citehop.ingest.readers.formats import Format
 from citehop.ingest.readers.reading import File
 
@@ -14,6 +15,8 @@ from citehop.ingest.readers.reading import File
 class Listing:
     files: dict[str, str] = field(default_factory=dict)
     """The path or address of each, by name."""
+    members: dict[str, Member] = field(default_factory=dict)
+    """Those of the files that are in an archive, whose path is then the one in `files`."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """Folders whose contents are unknown, with the cause. The source as a whole is "."."""
     unsupported: list[str] = field(default_factory=list)

@@ -20,7 +20,7 @@ from citehop.ingest.destination import Destination
 from citehop.ingest.field_notes import field_notes
 from citehop.ingest.folder import Folder
 from citehop.ingest.limits import check_repetition, check_shape
-from citehop.ingest.readers.formats import JSON_LINES, SUPPORTED
+from citehop.ingest.readers.formats import JSON_LINES, SLACK, WORKBOOK_READERS, why_unsupported
 from citehop.ingest.readers.isolation import Parser
 from citehop.ingest.readers.reading import Skipped
 from citehop.ingest.readers.records import records_by_line
@@ -72,8 +72,10 @@ def open_source(location: Location, skip: Sequence[Path] = ()) -> Source:
 
 
 def nothing_to_index(source: Source) -> InputError:
-    reasons = (f"all are left out ({reason})" for reason in source.listing.skipped.values())
-    cause = source.listing.unreadable.get(".") or next(reasons, f"the supported kinds are {SUPPORTED}")
+    listing = source.listing
+    causes = [cause if place == "." else f"{place}: {cause}" for place, cause in listing.unreadable.items()]
+    causes += [f"all are left out ({reason})" for reason in listing.skipped.values()]
+    cause = listing.unreadable.get(".") or next(iter(causes), why_unsupported(listing.unsupported))
     return InputError(f"There are no files to index in {source.root}: {cause}.")
 
 
@@ -177,7 +179,9 @@ class _Sync:
         file = fetched.file
         if not self._held.get(file.name):
             return False
-        if fetched.format.reader.startswith("workbook."):  # zipped, so its columns cannot be seen
+        if fetched.format == SLACK:  # the channel may be private now
+            return True
+        if fetched.format.reader.startswith(WORKBOOK_READERS):  # binary, so its columns cannot be seen
             return self._held_records(file.name)
         if not mentions_groups(file.data):
             return False

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from citehop.core.errors import InputError
+from citehop.ingest.archive_walk import list_archive
+from citehop.ingest.archives import is_archive
 from citehop.ingest.ignoring import IGNORE_FILES, TOOL_FOLDER_MARKS, Rules, is_unseen, left_out
-from citehop.ingest.readers.formats import SUPPORTED, format_of
+from citehop.ingest.readers.formats import format_of, why_unsupported
 from citehop.ingest.source import Listing
 
 LEAVES = "link that leaves the source"
@@ -18,9 +20,7 @@ def list_files(root: Path, skip: Sequence[Path]) -> Listing:
     if not os.path.exists(root):  # noqa: PTH110  Path.exists raises where a parent cannot be read
         raise InputError(f"There is no file or folder at {root}.")
     if not root.is_dir():
-        if not format_of(root.name) or not root.is_file():
-            raise InputError(f"Cannot read {root}: the supported kinds of file are {SUPPORTED}.")
-        return Listing({_spelled(root.name): str(root)})
+        return _list_file(root)
     listing, inside = Listing(), root.resolve()
     visited = {folder.resolve() for folder in skip} - {inside}
     waiting = [(root, "", Rules.above(inside))]
@@ -36,6 +36,15 @@ def list_files(root: Path, skip: Sequence[Path]) -> Listing:
     return listing
 
 
+def _list_file(file: Path) -> Listing:
+    if not (format_of(file.name) or is_archive(file.name)) or not file.is_file():
+        raise InputError(f"Cannot read {file}: {why_unsupported([file.name])}.")
+    if not is_archive(file.name):
+        return Listing({_spelled(file.name): str(file)})
+    list_archive(str(file), _spelled(file.name), Rules(), listing := Listing())
+    return listing
+
+
 def _list_folder(
     folder: Path, prefix: str, rules: Rules, listing: Listing, root: Path
 ) -> list[tuple[Path, str, Rules]]:
@@ -47,7 +56,7 @@ def _list_folder(
         return []
     for name in (name for name in IGNORE_FILES if name in entries and _kind(entries[name]) == "file"):
         try:
-            rules = rules.plus(folder / name, prefix)
+            rules = rules.plus((folder / name).read_bytes(), prefix)
         except (OSError, InputError):  # it may name files that must not be indexed
             raise InputError(f"its {name} cannot be read") from None
     subfolders = []
@@ -66,6 +75,8 @@ def _list_folder(
             listing.skipped[name] = "ignored"
         elif kind == "folder":
             subfolders.append((Path(entry.path), name, rules))
+        elif is_archive(base):
+            list_archive(entry.path, name, rules, listing)
         elif not format_of(base):
             listing.unsupported.append(name)
         elif reason := left_out(base):
@@ -88,7 +99,8 @@ def _why_not_followed(target: Path, root: Path) -> str | None:
     if not target.is_relative_to(root):
         return LEAVES
     is_hidden = any(map(is_unseen, target.relative_to(root).parts))
-    return _TO_UNREAD if is_hidden or not (os.path.isdir(target) or format_of(target.name)) else None  # noqa: PTH112
+    is_read = os.path.isdir(target) or format_of(target.name) or is_archive(target.name)  # noqa: PTH112
+    return _TO_UNREAD if is_hidden or not is_read else None
 
 
 def _spelled(name: str) -> str:

@@ -1,5 +1,6 @@
 """Which reader takes which file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 
@@ -9,9 +10,13 @@ from citehop.ingest import limits
 from citehop.ingest.masking import NOTE, Masker
 from citehop.ingest.readers.reading import File
 
-SUPPORTED = "PDF, DOCX, PPTX, XLSX, CSV, TSV, HTML, Markdown, reStructuredText, text, source code, JSON and JSONL"
+SUPPORTED = (
+    "PDF, DOCX, PPTX, XLSX, CSV, TSV, HTML, Markdown, reStructuredText, text, source code, JSON, JSONL, "
+    "EML, MBOX, VTT, SRT and ZIP"
+)
+WORKBOOK_READERS = ("workbook.",)
 _SETTINGS = (".cfg", ".ini", ".properties", ".yaml", ".yml", ".sh", ".bash", ".zsh", "dockerfile")
-_DATA_READERS = ("code.", "delimited.", "workbook.")
+_DATA_READERS = ("code.", "delimited.", *WORKBOOK_READERS)
 
 
 @dataclass(frozen=True)
@@ -48,8 +53,9 @@ class Format:
 
 
 CODE = Format("code.read_code", limits.LARGEST_CODE)
-JSON = Format("records.read_json", limits.LARGEST_RECORDS, version=4)
-JSON_LINES = Format("records.read_json_lines", limits.LARGEST_RECORDS, version=4)
+JSON = Format("records.read_json", limits.LARGEST_RECORDS, version=5)
+JSON_LINES = Format("records.read_json_lines", limits.LARGEST_RECORDS, version=5)
+SLACK = Format("slack.read_channel", limits.LARGEST_RECORDS)
 TEXT = Format("text.read_markdown", limits.LARGEST_TEXT)
 HTML = Format("html.read_html", limits.LARGEST_TEXT, isolated=True)
 
@@ -65,6 +71,9 @@ _SUFFIXES = {
     Format("word.read_word", limits.LARGEST_BINARY, isolated=True): "docx",
     Format("slides.read_slides", limits.LARGEST_BINARY, isolated=True): "pptx pptm",
     Format("workbook.read_workbook", limits.LARGEST_BINARY, isolated=True): "xlsx xlsm",
+    Format("mail.read_message", limits.LARGEST_BINARY, isolated=True): "eml",
+    Format("mail.read_mailbox", limits.LARGEST_BINARY, isolated=True): "mbox mbx",
+    Format("transcripts.read_transcript", limits.LARGEST_TEXT): "vtt srt",
     CODE: "adoc asciidoc bash bat c cc cfg cjs clj cmake cpp cs css cxx dart el erl ex exs fs go gradle graphql groovy "
     "h hcl hpp hs ini java jl js jsonc jsx kt kts lua m mjs ml org php pl properties proto ps1 py pyi r rb rs scala "
     "scss sh sql svelte swift tex tf toml ts tsx vb vue xml yaml yml zig zsh",
@@ -72,8 +81,13 @@ _SUFFIXES = {
 _BY_SUFFIX = {suffix: form for form, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _BY_NAME = dict.fromkeys(("authors", "changelog", "changes", "copying", "licence", "license", "notice", "readme"), TEXT)
 _BY_NAME |= dict.fromkeys(("dockerfile", "gemfile", "jenkinsfile", "justfile", "makefile", "rakefile"), CODE)
+_BY_NAME["mbox"] = _BY_SUFFIX["mbox"]  # Apple Mail exports a folder with this in it
 
 
 def format_of(name: str) -> Format | None:
     stem, dot, suffix = name.rpartition("/")[2].lower().rpartition(".")
     return _BY_SUFFIX.get(suffix) if stem and dot else _BY_NAME.get(suffix)
+
+
+def why_unsupported(names: Sequence[str]) -> str:
+    return f"the supported kinds are {SUPPORTED}"

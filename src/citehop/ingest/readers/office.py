@@ -26,12 +26,7 @@ def checked_archive(data: bytes) -> zipfile.ZipFile:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except zipfile.BadZipFile:
         raise InputError("it is truncated or damaged" if data[:2] == b"PK" else "it is not an Office file") from None
-    if len(archive.infolist()) > limits.MOST_PARTS:
-        raise InputError(f"it has more than the limit of {limits.MOST_PARTS:,} parts")
-    unpacked = sum(part.file_size for part in archive.infolist())
-    limits.check_size(unpacked, limits.MOST_UNPACKED, "unpacked, it is")
-    if unpacked > max(limits.FREE_EXPANSION, limits.MOST_EXPANSION * len(data)):
-        raise InputError(f"it unpacks to more than the limit of {limits.MOST_EXPANSION} times its size")
+    limits.check_archive([part.file_size for part in archive.infolist()], len(data))
     return archive
 
 

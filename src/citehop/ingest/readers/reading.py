@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from citehop.core.decoding import declared_page, decode, encoding_of
+from citehop.core.decoding import decode_or_guess
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 
@@ -22,6 +22,10 @@ class File:
     """As its server declared it."""
     notes: list[str] = field(default_factory=list)
     """What a reader left out or had to guess, for the user to see."""
+    parts: dict[str, bytes] = field(default_factory=dict)
+    """By name, the files that are read together as this one. It then has no data of its own."""
+    depth: int = 0
+    """How many files it is attached within."""
 
     @property
     def label(self) -> str:
@@ -29,11 +33,9 @@ class File:
         return PurePosixPath(self.name).stem.replace("_", " ")
 
     def text(self, declared: str | None = None) -> str:
-        declared = self.charset or declared
-        encoding = encoding_of(self.data, declared)
-        text = decode(self.data, encoding)
-        if not encoding.startswith("utf") and not declared_page(self.data, declared):
-            self.notes.append(f"it is not Unicode, and was read as {encoding}; if that garbles it, save it as UTF-8")
+        text, guess = decode_or_guess(self.data, self.charset or declared)
+        if guess:
+            self.notes.append(f"it is not Unicode, and was read as {guess}; if that garbles it, save it as UTF-8")
         return text
 
     def document(self, text: str, **details: Any) -> Document:
@@ -41,3 +43,8 @@ class File:
         category = self.name.partition("/")[0] if "/" in self.name and not self.url else None
         details["url"] = self.url or details.get("url")
         return Document(doc_id=self.name, text=text, fields={"category": category} if category else {}, **details)
+
+    def piece(self, key: str, text: str, **details: Any) -> Document:
+        """One of the file's several documents, such as a message, in a reader's Markdown."""
+        whole = self.document(text, form="converted", **details)
+        return whole.model_copy(update={"doc_id": f"{self.name}#{key}", "url": details.get("url") or self.url})

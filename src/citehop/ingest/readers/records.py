@@ -24,6 +24,7 @@ _PROSE = re.compile(r"(?:\w+[ _-])?(?:text|description|plot|summary|synopsis|ove
 _COMMENT_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)|,(?=\s*+[\]}])')
 
 _FEWEST_WORDS_OF_PROSE = 5
+_ZENDESK_KEY = '"html_url"'
 
 Row = dict[str, Any]
 
@@ -31,6 +32,8 @@ Row = dict[str, Any]
 def read_json_lines(file: File) -> list[Document]:
     """All of a file or none of it: a skipped line would read as a deleted record."""
     text = file.text()
+    if _ZENDESK_KEY in text and (articles := _articles(file, [row for _, row in json_lines(text)])) is not None:
+        return articles
     if text.lstrip().startswith("["):
         with suppress(ValueError):
             if _are_rows(rows := parse_json(text)):
@@ -55,10 +58,12 @@ def read_json(file: File) -> list[Document]:
         value = _lenient_json(text)
     except json.JSONDecodeError as error:
         if error.msg == "Extra data" and isinstance(next(json_lines(text))[1], dict):
-            return records(json_lines(text), "line")
+            return read_json_lines(file)
         raise InputError(f"line {error.lineno} is not valid JSON ({error.msg}, column {error.colno})") from None
     except ValueError:
         raise InputError("it is nested too deeply or holds a number that is too long") from None
+    if _ZENDESK_KEY in text and (articles := _articles(file, value)) is not None:
+        return articles
     if isinstance(value, dict) and (keys := _keys([value])) & {"_id", "text"} and keys & _RESERVED - {"text"}:
         return [_whole_record(file, value)]
     rows, rest = _unwrapped(value)
@@ -79,6 +84,12 @@ def read_json(file: File) -> list[Document]:
     if any(isinstance(item, str | dict | list) for item in rest.values()) and not any(one.groups for one in documents):
         documents.append(code_document(file, json.dumps(rest, indent=2, ensure_ascii=False)))
     return documents
+
+
+def _articles(file: File, value: Any) -> list[Document] | None:
+    from citehop.ingest.readers.zendesk import read_articles  # which loads the HTML parser
+
+    return read_articles(file, value)
 
 
 def records(rows: Iterable[tuple[int, Row | InputError]], unit: str) -> list[Document]:

@@ -1,5 +1,6 @@
 """Sitemaps, and plain lists of addresses."""
 
+import json
 import re
 import zlib
 from contextlib import suppress
@@ -8,7 +9,7 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 from citehop.core.dates import iso_date
-from citehop.core.decoding import decode, encoding_of
+from citehop.core.decoding import decode
 from citehop.core.errors import InputError
 from citehop.ingest import limits
 
@@ -52,8 +53,7 @@ def read_sitemap(data: bytes) -> Sitemap | None:
 
 
 def _head(data: bytes) -> str:
-    encoding = encoding_of(data[:_HEAD]) if b"\0" in data[:8] else "utf-8-sig"
-    return data[:_HEAD].decode(encoding, "replace")
+    return data[:_HEAD].decode(json.detect_encoding(data), "replace")
 
 
 def _inflated(data: bytes) -> bytes:
