@@ -24,6 +24,8 @@ _SURE_IN_A_PAGE = 0.7
 """Where a table is one part of a page, its prose may hold the answer, and an excerpt is the rival."""
 _LONGEST_SHORT_ANSWER = 60
 _MOST_RECORDS = 3
+_FEW_ROWS = 7
+"""The excerpts of so short a table were chosen with all of its rows in view."""
 
 
 def from_table(need: Need, state: RunState, by_builtin: bool) -> list[NeedStatus]:
@@ -92,7 +94,8 @@ def _unless_from_rows(status: NeedStatus, state: RunState) -> NeedStatus:
 def _needs_all_rows(question: str, record: Evidence) -> bool:
     scores = record.scores
     if scores["alone"]:
-        return not scores["prose"] or (computes(question) and scores["computes"] > 0.5)
+        is_seen_whole = scores["prose"] or scores["rows"] <= _FEW_ROWS
+        return not is_seen_whole or (computes(question) and scores["computes"] > 0.5)
     return computes(question) and scores["computes"] > 0.9 and not scores["prose"] and scores["reading"] > 0.2
 
 

@@ -17,6 +17,7 @@ def answer_request(request: str, table: Table, embedder: Embedder) -> list[Passa
         "reading": round(reading.chance, 4) if reading else 0,
         "computes": round(reading.computes, 4) if reading else 0,
         "alone": table.is_alone,
+        "rows": table.size,
         "prose": table.doc_id is None or any(type_of(column) == "prose" for column in table.columns[:20]),
     }
     if reading and reading.chance >= _WORTH_GIVING:
