@@ -43,8 +43,10 @@ FIELDS = {"status": "current", "tags": ["hotels", 2026], "limit": 150.5, "draft"
 @pytest.mark.parametrize("text", [YAML, TOML, YAML.replace("\n", "\r\n"), TOML.replace("\n", "\r\n")])
 @pytest.mark.parametrize("title", ["Travel", 'Travel: "a guide'])
 def test_keys_that_describe_the_page_are_typed_fields_even_beside_a_broken_line(text, title):
-    (passage,) = passages("a.md", text.replace("Travel", title))
-    assert passage.fields == FIELDS | {"warranty ends": "2029-04-30"}
+    *facts, passage = passages("a.md", text.replace("Travel", title))
+    assert "2029-04-30" in facts[-1].text and not any("layout" in one.text or "hotels" in one.text for one in facts)
+    assert passage.fields.items() >= (FIELDS | {"warranty ends": "2029-04-30"}).items()
+    assert passage.fields.keys() - FIELDS.keys() <= {"warranty ends", "author.name"}
     assert (passage.title, passage.date, passage.text, passage.is_record) == (title, "2026-06-01", "Body.", False)
 
 
@@ -75,7 +77,7 @@ def test_groups_that_cannot_be_read_fail_the_file(front):
 def test_tags_aliases_and_deep_nesting_build_nothing():
     aliases = "".join(f"k{n + 1}: &k{n + 1} {{<<: [*k{n}, *k{n}, *k{n}]}}\n" for n in range(40))
     (document,) = read("a.md", f"---\nk0: &k0 {{a: b}}\n{aliases}run: !!python/name:os.getcwd\n---\nBody.")
-    assert document.fields == {}
+    assert document.fields == {"k0.a": "b"}
     assert read("a.md", f"---\nok: 1\ndeep: {'[' * 600}\n---\nBody.")[0].fields["ok"] == 1
 
 

@@ -71,6 +71,22 @@ def test_pages_carry_their_address_anchor_and_date_and_are_asked_for_conditional
     assert [seen.headers["If-None-Match"] for seen in site.seen if seen.path == "/help/a"] == [None, '"1"']
 
 
+def test_a_meta_refresh_is_followed_like_a_redirect(site, service):
+    def refresh(to):
+        source = f'<meta http-equiv="Refresh" content="0; URL={to}"><p>This page has moved.'
+        return Reply(source.encode(), 200, {"Content-Type": "text/html", "ETag": '"same"'})
+
+    other, index = service(page("Elsewhere.")), Memory()
+    site.pages |= {"/old": refresh("help/a"), "/twin": refresh("/c"), "/away": refresh(other.url)}
+    site.pages["/sitemap.xml"] = site.listing("/old", "/twin", "/away", "/c")
+    report = sync_into(index, site.sitemap)
+    assert (index.texts, [*report.skipped], [*report.failed]) == ({"old": "One.", "c": "Three."}, ["twin"], ["away"])
+    assert (index.passages[0].url, other.seen) == (f"{site.url}/help/a#top", [])
+    site.pages["/help/a"] = page("Uno.")
+    sync_into(index, site.sitemap)
+    assert index.texts["old"] == "Uno."
+
+
 def test_nothing_is_asked_of_another_origin(site, service):
     other = service(page("Elsewhere."))
     site.pages["/maps.gz"] = Reply(gzip.compress(site.listing("/c", "/away", "/old", f"{other.url}/x").body))

@@ -13,6 +13,7 @@ from citehop.text.markup import plain
 from citehop.text.quantities import dates, quantities
 from citehop.text.sentences import Span
 from citehop.text.units import units_of
+from citehop.text.versions import are_versions
 
 _CHANCE = 0.6
 _PASSAGES_COMPARED = 4
@@ -27,6 +28,7 @@ def conflict_with(ours: Evidence, span: Span, short: str | None, found: Survey, 
     said = plain(ours.text[slice(*span)])
     figures = _figures(short or "") & _figures(said) or _figures(said)
     others = [member.item for member in found.members[:_PASSAGES_COMPARED] if member.item.document != ours.document]
+    others = [item for item in others if not are_versions(item, ours)]
     for theirs in (item for item in others if figures and not retired_status(item)):
         for unit in (unit for unit in units_of(theirs.text) if unit.kind != "code"):
             other = plain(theirs.text[slice(*unit.span)])

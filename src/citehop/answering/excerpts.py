@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from citehop.answering.confidence import SHORT_QUESTION, chance_of_settling, excerpt_signals, near_miss_signals
+from citehop.answering.options import favour_chosen
 from citehop.answering.packing import Stretch, pack, span_of
 from citehop.answering.scope import out_of_scope
 from citehop.answering.selector import Candidate, Reading, candidates_in
 from citehop.answering.short_answers import ShortAnswer, short_answer
 from citehop.answering.survey import Survey, is_pointer
+from citehop.core.records import Passage
 from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.reranker import Reranker
 from citehop.encoders.suite import Encoders
 from citehop.questions.grammar import wanted_type
 from citehop.ranking.pool import Member
 from citehop.ranking.shortlist import UNLISTED, identifiers
+from citehop.ranking.versions import superseded, with_version
 from citehop.text.excerpts import retired_status
 from citehop.text.markup import searchable
 from citehop.text.names import codes_lacking
@@ -58,6 +61,7 @@ def selection_from(
     if not (candidates := _in_scope(question, candidates)):
         return None
     _favour_subsections(question, candidates)
+    favour_chosen(question, candidates)
     if context and len(term_set(question)) < _STANDS_ALONE:  # "what's the impact?" is about one page
         page = max(candidates, key=lambda candidate: candidate.chance).item.document
         candidates = [candidate for candidate in candidates if candidate.item.document == page]
@@ -103,7 +107,20 @@ def readings_in(found: Survey, reranker: Reranker) -> list[Reading]:
     members = members[: _READ_AGAIN if found.is_factoid else _MOST_READ]
     highlights = reranker.highlight(found.respelled, found.context, [member.item for member in members])
     readings = [Reading(one.item, own, _shortlist_chance(one)) for one, own in zip(members, highlights, strict=True)]
+    readings = _in_the_wanted_version(with_version(found.question, found.context), readings)
     return [reading for reading in readings if not _gives_way(found.question, reading, readings)]
+
+
+def _in_the_wanted_version(question: str, readings: list[Reading]) -> list[Reading]:
+    """An older version is read only where the newer one has nothing nearly as good."""
+    logits = {reading.item.key: reading.highlights.logit for reading in readings}
+
+    def stays(reading: Reading, rivals: list[Passage] | None) -> bool:
+        floor = reading.highlights.logit - _AS_GOOD
+        return rivals is None or (bool(rivals) and all(logits[rival.key] < floor for rival in rivals))
+
+    verdicts = superseded(question, [reading.item for reading in readings])
+    return [reading for reading, rivals in zip(readings, verdicts, strict=True) if stays(reading, rivals)]
 
 
 def _shortlist_chance(member: Member) -> float:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from citehop.answering.options import option_of, verdict_of
 from citehop.answering.selector import Candidate
 from citehop.encoders.suite import Encoders
 from citehop.questions.grammar import as_addressed, as_statement, asks_for_a_value
 from citehop.ranking.fitted import Features
 from citehop.text.excerpts import as_excerpt
+from citehop.text.markup import readable
 from citehop.text.quantities import quantities
 from citehop.text.quoting import as_claim
 from citehop.text.sentences import OPENING_VERDICT
@@ -19,6 +21,8 @@ _RIVAL_SHARE = 0.3
 _SURE_MARGIN, _SURE_SHARE = 0.0, 0.3
 _WIDEST_MARGIN = 10
 _MOST_WORDS = 8
+_LOSS = re.compile(r": ([^\w\s]? ?\([^\w\s]?\d[\d,.]*+ ?[^\s()]{0,3}\))(?=;|\.?$)")
+"""A cell in accountants' brackets, which are its sign."""
 _ENTAILED, _CONTRADICTED = 0.6, 0.8
 
 
@@ -35,6 +39,15 @@ def short_answer(question: str, candidates: Sequence[Candidate], encoders: Encod
         return ShortAnswer()
     likely = [other for other in others if other.chance > _RIVAL_SHARE * best.chance]
     rivals = [other for other in likely if other.features["covers_with_label"] >= best.features["covers_with_label"]]
+    if option := option_of(best):
+        if statement := as_statement(question):
+            return ShortAnswer(verdict_of(statement, best, option, encoders.entailment))
+        is_alone = not any(option_of(other) for other in likely)
+        is_a_value = len(option.label.split()) <= _MOST_WORDS and not term_set(option.label) & term_set(question)
+        if option.is_chosen and is_alone and is_a_value:
+            return ShortAnswer(readable(option.label).removesuffix("."))
+        if option.is_chosen is False:
+            return ShortAnswer()
     if statement := as_statement(question):
         return ShortAnswer(None if rivals else _yes_or_no(question, statement, best, encoders))
     if not asks_for_a_value(question):
@@ -77,7 +90,8 @@ def _whole_tokens(text: str, start: int, end: int) -> str:
         start -= 1
     while end < len(text) and not text[end].isspace() and text[end] not in ")\"”—'’":
         end += 1
-    return text[start:end].strip(" ,;:").removesuffix(".")
+    losses = (found[1] for found in _LOSS.finditer(text) if found.start(1) <= start < found.end(1))
+    return next(losses, None) or text[start:end].strip(" ,;:").removesuffix(".")
 
 
 def _yes_or_no(question: str, statement: str, best: Candidate, encoders: Encoders) -> str | None:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue, field_validator, model_va
 
 T = TypeVar("T")
 
-_PAGE_SUFFIXES = (".md", ".markdown", ".mdown", ".mdx", ".txt", ".text")
+_PAGE_SUFFIXES = (".md", ".markdown", ".mdown", ".mdx", ".txt", ".text", ".rst", ".html", ".htm")
 
 # A field that users fill: any sequence is taken, and a tuple is kept.
 if TYPE_CHECKING:

@@ -2,9 +2,10 @@
 
 import math
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from pathlib import PurePosixPath
 
 from citehop.core.records import Document, Passage
 from citehop.ingest.blocks import (
@@ -16,9 +17,12 @@ from citehop.ingest.blocks import (
     markdown_blocks,
 )
 from citehop.ingest.front_matter import front_matter
+from citehop.ingest.page_facts import stated_facts
 from citehop.ingest.rst import rst_blocks
+from citehop.ingest.tabs import is_frame, stretches, tabs_in
 from citehop.text.markup import plain
 from citehop.text.sentences import Span, sentence_spans, trim
+from citehop.text.versions import titled
 
 _NEWLINE = re.compile(r"\r\n?|\n")
 
@@ -31,18 +35,25 @@ def split(document: Document) -> list[Passage]:
     page_breaks = [match.start() for match in re.finditer("\f", text)] if paged else []
     stated_title, blocks = _structure(document, line_starts)
     title = document.title or stated_title or next((one.heading for one in blocks[:3] if one.heading_level == 1), "")
-    found = [
+    front = text[: front_matter(text)[1]] if document.form == "markdown" else ""
+    found: list[tuple[list[Block], str, int, int]] = [([], "", *span) for span in stated_facts(front)]
+    if found and not title:  # a note's name is all that says what its properties are of
+        title = PurePosixPath(document.doc_id).stem
+    sections = _sections(text, blocks)
+    found += [
         (path, header, start, end)
-        for path, body in _sections(text, blocks)
+        for path, body in (sections if document.form == "code" else _by_tab(text, sections))
         for on_page in (_by_page(text, body, page_breaks) if paged else [body])
         for header, start, end in _pack(text, on_page)
     ]
     if not found and (text.strip() or title or document.fields):
         found = [([], "", *trim(text, 0, min(len(text), PASSAGE_SIZE)))]
+    is_record = bool(document.fields) and Passage(doc_id=document.doc_id).sharing(document.fields).is_record
+    full_title = title if is_record or document.form == "code" else titled(title, document.doc_id, document.fields)
     passages = (
         Passage(
             doc_id=document.doc_id,
-            title=title,
+            title=full_title,
             heading=" > ".join(above.heading for above in path if above.heading not in ("", title)),
             table_header=header,
             text=text[start:end],
@@ -98,6 +109,22 @@ def _sections(text: str, blocks: list[Block]) -> Iterator[tuple[list[Block], _Bo
             bare_heading = []
 
 
+def _by_tab(text: str, sections: Iterator[tuple[list[Block], _Body]]) -> Iterator[tuple[list[Block], _Body]]:
+    """A section is cut where a tab starts or ends, and what is under a tab has its label as one more heading."""
+    if not (tabs := tabs_in(text)):
+        yield from sections
+        return
+    borders, labels = stretches(tabs)
+    for path, body in sections:
+        pieces = []
+        for block, (start, end) in body:
+            cuts = borders[bisect_right(borders, start) : bisect_left(borders, end)]
+            spans = (trim(text, *span) for span in pairwise([start, *cuts, end]))
+            pieces += [(block, span) for span in spans if span[0] < span[1] and not is_frame(text[slice(*span)])]
+        for at, own in groupby(pieces, lambda piece: bisect_right(borders, piece[1][0])):
+            yield [*path, *(Block(0, heading=label) for label in labels[at])], list(own)
+
+
 def _pack(text: str, body: _Body) -> Iterator[tuple[str, int, int]]:
     """Join a section's pieces into passages of even size, so that no scrap is left at the end."""
     pieces = [
@@ -111,6 +138,8 @@ def _pack(text: str, body: _Body) -> Iterator[tuple[str, int, int]]:
         even = remaining / max(math.ceil(remaining / PASSAGE_SIZE), 1)
         last, size = first, pieces[first][3]
         while last + 1 < len(pieces) and size + pieces[last + 1][3] <= PASSAGE_SIZE:
+            if pieces[last + 1][1] - pieces[last][2] > PASSAGE_SIZE:  # the spaces that are left of a picture
+                break
             introduces_next = text[pieces[last][2] - 1] == ":"
             if size >= even and not introduces_next:
                 break

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -13,12 +14,14 @@ from citehop.core.errors import InputError
 from citehop.ingest import limits
 from citehop.ingest.archives import Archives
 from citehop.ingest.readers.formats import SLACK, Format, format_of
-from citehop.ingest.readers.reading import File
+from citehop.ingest.readers.reading import File, Neighbour
 from citehop.ingest.slack_export import gather_channels
 from citehop.ingest.source import Denied, Fetched
 from citehop.ingest.walk import list_files
 
 _CLOCK_GRAIN_NS = 2_000_000_000
+_FRAGMENTS = (".inc", ".include", ".in", ".rsti", ".irst", ".part", ".sub", ".subs")
+_NAMES_GROUPS = re.compile(rb"(?i)\bgroups[\"']? ?[:=]")
 _MOUNTED = ":mounted"
 """Ends the stamp of a file that is on another device than the root."""
 _HEAD = 1 << 16
@@ -36,6 +39,7 @@ class Folder:
     def __init__(self, root: Path, skip: Sequence[Path] = ()) -> None:
         self.root: Path | str = root
         self.listing = list_files(root, skip)
+        self._fragments = {name for name in self.listing.unsupported if name.lower().endswith(_FRAGMENTS)}
         self._device = root.stat().st_dev
         self._paths, self._archives = dict(self.listing.files), Archives()
         self._channels = gather_channels(self.listing, root.resolve().name, lambda name: self._read(name, _HEAD))
@@ -64,7 +68,21 @@ class Folder:
         settled = abs(time.time_ns() - state.modified_ns) > _CLOCK_GRAIN_NS
         member = self.listing.members.get(name)
         date = (member and member.date) or _date(state.modified_ns)
-        return Fetched(form, file, ("" if settled else "fresh:") + self._stamp(name, state), date)
+        stamp = ("" if settled else "fresh:") + self._stamp(name, state)
+        if form.reader == "text.read_rst" and b".. include::" in file.data:
+            # What it includes can change while it does not, so it is read at every sync.
+            file.neighbour, stamp = self._neighbour, f"includes:{stamp}"
+        return Fetched(form, file, stamp, date)
+
+    def _neighbour(self, name: str) -> Neighbour | None:
+        """Only what the listing has, so nothing hidden, ignored or outside. One with groups may be for others' eyes."""
+        if name not in self.listing.files and name not in self._fragments:
+            return None
+        with suppress(OSError):
+            path = Path(self.root) / name
+            if path.stat().st_size <= limits.LARGEST_CODE and not _NAMES_GROUPS.search(data := path.read_bytes()):
+                return Neighbour(data, is_page=name in self.listing.files)
+        return None
 
     def out_of_reach(self, missing: Collection[str], stamps: Mapping[str, str]) -> dict[str, str]:
         """Behind a link that leads nowhere now, or on a drive whose mount point is now an ordinary folder."""

@@ -13,9 +13,11 @@ import yaml
 from pydantic import JsonValue
 
 from citehop.core.errors import InputError
-from citehop.ingest.access import CONTAINERS, given_groups, stated_groups
+from citehop.ingest.access import given_groups, stated_groups
 
-_YAML = re.compile(r"---[ \t]*\r?\n(?=(?:[ \t]*(?:#.*)?\r?\n){0,5}[\w-]+:)((?s:.{0,5000}?))\r?\n---[ \t]*(?:\r?\n|\Z)")
+_YAML = re.compile(
+    r"---[ \t]*\r?\n(?=(?:[ \t]*(?:#.*)?\r?\n){0,5}[\w-]+(?: [\w-]+){0,4}:)((?s:.{0,5000}?))\r?\n---[ \t]*(?:\r?\n|\Z)"
+)
 _TOML = re.compile(r"\+\+\+[ \t]*\r?\n(.{0,5000}?)\r?\n\+\+\+[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 _ENTRY = re.compile(r"^([\w-]+)(?::|[ \t]*=)[ \t]*(?:[>|][+-]?((?:\r?\n[ \t]+.*)+)|(.+))", re.MULTILINE)
 _NEXT_YAML_KEY = re.compile(r"\n(?=[\w\"'][^:\n]*:)")
@@ -111,10 +113,17 @@ def _yaml_entries(root: yaml.MappingNode, is_top: bool = True) -> Iterator[tuple
     for key, node in root.value:
         if not isinstance(key, yaml.ScalarNode):
             continue
-        if is_top and isinstance(node, yaml.MappingNode) and key.value.lower() in CONTAINERS:
+        if is_top and isinstance(node, yaml.MappingNode):
             yield key.value, dict(_yaml_entries(node, is_top=False))
         else:
             is_list = isinstance(node, yaml.SequenceNode)
+            if (
+                key.value.lower() == "version"
+                and isinstance(node, yaml.ScalarNode)
+                and re.search(r"\.\d+0$", node.value)
+            ):
+                yield key.value, node.value  # as a number, 1.10 would be 1.1
+                continue
             yield key.value, [_yaml_scalar(item) for item in node.value] if is_list else _yaml_scalar(node)
 
 

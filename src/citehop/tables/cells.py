@@ -7,6 +7,7 @@ from typing import Any
 from unicodedata import normalize
 
 from citehop.core.dates import ORDERS, days_meant, iso_date
+from citehop.text.ticks import cell_in_words
 
 _MISSING = frozenset({"", "-", "–", "—", "n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!"})
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
@@ -126,8 +127,8 @@ def _day(cell: str, order: str) -> str | None:
 def _words(cells: Sequence[str], are_lists: bool) -> list[Any]:
     """Values that look the same are the same to a filter, however their accents and spaces were typed."""
     cells = [normalize("NFC", cell).replace("\xa0", " ") for cell in cells]
-    if all(cell.lower() in _TRUTHS or is_missing(cell) for cell in cells):
-        return [_TRUTHS.get(cell.lower()) for cell in cells]
+    if all(cell_in_words(cell).lower() in _TRUTHS or is_missing(cell) for cell in cells):
+        return [_TRUTHS.get(cell_in_words(cell).lower()) for cell in cells]
     if are_lists:
         return [[part.strip() for part in re.split(r"[,;|]", cell) if part.strip()] or None for cell in cells]
     return [cell if any(map(str.isalnum, cell)) and cell.lower() != "n/a" else None for cell in cells]

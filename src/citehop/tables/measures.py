@@ -31,7 +31,7 @@ _AMOUNT = re.compile(
     r"(?:[~≈#=+]|T(?=\d\d?(?!\d))|[A-Z]{0,2}[$€£¥₹]|c\. )? ?(?P<sign>[-−–])?"
     r"(?P<digits>\d{1,3}(?:[, \xa0]\d{3})+(?:\.\d+)?|\d*\.?\d+)(?![.,:/]?\d|[-.]\d+[-.]\d)\s?(?P<unit>[A-Za-z]*)"
 )
-_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "bn": 1e9}
+_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "bn": 1e9, "K": 1e3, "M": 1e6, "B": 1e9}
 
 
 def measure_of(cells: Sequence[str]) -> Measure | None:
@@ -52,7 +52,9 @@ def measured(cell: str, measure: Measure) -> float | None:
         return 3600 * int(found[1] or 0) + 60 * int(found[2]) + float(found[3])
     if not (found := _AMOUNT.match(cell)) or (measure == "duration" and cell.startswith("+")):
         return None
-    size = float(re.sub(r"[, \xa0]", "", found["digits"])) * _SCALES.get(found["unit"].lower(), 1)
+    size = float(re.sub(r"[, \xa0]", "", found["digits"])) * _SCALES.get(
+        found["unit"] if len(found["unit"]) == 1 else found["unit"].lower(), 1
+    )
     return -size if found["sign"] else size
 
 

@@ -20,6 +20,7 @@ CALLOUT = re.compile(
     r"(?P<name>[\w-]*+)(?:::|[\]}])?(?P<title>.*)"
 )
 CODE_DIRECTIVE = re.compile(r"\.\. (?:code|code-block|sourcecode|code-tab|parsed-literal)::[ \t]*+([\w+#-]*+)")
+_ENTRIES = re.compile(r"(?:\"?\w[\w-]{0,40}+(?: [a-z]{1,20}+){0,2}\"?(?::| =)(?: .*+)?(?:\n ++\S.*+)*+(?:\n|\Z)){2,}+")
 _DELIMITER_ROW = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[ \t:|-]++")
 _DRAWN_TABLE = re.compile(r"\+[-=][-=+]++|=++(?: ++=++)++")
 _MARKUP_LINE = re.compile(
@@ -49,6 +50,7 @@ class _Scanner:
         self._lines = [*(line.strip() for line in lines), ""]
         self._indents = [*(len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip()) for line in lines), 0]
         self._found: list[Block] = []
+        self._is_front_matter = bool(_ENTRIES.fullmatch(text))
 
     def blocks(self) -> list[Block]:
         at = 0
@@ -82,6 +84,8 @@ class _Scanner:
             return "markup", at + 1
         if CALLOUT.match(line) and not line.startswith(".. "):
             return "callout", at + 1
+        if self._is_front_matter:
+            return "prose", self._while_deeper(at + 1, self._indents[at])
         end = next(later for later in range(at + 1, len(self._lines)) if self._ends_a_paragraph(later))
         return "callout" if CALLOUT.match(line) else "item" if BULLET.match(line) else "prose", end
 

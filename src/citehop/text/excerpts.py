@@ -15,7 +15,7 @@ from citehop.text.terms import words
 from citehop.text.units import units_of
 
 _parser = MarkdownIt("commonmark").enable("table")
-_RETIRED = ("archive", "archived", "deprecated", "obsolete", "outdated", "retired", "superseded", "withdrawn")
+_RETIRED = ("archive", "archived", "deprecated", "draft", "obsolete", "outdated", "retired", "superseded", "withdrawn")
 _TAGS = (
     "a|abbr|b|blockquote|br|center|code|dd|details|div|dl|dt|em|figure|font|h[1-6]|hr|i|img|kbd|li|ol|p|pre|small|span"
     "|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul"
@@ -25,6 +25,7 @@ _INLINE = re.compile(
     r"|:(?:[\w-]{1,30}+:){1,2}`[~.!]?(?P<role>[^`<]{1,200}+)(?:<[^`>]*+>)?`"
     r"|(?<!`)`(?P<rst_label>[^`<]{1,200}+)(?:<(?P<rst_address>[^`>]++)>)?`__?(?!\w)"
     r"|(?P<code>(?<!`)(?P<ticks>`++).{1,1000}?(?<!`)(?P=ticks)(?!`))"
+    r"|!?\[\[(?:[^\[\]|]{1,200}+\|)?(?P<wiki>[^\W\d][^\[\]|]{0,200}+)\]\]"
     r"|!\[[^\]]{0,300}+\](?:\([^)]{0,5000}+\)|\[[^\]]{0,100}+\])"
     r"|\]\((?P<address>[^\s()<>]{1,600}+)(?=[ )])"
     r"|\[(?P<reference>[^\[\]]{1,200}+)\]\[[^\[\]]{0,100}+\]"
@@ -78,7 +79,7 @@ def under_heading(passage: Passage, span: Span) -> str:
 
 
 def heading_of(passage: Passage) -> str:
-    """The bold line above an excerpt. A page that says it is no longer in force is marked so."""
+    """The bold line above an excerpt. A page that says it is not in force is marked so."""
     path = {"".join(words(part)) or part: part for part in (passage.title, *passage.heading.split(" > ")) if part}
     line = _inert(" › ".join(path.values()).replace("*", r"\*"))
     if status := retired_status(passage):
@@ -87,7 +88,7 @@ def heading_of(passage: Passage) -> str:
 
 
 def retired_status(passage: Passage) -> str | None:
-    """The word by which a page's fields say that it is no longer in force."""
+    """The word by which a page's fields say that it is not in force, any longer or yet."""
     flags = [name for name, value in passage.fields.items() if value is True]
     stated = [str(passage.fields.get(name, "")) for name in ("status", "state", "category")]
     return next((word.lower() for word in (*stated, *flags) if word.lower() in _RETIRED), None)
@@ -147,6 +148,8 @@ def _written(passage: Passage, block: Block, span: Span) -> str:
             return _row(source, passage.url)
         case "callout" if callout := CALLOUT.match(" ".join(source.split())):
             name = callout["name"].replace("version", "version ").capitalize()
+            if callout["title"].strip(" \"'") == passage.section != "":  # a tab, whose label the heading has given
+                return ""
             title = _inert(callout["title"].strip(" \"'[]"), passage.url)
             return f"**{name}:** {title}".rstrip() if name else f"**{title}**"
     source = _inert(re.sub(r"\n[ \t]*>", "\n", source), passage.url)
@@ -192,8 +195,8 @@ def _inert(source: str, url: str | None = None) -> str:
             return rf"\[{found['footnote']}\]"
         if found["live"]:
             return f"\\{found['live']}"
-        if found["reference"]:
-            return _inert(found["reference"])
+        if label := found["reference"] or found["wiki"]:
+            return _inert(label)
         separates = found["tag"] and re.match(r"</?(?:br|li|p|t[dh])\b", found["tag"])
         return found["escape"] or found["code"] or found["autolink"] or (" " if separates else "")
 

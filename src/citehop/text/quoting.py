@@ -7,6 +7,7 @@ from citehop.core.results import Citation
 from citehop.text.markup import plain, readable
 from citehop.text.sentences import Span
 from citehop.text.tables import table_rows
+from citehop.text.ticks import option_in, options_in_words
 
 _SHORT_LIST = 5
 
@@ -17,11 +18,13 @@ def as_prose(passage: Passage) -> str:
     for row in table_rows(text, passage.table_header):
         parts += [plain(text[position : row.span[0]]), row.spelled_out]
         position = row.span[1]
-    return "\n\n".join(part for part in [*parts, plain(text[position:])] if part.strip())
+    return options_in_words("\n\n".join(part for part in [*parts, plain(text[position:])] if part.strip()))
 
 
 def as_claim(passage: Passage, span: Span) -> str:
-    """Without markup. A table's row is spelled out, since it means nothing without its header."""
+    """Without markup. A table's row is spelled out with its header, and an option with its state."""
+    if (option := option_in(passage.text[slice(*span)], passage.text)) and option.is_chosen is not None:
+        return readable(option.spelled_out)
     rows = (row for row in table_rows(passage.text, passage.table_header) if row.span == span)
     return next((row.spelled_out for row in rows), None) or readable(passage.text[slice(*span)])
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from citehop.text.blocks import blocks_of
 from citehop.text.markup import plain
 from citehop.text.sentences import Span
+from citehop.text.ticks import cell_in_words
 
 _DIVIDER = re.compile(r"(?<!\\)\|")
 
@@ -18,7 +19,7 @@ class Row:
 
     @property
     def spelled_out(self) -> str:
-        pairs = zip(self.header, self.cells, strict=True)
+        pairs = zip(self.header, map(cell_in_words, self.cells), strict=True)
         return "; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell).rstrip(".") + "."
 
 

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from citehop.ingest.readers import writing
+from citehop.ingest.readers.sides import sides
 from citehop.tables.cells import is_figure, is_missing
 
 Cells = list[str]
@@ -29,24 +30,11 @@ class Table:
 
 
 def find_tables(rows: list[Cells]) -> list[Table]:
-    return [table for side in _sides(rows) for table in _stacked(side)]
+    return [table for side in sides(rows) for table in _stacked(side)]
 
 
 def _filled(row: Cells) -> list[int]:
     return [at for at, cell in enumerate(row) if cell]
-
-
-def _sides(rows: list[Cells]) -> list[list[Cells]]:
-    """Tables that stand side by side: an empty column parts them, and they start on different rows."""
-    used = sorted({at for row in rows for at in _filled(row)})
-    gaps = [right for left, right in pairwise(used) if right > left + 1]
-    cuts, previous = [0], None
-    for start, end in pairwise([0, *gaps, used[-1] + 1] if gaps else []):
-        top = next((number for number, row in enumerate(rows) if len(_filled(row[start:end])) > 1), None)
-        if None not in (top, previous) and top != previous and len(gaps) < 4:
-            cuts.append(start)
-        previous = top
-    return [[row[start:end] for row in rows] for start, end in pairwise([*cuts, None])] if cuts[1:] else [rows]
 
 
 def _stacked(rows: list[Cells]) -> Iterator[Table]:

@@ -12,10 +12,14 @@ from citehop.core.dates import iso_date
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest import limits
-from citehop.ingest.front_matter import page_groups
+from citehop.ingest.front_matter import front_matter, page_groups
+from citehop.ingest.page_fields import stated_fields
 from citehop.ingest.readers import writing
 from citehop.ingest.readers.html_content import content_of
-from citehop.ingest.readers.reading import File
+from citehop.ingest.readers.html_tabs import LABEL
+from citehop.ingest.readers.reading import File, Skipped
+from citehop.ingest.readers.refresh import moved_to
+from citehop.text.ticks import BOX
 
 _CHARSET = re.compile(rb"""(?:<meta[^>]{0,200}charset|<\?xml[^>]{0,100}encoding)\s*=\s*["']?([\w.-]+)""", re.IGNORECASE)
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -24,6 +28,7 @@ _BLOCKS = frozenset(
     | {"div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main"}
     | {"ol", "p", "pre", "section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"}
 )
+_HEAD = frozenset({"base", "link", "meta", "noscript", "script", "style", "template", "title"})
 _DATE_NAMES = ("article:modified_time", "og:updated_time", "datemodified", "last-modified", "dcterms.modified", "date")
 _WIDEST_SPAN = 64
 
@@ -31,7 +36,11 @@ _WIDEST_SPAN = 64
 def read_html(file: File) -> list[Document]:
     declared = _CHARSET.search(file.data[:4096])
     source = file.text(declared[1].decode() if declared else None)
-    root, groups = _parse(source), page_groups(source)  # a site generator's pages have front matter
+    if moved_to(file.data):
+        raise Skipped("redirects to another page")
+    groups, fields = page_groups(source), stated_fields(source)  # a site generator's pages have front matter
+    front, body_start = front_matter(source)
+    root = _parse(source[body_start:])
     stated = {
         (meta.get("property") or meta.get("name") or meta.get("itemprop") or "").lower(): meta.get("content")
         for meta in root.iter("meta")
@@ -39,14 +48,18 @@ def read_html(file: File) -> list[Document]:
     date = next((date for name in _DATE_NAMES if (date := iso_date(stated.get(name)))), None)
     addresses = [*root.xpath("//link[@rel='canonical']/@href"), stated.get("og:url") or ""]
     url = next((str(address) for address in addresses if re.fullmatch(r"https?://\S+", address)), None)
-    title, scripted = writing.words(root.findtext("head/title") or ""), root.find(".//script") is not None
+    title, scripted = (
+        writing.words(root.findtext("head/title") or front.get("title", "")),
+        root.find(".//script") is not None,
+    )
     content = content_of(root)
     text = writing.joined(_Writer(file.url).blocks(content))
     if not text:
         raise InputError("it has no text" + (" until its scripts run" if scripted else ""))
     headings = [writing.words(one.text_content()) for one in content.iter("h1")]
     title = headings[0] if len(headings) == 1 and headings[0] else title or next(iter(headings), "")
-    return [file.document(text, title=title[:200] or file.label, form="converted", url=url, date=date, groups=groups)]
+    title = title[:200] or file.label
+    return [file.document(text, fields, title=title, form="converted", url=url, date=date, groups=groups)]
 
 
 def _parse(text: str) -> Any:
@@ -55,11 +68,21 @@ def _parse(text: str) -> Any:
     root = etree.fromstring(re.sub(r"(?i)</(?:body|html)\s*>", "", text).encode(), parser) if text.strip() else None
     if root is None:
         raise InputError("it is empty")
+    _end_head(root)
     level = [root]
     for _ in range(limits.DEEPEST_MARKUP):
         if not (level := [child for element in level for child in element]):
             return root
     raise InputError(f"it is nested deeper than the limit of {limits.DEEPEST_MARKUP} elements")
+
+
+def _end_head(root: Any) -> None:
+    """With no <body> tag, this parser leaves HTML5's elements in the head, where a browser would start the body."""
+    if strays := [element for element in root.iterfind("head/*") if element.tag not in _HEAD]:
+        if (body := root.find("body")) is None:
+            root.append(body := root.makeelement("body"))
+        strays[-1].tail, body.text = (strays[-1].tail or "") + (body.text or ""), None
+        body[:0] = strays
 
 
 class _Writer:
@@ -82,7 +105,9 @@ class _Writer:
         yield writing.paragraph("".join(line))
 
     def _block(self, element: Any) -> Iterator[str]:
-        if element.tag in _HEADINGS:
+        if label := element.get(LABEL):
+            yield from writing.tab(label, self.blocks(element))
+        elif element.tag in _HEADINGS:
             yield writing.heading(int(element.tag[1]), _plain(element), _anchor(element))
         elif element.tag == "pre":
             yield writing.code(textwrap.dedent(_plain(element)))
@@ -97,10 +122,11 @@ class _Writer:
         if element.tag == "br":
             return " "
         text = "".join([element.text or "", *(self._inline(child) + (child.tail or "") for child in element)])
+        if element.tag in ("mfrac", "msup") and len(element) == 2:
+            first, second = (writing.words(self._inline(child)) for child in element)
+            return writing.fraction(first, second) if element.tag == "mfrac" else first + writing.power(second)
         if element.tag == "sup":
             return "" if re.fullmatch(r"\[.{1,20}\]", element.text_content().strip()) else writing.raised(text)
-        if element.tag in ("del", "s", "strike") and text.strip():
-            return f"~~{text}~~"
         if element.tag == "a" and text.strip() and not re.search(r"[\[\]]", text) and (target := self._target(element)):
             return f"{' ' * text[0].isspace()}[{writing.words(text)}]({target}){' ' * text[-1].isspace()}"
         return text
@@ -123,7 +149,11 @@ class _Writer:
         for child in element:
             number = _stated(child, "value", number)
             blocks = [block for block in self._block(child) if block]
-            if child.tag == "li" and blocks and not blocks[0].startswith(("#", "|", "```")):
+            if len(blocks) > 1 and BOX.fullmatch(blocks[0]):
+                blocks[:2] = [f"{blocks[0]} {blocks[1]}"]
+            if blocks and BOX.match(blocks[0], 2) and blocks[0].startswith("- "):
+                blocks[0] = blocks[0][2:]
+            if child.tag == "li" and blocks and not blocks[0].startswith(("#", "|", "```", ":::")):
                 yield f"{f'{number}.' if element.tag == 'ol' else '-'} {blocks.pop(0)}"
             number += child.tag == "li"
             yield from (f"  {block}" if re.match(r" *(?:-|\d+\.) ", block) else block for block in blocks)
@@ -136,6 +166,11 @@ class _Writer:
         holds_page = not has_header and next(table.iterdescendants("table", "pre", *_HEADINGS), None) is not None
         if holds_page or all(len(row) < 2 for row in cells) or table.get("role") == "presentation":
             yield from self.blocks(table)
+            return
+        if all([cell.tag for cell in row] == ["th", "td"] for row in cells):  # properties, with no header row
+            yield from (writing.paragraph(caption.text_content()) for caption in table.iterfind("caption"))
+            for name, value in ([writing.in_cell(self.blocks(cell)) for cell in row] for row in cells):
+                yield writing.paragraph(f"{name.rstrip(':')}: {value}".removeprefix(": "))
             return
         rows: list[dict[int, str]] = [{} for _ in found]
         for top, row in enumerate(cells):

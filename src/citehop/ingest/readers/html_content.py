@@ -4,8 +4,12 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
+from citehop.ingest.readers.html_states import write_states
+from citehop.ingest.readers.html_styles import apply_styles
+from citehop.ingest.readers.html_tabs import label_panels
+
 _NEVER = frozenset(
-    {"script", "style", "template", "noscript", "nav", "svg", "iframe", "canvas", "dialog", "select", "textarea"}
+    {"script", "style", "template", "noscript", "nav", "svg", "iframe", "canvas", "dialog"}
     | {"audio", "video", "head", "title", "rt", "rp", "annotation"}
 )
 _AROUND = frozenset({"header", "footer", "aside"})
@@ -18,12 +22,14 @@ _NAMES = re.compile(
 _LINK_SIGNS = ("¶", "#", "§", "🔗")
 _OUTER_NAMES = frozenset({"header", "footer", "menu"})
 _FOLDED = re.compile(r"accordion|collaps|faq|answer|panel|region|until-found|\btab", re.IGNORECASE)
-_INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
 
 def content_of(root: Any) -> Any:
     """The element that holds the content, with the rest cut out of it."""
-    for element in [one for one in root.iterdescendants() if one.tag in _NEVER]:
+    apply_styles(root)
+    label_panels(root)
+    write_states(root)
+    for element in list(root.iterdescendants(*_NEVER)):
         _drop(element, keep_title=False)
     for link in root.xpath("(//h1 | //h2 | //h3 | //h4 | //h5 | //h6)[not(@id)]//a[starts-with(@href, '#')]"):
         if link.text_content().strip() in ("", *_LINK_SIGNS):  # it is about to be cut out, with the heading's anchor
@@ -62,7 +68,7 @@ def _is_content(element: Any, total: int) -> bool:
 def _is_hidden(element: Any) -> bool:
     """A closed tab or a folded answer is one click away, so it counts as shown."""
     hidden = element.get("hidden") is not None or element.get("aria-hidden") == "true"
-    if element.tag == "body" or not (hidden or _INVISIBLE.search(element.get("style", ""))):
+    if element.tag == "body" or not hidden:
         return False
     hints = [element.get(name, "") for name in ("class", "role", "id", "hidden")]
     return element.tag in ("span", "i", "a") or not _FOLDED.search(

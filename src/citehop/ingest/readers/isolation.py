@@ -20,7 +20,7 @@ from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest import limits
 from citehop.ingest.readers.formats import Format
-from citehop.ingest.readers.reading import File
+from citehop.ingest.readers.reading import File, Skipped
 
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
@@ -37,7 +37,7 @@ class Parser:
             return form.read(file)
         reply = self._exchange(form, file)
         if "error" in reply:
-            raise InputError(reply["error"])
+            raise (Skipped if reply["skipped"] else InputError)(reply["error"])
         file.notes += reply["notes"]
         return [Document.model_validate(document) for document in reply["documents"]]
 
@@ -119,5 +119,5 @@ def _reply(form: Format, file: File) -> dict[str, Any]:
         documents = form.read(file)
         limits.check_size(sum(len(document.text) for document in documents), limits.LARGEST_EXTRACT, "its text is")
     except InputError as error:
-        return {"error": str(error)}
+        return {"error": str(error), "skipped": isinstance(error, Skipped)}
     return {"documents": [document.model_dump() for document in documents], "notes": file.notes}

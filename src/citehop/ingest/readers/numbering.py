@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from citehop.ingest.readers.symbols import bullet_marker
+
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _ROMAN = ((100, "c"), (90, "xc"), (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"))
 
@@ -30,7 +32,7 @@ class Numbering:
         kind = setting(self._lists.get(list_id), "abstractNumId")
         levels, counts = self._levels.get(kind, {}), self._counts.setdefault(kind, {})
         if depth not in levels or setting(levels[depth], "numFmt") in ("bullet", "none"):
-            return "-"
+            return _bullet(levels.get(depth))
         if list_id not in self._begun:
             self._begun.add(list_id)
             for override in self._lists[list_id].iterfind(f"{W}lvlOverride"):
@@ -48,6 +50,11 @@ class Numbering:
         for deeper in [level for level in counts if level > depth]:
             del counts[deeper]
         return re.sub(r"%(\d)", spelled, setting(levels[depth], "lvlText") or "").strip() or "-"
+
+
+def _bullet(level: Any) -> str:
+    fonts = None if level is None else level.find(f"{W}rPr/{W}rFonts")
+    return bullet_marker(setting(level, "lvlText") or "", None if fonts is None else fonts.get(f"{W}ascii"))
 
 
 def _spelled(number: int, style: str) -> str:

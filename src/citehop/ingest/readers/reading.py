@@ -1,8 +1,11 @@
 """What a reader is given, and what it gives back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
+
+from pydantic import JsonValue
 
 from citehop.core.decoding import decode_or_guess
 from citehop.core.errors import InputError
@@ -11,6 +14,12 @@ from citehop.core.records import Document
 
 class Skipped(InputError):
     """Not a document at all, such as a minified script. This is no failure."""
+
+
+class Neighbour(NamedTuple):
+    data: bytes
+    is_page: bool
+    """It is indexed as a document of its own."""
 
 
 @dataclass
@@ -26,6 +35,8 @@ class File:
     """By name, the files that are read together as this one. It then has no data of its own."""
     depth: int = 0
     """How many files it is attached within."""
+    neighbour: Callable[[str], Neighbour | None] | None = None
+    """Gives another file of its source by name, for a page that includes one."""
 
     @property
     def label(self) -> str:
@@ -38,11 +49,12 @@ class File:
             self.notes.append(f"it is not Unicode, and was read as {guess}; if that garbles it, save it as UTF-8")
         return text
 
-    def document(self, text: str, **details: Any) -> Document:
+    def document(self, text: str, fields: dict[str, JsonValue] | None = None, **details: Any) -> Document:
         """The whole file, with its top folder as its category."""
         category = self.name.partition("/")[0] if "/" in self.name and not self.url else None
         details["url"] = self.url or details.get("url")
-        return Document(doc_id=self.name, text=text, fields={"category": category} if category else {}, **details)
+        fields = ({"category": category} if category else {}) | (fields or {})
+        return Document(doc_id=self.name, text=text, fields=fields, **details)
 
     def piece(self, key: str, text: str, **details: Any) -> Document:
         """One of the file's several documents, such as a message, in a reader's Markdown."""

@@ -14,10 +14,7 @@ from citehop.ingest.readers import writing
 from citehop.ingest.readers.numbering import Numbering, W, setting
 from citehop.ingest.readers.office import checked_archive, saved_at
 from citehop.ingest.readers.reading import File
-
-_UNREAD = frozenset({"del", "moveFrom", "Fallback", "pPr", "rPr", "sdtPr", "rt"})
-_CHARACTERS = {"tab": " ", "ptab": " ", "br": " ", "cr": " ", "noBreakHyphen": "-"}
-_ON = ("", "1", "true", "on")
+from citehop.ingest.readers.word_runs import ON, UNREAD, Runs, is_prompt, name_of
 
 
 def read_word(file: File) -> list[Document]:
@@ -39,43 +36,41 @@ def read_word(file: File) -> list[Document]:
     return [file.document(text, title=title, form="converted", date=saved_at(archive))]
 
 
-def _name(element: Any) -> str:
-    return str(element.tag).rpartition("}")[2]
-
-
 def _within(element: Any, *names: str) -> Iterator[Any]:
     """The nearest descendants of these kinds, through content controls and other wrappers."""
     for child in element:
-        if _name(child) in names:
+        if name_of(child) in names:
             yield child
-        elif _name(child) not in _UNREAD:
+        elif name_of(child) not in UNREAD and not (name_of(child) == "sdt" and _asks_for_text(child)):
             yield from _within(child, *names)
+
+
+def _asks_for_text(control: Any) -> bool:
+    """One around a cell is read all the same, or the cells after it would move."""
+    return is_prompt(control) and control.find(f"{W}sdtContent/{W}p") is not None
 
 
 class _Reader:
     def __init__(self, styles: Any, parts: dict[str, list[Any]]) -> None:
         self.title = self.opening = ""
         self._begun = False
-        self._styles = {style.get(f"{W}styleId"): style for style in styles.iterfind(f"{W}style")}
+        self._runs = Runs(styles, parts)
+        self._inherited: dict[tuple[str | None, str], str | None] = {}
         self._numbering = Numbering(next(iter(parts.get("numbering", [])), None))
-        self._notes = {
-            (f"{_name(note)}Reference", note.get(f"{W}id")): note
-            for part in (*parts.get("footnotes", []), *parts.get("endnotes", []))
-            for note in part
-        }
 
     def blocks(self, container: Any) -> Iterator[str]:
         for element in _within(container, "p", "tbl"):
-            yield from self._paragraph(element) if _name(element) == "p" else self._table(element)
+            yield from self._paragraph(element) if name_of(element) == "p" else self._table(element)
 
     def _paragraph(self, paragraph: Any) -> Iterator[str]:
         """Then its text boxes and footnotes."""
         asides: list[Any] = []
-        text = writing.words("".join(self._runs(paragraph, asides)))
-        lineage = self._lineage(paragraph)
+        style_id = setting(paragraph, "pPr/pStyle")
+        text = writing.words(self._runs.text(paragraph, style_id, asides))
 
         def inherited(path: str) -> str | None:
-            return next((value for one in lineage if (value := setting(one, path)) is not None), None)
+            own = setting(paragraph, path)
+            return self._of_style(style_id, path) if own is None else own
 
         style, list_id = (inherited("name") or "").lower(), inherited("pPr/numPr/numId")
         depth = min(int(inherited("pPr/numPr/ilvl") or 0), 8)
@@ -94,28 +89,11 @@ class _Reader:
         for aside in asides:
             yield from self.blocks(aside)
 
-    def _lineage(self, paragraph: Any) -> list[Any]:
-        lineage, style = [paragraph], self._styles.get(setting(paragraph, "pPr/pStyle"))
-        while style is not None and style not in lineage:
-            lineage.append(style)
-            style = self._styles.get(setting(style, "basedOn"))
-        return lineage
-
-    def _runs(self, element: Any, asides: list[Any]) -> Iterator[str]:
-        for child in element:
-            name = _name(child)
-            if name == "t":
-                yield child.text or ""
-            elif name in _CHARACTERS:
-                yield _CHARACTERS[name]
-            elif name == "txbxContent":
-                asides.append(child)
-            elif (name, child.get(f"{W}id")) in self._notes:
-                asides.append(self._notes.pop((name, child.get(f"{W}id"))))
-            elif name == "r" and setting(child, "rPr/vertAlign") == "superscript":
-                yield writing.raised("".join(self._runs(child, asides)))
-            elif name not in _UNREAD and not (name == "r" and setting(child, "rPr/vanish") in _ON):
-                yield from self._runs(child, asides)
+    def _of_style(self, style_id: str | None, path: str) -> str | None:
+        if (style_id, path) not in self._inherited:
+            stated = (setting(style, path) for style in self._runs.lineage(style_id))
+            self._inherited[style_id, path] = next((value for value in stated if value is not None), None)
+        return self._inherited[style_id, path]
 
     def _table(self, table: Any) -> Iterator[str]:
         found = [row for row in _within(table, "tr") if setting(row, "trPr/del") is None]
@@ -131,5 +109,5 @@ class _Reader:
                 text = rows[-1][len(texts)] if continued else writing.in_cell(self.blocks(cell))
                 texts += [text] * min(int(setting(cell, "tcPr/gridSpan") or 1), 64)
             rows.append(texts)
-        marked = next((at for at, row in enumerate(found) if setting(row, "trPr/tblHeader") not in _ON), 0)
+        marked = next((at for at, row in enumerate(found) if setting(row, "trPr/tblHeader") not in ON), 0)
         yield from writing.titled_table(rows, marked)

@@ -7,9 +7,11 @@ from urllib.parse import quote
 from citehop.core.errors import InputError
 from citehop.ingest.blocks import LONGEST_HEADING
 from citehop.ingest.limits import MOST_CELLS
+from citehop.ingest.readers.sides import sides
+from citehop.text.ticks import BOX
 
 _UNSEEN = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff]")
-_STRUCTURE = re.compile(r"#{1,6} |\||```")
+_STRUCTURE = re.compile(r"#{1,6} |\||```|:::")
 _HEADING_MARKS = re.compile(r"^#{1,6} | \{#\S+\}$")
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 
@@ -20,6 +22,26 @@ def words(text: str) -> str:
 
 def paragraph(text: str) -> str:
     text = words(text)
+    if not text.isascii() and BOX.search(text):
+        return _choices(text)
+    return _escaped(text)
+
+
+def _choices(text: str) -> str:
+    """Each box with its label is an item, so that none is quoted without its state, or with its neighbour's."""
+    first, *rest = (part.strip(" ,;/") for part in BOX.split(text))
+    boxes, lead, labels = BOX.findall(text), first, rest
+    if not rest[-1]:  # the boxes follow their labels
+        asked = re.match(r".*[:?] ", first) if rest[1:] else None
+        lead = asked[0].strip() if asked else ""
+        labels = [first[len(lead) :].strip(" :"), *rest[:-1]]
+    is_a_sentence = bool(lead) and len(boxes) == 1 and not lead.endswith((":", "?"))
+    if is_a_sentence or not all(labels):
+        return _escaped(text)
+    return joined([_escaped(lead), *(f"- {state} {label}" for state, label in zip(boxes, labels, strict=True))])
+
+
+def _escaped(text: str) -> str:
     return f"\\{text}" if _STRUCTURE.match(text) else text
 
 
@@ -31,6 +53,11 @@ def heading(level: int, text: str, anchor: str | None = None) -> str:
 
 def item(text: str, depth: int = 0, marker: str = "-") -> str:
     return f"{'  ' * depth}{marker} {text}" if (text := words(text)) else ""
+
+
+def tab(label: str, blocks: Iterable[str]) -> list[str]:
+    inner = [block for block in blocks if block]
+    return [f":::tab {words(label)}", *inner, ":::"] if inner else []
 
 
 def code(text: str) -> str:
@@ -75,9 +102,20 @@ def raised(text: str) -> str:
     return text.translate(_RAISED) if re.fullmatch(r"[\d\s+−-]+", text) else text
 
 
+def power(exponent: str) -> str:
+    return raised(exponent) if raised(exponent) != exponent else f"^({exponent})" * bool(exponent)
+
+
+def fraction(above: str, below: str) -> str:
+    """It starts with a space, since 2 and a half is not 21/2."""
+    return " " + "/".join(part if re.fullmatch(r"[\w.,]+", part) else f"({part})" for part in (above, below))
+
+
 def in_cell(blocks: Iterable[str]) -> str:
     """Blocks, even a nested table, as the words of one cell."""
     lines = (line for block in blocks for line in block.split("\n") if line and not line.startswith(("|-", "```")))
+    lines = (line.removeprefix(":::tab ") for line in lines if line != ":::")
+    lines = (line[2:] if BOX.match(line, 2) and line.startswith("- ") else line for line in lines)
     return " ".join(
         f"{line[2:-2].replace(' | ', ', ')};" if line[0] == "|" else _HEADING_MARKS.sub("", line) for line in lines
     )
@@ -85,6 +123,15 @@ def in_cell(blocks: Iterable[str]) -> str:
 
 def titled_table(rows: list[list[str]], header_rows: int) -> list[str]:
     """For a table whose merged cells are repeated. A top row that is all one cell is its title, and not its header."""
+    return [block for side in sides(rows) for block in _titled(_used_columns(side), header_rows)]
+
+
+def _used_columns(rows: list[list[str]]) -> list[list[str]]:
+    width = max((at for row in rows for at, cell in enumerate(row, 1) if cell), default=0)
+    return [row[:width] for row in rows]
+
+
+def _titled(rows: list[list[str]], header_rows: int) -> list[str]:
     titles = []
     while len(rows) > 1 and len(set(rows[0])) == 1 and len(rows[0]) >= len(rows[1]) > 1:
         titles.append(paragraph(rows[0][0]))

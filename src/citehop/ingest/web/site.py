@@ -12,6 +12,7 @@ from citehop.core.errors import CallError, InputError
 from citehop.ingest import limits
 from citehop.ingest.readers.formats import format_of
 from citehop.ingest.readers.reading import File, Skipped
+from citehop.ingest.readers.refresh import moved_to
 from citehop.ingest.source import Denied, Fetched, Gone, Listing, NotFound
 from citehop.ingest.web.sitemaps import Sitemap, read_sitemap
 from citehop.ingest.web.visitor import Visitor
@@ -31,6 +32,7 @@ _SUFFIXES = {
 _SIGN_IN = re.compile(r"(?i)(?:^|/)(?:(?:wp-)?log[_-]?in|sign[_-]?in|auth|sso|unauthenticated)(?:\.\w+)?(?:/|$)")
 _LISTING = re.compile(r"(?i)\.(?:xml|gz|txt)$")
 _REFUSALS: dict[int | None, type[InputError]] = {401: Denied, 403: Denied, 451: Denied, 404: NotFound, 410: Gone}
+_MOST_REFRESHES = 3
 _NO_SITEMAP = "no sitemap lists its pages now, so nothing was removed"
 
 
@@ -65,7 +67,8 @@ class Site:
         url, listed_date = self.listing.files[name], self._dates[name]
         try:
             conditions = _conditions(stamp, listed_date)
-            response = self._first.pop(name, None) or self._visitor.get(url, conditions)
+            first = self._first.pop(name, None) or self._visitor.get(url, conditions)
+            response = self._refreshed(first)
         except CallError as error:
             raise _refusal(error) from None
         self._check_redirect(name, response.url)
@@ -79,12 +82,28 @@ class Site:
             raise Skipped(f"not a document ({content_type.partition(';')[0][:60]})")
         charset = re.search(r"(?i)charset=[\"']?([\w.-]+)", content_type)
         changed = response.headers.get("last-modified", "")
-        stamp = json.dumps([suffix, form.version, listed_date, response.headers.get("etag", ""), changed])
+        # The next sync asks the page that redirects, which cannot tell whether this one has changed.
+        validators = [response.headers.get("etag", ""), changed] if response is first else ["", ""]
+        stamp = json.dumps([suffix, form.version, listed_date, *validators])
         file = File(name, response.body, response.url.partition("#")[0], charset[1] if charset else None)
         return Fetched(form, file, stamp, listed_date or iso_date(changed))
 
     def out_of_reach(self, missing: Collection[str], stamps: Mapping[str, str]) -> dict[str, str]:
         return {".": _NO_SITEMAP} if missing and not self._has_sitemap else {}
+
+    def _refreshed(self, response: Response) -> Response:
+        """Where a page's `meta` refresh leads, under the same rules as a redirect."""
+        for _ in range(_MOST_REFRESHES):
+            is_page = _suffix(response.headers.get("content-type", ""), response.url) == "html"
+            if not is_page or not (target := moved_to(response.body)):
+                break
+            url = joined(response.url, target).partition("#")[0]
+            if origin_of(url) != self._origin:
+                raise Denied("it redirects to another origin, which was not followed")
+            if not self._visitor.allows(url):
+                raise Skipped("robots.txt")
+            response = self._visitor.get(url)
+        return response
 
     def _check_redirect(self, name: str, url: str) -> None:
         if (target := page_name(url)) == name:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from citehop.core.engine import Query
 from citehop.core.records import Passage
+from citehop.ranking.versions import in_the_wanted_version, with_version
 from citehop.text.markup import searchable
 from citehop.text.terms import term_set
 from citehop.text.typos import corrected, in_the_pages_words, unknown_words
@@ -12,17 +13,18 @@ from citehop.tools.retrieval.sources import Sources, scored
 
 _FUZZY_HITS = 12
 _JOINED_HITS = 30
+_DEEPER = 8
 
 
 async def find_candidates(
     query: Query, context: str, sources: Sources, is_common: Callable[[str], bool]
 ) -> tuple[str, list[Passage]]:
     """The query's text as it was finally searched, and the hits."""
-    hits = await sources.search(query)
+    hits = await _search(query, context, sources)
     respelled = in_the_pages_words(await _respelled(query, hits, sources, is_common), (hit.text for hit in hits))
     if respelled != query.text:
         query = query.model_copy(update={"text": respelled})
-        hits = await sources.search(query) or hits
+        hits = await _search(query, context, sources) or hits
     found = {hit.key: scored(hit, engine_rank=rank) for rank, hit in reversed(list(enumerate(hits, 1)))}
     found = dict(sorted(found.items(), key=lambda entry: entry[1].scores["engine_rank"]))
     if context:
@@ -31,7 +33,18 @@ async def find_candidates(
             scores = {f"joined_{name}": hit.scores[name] for name in ("keyword", "vector") if name in hit.scores}
             known = found.get(hit.key) or hit.model_copy(update={"scores": {}})
             found[hit.key] = scored(known, joined_rank=rank, **scores)
-    return query.text, list(found.values())
+    hits = list(found.values())
+    return query.text, in_the_wanted_version(with_version(query.text, context), hits) if context else hits
+
+
+async def _search(query: Query, context: str, sources: Sources) -> list[Passage]:
+    """Where a manual's versions crowd the hits with copies, it looks further down, for the wanted one's."""
+    hits, asked = await sources.search(query), with_version(query.text, context)
+    kept = in_the_wanted_version(asked, hits)
+    if len(hits) >= query.k > 2 * len(kept):
+        deeper = await sources.search(query.model_copy(update={"k": _DEEPER * query.k}))
+        return in_the_wanted_version(asked, deeper)[: query.k] or kept
+    return kept
 
 
 async def _respelled(query: Query, hits: Sequence[Passage], sources: Sources, is_common: Callable[[str], bool]) -> str:

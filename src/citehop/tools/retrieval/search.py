@@ -19,6 +19,7 @@ from citehop.encoders.reranker import Reranker
 from citehop.ranking.factoid import FACTOID, factoid_chance
 from citehop.ranking.fitted import predict
 from citehop.ranking.shortlist import UNLISTED, blend, shortlist_features
+from citehop.ranking.versions import in_the_wanted_version, with_version
 from citehop.tables.markdown import shows_table
 from citehop.text.markup import searchable
 from citehop.text.names import mention_keys, title_key
@@ -92,7 +93,8 @@ class SearchTool:
             hits = await asyncio.to_thread(_shortlisted, text, context, hits)
             depth = min(_HIGHLIGHTED[mode], 2 * k)
             chosen, rest = hits[:depth], hits[depth:]
-        named = _named(query.text, titled, hits)
+        wanted = {hit.key for hit in in_the_wanted_version(with_version(text, context), [*hits, *titled])}
+        named = _named(query.text, [hit for hit in titled if hit.key in wanted], hits)
         chosen += [hit for hit in named if hit not in chosen]
         if factoid >= FACTOID:
             read = await self._reranked(text, chosen)

@@ -1,0 +1,68 @@
+"""What a page's styles do to its words: they hide them, strike them out, or draw them in a symbol font.
+
+Only rules for a single class or id are applied. Word processors and wikis export no others.
+"""
+
+import re
+from typing import Any
+
+from citehop.ingest.readers.symbols import drawn, signs_of
+
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_PIECE = re.compile(r"([^{}]*+)([{}]|\Z)")
+_SIMPLE = re.compile(r"[a-z0-9]*([.#][\w-]+)")
+_NAME = re.compile(r"[.#][\w-]+")
+_HIDES = re.compile(r"(?i)(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)")
+_SHOWS = re.compile(r"(?i)(?<![\w-])(?:display\s*:\s*+(?!none)|visibility\s*:\s*visible)")
+_STRIKES = re.compile(r"(?i)text-decoration(?:-line)?\s*:[^;]{0,60}line-through")
+_FAMILY = re.compile(r"(?i)(?<![\w-])font-family\s*:\s*([^;,]{1,40})")
+_HIDING_CLASSES = frozenset({".hidden", ".d-none", ".is-hidden", ".hide"})
+_STRIKING_CLASSES = frozenset({".line-through", ".text-decoration-line-through", ".strikethrough", ".strike"})
+_RESPONSIVE = re.compile(r"\w:(?:block|flex|grid|inline|table)|\bd-\w\w\w?-")
+
+
+def apply_styles(root: Any) -> None:
+    """What is hidden gets the `hidden` attribute, and what is struck out becomes `del`."""
+    hiding, striking = _rules(" ".join(sheet.text or "" for sheet in root.iter("style")))
+    by_name = []
+    for element in root.xpath("//body//*[@class or @style or @id or @face]"):
+        classes, style = element.get("class", ""), element.get("style", "")
+        names = {f"#{element.get('id')}", *(f".{name}" for name in classes.split())}
+        if not hiding.isdisjoint(names) and not _SHOWS.search(style) and not _RESPONSIVE.search(classes):
+            by_name.append(element)
+        if not striking.isdisjoint(names) or (style and _STRIKES.search(style)):
+            _strike(element)
+        family = _FAMILY.search(style) if style else None
+        if (font := family[1] if family else element.get("face")) and signs_of(font) and element.text:
+            element.text = drawn(element.text.replace("\xa0", " "), font)
+        if style and _HIDES.search(style):
+            element.set("hidden", element.get("hidden", ""))
+    whole = len(root.text_content()) if by_name else 0
+    for element in by_name:
+        if 2 * len(element.text_content()) < whole or len(element) < 3:  # a script shows the page when it has loaded
+            element.set("hidden", element.get("hidden", ""))
+
+
+def _strike(element: Any) -> None:
+    """A cell or an item keeps its place."""
+    struck = element.makeelement("del")
+    struck.text, element.text = element.text, None
+    struck.extend(list(element))
+    element.append(struck)
+
+
+def _rules(sheet: str) -> tuple[set[str], set[str]]:
+    """The names that hide, and those that strike out. One that another rule shows is a click or a wide screen away."""
+    hiding, striking, shown = set(_HIDING_CLASSES), set(_STRIKING_CLASSES), set[str]()
+    opened: list[str] = []
+    for text, brace in _PIECE.findall(_COMMENT.sub("", sheet)):
+        if brace == "{":
+            opened.append(text.rpartition(";")[2])
+        elif brace and opened:
+            selectors = opened.pop().split(",")
+            simple = {found[1] for one in selectors if not opened and (found := _SIMPLE.fullmatch(one.strip()))}
+            hiding |= simple if _HIDES.search(text) else set()
+            striking |= simple if _STRIKES.search(text) else set()
+            if _SHOWS.search(text):
+                shown.update(name for one in selectors for last in one.split()[-1:] for name in _NAME.findall(last))
+    return hiding - shown, striking

@@ -1,0 +1,58 @@
+"""Tabs. A page lists all their labels first and their panels after, so each label is moved to its own panel."""
+
+from collections.abc import Iterator
+from typing import Any
+
+LABEL = "data-citehop-tab"
+_HAS_CLASS = "contains(concat(' ', normalize-space(@class), ' '), ' {} ')".format
+_TABS = "//*[@role='tab' or @data-toggle='tab' or @data-bs-toggle='tab' or @data-toggle='pill']"
+_PANELS = f"//*[@role='tabpanel' or {_HAS_CLASS('tab-pane')} or {_HAS_CLASS('tabs-pane')}]"
+_MATERIAL_SWITCHES = f"//*[{_HAS_CLASS('tabbed-set')}]/input"
+
+
+def label_panels(root: Any) -> None:
+    """Each panel gets its label as an attribute, and is shown even if it is closed."""
+    labelled = [(tab, panel, tab.text_content()) for tab, panel in _pairs(root)]
+    for tab, panel, label in labelled:
+        if label.strip() and tab not in panel.iterancestors() and tab is not panel:
+            panel.tag = "div"
+            panel.attrib.clear()
+            panel.set(LABEL, " ".join(label.split()))
+            tab.clear(keep_tail=True)
+    for switch in root.xpath(f"//input[following-sibling::*[position() < 3][@{LABEL}]] | {_MATERIAL_SWITCHES}"):
+        switch.drop_tree()
+
+
+def _pairs(root: Any) -> Iterator[tuple[Any, Any]]:
+    if not root.xpath("//*[@role='tab' or @data-toggle or @data-bs-toggle or contains(@class, 'tab')][1]"):
+        return
+    by_id = {element.get("id"): element for element in root.xpath("//*[@id]")}
+    tabs, paired = root.xpath(_TABS), set()
+    for tab in tabs:
+        targets = (tab.get(name, "").lstrip("#") for name in ("aria-controls", "data-bs-target", "data-target", "href"))
+        if (panel := next((by_id[target] for target in targets if target in by_id), None)) is not None:
+            paired |= {tab, panel}
+            yield tab, panel
+    panels = [panel for panel in root.xpath(_PANELS) if panel not in paired]
+    for panel in panels:
+        if (tab := by_id.get(panel.get("aria-labelledby"))) is not None:
+            paired |= {tab, panel}
+            yield tab, panel
+    yield from _in_order([tab for tab in tabs if tab not in paired], [one for one in panels if one not in paired])
+    for labels in root.xpath(f"//*[{_HAS_CLASS('tabbed-labels')}]"):  # Material for MkDocs
+        yield from zip(labels.iterfind("label"), labels.xpath("following-sibling::*[1]/*"), strict=False)
+    for panel in root.xpath("//label/following-sibling::*[1][contains(@class, 'tab') and contains(@class, 'content')]"):
+        yield panel.getprevious(), panel  # Sphinx
+
+
+def _in_order(tabs: list[Any], panels: list[Any]) -> Iterator[tuple[Any, Any]]:
+    """With no ids, as in Docusaurus, the nth tab of a list opens the nth panel after it."""
+    lists: dict[Any, list[Any]] = {}
+    for tab in tabs:
+        lists.setdefault(next(iter(tab.xpath("ancestor::*[@role='tablist'][1]")), tab.getparent()), []).append(tab)
+    sets: dict[Any, list[Any]] = {}
+    for panel in panels:
+        sets.setdefault(panel.getparent(), []).append(panel)
+    for own_tabs, own_panels in zip(lists.values(), sets.values(), strict=False):
+        if len(own_tabs) == len(own_panels):
+            yield from zip(own_tabs, own_panels, strict=True)

@@ -1,0 +1,76 @@
+"""Tabs, as site generators write them. What stands under one is a section with the tab's label for its heading."""
+
+import re
+from dataclasses import dataclass
+
+_LONGEST, _DEEPEST = 80, 3
+_LINE = re.compile(
+    r"^(?P<indent>[ \t]*+)(?:"
+    r"(?P<fence>`{3,}+|~{3,}+)(?!\{(?:group-)?tab)(?s:.*?)(?:^[ \t]*+(?P=fence)|\Z)"
+    r"|(?:===[!+]{0,2} (?=\")|\.\. (?:group-)?tab(?:-item)?:: )(?P<indented>.++)"
+    r"|(?P<colons>:{3,}+|`{3,}+) ?\{?(?:group-)?tab(?:-item)?\}? (?P<fenced>.++)"
+    r"|(?:<(?:TabItem|Tab|TabPanel)|\{\{[<%] ?tab|\{%-? ?tab) (?P<tagged>[^>}\n]{1,300}+)"
+    r"|(?P<end_fence>:{3,}+)[ \t]*+$"
+    r"|(?P<other_fence>:{3,}+)"
+    r")|(?P<end_tag></(?:TabItem|Tab|TabPanel)>|\{\{[<%] ?/ ?tab ?[>%]\}\}|\{%-? ?endtab ?-?%\})",
+    re.MULTILINE,
+)
+_HINT = re.compile(r'===[!+]{0,2} "|(?:[{:.]|[:.%<] )(?:group-)?tab\b|<Tab')
+_FRAME = re.compile(
+    r"(?:(?:</?Tab[^<>]*+>|\{\{?[<%][^{}]*+\}\}?|:{3,}+(?:tab .*+|\{tab-set\})?|\.\. tab(?:s|-set)::)\s*+)++"
+)
+_NAMED = (r"\b(?:label|title|name|header|tabName)=[\"']([^\"']++)", r"[\"']([^\"']++)[\"']", r"(\w[^%]*+)")
+
+
+@dataclass(frozen=True)
+class Tab:
+    start: int
+    end: int
+    label: str
+
+
+def tabs_in(text: str) -> list[Tab]:
+    """In the order of their starts. One may lie within another."""
+    tabs: list[Tab] = []
+    opened: list[tuple[str, int, str]] = []
+    """What will close each, its start and its label. A callout has the fence of a tab, and no label."""
+    for line in _LINE.finditer(text) if _HINT.search(text) else ():
+        if line["indented"]:
+            label = line["indented"].strip().strip('"')
+            tabs.append(Tab(line.start(), _dedent(text, line.end(), len(line["indent"])), label[:_LONGEST]))
+        elif line["tagged"]:
+            named = (found[1] for pattern in _NAMED if (found := re.search(pattern, line["tagged"])))
+            opened.append(("tag", line.start(), next(named, "")))
+        elif (line["colons"] or "").startswith("`"):
+            end = text.find(f"\n{line['indent']}{line['colons']}\n", line.end())
+            tabs.append(Tab(line.start(), len(text) if end < 0 else end, line["fenced"].strip()[:_LONGEST]))
+            if end < 0:
+                break
+        elif line["colons"] or line["other_fence"]:
+            opened.append(("fence", line.start(), line["fenced"] or ""))
+        elif opened and opened[-1][0] == ("tag" if line["end_tag"] else "fence" if line["end_fence"] else ""):
+            _, start, label = opened.pop()
+            tabs += [Tab(start, line.end(), label.strip(' "')[:_LONGEST])] if label.strip() else []
+    return sorted(tabs, key=lambda tab: tab.start)
+
+
+def stretches(tabs: list[Tab]) -> tuple[list[int], list[tuple[str, ...]]]:
+    """The offsets at which tabs start or end, and the labels that hold before the first and after each."""
+    borders = sorted({offset for tab in tabs for offset in (tab.start, tab.end)})
+    starting, around = {tab.start: tab for tab in tabs}, list[Tab]()
+    labels: list[tuple[str, ...]] = [()]
+    for border in borders:
+        around = [tab for tab in (*around[-_DEEPEST:], starting.get(border)) if tab and tab.end > border]
+        labels.append(tuple(tab.label for tab in around))
+    return borders, labels
+
+
+def is_frame(text: str) -> bool:
+    """Markup around tabs, which would make a passage with no words."""
+    return bool(_FRAME.fullmatch(text))
+
+
+def _dedent(text: str, start: int, indent: int) -> int:
+    """Where the lines that are indented deeper than this end."""
+    found = re.compile(rf"\n[ \t]{{0,{indent}}}\S").search(text, start)
+    return found.start() if found else len(text)
