@@ -42,12 +42,20 @@ def index_paths(
         if isinstance(index, Index):
             index.withhold_if_missing(path)
         require(path)
-    failed = False
+    failed, refusals = False, []
     for path in paths:
-        report = sync(index, path, groups, name)
+        try:
+            report = sync(index, path, groups, name)
+        except InputError as error:  # such as a folder that cannot be read, which must not keep the rest from it
+            refusals.append(str(error))
+            continue
         print(json.dumps(asdict(report))) if as_json else show(out, summary(report))
         failed = failed or bool(report.failed)
-    return int(failed)
+    if len(refusals) == len(paths):
+        raise InputError(" ".join(dict.fromkeys(refusals)))
+    for refusal in refusals:
+        show(err, line(("Not indexed: ", "yellow"), refusal))
+    return int(failed or bool(refusals))
 
 
 def require(location: Location) -> None:

@@ -11,9 +11,10 @@ from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
 
-from citehop.cli.terminal import WIDEST, printable
+from citehop.cli.terminal import WIDEST
 from citehop.core.results import Answer
 from citehop.server.markdown.document import is_markers, tokens_of
+from citehop.text.controls import printable
 
 _CODE_HERE = "\x00"  # no text that is printed can hold it
 _NARROWEST_COLUMN = 8

@@ -3,7 +3,6 @@
 import io
 import json
 import logging
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,16 +16,12 @@ from rich.text import Text
 
 from citehop.core.decoding import storable
 from citehop.core.errors import InputError
+from citehop.text.controls import printable
 
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 WIDEST = 110
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub("", text)
 
 
 def line(*parts: str | tuple[str, str]) -> Text:

@@ -15,6 +15,7 @@ from citehop.agent.runner import checked_question
 from citehop.core.decoding import decode, json_lines, parse_json
 from citehop.core.errors import InputError
 from citehop.core.trials import Known
+from citehop.text.controls import printable
 
 Row = dict[str, Any]
 
@@ -34,7 +35,10 @@ _LIKE_A_LABEL = {
 }
 _TRUTHS = dict.fromkeys(["true", "yes", "y", "1", "x"], True) | dict.fromkeys(["false", "no", "n", "0"], False)
 _FORMULA = r"(?=[\s']*[=+\-@])"
+_LABELS = {"answers", "sources", "answerable"}
+_DELIMITERS = ",;\t|"
 _MOST_NAMED = 5
+_MOST_TITLES = 20
 
 
 def read_known(file: Path) -> list[Known]:
@@ -76,11 +80,13 @@ def as_csv(rows: Iterable[Row]) -> str:
 
 
 def _cell(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        value = [printable(item) if isinstance(item, str) else item for item in value]
     if isinstance(value, list | tuple) and all(isinstance(v, str) and not re.search(r"[|;,\n\[]", v) for v in value):
         value = " | ".join(value)
     elif isinstance(value, list | tuple | dict):
         value = json.dumps(value, ensure_ascii=False)
-    return re.sub(f"^{_FORMULA}", "'", value.replace("\r", " ")) if isinstance(value, str) else value
+    return re.sub(f"^{_FORMULA}", "'", printable(value.replace("\r", " "))) if isinstance(value, str) else value
 
 
 def _rows(text: str, suffix: str) -> Iterator[tuple[int, Row | InputError]]:
@@ -101,12 +107,13 @@ def _table(text: str) -> Iterator[tuple[int, Row | InputError]]:
     text = re.sub(r"\Asep=.(?=\n)", "", text)  # Excel's note of its delimiter
     text = text + "\n\n"  # only a quote that was left open takes in this blank line
     last_line = text.count("\n")
-    reader = csv.reader(io.StringIO(text), delimiter=_delimiter(text), skipinitialspace=True)
+    header_line, delimiter = _find_header(text)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     header: list[str] = []
     number = 1
     try:
         for cells in reader:
-            cells = [re.sub(f"^'{_FORMULA}", "", cell.strip()) for cell in cells]
+            cells = [re.sub(f"^'{_FORMULA}", "", cell.strip()) for cell in cells] if number >= header_line else []
             if any(cells) and not header:
                 header = _header(cells)
             elif any(cells[len(header) :]):
@@ -120,15 +127,21 @@ def _table(text: str) -> Iterator[tuple[int, Row | InputError]]:
         raise InputError(f"line {number} is not valid CSV ({error})") from None
 
 
-def _delimiter(text: str) -> str:
-    return max(",;\t|", key=text.lstrip("\n ").partition("\n")[0].count)
+def _find_header(text: str) -> tuple[int, str]:
+    """Its line and its delimiter. Titles may stand above it. Where no line names the columns, it is the first."""
+    for number, line in enumerate(text.split("\n", _MOST_TITLES)[:_MOST_TITLES], 1):
+        delimiter = max(_DELIMITERS, key=line.count)
+        names = {_column(cell.strip(' "')) for cell in line.split(delimiter)}
+        if "question" in names and names & _LABELS:
+            return number, delimiter
+    return 1, max(_DELIMITERS, key=text.lstrip("\n ").partition("\n")[0].count)
 
 
 def _header(cells: list[str]) -> list[str]:
     names = [_column(cell) for cell in cells]
     if "question" not in names:
         raise InputError(f"it has no 'question' column. Its first row holds: {', '.join(cells)[:200]}")
-    if not {"answers", "sources", "answerable"} & set(names):
+    if not _LABELS & set(names):
         raise InputError("it has no 'answer', 'source' or 'answerable' column, so there is nothing to score against")
     if twice := next((name for name in _OTHER_NAMES if names.count(name) > 1), None):
         raise InputError(f"it has two columns for '{twice}'")

@@ -14,6 +14,7 @@ from citehop.text.sentences import sentence_spans
 PASSAGE_SIZE = 1200
 """Characters without markup: about what the default embedder reads."""
 LONGEST_HEADING = 200
+_LINES_AT_ONCE = 20_000
 
 _parser = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "html_block"])
 _HEADING_ID = re.compile(r" ?\{#([\w%.:~-]+)\}$")
@@ -30,7 +31,7 @@ _DEFINITION = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Block:
     start: int
     heading_level: int = 0
@@ -42,22 +43,46 @@ class Block:
 
 
 def markdown_blocks(text: str, line_starts: list[int], body_start: int) -> list[Block]:
-    first_line = bisect_right(line_starts, body_start) - 1
-    blocks, header = {body_start: Block(body_start)}, ""
-    tokens = _parser.parse(text[body_start:])
+    """The parser's tokens take two kilobytes a line, so a long text is parsed a stretch at a time."""
+    blocks: list[Block] = []
+    start, lines, lead_in = body_start, _LINES_AT_ONCE, ""
+    while True:
+        first_line = bisect_right(line_starts, start) - 1
+        end = line_starts[first_line + lines] if first_line + lines < len(line_starts) else len(text)
+        tokens = _parser.parse(text[start:end])
+        found = _stretch_blocks(text, tokens, [start, *line_starts[first_line + 1 : first_line + lines + 1]], lead_in)
+        if end == len(text):
+            return blocks + found
+        if not (again := _last_opening(tokens)):  # one block fills it, such as a table
+            lines *= 4
+            continue
+        start, lines = line_starts[first_line + again], _LINES_AT_ONCE
+        blocks += [block for block in found if block.start < start]
+        lead_in = next((block.table_header for block in found if block.start == start), "")
+
+
+def _last_opening(tokens: list[Token]) -> int:
+    """The line of the last block or item that nothing else encloses. It may be cut off, so it is parsed again."""
+    outermost = (one for one in reversed(tokens) if one.level == (one.type == "list_item_open") and one.map)
+    return next((one.map[0] for one in outermost if one.map), 0)
+
+
+def _stretch_blocks(text: str, tokens: list[Token], line_starts: list[int], lead_in: str) -> list[Block]:
+    """`lead_in` is that of the list which the stretch starts in."""
+    blocks, header = {line_starts[0]: Block(line_starts[0])}, ""
     lead_ins = [""]  # one more for each list that is open
     for at, token in enumerate(tokens):
         if token.type.endswith("_list_open"):
-            lead_ins.append(_lead_in(tokens, at) or lead_ins[-1])
+            lead_ins.append((_lead_in(tokens, at) or lead_ins[-1]) if at else lead_in)
         elif token.type.endswith("_list_close"):
             lead_ins.pop()
-        if token.map is None or first_line + token.map[0] >= len(line_starts):
+        if token.map is None or token.map[0] >= len(line_starts):
             continue
-        start = max(line_starts[first_line + token.map[0]], body_start)
+        start = line_starts[token.map[0]]
         if token.type == "heading_open" and token.level == 0 and len(tokens[at + 1].content) < 4 * LONGEST_HEADING:
             blocks[start] = _heading(start, int(token.tag[1]), tokens[at + 1].content)
         elif token.type == "table_open":
-            header = text[start : line_starts[first_line + token.map[0] + 1]].strip()[:PASSAGE_SIZE]
+            header = text[start : line_starts[token.map[0] + 1]].strip()[:PASSAGE_SIZE]
             blocks[start] = Block(start)
         elif token.type == "tr_open":
             blocks.setdefault(start, Block(start, table_header=header))

@@ -13,7 +13,7 @@ from citehop.tables.cells import NOT_AMOUNT
 _SAMPLE = 200
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,11})(?:\.\d+)?")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_DATED = re.compile(r"(?:date|\wed|(?:^|[\W_])(?:day|on|at|due|start|end|expiry|expires|since|until))$", re.IGNORECASE)
+DATED = re.compile(r"(?:date|\wed|(?:^|[\W_])(?:day|on|at|due|start|end|expiry|expires|since|until))$", re.IGNORECASE)
 _SERIAL_DAYS = range(20_000, 60_000)
 
 
@@ -27,7 +27,7 @@ def field_notes(documents: Sequence[Document]) -> Iterator[str]:
             continue
         if all(isinstance(value, str) and _NUMBER.fullmatch(value) for value in values):
             yield f"the field '{name}' has numbers in quotes, which stay text; remove the quotes to filter by range"
-        elif _DATED.search(name) and all(isinstance(v, int | float) and int(v) in _SERIAL_DAYS for v in values):
+        elif DATED.search(name) and all(isinstance(v, int | float) and int(v) in _SERIAL_DAYS for v in values):
             yield f"the field '{name}' seems to hold a spreadsheet's day numbers; save it as dates to filter by date"
         elif documents[-1].form != "converted" and all(map(_is_date_in_other_form, values)):  # a sheet has its own note
             yield f"the field '{name}' has dates such as '{values[0]}'; write them as YYYY-MM-DD to filter by date"

@@ -150,7 +150,9 @@ class _Sync:
             self._note_failure(name, error, fetched)
             return
         for count, document in enumerate(documents, 1):
-            self._store(document, fetched)
+            if not self._store(document, fetched):
+                self._note_failure(name, InputError("splitting it takes more memory than there is"), fetched)
+                return
             if progress:
                 progress(count / len(documents))
         is_page = fetched.format.reader.startswith("text.")  # one page's front matter is no column to judge
@@ -211,16 +213,22 @@ class _Sync:
         else:
             self._destination.stamp_file(self._name, file, "", cause)
 
-    def _store(self, document: Document, fetched: Fetched) -> None:
+    def _store(self, document: Document, fetched: Fetched) -> bool:
+        """False if it is too large to be split."""
         file, known, digest = fetched.file.name, self._known.get(document.doc_id), _digest(document, fetched)
-        self._seen[document.doc_id] = file
         if known == (file, digest):
             self._report.unchanged += 1
-            return
-        document = document if document.date else document.model_copy(update={"date": fetched.date})
-        self._destination.put(self._name, file, digest, document, split(document))
-        self._report.added += known is None
-        self._report.updated += known is not None
+        else:
+            document = document if document.date else document.model_copy(update={"date": fetched.date})
+            try:
+                passages = split(document)
+            except MemoryError:
+                return False
+            self._destination.put(self._name, file, digest, document, passages)
+            self._report.added += known is None
+            self._report.updated += known is not None
+        self._seen[document.doc_id] = file
+        return True
 
     def _held_records(self, file: str) -> bool:
         return any(doc_id != file for doc_id in self._held.get(file, []))

@@ -11,6 +11,8 @@ from citehop.text.ticks import cell_in_words
 
 _MISSING = frozenset({"", "-", "–", "—", "n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!"})
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+_ALSO_COUNTRIES = {"NO", "NA", "", "-", "N/A", "n/a"}
+"""With no YES beside them, these are Norway and Namibia."""
 NOT_AMOUNT = re.compile(r"(?:^|[\W_])(?:id|sku|zip|postcode|code|phone|isbn|ean|version)$", re.IGNORECASE)
 _LISTED = re.compile(r"(?:^|[\W_])(?:tags|genres|categories|labels|keywords|topics|cast|authors)$", re.IGNORECASE)
 _DECORATION = re.compile(r"[$€£¥₹%]|\b(?:USD|EUR|GBP|CHF)\b")
@@ -127,7 +129,8 @@ def _day(cell: str, order: str) -> str | None:
 def _words(cells: Sequence[str], are_lists: bool) -> list[Any]:
     """Values that look the same are the same to a filter, however their accents and spaces were typed."""
     cells = [normalize("NFC", cell).replace("\xa0", " ") for cell in cells]
-    if all(cell_in_words(cell).lower() in _TRUTHS or is_missing(cell) for cell in cells):
+    are_truths = all(cell_in_words(cell).lower() in _TRUTHS or is_missing(cell) for cell in cells)
+    if are_truths and not {*cells} <= _ALSO_COUNTRIES:
         return [_TRUTHS.get(cell_in_words(cell).lower()) for cell in cells]
     if are_lists:
         return [[part.strip() for part in re.split(r"[,;|]", cell) if part.strip()] or None for cell in cells]

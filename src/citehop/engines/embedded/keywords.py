@@ -1,8 +1,8 @@
 """BM25 search with tantivy. Derived from SQLite, and rebuildable."""
 
 import shutil
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,7 +26,17 @@ def _schema() -> tantivy.Schema:
 _SCHEMA = _schema()
 
 
+@contextmanager
+def _failures_as_os_errors() -> Iterator[None]:
+    """tantivy reports a full disk as a ValueError, from whichever call follows the write that failed."""
+    try:
+        yield
+    except ValueError as error:
+        raise OSError(f"the keyword index cannot be written, as when the disk is full ({error})") from error
+
+
 class KeywordWriter:
+    @_failures_as_os_errors()
     def __init__(self, folder: Path, next_slot: int, language: str) -> None:
         self._folder, self._language = folder / "keywords", language
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -39,18 +49,19 @@ class KeywordWriter:
         document = tantivy.Document()
         document.add_integer("slot", slot)
         document.add_text("terms", " ".join(terms(text, self._language)))
-        self._writer.add_document(document)
+        with _failures_as_os_errors():
+            self._writer.add_document(document)
 
+    @_failures_as_os_errors()
     def delete(self, slots: Iterable[int]) -> None:
         self._writer.delete_documents_by_query(tantivy.Query.term_set_query(_SCHEMA, "slot", list(slots)))
 
+    @_failures_as_os_errors()
     def commit(self) -> None:
-        try:
-            self._writer.commit()
-        except ValueError as error:  # how tantivy reports a full disk
-            raise OSError(str(error)) from error
+        self._writer.commit()
         self._share()
 
+    @_failures_as_os_errors()
     def close(self) -> None:
         self._writer.wait_merging_threads()
         self._share()

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from citehop.core.dates import stated_date
+from citehop.core.dates import iso_date, stated_date
 from citehop.core.decoding import json_lines, parse_json
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest import limits
 from citehop.ingest.access import given_groups, is_groups_key, mentions_groups, stated_groups
+from citehop.ingest.field_notes import DATED
 from citehop.ingest.masking import NOTE, Masker
 from citehop.ingest.readers.code import code_document
 from citehop.ingest.readers.reading import File
@@ -182,6 +183,10 @@ def _entry(file: File, row: Row, key: str) -> Row:
     return rest | {"_id": f"{file.name}#{row[key]}", "title": row[title] if title else "", "text": text}
 
 
+def _is_date(key: str, value: Any) -> bool:
+    return bool(iso_date(value) or (DATED.search(key) and re.search(r"\d{4}", str(value))))
+
+
 def _facts(fields: Row) -> str:
     return "\n".join(f"- {name}: {_spelled(value)}" for name, value in fields.items() if is_field(name))
 
@@ -204,7 +209,9 @@ def _record(row: Row, others_have_text: bool) -> Document:
             raise InputError(f'has a "{key}" that is not a string')
     fields = {key: value for key, value in row.items() if key not in _RESERVED and key != id_key}
     text = row.get("text")
-    if text is None:  # a catalogue entry: its prose is the longest field so named, or the longest of all
+    if text is None and "text" in row and not prose_of(key for key in fields if fields[key]):  # it says it has none
+        text = _facts({key: value for key, value in fields.items() if value is not None and not _is_date(key, value)})
+    elif text is None:  # a catalogue entry: its prose is the longest field so named, or the longest of all
         worded = [key for key, value in fields.items() if isinstance(value, str) and not kind_named(key)]
         if not row.get("title") and not any(isinstance(value, str) for value in fields.values()):
             raise InputError('has no "text"')

@@ -7,6 +7,7 @@ from functools import partial
 from markdown_it import MarkdownIt
 
 from citehop.server.markdown.document import LIVE_ADDRESS, PARSER, literal, with_fence_closed
+from citehop.text.controls import printable
 
 # Clients differ on tables, and a table's cells decide where a code span ends.
 _CLIENTS = (MarkdownIt("commonmark"), MarkdownIt("commonmark").enable("table"))
@@ -16,8 +17,11 @@ _CODE_SPAN = re.compile(r"(?<![\\`])(`{1,8}+)(?!`)(?:[^\n]|\n(?!\n)){1,500}?(?<!
 
 
 def inert(text: str, sources: str = "") -> str:
-    """With no HTML or image outside code. A link stays live only if it is http(s) or mailto, and in `sources`."""
-    text = with_fence_closed(re.sub(r"\r\n?", "\n", text))
+    """With no control code, and no HTML or image outside code.
+
+    A link stays live only if it is http(s) or mailto, and in `sources`.
+    """
+    text = with_fence_closed(printable(re.sub(r"\r\n?|[\v\f]", "\n", text)))
     if not _MARKUP.search(text):
         return text
     escape = partial(_MARKUP.sub, partial(_escaped, sources))
@@ -30,7 +34,7 @@ def inert(text: str, sources: str = "") -> str:
 
 def inert_line(text: str) -> str:
     """Plain text, on one line."""
-    return _TAG.sub("&lt;", literal(" ".join(text.split())))
+    return _TAG.sub("&lt;", literal(printable(" ".join(text.split()))))
 
 
 def _escaped(sources: str, found: re.Match[str]) -> str:
