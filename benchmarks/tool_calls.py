@@ -38,7 +38,13 @@ def outcome_of(request: Row) -> Row:
     made = [event.call for event in events if isinstance(event, ToolFinished) and event.call.name != "ask_user"]
     calls = [(call.name, dict(call.arguments)) for call in made]
     right = count_right(calls, request["calls"])
-    return {"id": request["id"], "calls": calls, "right": right, "wanted": len(request["calls"]), "status": answer.status}
+    return {
+        "id": request["id"],
+        "calls": calls,
+        "right": right,
+        "wanted": len(request["calls"]),
+        "status": answer.status,
+    }
 
 
 def summary(outcomes: list[Row]) -> str:

@@ -9,8 +9,8 @@ from stubs import results_of
 
 from citehop import Agent, tool
 from citehop.core.protocols import ToolSpec
-from citehop.planners.builtin.binding import read
 from citehop.planners.builtin.parameters import Parameter
+from citehop.planners.builtin.values.finding import mentions_of
 from citehop.text.effects import may_change
 
 
@@ -168,4 +168,4 @@ def test_every_number_of_a_list_is_looked_up(kind):
 )
 def test_a_day_with_no_year_follows_the_tense(text, day):
     parameter = Parameter("day", {"format": "date"}, required=True, many=False)
-    assert read(text, [parameter], frozenset(), date(2026, 12, 25)).values == {"day": [day]}
+    assert [mention.value for mention in mentions_of(parameter, text, date(2026, 12, 25))] == [day]

@@ -76,7 +76,7 @@ def assemble(
     if planner is None and (model := settings.model):
         clients.append(client_for(model))
         driving = LlmPlanner(clients[-1], settings.instructions, in_json=model.tool_mode == "json")
-        planner = AssistedPlanner(driving, model.head_start, model.fallback)
+        planner = AssistedPlanner(driving, encoders, model.head_start, model.fallback)
     if judge is None:
         judge = local = local_judge(settings, encoders)
         if _has_second_opinion(settings, model_plans=bool(clients)):
@@ -84,7 +84,7 @@ def assemble(
             judge = SecondOpinion(clients[-1], local)
     if settings.limits.cost is not None and (unpriced := [c.settings.name for c in clients if not c.settings.prices]):
         raise ConfigError(f"'limits.cost' cannot hold without prices for {unpriced[0]}. Add them to its settings.")
-    planner = planner or BuiltinPlanner(embedder=encoders.embedder)
+    planner = planner or BuiltinPlanner(encoders=encoders)
     return Parts(encoders, planner, toolbox, judge, clients, settings.model_copy(update={"variants": {}}), variants)
 
 

@@ -10,7 +10,7 @@ from citehop.core.decoding import storable
 from citehop.core.errors import InputError
 from citehop.core.moves import Cite, Draft, DraftClaim
 from citehop.core.protocols import ToolSpec
-from citehop.core.records import Evidence
+from citehop.core.records import Evidence, Message
 from citehop.core.results import AnswerVerification, Claim, Verification
 from citehop.core.state import RunState
 from citehop.encoders.entailment import Entailment
@@ -71,8 +71,13 @@ def question_problems(tools: Sequence[ToolSpec], entailment: Entailment, questio
     offered = Evidence(handle="tools", source="tools", doc_id="tools", text="\n\n".join(described))
     evidence = {**state.evidence, **({offered.handle: offered} if tools else {})}
     cites = tuple(Cite(evidence=handle) for handle in evidence)
+    tool_failures = [result for result in state.results if result.call.name in state.request.other_tools]
     draft = Draft(claims=(DraftClaim(text=question, cites=cites, asserts=False, has_marker=False),))
-    claims, _ = Grounding(replace(state, evidence=evidence), entailment).check(draft)
+    # The bounds of a parameter, and a tool's reason for refusing a value, are no new figures.
+    allowed = [*(json.dumps(tool.parameters) for tool in tools), *(r.error for r in tool_failures if r.error)]
+    history = (*state.request.history, Message(role="user", content=" ".join(allowed)))
+    request = state.request.model_copy(update={"history": history})
+    claims, _ = Grounding(replace(state, evidence=evidence, request=request), entailment).check(draft)
     return list(claims[0].problems)
 
 

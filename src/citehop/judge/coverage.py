@@ -16,7 +16,8 @@ from citehop.core.state import RunState
 from citehop.core.verdicts import Excerpt, Finding, NeedStatus, Verdict
 from citehop.encoders.suite import Encoders
 from citehop.judge.onward import onward_need
-from citehop.judge.record_needs import share_named, tool_results, with_records
+from citehop.judge.record_needs import tool_results, with_records
+from citehop.judge.record_origins import share_named
 from citehop.judge.table_needs import from_table, table_verdict, without_partial_counts
 from citehop.questions.chains import find_link
 from citehop.questions.comparisons import Comparison

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from citehop.core.moves import Move
 from citehop.core.protocols import Planner, ToolSpec
 from citehop.core.state import RunState
+from citehop.encoders.suite import Encoders
 from citehop.planners.builtin import BuiltinPlanner
 
 
 class AssistedPlanner:
-    def __init__(self, model: Planner, head_start: bool, fallback: bool) -> None:
+    def __init__(self, model: Planner, encoders: Encoders, head_start: bool, fallback: bool) -> None:
         self.name = model.name
-        self._model, self._builtin = model, BuiltinPlanner()
+        self._model, self._builtin = model, BuiltinPlanner(encoders=encoders)
         self._head_start, self._fallback = head_start, fallback
 
     async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:

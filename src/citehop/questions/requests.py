@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from citehop.questions.corrections import is_a_correction
 from citehop.questions.grammar import AUX, MOST_PARTS, WH
 from citehop.text.terms import STOP_WORDS, spaced, stem, term_set, words
 
@@ -38,7 +39,7 @@ _SAME = re.compile(rf"\b(?:{'|'.join(_SYNONYMS)})\b", re.IGNORECASE | re.ASCII)
 _FILLER = term_set(
     "please tell give show get find look up check know let need want like many much also now current currently just "
     "right out us d ll m re ve whats come set back there calculate compute estimate thanks hi hello details info "
-    "information summarise summarize summary describe overview compare latest yet still per"
+    "information summarise summarize summary describe overview compare latest yet still per sorry actually"
 )
 
 
@@ -78,9 +79,12 @@ def action_of(part: str, write_tools: Sequence[str]) -> str | None:
 
 def split_request(request: str, write_tools: Sequence[str]) -> list[str]:
     """Each thing that is asked or commanded. Background, such as "I am in Leeds.", is left out."""
-    pieces = [
-        piece for sentence in filter(None, _SENTENCE_END.split(request)) for piece in _clauses(sentence, write_tools)
-    ]
+    pieces: list[str] = []
+    for sentence in filter(None, _SENTENCE_END.split(request)):
+        if pieces and is_a_correction(sentence):
+            pieces[-1] += f" {sentence}"
+        else:
+            pieces += _clauses(sentence, write_tools)
     wanted = [piece for piece in pieces if _opens(piece, write_tools) or not _is_background(piece)]
     parts = [_as_part(piece, write_tools) for piece in wanted if term_set(piece)]
     return parts if len(pieces) > 1 and 0 < len(parts) <= MOST_PARTS else [request]

@@ -15,6 +15,7 @@ from citehop.text.terms import spaced, term_set
 _DEEPEST = 4
 _CODES = term_set("id code number sku key ref reference zip postcode")
 _QUERIES = ("q", "query", "search", "keywords", "question")
+_LAYOUT = re.compile(r"\bformat(?:ted)?(?: of| as|:)? ['\"]\w[\w ]*, \w")
 _EXAMPLE = re.compile(r"(?<!\w)['\"]([^'\"]{1,60})['\"](?!\w)|\b(?:e\.g\.?|such as),? (?!['\"])([^.;()]{1,40})")
 
 
@@ -82,11 +83,20 @@ class Parameter:
             return "choice"
         if self.type != "string":
             return "number" if self.type == "integer" else self.type
-        if self.schema.get("format") in ("date", "date-time") or self.terms & {"date", "day"} or "YYYY" in self.description:
+        if (
+            self.schema.get("format") in ("date", "date-time")
+            or self.terms & {"date", "day"}
+            or "YYYY" in self.description
+        ):
             return "date"
         if self.schema.get("format") == "time" or "HH:MM" in self.description.upper():
             return "time"
         return "pattern" if "pattern" in self.schema or "email" in (self.schema.get("format"), self.name) else "text"
+
+    def is_laid_out(self, value: JsonValue) -> bool:
+        """False for "Austin", where the description asks for the format "City, State"."""
+        layout = _LAYOUT.search(self.description) if self.kind == "text" else None
+        return not layout or "," in str(value)
 
     def allows(self, value: JsonValue) -> bool:
         """Whether a number is within its bounds, and whole if it has to be."""

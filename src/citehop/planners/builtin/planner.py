@@ -11,9 +11,11 @@ from citehop.core.moves import Draft, Gap, Move, Need, ToolCall
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
 from citehop.core.verdicts import NeedStatus
-from citehop.encoders.embedder import Embedder
-from citehop.planners.builtin.calling import Fit, ToolChooser
+from citehop.encoders.suite import Encoders
+from citehop.planners.builtin.asking import question_for
+from citehop.planners.builtin.calling import MEANT, ToolChooser
 from citehop.planners.builtin.finding import record_steps
+from citehop.planners.builtin.fits import Fit
 from citehop.planners.builtin.pipelines import pipeline_calls, question_parameter
 from citehop.questions.inquiry import Inquiry, inquiry_of
 from citehop.questions.requests import action_of
@@ -27,9 +29,10 @@ _RETRY_DOCUMENTS = 2
 class BuiltinPlanner:
     name = "builtin"
 
-    def __init__(self, one_pass: bool = False, embedder: Embedder | None = None) -> None:
-        """Without an embedder, tools are picked by shared words alone."""
-        self._one_pass, self._embedder = one_pass, embedder
+    def __init__(self, one_pass: bool = False, encoders: Encoders | None = None) -> None:
+        """Without encoders, it binds no arguments."""
+        self._one_pass, self._encoders = one_pass, encoders
+        self._embedder = encoders.embedder if encoders else None
 
     async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
         embeds = self._embedder and state.request.other_tools
@@ -40,7 +43,7 @@ class BuiltinPlanner:
         inquiry = inquiry_of(state.request)
         if self._one_pass:
             return Move(calls=() if state.steps else (_opening(inquiry, inquiry.question),))
-        made = [(result.call.name, result.call.arguments) for result in state.results]
+        made = [(result.call.name, result.call.arguments) for result in state.results if not result.reply]
         for proposed in () if state.closing else self._proposals(inquiry, state, tools):
             fresh = {repr(call): call for call in proposed if (call.name, call.arguments) not in made}
             if fresh:
@@ -51,10 +54,10 @@ class BuiltinPlanner:
         """What could be done next, most promising first."""
         search = next((tool for tool in tools if tool.name == "search_docs"), None)
         bindable = [tool for tool in tools if not question_parameter(tool, state)]
-        chooser, writes = ToolChooser(bindable, state, self._embedder), state.request.write_tools
+        chooser, writes = ToolChooser(bindable, state, self._encoders), state.request.write_tools
         if not state.results:
             parts = [part for part in inquiry.independent_parts if not action_of(part, writes)]
-            called = {part: fits[0].calls for part in parts if (fits := chooser.fits(part)) and fits[0].plain}
+            called = {part: fits[0].calls for part in parts if (fits := chooser.fits(part)) and _is_plain(fits[0])}
             calls = [call for found in called.values() for call in found]
             if search and (calls or len(parts) < len(inquiry.independent_parts)):
                 unserved = [part for part in parts if not called.get(part)] or ([] if calls else [inquiry.question])
@@ -73,11 +76,11 @@ class BuiltinPlanner:
         statuses = [s for s in statuses if s.need.kind != "link" and not action_of(s.need.text, writes)]
         unsettled = [status for status in statuses if status.state in ("open", "no_source")]
         fits = _fits(inquiry, statuses, chooser)
-        yield [call for fit in fits for call in fit.calls]
+        yield [call for fit in fits if fit.ready for call in fit.calls]
         yield pipeline_calls(tools, inquiry, unsettled, state)
         may_ask = state.request.mode == "ask" and any(tool.name == "ask_user" for tool in tools)
         if may_ask and (state.searches or not search):
-            yield [fit.question for fit in fits if fit.missing and fit.tool.name not in state.failed_reads][:1]
+            yield list(filter(None, (question_for(fit, state) for fit in fits)))[:1]
         if search:
             waiting = [status for status in unsettled if status.state == "open" and len(status.need.after) < 2]
             yield _next_calls(waiting, state)
@@ -87,16 +90,21 @@ class BuiltinPlanner:
 def _fits(inquiry: Inquiry, statuses: Sequence[NeedStatus], chooser: ToolChooser) -> list[Fit]:
     """The best tool for each need that the documents have not settled, or that only a tool can settle."""
     if any(len(status.need.after) > 1 for status in statuses):
-        return [fit for fit in chooser.fits(inquiry.question)[:1] if fit.plain]
+        return [fit for fit in chooser.fits(inquiry.question)[:1] if _is_plain(fit)]
     chosen = []
     for status in statuses:
         if not (status.finding and status.finding.kind == "record"):
             fits = chooser.fits(status.need.text)
-            fits = [fit for fit in fits if fit.plain or fit.personal or status.state != "covered"]
+            fits = [fit for fit in fits if _is_plain(fit) or fit.is_personal or status.state != "covered"]
             # A tool that needs another's result may rank first, so the best that can be called goes with it.
-            ready = [fit for fit in fits[1:] if not fit.missing and (fit.plain or fits[0].missing)]
+            ready = [fit for fit in fits[1:] if fit.ready and (not fits[0].ready or fit.is_apart_from(fits[0]))]
             chosen += [*fits[:1], *ready[:1]]
     return chosen
+
+
+def _is_plain(fit: Fit) -> bool:
+    """So clearly meant that the documents need not be tried first."""
+    return fit.ready and bool(fit.given) and fit.meant >= MEANT
 
 
 def _guarded_searches(unsettled: Sequence[NeedStatus], state: RunState) -> list[ToolCall]:

@@ -28,6 +28,9 @@ def mentions_of(parameter: Parameter, text: str, today: date, suggested: Sequenc
     match parameter.kind:
         case "boolean":
             return list(_flags(parameter, text))
+        case "choice" if {"True", "False"} <= set(map(str, parameter.choices)):
+            spelled = {str(choice): choice for choice in parameter.choices}
+            return [Mention(spelled[str(flag.value)], flag.span, flag.form) for flag in _flags(parameter, text)]
         case "choice":
             found = _choices(parameter, text) or list(_weekdays(parameter, text, today))
         case "pattern":

@@ -34,7 +34,7 @@ def number_mentions(parameter: Parameter, text: str) -> list[Mention]:
         elif not any(overlap(quantity.span, span) for span in taken):
             found += _in_its_unit(parameter, quantity, is_sum, text)
     years = [day for day in dates(text) if day.month and day.year]
-    return found + [Mention(day.year, day.span, "year") for day in years]
+    return [_signed(mention, text) for mention in found] + [Mention(day.year, day.span, "year") for day in years]
 
 
 def digit_mentions(parameter: Parameter, text: str) -> Iterator[Mention]:
@@ -43,13 +43,22 @@ def digit_mentions(parameter: Parameter, text: str) -> Iterator[Mention]:
         pieces = list(re.finditer(r"\d+", match[0]))
         lengths = [len(piece[0]) for piece in pieces]
         label = re.search(r"(\w+s) $", text[max(match.start() - 30, 0) : match.start()])
-        are_ids = (parameter.is_code and parameter.subject) or (label and term_set(label[1]) & parameter.terms)
+        is_plural = parameter.many or (label and term_set(label[1]) & parameter.terms)
+        are_ids = (parameter.is_code and parameter.subject) or is_plural
         has_thousands = lengths[0] <= 3 and set(lengths[1:]) <= {3} and not (are_ids and lengths[0] == 3)
         if len(pieces) == 1 or (has_thousands and sum(lengths) <= 100):
             yield Mention(match[0].replace(",", ""), match.span(), "digits")
         elif max(lengths) <= 100 and (are_ids or len(pieces) > 2):
             for piece in pieces:
                 yield Mention(piece[0], (match.start() + piece.start(), match.start() + piece.end()), "listed")
+
+
+def _signed(mention: Mention, text: str) -> Mention:
+    """With the minus of "b=-3" or "-$100", which is no hyphen."""
+    start, end = mention.span
+    if isinstance(mention.value, int | float) and re.search(r"(?:^|[=\[(,: ])[-−]$", text[max(start - 2, 0) : start]):
+        return Mention(-mention.value, (start - 1, end), mention.form)
+    return mention
 
 
 def _other_figures(text: str) -> Iterator[Mention]:

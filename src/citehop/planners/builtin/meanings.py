@@ -1,0 +1,38 @@
+"""How near in meaning words and short texts are."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from citehop.encoders.embedder import Embedder
+
+_REMEMBERED = 8192
+_UNRELATED = ("The invoice was paid late.", "Frogs sleep under stones.", "Tighten the left pedal.", "A cloudy sunrise")
+
+
+class Meanings:
+    def __init__(self, embedder: Embedder) -> None:
+        self._vector = lru_cache(_REMEMBERED)(embedder.embed_query)
+
+    def near(self, first: str, second: str) -> float:
+        return float(self.table([first], [second])[0, 0])
+
+    def table(self, rows: Sequence[str], columns: Sequence[str]) -> NDArray[np.float32]:
+        """About 0 for unrelated texts and 1 for equal ones, whichever the embedder."""
+        if not rows or not columns:
+            return np.zeros((len(rows), len(columns)), np.float32)
+        cosines = self._stacked(rows) @ self._stacked(columns).T
+        return np.asarray((cosines - self._floor) / (1 - self._floor), np.float32)
+
+    @cached_property
+    def _floor(self) -> float:
+        vectors = self._stacked(_UNRELATED)
+        return min(float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean()), 0.99)
+
+    def _stacked(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return np.array([self._vector(text) for text in texts])
+
+
+meanings_of = cache(Meanings)

@@ -1,0 +1,76 @@
+"""One need against all the tools: which are worth filling in, from what text, and the features of each fit."""
+
+from collections.abc import Sequence
+
+from citehop.core.events import RunStarted
+from citehop.core.protocols import ToolSpec
+from citehop.encoders.suite import Encoders
+from citehop.planners.builtin.amending import amend
+from citehop.planners.builtin.binding import Argument, Binder, Claims, Source, bind
+from citehop.planners.builtin.fits import LEAST_CHANCE, Fit, fit_features, summary_of, terms_of
+from citehop.planners.builtin.meanings import meanings_of
+from citehop.planners.builtin.parameters import Parameter, parameters_of
+from citehop.planners.builtin.values.finding import mentions_of
+from citehop.questions.corrections import split_corrections
+from citehop.questions.inquiry import inquiry_of
+from citehop.questions.requests import topics
+from citehop.ranking.fitted import Features
+
+LONGEST_READ = 2000
+_SHORTLISTED = 5
+_TURNS_READ = 6
+
+
+class Weighing:
+    def __init__(self, need: str, request: RunStarted, tools: Sequence[ToolSpec], encoders: Encoders) -> None:
+        inquiry = inquiry_of(request)
+        self._need, self._tools, self._today, self._encoders = need, tools, request.today, encoders
+        self._meanings = meanings_of(encoders.embedder)
+        own = request.question if inquiry.parts == (need,) else need
+        # Reading only a part of a text could cut a value or a list, or miss a correction.
+        self._text, *self._corrections = split_corrections(own) if len(own) <= LONGEST_READ else [""]
+        self._subject = split_corrections(inquiry.with_topic(need)[:LONGEST_READ])[0]
+        earlier = [turn.content for turn in reversed(request.history) if turn.role == "user"][:_TURNS_READ]
+        sources = [Source(self._text, 0)]
+        for distance, text in enumerate([request.question, *earlier], 1):
+            if text != own and len(text) <= LONGEST_READ:
+                sources.append(Source(split_corrections(text)[-1], distance))
+        self._claiming = {tool.name: self._identifiers(tool) for tool in tools}
+        labels = (term for tool in tools for one in parameters_of(tool) if one.is_code for term in one.subject)
+        claims = Claims(frozenset().union(*self._claiming.values()), frozenset(labels))
+        self._binder = Binder(sources, claims, encoders, self._today)
+        self._promise = {tool.name: self._promise_of(tool) for tool in tools}
+        self._ranked = sorted(tools, key=lambda tool: -self._promise[tool.name])
+
+    def shortlist(self) -> list[ToolSpec]:
+        """Only these are filled in, so that each further tool costs little."""
+        return self._ranked[:_SHORTLISTED]
+
+    def candidates(self, tool: ToolSpec) -> list[Argument]:
+        return self._binder.candidates(parameters_of(tool), terms_of(tool))
+
+    def fit(self, tool: ToolSpec, candidates: Sequence[Argument]) -> Fit:
+        chosen = {argument.parameter.name: argument for argument in bind(candidates)}
+        fit = Fit(tool, self._need, {p.name: chosen[p.name] for p in parameters_of(tool) if p.name in chosen})
+        for name, argument in chosen.items():
+            if argument.chance < LEAST_CHANCE and argument.parameter.required:
+                del fit.arguments[name]
+        for correction in self._corrections:
+            amend(fit, correction, (), self._today)
+        return fit
+
+    def features(self, fit: Fit) -> Features:
+        others = [self._promise[tool.name] for tool in self._ranked[:2] if tool.name != fit.tool.name]
+        relevance = self._encoders.reranker.score([(self._subject, summary_of(fit.tool))])[0]
+        behind = max(max(others, default=0) - self._promise[fit.tool.name], 0)
+        return fit_features(fit, self._text, self._subject, self._meanings) | {"relevance": relevance, "behind": behind}
+
+    def _promise_of(self, tool: ToolSpec) -> float:
+        shared = len(topics(self._subject) & terms_of(tool))
+        unnamed = " ".join(word for at, word in enumerate(self._subject.split()) if not (at and word[0].isupper()))
+        near = max(self._meanings.near(text, summary_of(tool)) for text in (self._subject, unnamed))
+        return near + 0.05 * min(shared, 4) + 0.3 * bool(self._claiming[tool.name])
+
+    def _identifiers(self, tool: ToolSpec) -> set[str]:
+        patterned: list[Parameter] = [one for one in parameters_of(tool) if one.kind == "pattern"]
+        return {str(found.value).upper() for one in patterned for found in mentions_of(one, self._text, self._today)}
