@@ -47,21 +47,23 @@ class Examples:
         return lambda *data: {"bias": round(shift, 4), "trees": [scale(tree) for tree in learner(*data)["trees"]]}
 
 
-def boosted(trees: int, leaves: int, rate: float = 0.06, monotone: dict[str, int] | None = None) -> Learner:
-    """`monotone` gives the direction that a feature must act in, by the first word of its name."""
+def boosted(
+    trees: int, leaves: int, rate: float = 0.06, monotone: dict[str, int] | None = None, smooth: bool = False
+) -> Learner:
+    """`monotone` gives the direction that a feature must act in, by the first word of its name.
+
+    With `smooth`, thresholds are drawn at random, which overfits less where rows are few.
+    """
     settings = {"objective": "binary", "num_leaves": leaves, "learning_rate": rate, "min_data_in_leaf": 25}
-    settings |= {"feature_fraction": 0.5, "lambda_l2": 5, "max_depth": 6, "max_bin": 63}
+    settings |= {"feature_fraction": 0.5, "lambda_l2": 5, "max_depth": 6, "max_bin": 63, "extra_trees": smooth}
     settings |= {"seed": 0, "deterministic": True, "num_threads": 1, "verbose": -1}
 
     def export(node: Row) -> Any:
         if "leaf_value" in node:
             return round(node["leaf_value"], 4)
-        return [
-            node["split_feature"],
-            round(node["threshold"], 5),
-            export(node["left_child"]),
-            export(node["right_child"]),
-        ]
+        # LightGBM parts negative values from zero at -1e-35. Rounded to zero, that would send zeros the wrong way.
+        threshold = round(node["threshold"], 5) or (-1e-5 if node["threshold"] < 0 else 0.0)
+        return [node["split_feature"], threshold, export(node["left_child"]), export(node["right_child"])]
 
     def learn(x: np.ndarray, y: np.ndarray, features: list[str]) -> Row:
         directions = [(monotone or {}).get(name.partition("_")[0], 0) for name in features]
