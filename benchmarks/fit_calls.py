@@ -8,6 +8,7 @@ for tool_calls.py, and those fitted on everything go into the package.
 
 import argparse
 import json
+import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -39,8 +40,9 @@ from citehop.text.fields import mentions
 # Where the public requests give no year, they mostly mean this one.
 TODAY = date(2023, 2, 1)
 RISING = dict.fromkeys(["first", "lead", "near", "relevance", "shared", "joint", "least", "explained", "echoed"], 1)
-FALLING = dict.fromkeys(["stray", "behind", "missing", "unused", "claimed"], -1)
-DIRECTIONS = RISING | FALLING | {"labelled": 1, "direction": 1}
+RISING |= dict.fromkeys(["ahead", "exact", "agreement"], 1)
+OFF_TOPIC = dict.fromkeys(["stray", "behind", "outranked", "permission", "how"], -1)
+DIRECTIONS = RISING | OFF_TOPIC | dict.fromkeys(["missing", "unused", "claimed"], -1) | {"labelled": 1, "direction": 1}
 
 
 @dataclass
@@ -60,14 +62,19 @@ def training_requests(data: Path) -> list[Row]:
     asked = [request for request in written if request["calls"]]
     lower = [request | {"question": request["question"].lower().rstrip("?.")} for request in asked]
     alone = [request | {"tools": _tools(request, meant=True)} for request in asked]
+    paired = [request | {"tools": _with_one_other(request)} for request in asked]
     unserved = [request | {"tools": _tools(request, meant=False), "calls": []} for request in asked[::2]]
     bare = [as_typed(undescribed(request)) for request in [*public, *lacking][::2]]
-    return [*public, *lacking, *bare, *written, *lower, *alone, *unserved]
+    return [*public, *lacking, *bare, *written, *lower, *alone, *paired, *unserved]
 
 
 def _tools(request: Row, meant: bool) -> list[Row]:
     names = {call["name"] for call in request["calls"]}
     return [tool for tool in request["tools"] if (tool["name"] in names) == meant]
+
+
+def _with_one_other(request: Row) -> list[Row]:
+    return [*_tools(request, meant=True), random.Random(request["id"]).choice(_tools(request, meant=False))]
 
 
 def cases_of(request: Row) -> Iterator[Case]:
@@ -136,8 +143,8 @@ def fit_all(cases: list[Case]) -> None:
         tools.append(group | {"labels": [bool(case.wanted)]})
         if made := [(call.name, dict(call.arguments)) for call in found.calls]:
             calls.append(group | {"labels": [count_right(made, case.wanted) == len(made) == len(case.wanted)]})
-    fit("tool", tools, boosted(200, 12, 0.06, RISING | {"stray": -1, "behind": -1}))
-    fit("call", calls, boosted(200, 12, 0.05, DIRECTIONS))
+    fit("tool", tools, boosted(400, 12, 0.06, RISING | OFF_TOPIC, smooth=True))
+    fit("call", calls, boosted(400, 12, 0.05, DIRECTIONS, smooth=True))
 
 
 def main() -> None:

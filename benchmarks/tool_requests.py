@@ -121,7 +121,8 @@ def written_requests() -> list[Row]:
     for line in (folder / "tool-requests.txt").read_text(encoding="utf-8").splitlines():
         if line.startswith("# "):
             group, tools = line[2:], []
-            asked = [row for row in read_jsonl(folder / "help" / group / "questions.jsonl") if not row.get("history")]
+            questions = folder / "help" / group / "questions.jsonl"
+            asked = [row for row in read_jsonl(questions) if not row.get("history")] if questions.exists() else []
             requests += [_request(row["question"], "", tools, group) for row in asked]
         elif declared := re.fullmatch(r"def (\w+)\((.*?)\) (.*)", line):
             tools.append({"name": declared[1], "description": declared[3], "parameters": _schema(declared[2])})
@@ -162,7 +163,9 @@ def _request(question: str, written: str, tools: list[Row], group: str) -> Row:
         calls += [
             {"name": name, "arguments": dict(zip(columns, row, strict=True))} for row in product(*columns.values())
         ]
-    return {"id": f"{group}: {question}", "question": question, "history": [], "tools": tools, "calls": calls}
+    *earlier, question = question.split(" >> ")
+    history = [{"role": "user", "content": turn} for turn in earlier]
+    return {"id": f"{group}: {question}", "question": question, "history": history, "tools": tools, "calls": calls}
 
 
 def without_a_value(request: Row) -> Row | None:

@@ -35,7 +35,8 @@ def turns(agent, result):
 
 
 def used(agent, result):
-    return [c.arguments for calls in turns(agent, result) for c in calls if "query" not in c.arguments]
+    calls = [call for turn in turns(agent, result) for call in turn if call.name != "query_table"]
+    return [call.arguments for call in calls if "query" not in call.arguments]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from pydantic import JsonValue
 
@@ -82,10 +83,16 @@ def _revised(status: NeedStatus, answers: list[_Answer], failure: str | None, st
     excerpts = tuple(dict.fromkeys(excerpt for answer in answers for excerpt in answer.excerpts))
     finding = Finding(kind="record", excerpts=excerpts, probability=best[0])
     if failure and not any(answer.named == 1 for answer in answers if len(answers) > 1):
-        retried = tool_results(state)[-1].outcome == "ok" and state.steps[-1].move.planner != "builtin"
-        if not retried:
+        # The builtin planner tries again only with a value that the user gave in place of the refused one.
+        may_retry = state.steps[-1].move.planner != "builtin" or _was_asked_again(state)
+        if not (may_retry and tool_results(state)[-1].outcome == "ok"):
             return NeedStatus(need=status.need, state="conflict", reason=failure, finding=finding)
     return NeedStatus(need=status.need, state="covered", finding=finding)
+
+
+def _was_asked_again(state: RunState) -> bool:
+    since_failure = takewhile(lambda result: result.outcome == "ok", reversed(state.results))
+    return any(result.reply for result in since_failure)
 
 
 def _answer(need: str, item: Evidence, result: ToolFinished, state: RunState, embedder: Embedder) -> _Answer | None:

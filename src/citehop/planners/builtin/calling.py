@@ -21,8 +21,8 @@ from citehop.text.effects import may_change
 from citehop.text.names import names_lacking
 from citehop.text.terms import spaced, term_set
 
-SURE_CALL = 0.7
-"""The least chance of being right at which a call is made. About nine in ten of those above it are right."""
+SURE_CALL = 0.88
+"""The least chance of being right at which a call is made. Over nine in ten of those above it are right."""
 MEANT = 0.5
 _SURE_VALUE = 0.6
 _MOST_FEEDERS = 2
@@ -56,7 +56,10 @@ class ToolChooser:
         # Once the evidence or the user has filled a gap, only the values themselves are left to doubt.
         if is_led_to or is_confirmed or fit.right < SURE_CALL:
             fit.doubted |= {one.parameter.name for one in fit.given if one.chance < _SURE_VALUE}
-        fit.ready = (is_led_to or is_confirmed or fit.right >= SURE_CALL) and not fit.missing
+        is_sure = is_led_to or is_confirmed or fit.right >= SURE_CALL
+        if not is_sure and fit.right >= MEANT and fit.given and not fit.missing:
+            fit.doubted.add(min(fit.given, key=lambda one: one.chance).parameter.name)
+        fit.ready = is_sure and not fit.missing
         return fit
 
     def _derive(self, fit: Fit) -> bool:
@@ -86,9 +89,10 @@ class ToolChooser:
         return topics(need) - topics(" ".join(f"{spaced(call.name)} {call.arguments}" for call in calls))
 
     def _feeders(self, need: str, fits: Sequence[Fit], weighing: Weighing) -> list[Fit]:
-        """Tools that can look up, by a name in the need, the identifier that a tool on its subject lacks."""
+        """Tools that can look up, or list the choices for, the identifier that a tool on the need's subject lacks."""
         waiting = [fit for fit in fits if fit.meant >= MEANT or topics(need) & terms_of(fit.tool)]
         lacking = {term for fit in waiting for one in fit.missing if one.is_code for term in one.subject}
+        offers_a_choice = any(fit.meant >= MEANT and not fit.is_personal for fit in waiting if fit.missing)
         feeders = []
         for tool in [tool for tool in self._tools if lacking & term_set(spaced(tool.name))][: 2 * _MOST_FEEDERS]:
             fit = next((one for one in fits if one.tool is tool), None) or self._fit(tool, weighing)
@@ -97,9 +101,10 @@ class ToolChooser:
             required = [one for one in parameters_of(tool) if one.required]
             if required:
                 fit.ready = not fit.missing and all(one.is_a_name for one in fit.given)
-            elif names_lacking(need, summary_of(tool)):
+            elif offers_a_choice or names_lacking(need, summary_of(tool)):
                 # "Is Ana's order late?" is not settled by a list of the late ones.
-                fit.arguments = {} if as_statement(need) else fit.arguments
+                if as_statement(need):
+                    fit.arguments, fit.doubted = {}, set()
                 fit.ready = not fit.missing
             feeders += [fit] * fit.ready
         return feeders[:_MOST_FEEDERS]

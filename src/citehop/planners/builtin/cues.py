@@ -63,6 +63,7 @@ class Cues:
         self._like_description = [float(near) * kept for near, kept in zip(nearness[:, 0], content, strict=True)]
         self._like_name = [float(near) * kept for near, kept in zip(nearness[:, 1:].max(1), content, strict=True)]
         self._like_example = meanings.table(said, parameter.examples).max(1, initial=0).tolist()
+        self._agreement = (meanings.sorts(said) @ meanings.sorts([parameter.words])[0]).tolist()
         choices = [spaced(str(choice)) for choice in parameter.choices[:20]]
         self._like_choice = float(meanings.table(said, choices).max(initial=0))
         self._named = [
@@ -94,6 +95,7 @@ class Cues:
             "values": len(option.values),
             "forms": len({mention.form for mention in option.mentions}),
             "beside": len(option.beside),
+            "is_every_mention": len(option.mentions) == len(mentions),
             "alike": len(alike),
             "order": alike.index(first.span),
             "is_default": option.values == (self._parameter.schema.get("default", ...),),
@@ -105,6 +107,7 @@ class Cues:
         features |= {name: min(value, ends[-1][name]) for name, value in ends[0].items()}
         features["known"] = max(end["known"] for end in ends)
         features["unlike_examples"] = bool(self._parameter.examples) and not features["shaped_as_example"]
+        features["lacks_comma"] = not features["comma"] and any(", " in one for one in self._parameter.examples)
         features |= self._around(option.span, alike) | self._read(option.span)
         edges = ("before_capital", "after_capital", "after_comma_capital", "before_comma_capital", "before_digit")
         return features | {"cuts": sum(features[edge] for edge in edges) * (self._parameter.kind == "text")}
@@ -130,6 +133,7 @@ class Cues:
             "like_name": max(self._like_name[inside], default=0),
             "like_description": sum(self._like_description[inside]) / count,
             "least_like_description": min(self._like_description[inside], default=0),
+            "agreement": sum(self._agreement[inside]) / count,
             "like_example": sum(self._like_example[inside]) / count,
             "shaped_as_example": _shape(str(mention.value)) in map(_shape, self._parameter.examples),
             "is_example": said.lower() in map(str.lower, self._parameter.examples),

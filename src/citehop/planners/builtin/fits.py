@@ -29,6 +29,8 @@ _OF_GIVEN = (
     "best_other",
     "labelled",
     "unlike_examples",
+    "lacks_comma",
+    "many",
     "cuts",
     "after_possessive",
     "form_name",
@@ -157,6 +159,11 @@ def _of_arguments(fit: Fit, text: str) -> Features:
     features["least_left_out"] = min((one.chance for one in left_out), default=1)
     features["least_given"] = min((one.chance for one in given), default=1)
     features["left_out"] = len(left_out)
+    features["passed_over"] = sum((one.features or {}).get("alike", 0) > 0 for one in left_out if one.parameter.choices)
+    features["optional"] = len(parameters) - len(required)
+    features["exact_values"] = sum(one.parameter.kind in ("choice", "pattern", "date") for one in given)
+    texts = [one.features for one in given if one.features and one.parameter.kind == "text"]
+    features["least_agreement"] = min((own["agreement"] for own in texts), default=1)
     for arguments, group, names in (given, "given", _OF_GIVEN), (left_out, "left", _OF_LEFT_OUT):
         for name in names:
             features[f"{group}_{name}"] = max(((one.features or {}).get(name, 0) for one in arguments), default=0)

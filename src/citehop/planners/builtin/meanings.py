@@ -10,6 +10,15 @@ from citehop.encoders.embedder import Embedder
 
 _REMEMBERED = 8192
 _UNRELATED = ("The invoice was paid late.", "Frogs sleep under stones.", "Tighten the left pedal.", "A cloudy sunrise")
+_SORTS = (
+    ("name", "person", "john", "maria", "smith"),
+    ("city", "country", "location", "london", "brazil"),
+    ("company", "team", "department", "microsoft", "sales"),
+    ("currency", "unit", "usd", "euros", "kg"),
+    ("id", "code", "number", "7", "x12"),
+    ("product", "item", "food", "laptop", "apples"),
+)
+"""Labels and instances of some broad sorts of thing. A parameter and its value tend to be near the same sort."""
 
 
 class Meanings:
@@ -25,6 +34,11 @@ class Meanings:
             return np.zeros((len(rows), len(columns)), np.float32)
         cosines = self._stacked(rows) @ self._stacked(columns).T
         return np.asarray((cosines - self._floor) / (1 - self._floor), np.float32)
+
+    def sorts(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """How much nearer each text is to each broad sort of thing than to the others."""
+        nearness = np.stack([self.table(texts, sort).max(1, initial=0) for sort in _SORTS], axis=1)
+        return np.asarray(nearness - nearness.mean(1, keepdims=True), np.float32)
 
     @cached_property
     def _floor(self) -> float:

@@ -13,7 +13,7 @@ from citehop.text.quantities import unit_of
 from citehop.text.terms import spaced, term_set
 
 _DEEPEST = 4
-_CODES = term_set("id code number sku key ref reference zip postcode")
+CODES = term_set("id code number sku key ref reference zip postcode")
 _QUERIES = ("q", "query", "search", "keywords", "question")
 _LAYOUT = re.compile(r"\bformat(?:ted)?(?: of| as|:)? ['\"]\w[\w ]*, \w")
 _EXAMPLE = re.compile(r"(?<!\w)['\"]([^'\"]{1,60})['\"](?!\w)|\b(?:e\.g\.?|such as),? (?!['\"])([^.;()]{1,40})")
@@ -60,12 +60,12 @@ class Parameter:
     @cached_property
     def is_code(self) -> bool:
         """It takes an identifier, rather than a name or an amount."""
-        return bool(self.terms & _CODES) and self.words.partition(" of ")[0] != "number"
+        return bool(self.terms & CODES) and self.words.partition(" of ")[0] != "number"
 
     @property
     def subject(self) -> frozenset[str]:
         """What it identifies: the order, for `order_id`."""
-        return self.terms - _CODES
+        return self.terms - CODES
 
     @property
     def choices(self) -> list[JsonValue]:

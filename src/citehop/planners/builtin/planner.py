@@ -67,7 +67,7 @@ class BuiltinPlanner:
         yield from () if is_covered(state) else record_steps(state, tools, self._embedder)
         if reading := state.verdict.reading:
             if not (state.verdict.finding or reading.hops):  # it may only have looked like a request for records
-                yield [call for fit in chooser.fits(inquiry.question)[:1] if fit.plain for call in fit.calls]
+                yield [call for fit in chooser.fits(inquiry.question)[:1] if _is_plain(fit) for call in fit.calls]
             yield pipeline_calls(tools, inquiry, [s for s in state.verdict.needs if s.state != "covered"], state)
             return
         statuses = state.verdict.needs or [

@@ -15,10 +15,12 @@ from citehop.questions.corrections import split_corrections
 from citehop.questions.inquiry import inquiry_of
 from citehop.questions.requests import topics
 from citehop.ranking.fitted import Features
+from citehop.text.names import name_spans
 
 LONGEST_READ = 2000
 _SHORTLISTED = 5
 _TURNS_READ = 6
+_NAMES_WEIGHED = 4
 
 
 class Weighing:
@@ -30,6 +32,8 @@ class Weighing:
         # Reading only a part of a text could cut a value or a list, or miss a correction.
         self._text, *self._corrections = split_corrections(own) if len(own) <= LONGEST_READ else [""]
         self._subject = split_corrections(inquiry.with_topic(need)[:LONGEST_READ])[0]
+        self._names = [self._text[start:end] for start, end in name_spans(self._text) if start][:_NAMES_WEIGHED]
+        self._other_parts = len(inquiry.parts) - 1
         earlier = [turn.content for turn in reversed(request.history) if turn.role == "user"][:_TURNS_READ]
         sources = [Source(self._text, 0)]
         for distance, text in enumerate([request.question, *earlier], 1):
@@ -40,6 +44,7 @@ class Weighing:
         claims = Claims(frozenset().union(*self._claiming.values()), frozenset(labels))
         self._binder = Binder(sources, claims, encoders, self._today)
         self._promise = {tool.name: self._promise_of(tool) for tool in tools}
+        self._relevance: dict[str, float] = {}
         self._ranked = sorted(tools, key=lambda tool: -self._promise[tool.name])
 
     def shortlist(self) -> list[ToolSpec]:
@@ -61,15 +66,34 @@ class Weighing:
 
     def features(self, fit: Fit) -> Features:
         others = [self._promise[tool.name] for tool in self._ranked[:2] if tool.name != fit.tool.name]
-        relevance = self._encoders.reranker.score([(self._subject, summary_of(fit.tool))])[0]
-        behind = max(max(others, default=0) - self._promise[fit.tool.name], 0)
-        return fit_features(fit, self._text, self._subject, self._meanings) | {"relevance": relevance, "behind": behind}
+        lead = self._promise[fit.tool.name] - max(others, default=0)
+        relevance = self._relevance_of(fit.tool)
+        standing = {
+            "relevance": relevance,
+            "outranked": max(max(map(self._relevance_of, self.shortlist())) - relevance, 0),
+            "behind": max(-lead, 0),
+            "agreement": self._takes_a_name(fit.tool),
+            "other_parts": self._other_parts,
+            "ahead": max(lead, 0) if others else 0,
+        }
+        return fit_features(fit, self._text, self._subject, self._meanings) | standing
+
+    def _relevance_of(self, tool: ToolSpec) -> float:
+        if tool.name not in self._relevance:
+            self._relevance[tool.name] = self._encoders.reranker.score([(self._subject, summary_of(tool))])[0]
+        return self._relevance[tool.name]
 
     def _promise_of(self, tool: ToolSpec) -> float:
         shared = len(topics(self._subject) & terms_of(tool))
         unnamed = " ".join(word for at, word in enumerate(self._subject.split()) if not (at and word[0].isupper()))
         near = max(self._meanings.near(text, summary_of(tool)) for text in (self._subject, unnamed))
-        return near + 0.05 * min(shared, 4) + 0.3 * bool(self._claiming[tool.name])
+        return near + 0.05 * min(shared, 4) + 0.3 * bool(self._claiming[tool.name]) + self._takes_a_name(tool)
+
+    def _takes_a_name(self, tool: ToolSpec) -> float:
+        """How far a name in the need is of the sort that the tool takes: a person's, say, and not a city's."""
+        labels = [one.words for one in parameters_of(tool) if one.required and one.kind == "text"]
+        agreement = self._meanings.sorts(self._names) @ self._meanings.sorts(labels).T
+        return float(agreement.max(initial=0))
 
     def _identifiers(self, tool: ToolSpec) -> set[str]:
         patterned: list[Parameter] = [one for one in parameters_of(tool) if one.kind == "pattern"]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
+from itertools import product
 
 from citehop.planners.builtin.parameters import Parameter
 from citehop.planners.builtin.values.days import WEEKDAYS, day_mentions, days, time_mentions
@@ -79,6 +80,10 @@ def _choices(parameter: Parameter, text: str) -> list[Mention]:
             found.append(Mention(units[unit], match.span(), "measured"))
         elif (stem := term_set(match[0])) and stem in stems:
             found.append(Mention(stems[stem], match.span(), "inflected"))
+    spelled_out = [one for one in quantities(text) if text[one.span[0]].isalpha()]
+    for choice, quantity in product(parameter.choices, spelled_out):
+        if str(choice) == f"{quantity.written:g}":
+            found.append(Mention(choice, quantity.span, "spelled"))
     return found
 
 

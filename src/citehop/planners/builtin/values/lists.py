@@ -51,6 +51,9 @@ def options_of(parameter: Parameter, mentions: Sequence[Mention], text: str) -> 
     starts = [at for at in following if following[at] and at not in continuing]
     paths = [path for at in starts for path in islice(_paths([(at, "")], following), _MOST_READINGS)]
     several = [_listed(parameter, [(mentions[at], joint) for at, joint in path]) for path in paths]
+    is_scattered = len(mentions) > 1 and all(len(option.mentions) < len(mentions) for option in several)
+    if parameter.many and parameter.choices and is_scattered:  # "that has parking and allows dogs"
+        several.append(Option(tuple(mentions), tuple({repr(m.value): m.value for m in mentions}.values()), "and"))
     sure = [option for option in several if _is_surely_a_list(option, text)]
     singles = []
     for mention in mentions:

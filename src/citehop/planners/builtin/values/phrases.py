@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
-from citehop.planners.builtin.parameters import Parameter
+from citehop.planners.builtin.parameters import CODES, Parameter
 from citehop.planners.builtin.values.mention import Mention, overlap, tokens
 from citehop.planners.builtin.values.numbers import digit_mentions
 from citehop.text.names import name_spans
 from citehop.text.sentences import Span
-from citehop.text.terms import STOP_WORDS
+from citehop.text.terms import STOP_WORDS, term_set
 
 _QUOTED = re.compile(r"(?<!^)[\"“]([^\"“”]{1,300})[\"”](?!\w)|(?<![\w'])['‘`]([^'‘’`]{1,300})['’`](?!\w)")
 _LONGEST_PHRASE = 3
@@ -25,8 +25,16 @@ def phrase_mentions(parameter: Parameter, text: str, suggested: Sequence[Span] =
     if parameter.is_query:
         forms.setdefault((0, len(text)), "whole")
     found = [Mention(text[start:end], (start, end), form) for (start, end), form in forms.items() if start < end]
+    found = [one for one in found if not _holds_its_label(one, parameter)]
     figures = [one.span for one in digits]
     return [*digits, *(one for one in found if not any(_lies_in(one.span, span) for span in figures))]
+
+
+def _holds_its_label(mention: Mention, parameter: Parameter) -> bool:
+    """In "building Id B1004", the words that say what the identifier is are no part of it."""
+    if not parameter.is_code or mention.form == "quoted":
+        return False
+    return any(term_set(word) & (parameter.terms | CODES) for word in str(mention.value).split() if word.isalpha())
 
 
 @lru_cache(maxsize=256)
