@@ -25,16 +25,18 @@ def phrase_mentions(parameter: Parameter, text: str, suggested: Sequence[Span] =
     if parameter.is_query:
         forms.setdefault((0, len(text)), "whole")
     found = [Mention(text[start:end], (start, end), form) for (start, end), form in forms.items() if start < end]
-    found = [one for one in found if not _holds_its_label(one, parameter)]
+    if parameter.is_code:
+        found = [one for one in found if one.form == "quoted" or _may_identify(str(one.value), parameter)]
     figures = [one.span for one in digits]
     return [*digits, *(one for one in found if not any(_lies_in(one.span, span) for span in figures))]
 
 
-def _holds_its_label(mention: Mention, parameter: Parameter) -> bool:
-    """In "building Id B1004", the words that say what the identifier is are no part of it."""
-    if not parameter.is_code or mention.form == "quoted":
-        return False
-    return any(term_set(word) & (parameter.terms | CODES) for word in str(mention.value).split() if word.isalpha())
+def _may_identify(phrase: str, parameter: Parameter) -> bool:
+    """The label in "building Id B1004" is no part of the identifier, and a thing's name is not its id."""
+    plain_words = [word for word in phrase.split() if word.isalpha()]
+    has_label = any(term_set(word) & (parameter.terms | CODES) for word in plain_words)
+    is_a_name = not re.search(r"[\d_]", phrase) and (" " in phrase or phrase.istitle())
+    return not has_label and not (is_a_name and "id" in parameter.terms)
 
 
 @lru_cache(maxsize=256)
