@@ -197,6 +197,11 @@ STRANGE_QUALITIES = [
     *("promoted", "fired", "sick", "male", "disabled", "certified", "licensed", "taxable", "exempt", "prepaid", "wet"),
     *("frozen", "toxic", "rare", "popular", "missing", "duplicated", "corporate", "retail", "seasoned", "VIP"),
 ]
+STRANGE_THINGS = [
+    *("tablet", "complaint", "meeting", "printer", "prize", "sofa", "door", "engine", "apple", "visitor", "holiday"),
+    *("error", "window", "banana", "camera", "lawsuit", "warehouse", "cable", "recipe", "dog", "award", "server"),
+    *("jacket", "accident", "button", "floor", "guitar", "password", "sandwich", "tyre", "umbrella", "vote", "wheel"),
+]
 STRANGE_PHRASES = [
     *("with a coupon", "with a warranty", "from repeat buyers", "on weekends", "at night", "with complaints"),
     *("last month", "this year", "last week", "yesterday", "in the past 30 days", "during the holidays", "in summer"),
@@ -276,6 +281,11 @@ WORDINGS = {
     "most money": "Which {g} brought in the most {a} {s}?|Which {g} had the most {a} {s}?",
     "who most": "Who has the most {n}?|Who handled the most {n}?|Who had the largest number of {n}?",
     "who largest": "Who had the highest total {a} {s}?|Who has the most {a} in total {s}?",
+    "who highest": "Who has the highest {a} {s}?|Who has the largest {a} {s}?",
+    "who lowest": "Who has the lowest {a} {s}?|Who had the smallest {a} {s}?",
+    "when last": "When was the latest {one}?|When was the last {one} {verb}?|When was the most recent {one}?",
+    "when first": "When was the first {one}?|When was the earliest {one} {verb}?",
+    "worth": "What is the total of the {n}?|What is the total of all {n}?|Sum of the {n}|Add up the {n}",
     "amount of": "What is the {a} of {key}?|What's the {a} for {noun} {key}?|{a} of {key}",
     "group of": "What is the {g} of {key}?|Which {g} does {noun} {key} have?|What {g} is {key}?",
 }

@@ -7,7 +7,7 @@ cannot settle. These supply them. A question with no `answers` has a condition o
 import random
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from statistics import fmean
 from typing import Any
@@ -19,6 +19,7 @@ from sheet_kinds import (
     NAMES,
     STRANGE_PHRASES,
     STRANGE_QUALITIES,
+    STRANGE_THINGS,
     WORDINGS,
     Amount,
     Category,
@@ -28,6 +29,7 @@ from sheet_kinds import (
 from citehop.tables.measures import MONTHS
 
 Row = dict[str, Any]
+LARGE = 100_000
 NUMBER_WORDS = {2: "two", 3: "three", 4: "four", 5: "five"}
 
 
@@ -60,6 +62,9 @@ class Sheet:
         kind, draws = self.kind, self.draws
         self.start, self.days = date(draws.choice([2021, 2022, 2023]), 1, 1), draws.choice([364, 729, 1094])
         self.form = draws.choice(["%Y-%m-%d", "%Y-%m-%d", "%d %b %Y", "%B %d, %Y"])
+        if self.size < LARGE and draws.random() < 0.25:  # only the year is kept
+            kind = self.kind = replace(kind, day="Year")
+            self.start, self.days, self.form = date(1995, 1, 1), 9000, "%Y"
         self.style = draws.choice([str, str, str.lower, lambda name: name.lower().replace(" ", "_")])
         self.title = draws.choice([kind.nouns[0], kind.nouns[0].title(), f"{kind.nouns[0]} export", "data", "Sheet1"])
         self.sign = draws.choice(["", "", "$"])
@@ -70,7 +75,8 @@ class Sheet:
             row: Row = {kind.key: names[at] if names else f"{prefix}{10001 + at}"}
             row |= {own.name: draws.choice([v for v in own.values if v != absent[own.name]]) for own in kind.categories}
             row |= {own.name: round(draws.uniform(own.low, own.high), 2 if own.money else None) for own in kind.amounts}
-            row[kind.day] = self.start + timedelta(draws.randint(0, self.days))
+            day = self.start + timedelta(draws.randint(0, self.days))
+            row[kind.day] = date(day.year, 1, 1) if self.form == "%Y" else day
             self.rows.append(row | ({kind.flag: draws.random() < 0.4} if kind.flag else {}))
 
     def written(self, without: str = "") -> list[list[str]]:
@@ -159,6 +165,15 @@ class Sheet:
             (f"after {day.year - 1}", lambda d: d.year >= day.year),
             (self.pick(f"between {one} and {other}|from {one} to {other}"), lambda d: day <= d <= later),
         ]
+        if self.form == "%Y":
+            options = [
+                (f"{self.pick('in|from')} {day.year}", lambda d: d.year == day.year),
+                (f"before {later.year}", lambda d: d.year < later.year),
+                (f"after {day.year}", lambda d: d.year > day.year),
+                (f"since {day.year}", lambda d: d.year >= day.year),
+                (f"in the {day.year // 10}0s", lambda d: d.year // 10 == day.year // 10),
+                (f"between {day.year} and {later.year + 1}", lambda d: day.year <= d.year <= later.year + 1),
+            ]
         said, test = self.draws.choice(options)
         verb = self.pick(f"|{self.kind.verb} ")
         return Limit(self.kind.day, lambda row: test(row[self.kind.day]), verb + said, predicate=verb + said)
@@ -185,7 +200,10 @@ class Sheet:
             held = " ".join(" ".join(row) for row in self.written()).lower()
             absent = [value for value in others if not any(word in held for word in value.lower().split())]
             return self.of_category(category, [self.draws.choice(absent)])
-        if chance < 0.7:
+        if chance < 0.5:
+            thing = self.draws.choice(STRANGE_THINGS)
+            return Limit("", bool, f"for {thing}s", words=[thing], is_goods=True)
+        if chance < 0.75:
             before = quality if self.draws.random() < 0.5 else ""
             after = "" if before else f"that are {quality}"
             return Limit("", bool, after, before, "" if before else quality, [quality])
@@ -336,6 +354,15 @@ class Sheet:
             table |= {"things": (5, a, lambda rows: [total(rows)]), "most things": (3, g, table["largest sum"][2])}
         if amount.money:
             table["most money"] = (3, g, table["largest sum"][2])
+        if amount.money and amount.most == "largest":
+            table["worth"] = (3, "", table["sum"][2])
+        if kind.prefix is None:
+            table |= {"who highest": table["highest"], "who lowest": table["lowest"]}
+        if "," not in self.form:
+            for name, pick in (("when first", min), ("when last", max)):
+                table[name] = (1, kind.day, lambda rows, pick=pick: [f"{pick(r[kind.day] for r in rows):{self.form}}"])
+        if self.form == "%Y":
+            del table["best month"], table["monthly"]
         if group.listed == DOERS[0]:
             table |= {"who most": (3, g, table["commonest"][2]), "who largest": (3, g, table["largest sum"][2])}
         return [(WORDINGS[name], spared, answer) for name, (n, spared, answer) in table.items() for _ in range(n)]

@@ -22,11 +22,10 @@ from pathlib import Path
 from common import WORK, load_scorer, read_jsonl, use_weights
 from fit_tables import is_left_out, matches
 from sheet_kinds import KINDS
-from sheets import Sheet
+from sheets import LARGE, Sheet
 
 from citehop import Agent, Index
 
-LARGE = 100_000
 MANUAL = "asked/37signals"
 COMMANDS = 12
 

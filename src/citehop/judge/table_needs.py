@@ -14,16 +14,15 @@ from citehop.core.state import RunState
 from citehop.core.tables import TableQuery
 from citehop.core.verdicts import Excerpt, Finding, NeedStatus, Verdict
 from citehop.questions.follow_ups import leans_on_context
-from citehop.questions.table_cues import REFERS_BACK
+from citehop.questions.table_cues import REFERS_BACK, YES_OR_NO
+from citehop.tables.markdown import shows_table
 from citehop.tables.wording import condition_in_words
 from citehop.text.fields import statements
 from citehop.text.sentences import sentence_spans
 
-_SURE = 0.65
-_SURE_IN_A_PAGE = 0.7
-"""Where a table is one part of a page, its prose may hold the answer, and an excerpt is the rival."""
+_SURE = 0.7
+"""From this chance up, four answers in five are right on unseen tables."""
 _LONGEST_SHORT_ANSWER = 60
-_MOST_RECORDS = 3
 _FEW_ROWS = 7
 """The excerpts of so short a table were chosen with all of its rows in view."""
 
@@ -93,6 +92,8 @@ def _unless_from_rows(status: NeedStatus, state: RunState) -> NeedStatus:
 
 def _needs_all_rows(question: str, record: Evidence) -> bool:
     scores = record.scores
+    if YES_OR_NO.match(question):
+        return computes(question) and not scores["prose"]
     if scores["alone"]:
         is_seen_whole = scores["prose"] or scores["rows"] <= _FEW_ROWS
         return not is_seen_whole or (computes(question) and scores["computes"] > 0.5)
@@ -121,11 +122,10 @@ def _is_due(need: Need, state: RunState) -> bool:
 
 def _is_sure(result: ToolFinished) -> bool:
     scores = result.evidence[0].scores
-    if "rows_matched" not in scores:
+    if scores["reading"] < _SURE:
         return False
-    if scores["alone"]:
-        return scores["reading"] >= _SURE
-    return scores["reading"] >= _SURE_IN_A_PAGE and (scores["computes"] > 0.5 or scores["rows_matched"] > 1)
+    # Where a table is one part of a page, an excerpt gives a single cell as well, and with the prose around it.
+    return bool(scores["alone"] or scores["computes"] > 0.5 or scores["rows_matched"] > 1 or scores["names_rows"])
 
 
 def _finding(result: ToolFinished, data: dict[str, Any]) -> Finding:
@@ -133,8 +133,9 @@ def _finding(result: ToolFinished, data: dict[str, Any]) -> Finding:
     (leaf,) = statements(record, {})
     excerpts = [Excerpt(evidence=record.handle, start=leaf.span[0], end=leaf.span[1])]
     query = TableQuery.model_validate(data["query"])
-    for row in rows[: _MOST_RECORDS if rows and rows[0].is_record else None]:
-        for start, end in sentence_spans(row.text)[:1] if row.is_record else [(0, len(row.text))]:
+    for row in rows:
+        is_prose = row.is_record and not shows_table(row)
+        for start, end in sentence_spans(row.text)[:1] if is_prose else [(row.text.rfind("\n") + 1, len(row.text))]:
             excerpts.append(Excerpt(evidence=row.handle, start=start, end=end))
     short = result_in_words(query, data["result"])
     is_short = len(short.split()) <= _LONGEST_SHORT_ANSWER and not data.get("results_left_out")

@@ -14,7 +14,8 @@ from citehop.text.terms import term_set
 
 TOOL = "query_table"
 _OVER_ROWS = frozenset({"count", "sum", "average", "most", "least", "sort", "difference"})
-_OVER_RECORDS = frozenset({"count", "sum", "average"})
+_OVER_RECORDS = _OVER_ROWS | {"first", "last"}
+_FIGURES = frozenset({"count", "sum", "average"})
 _HITS_SEEN = 4
 _MOST_TABLES = 2
 _MOSTLY = 0.7
@@ -43,8 +44,10 @@ def computes(question: str) -> bool:
     return any(name in _OVER_ROWS for name, _ in cues_in(question))
 
 
-def _counts(question: str) -> bool:
-    return any(name in _OVER_RECORDS for name, _ in cues_in(question))
+def _is_over_records(question: str) -> bool:
+    """A request to find "the cheapest" is left to `find_records`, which reads the records' text too."""
+    wish = parse_wish(question)
+    return any(name in (_FIGURES if wish and wish.seeks else _OVER_RECORDS) for name, _ in cues_in(question))
 
 
 def _call(part: str, item: Evidence, state: RunState) -> ToolCall:
@@ -58,7 +61,7 @@ def _tables_found(part: str, state: RunState) -> list[Evidence]:
     tables: dict[object, Evidence] = {}
     for place, hit in enumerate(hits[: _HITS_SEEN if computes(part) else 1]):
         if hit.is_record:
-            tables |= {hit.source: hit} if _counts(part) and not place else {}
+            tables |= {hit.source: hit} if _is_over_records(part) and not place else {}
         elif hit.doc_id and shows_table(hit):
             is_sheet = all(_is_mostly_rows(other) for other in hits if other.document == hit.document)
             is_sheet = is_sheet and (len(hit.text) > _SMALL or all(other.document == hit.document for other in hits))

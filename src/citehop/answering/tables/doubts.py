@@ -53,7 +53,14 @@ def unsettled_words(scene: Scene, candidate: Candidate, chances: dict[int, float
         unsettled |= (chance >= (_LIMITING_IN_PLACE if _has_a_place(scene, candidate, at) else _LIMITING)) << at
     unknown = sum(1 << at for at, kind in scene.kinds.items() if kind == "unknown") & ~candidate.used
     unsettled |= unknown & (_names(words) | _where_a_column_is_named(scene, candidate))
-    return tuple(words.said(unsettled | _mistaken_amounts(scene, candidate)))
+    return tuple(words.said(unsettled | _mistaken_amounts(scene, candidate) | _sought_in_prose(scene, candidate)))
+
+
+def _sought_in_prose(scene: Scene, candidate: Candidate) -> int:
+    """To count records by words of their titles would miss what their text says: "how many of them can heal"."""
+    if not scene.table.texts or candidate.head.operation != "count":
+        return 0
+    return sum(clause.used for clause in candidate.filters.clauses if clause.column.name == scene.naming)
 
 
 def _has_a_place(scene: Scene, candidate: Candidate, at: int) -> bool:
@@ -92,6 +99,10 @@ def _where_a_column_is_named(scene: Scene, candidate: Candidate) -> int:
     if head.operation in ("sum", "average", "min", "max") and head.field and not head.field.used:
         after = words.content & ~words.cued & -(1 << words.of(*_OF_AMOUNTS).bit_length())
         found |= after & -after if words.of(*_OF_AMOUNTS) else 0
+    if head.shape == "group" and head.operation == "count":  # "the most powerful" is not the commonest
+        found |= sum(
+            1 << at for at in places(words.of("most", "least") << 1 & words.content) if words.words[at][-1] != "s"
+        )
     for clause in candidate.filters.clauses:
         if clause.kind == "bound" and not clause.naming and clause.features.get("type:number"):
             at = first(clause.used) - 1

@@ -153,7 +153,7 @@ def _ordered(scene: Scene, fields: list[Link], measures: list[Link]) -> Iterator
             for order in orders:
                 others = (link for link in fields if link is not order or limit > 1)
                 yield from (Head("best", "list", link, order, descending, None, limit, used) for link in others)
-        for order in orders:
+        for order in orders if words.of(*ORDERING) else ():
             yield Head("extreme", "max" if descending else "min", order, order, descending, cues=cues)
         for order in (
             link for link in fields if link.used and words.of("sort") and (link.column.measure or link.share == 1)

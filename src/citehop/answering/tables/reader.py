@@ -52,17 +52,18 @@ class Finalist:
 def read_question(question: str, table: Table, embedder: Embedder) -> Reading | None:
     if not table.size or not table.cells or len(question) > _LONGEST_QUESTION:
         return None
-    candidates = Candidates(Scene(UNEQUAL.sub(" is not ", question), table, embedder))
-    if candidates.scene.words.asking == "whether" or not (
-        run := finalists(candidates, linear_weights("table_readings"))
-    ):
+    scene = Scene(UNEQUAL.sub(" is not ", question), table, embedder)
+    if scene.words.asking == "whether" or not (run := finalists(Candidates(scene), linear_weights("table_readings"))):
         return None
     chances = predict("table_results", [finalist.features for finalist in run])
     best = run[int(np.argmax(chances))]
-    unsettled = best.unsettled
     notes = tuple(clause.note for clause in best.candidate.filters.clauses if clause.note)
-    chance = 0 if unsettled else max(chances)
-    return Reading(best.candidate.query, chance, notes, unsettled, best.features["computes"])
+    if scene.subject >= 0 and not best.candidate.used >> scene.subject & 1:
+        notes += (f'taking the rows to be the "{scene.words.words[scene.subject]}"',)
+    if not best.unsettled:
+        return Reading(best.candidate.query, max(chances), notes, computes=best.features["computes"])
+    is_of_rows = scene.of_rows and scene.subject < 0  # or else it may count what one row's text speaks of
+    return Reading(best.candidate.query, 0, notes, best.unsettled, best.features["computes"] if is_of_rows else 0)
 
 
 def finalists(candidates: Candidates, weights: Mapping[str, float]) -> list[Finalist]:

@@ -15,6 +15,7 @@ from citehop.tables.wording import query_in_words, value_in_words
 
 _ROWS_CITED = 10
 _ROWS_OF_A_FIGURE = 5
+_RECORDS_CITED = 3
 _MOST_LISTED = 100
 _MOST_RANGES = 30
 _DECIMALS = 4
@@ -25,23 +26,25 @@ def result_of(
 ) -> list[Passage]:
     outcome = run_query(table, query)
     result, count = _result(table, query, outcome)
+    matched = np.unique(outcome.rows).tolist()  # a row with a list may be in several groups
     data = {
         "table": table.name,
         "read_as": query_in_words(query),
         "result": result,
         **({"results_left_out": count - _MOST_LISTED} if count > _MOST_LISTED else {}),
-        "rows_matched": len(outcome.rows),
+        "rows_matched": len(matched),
         "rows_in_table": table.size,
-        "rows": _ranges(np.unique(outcome.rows).tolist()),
+        "rows": _ranges(matched),
         "complete": table.complete,
         "query": query.model_dump(mode="json", exclude_defaults=True),
     }
     is_listing = query.operation == "list" and not query.group_by
     cited = outcome.rows[: _ROWS_CITED if is_listing or len(outcome.rows) <= _ROWS_CITED else _ROWS_OF_A_FIGURE]
+    cited = cited[: _RECORDS_CITED if table.doc_id is None else None]
     is_of_all_groups = query.group_by and len(outcome.groups) > 1  # the first few rows would be of one group
     rows = [] if is_of_all_groups else [table.passage(row) for row in dict.fromkeys(cited.tolist())]
-    data = {"answer": statement_of(query, data, notes, len(rows) if table.doc_id else 0), **data}
-    return [record_of(table, data, {"rows_matched": len(outcome.rows), **(scores or {})}), *rows]
+    data = {"answer": statement_of(query, data, notes, len(rows)), **data}
+    return [record_of(table, data, {"rows_matched": len(matched), **(scores or {})}), *rows]
 
 
 def record_of(table: Table, data: dict[str, Any], scores: Mapping[str, float]) -> Evidence:
