@@ -1,3 +1,4 @@
+import json
 import random
 
 import pytest
@@ -5,6 +6,7 @@ from stubs import call
 
 from citehop import Agent, Index, Settings
 from citehop.answering.tables.ordering import order_in
+from citehop.core.engine import Capabilities
 from citehop.core.moves import Cite, Draft, DraftClaim, Move
 from citehop.core.records import Caller, Passage
 from citehop.encoders.embedder import Embedder
@@ -65,6 +67,11 @@ def fees(test):
             sum(fees(lambda r: r["Tool"] == "Ladder" and r["Borrowed"] < "2024" and r["Branch"] != "Airport")),
         ),
         ("What is the highest fee at Harbour?", max(fees(lambda r: r["Branch"] == "Harbour"))),
+        ("Can you tell me how many loans were for a Sander?", len(fees(lambda r: r["Tool"] == "Sander"))),
+        (
+            "What is the total fee at Harbour and where the tool is Ladder?",
+            sum(fees(lambda r: (r["Branch"], r["Tool"]) == ("Harbour", "Ladder"))),
+        ),
         ("What is the average fee?", sum(fees(bool)) / 400),
     ],
 )
@@ -115,6 +122,73 @@ def test_all_matches_count(indexed):
         ", ".join(name for name, _ in sorted(TENTS, key=lambda tent: tent[1]))
         in agent.ask("Sort the tents by price").text
     )
+
+
+def test_a_yes_or_no_is_answered_with_its_row(indexed):
+    answer = Agent([indexed({"parcels.md": markdown(["Parcel", "Status"], PARCELS)})]).ask("Is PX702 lost?")
+    assert answer.status == "answered" and "| PX702 | Lost |" in answer.text
+
+
+def test_a_small_table_in_a_page(indexed):
+    table = markdown(["Plan", "Price", "Phone support"], [("Starter", "$9", "No"), ("Business", "$49", "Yes")])
+    prose = "Every plan is billed monthly, and you can change it at any time from the billing page. " * 3
+    agent = Agent([indexed({"plans.md": f"# Plans\n\n{prose}\n\n{table}"})])
+    assert agent.ask("Which plans include phone support?").short_answer == "Business"
+
+
+KITES = [
+    {
+        "_id": f"k{n}",
+        "title": f"{name} {maker}",
+        "text": f"The {name} {maker} is flown with {2 + n % 3} lines. It folds flat for travel.",
+        "year": 1995 + 7 * n % 29,
+        "price": 20 + 13 * n % 211,
+        "tags": ["beach", "stunt"][: 1 + n % 2],
+        "groups": ["trade"] * (n % 4 == 0),
+    }
+    for n, (name, maker) in enumerate(
+        (name, maker)
+        for name in ("Gull", "Swift", "Heron", "Finch", "Osprey", "Plover", "Raven", "Wren", "Tern")
+        for maker in ("Delta", "Sled", "Foil", "Diamond", "Rokkaku", "Box", "Arch", "Bowl")
+    )
+]
+
+
+@pytest.fixture(scope="module")
+def kites(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kites")
+    (folder / "kites.jsonl").write_text("\n".join(map(json.dumps, KITES)))
+    index = Index(folder / "home")
+    index.sync(folder / "kites.jsonl")
+    return index
+
+
+@pytest.mark.parametrize("groups", [[], ["trade"]])
+def test_figures_are_over_every_record_that_the_caller_may_see(kites, groups):
+    seen = [kite for kite in KITES if kite["groups"] in ([], groups)]
+    for question, expected in {
+        "How many kites were made after 2005?": sum(kite["year"] > 2005 for kite in seen),
+        "What is the total price of the stunt kites?": sum(kite["price"] for kite in seen if "stunt" in kite["tags"]),
+        "What is the lowest price?": min(kite["price"] for kite in seen),
+    }.items():
+        assert Agent([kites]).ask(question, caller=Caller(groups=groups)).short_answer == str(expected)
+
+
+def test_a_record_in_two_groups_is_one_row(kites):
+    assert "from all 54 rows" in Agent([kites]).ask("How many kites per tag?").text
+
+
+def test_what_one_record_says_is_not_a_count_of_records(kites):
+    assert "is flown with 3 lines" in Agent([kites]).ask("How many lines is the Gull Sled flown with?").text
+
+
+def test_records_of_an_engine_that_gives_some_are_partial(kites):
+    class Searched:
+        name, description, search = "kites", "", kites.search
+        capabilities = Capabilities()
+
+    answer = Agent([Searched()]).ask("How many kites were made after 2005?")
+    assert answer.status == "partial" and "may be incomplete" in answer.text
 
 
 def test_a_list_that_is_cut_is_partial(loans):

@@ -10,10 +10,12 @@ Wanted = Literal["date", "number", "person", "place", "other"]
 MOST_PARTS = 6
 WH = r"(?:what|whats|when|where|which|who|whom|whose|why|how)"
 AUX = r"(?:is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|had|am(?= [Ii]\b))"
+_CONDITION = r"(?:whose|where the) (?:\w+ ){1,3}(?:is|was) (?!it\b|th)"
+"""As in "orders from Oslo and whose status is open", which asks nothing more."""
 _NEXT_PART = re.compile(
     rf"(?<=\?) +(?:(?:And|Also|Plus),? ){{0,2}}(?=[^?]*\?|(?:{WH}|{AUX})\b)"
     rf"|[,;] (?:and|also|plus) (?:also )?(?:if so,? )?(?=(?:(?:in|at|for|on|over) )?{WH}\b|{AUX} )"
-    rf"| and (?:also )?(?=(?:(?:in|at|for|on|over) )?{WH}(?: \w+){{0,3}} {AUX}\b|(?:what|how|where|when|why)\b"
+    rf"| and (?!{_CONDITION})(?:also )?(?=(?:(?:in|at|for|on|over) )?{WH}(?: \w+){{0,3}} {AUX}\b|(?:what|how|where|when|why)\b"
     rf"|{AUX} (?:i|we|you|there|it|they|my|our)\b)"
     r"|, and (?=(?-i:the [a-z ]+ (?:of|for) ))",
     re.IGNORECASE,

@@ -56,7 +56,9 @@ def read_question(question: str, table: Table, embedder: Embedder) -> Reading | 
     if scene.words.asking == "whether" or not (run := finalists(Candidates(scene), linear_weights("table_readings"))):
         return None
     chances = predict("table_results", [finalist.features for finalist in run])
-    best = run[int(np.argmax(chances))]
+    surest = run[int(np.argmax(chances))]
+    # A reading may be right by chance, so the one that is shown is the likeliest with that result.
+    best = next(one for one in run if (one.answer, one.unsettled) == (surest.answer, surest.unsettled))
     notes = tuple(clause.note for clause in best.candidate.filters.clauses if clause.note)
     if scene.subject >= 0 and not best.candidate.used >> scene.subject & 1:
         notes += (f'taking the rows to be the "{scene.words.words[scene.subject]}"',)
