@@ -184,7 +184,7 @@ def test_what_one_record_says_is_not_a_count_of_records(kites):
 
 def test_records_of_an_engine_that_gives_some_are_partial(kites):
     class Searched:
-        name, description, search = "kites", "", kites.search
+        name, description, search, lookup = "kites", "", kites.search, kites.lookup
         capabilities = Capabilities()
 
     answer = Agent([Searched()]).ask("How many kites were made after 2005?")

@@ -15,8 +15,8 @@ _CONDITION = r"(?:whose|where the) (?:\w+ ){1,3}(?:is|was) (?!it\b|th)"
 _NEXT_PART = re.compile(
     rf"(?<=\?) +(?:(?:And|Also|Plus),? ){{0,2}}(?=[^?]*\?|(?:{WH}|{AUX})\b)"
     rf"|[,;] (?:and|also|plus) (?:also )?(?:if so,? )?(?=(?:(?:in|at|for|on|over) )?{WH}\b|{AUX} )"
-    rf"| and (?!{_CONDITION})(?:also )?(?=(?:(?:in|at|for|on|over) )?{WH}(?: \w+){{0,3}} {AUX}\b|(?:what|how|where|when|why)\b"
-    rf"|{AUX} (?:i|we|you|there|it|they|my|our)\b)"
+    rf"| and (?!{_CONDITION})(?:also )?(?=(?:(?:in|at|for|on|over) )?{WH}(?: \w+){{0,3}} {AUX}\b"
+    rf"|(?:what|how|where|when|why)\b|{AUX} (?:i|we|you|there|it|they|my|our)\b)"
     r"|, and (?=(?-i:the [a-z ]+ (?:of|for) ))",
     re.IGNORECASE,
 )

@@ -121,6 +121,8 @@ def directions(words: Words, order: Link | None) -> tuple[bool, ...]:
     """Whether the order may descend. "Best" could be either way, and so could the "highest" of places."""
     said = {words.words[at] for at in places(words.of(*ORDERING))}
     cues = {name for name in ORDERING if words.of(name)}
+    if cues == {"sort"} and said.isdisjoint(("rank", "ranked")) and "to" not in words.words:
+        return ("descending" in said,)
     if len(cues) != 1 or "sort" in cues or not said.isdisjoint(_EITHER_WAY):
         return False, True
     if order is None or order.type in ("number", "measure"):
@@ -155,9 +157,8 @@ def _ordered(scene: Scene, fields: list[Link], measures: list[Link]) -> Iterator
                 yield from (Head("best", "list", link, order, descending, None, limit, used) for link in others)
         for order in orders if words.of(*ORDERING) else ():
             yield Head("extreme", "max" if descending else "min", order, order, descending, cues=cues)
-        for order in (
-            link for link in fields if link.used and words.of("sort") and (link.column.measure or link.share == 1)
-        ):
+        sortable = [link for link in fields if link.used and (link.column.measure or link.share == 1)]
+        for order in sortable if words.of("sort") and descending in directions(words, None) else ():
             named = [link for link in fields if link.name == scene.naming]
             yield from (Head("sorted", "list", link, order, descending, cues=cues | by) for link in named)
 

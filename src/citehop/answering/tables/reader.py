@@ -62,10 +62,10 @@ def read_question(question: str, table: Table, embedder: Embedder) -> Reading | 
     notes = tuple(clause.note for clause in best.candidate.filters.clauses if clause.note)
     if scene.subject >= 0 and not best.candidate.used >> scene.subject & 1:
         notes += (f'taking the rows to be the "{scene.words.words[scene.subject]}"',)
-    if not best.unsettled:
-        return Reading(best.candidate.query, max(chances), notes, computes=best.features["computes"])
-    is_of_rows = scene.of_rows and scene.subject < 0  # or else it may count what one row's text speaks of
-    return Reading(best.candidate.query, 0, notes, best.unsettled, best.features["computes"] if is_of_rows else 0)
+    # "How many lines has the Gull?" counts what one record's text speaks of, and not records.
+    is_of_text = table.texts and (scene.subject >= 0 or (best.unsettled and not scene.of_rows))
+    chance, computes = 0 if best.unsettled else max(chances), 0 if is_of_text else best.features["computes"]
+    return Reading(best.candidate.query, chance, notes, best.unsettled, computes)
 
 
 def finalists(candidates: Candidates, weights: Mapping[str, float]) -> list[Finalist]:

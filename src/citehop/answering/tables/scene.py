@@ -37,7 +37,8 @@ class Scene:
         clauses += anchored_clauses(words, table, self.links, clauses)
         clauses = [clause for clause in clauses if not clause.is_anchor]
         self.clauses = sorted(clauses, key=lambda clause: -clause.promise)[:_MOST_CLAUSES]
-        title = spaced(f"{table.name} {table.passage(0).label} {table.doc_id or ''}".replace(".", " "))
+        page = "" if table.doc_id is None else f"{table.passage(0).label} {table.doc_id}"
+        title = spaced(f"{table.name} {page}".replace(".", " "))
         stems = {stem(word) for word in folded(title).split()}
         self.titled = sum(1 << at for at, own in enumerate(words.stems) if own in stems)
         naming = sum({1 << at for link in self.links if link.name == self.naming for at in places(link.named)})
