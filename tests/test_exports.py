@@ -1,23 +1,15 @@
 """Zipped folders, and the exports of Slack and Zendesk."""
 
-import io
 import json
 import os
 import zipfile
 
 import pytest
-from documents import Memory, passages, read
+from documents import Memory, passages, read, zipped
 
 from citehop import InputError
 from citehop.ingest import limits
 from citehop.ingest.sync import sync_into
-
-
-def zipped(files):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def write(folder, files):

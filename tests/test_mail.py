@@ -48,6 +48,7 @@ def encoded(encoding):
         encoded("8bit").decode().encode("utf-8-sig"),
         encoded("8bit").decode().encode("utf-16"),
         bytes(message("See the HTML.", html=f"<html><head><style>p {{}}</style></head><p>{SAID}</p></html>")),
+        bytes(message("It is 25.", html="<p>" + SAID.replace("40", "<s>25</s>40<i hidden>0</i><!-- 9 -->"))),
         f"{HEAD}us-ascii\n\n{SAID[:63]}\n{SAID[64:]}".encode(),
         f"{HEAD}unheard-of; format=flowed; delsp=yes\n\n{SAID[:7]} \n{SAID[7:]}".encode(),
     ],

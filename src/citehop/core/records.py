@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue, field_validator, model_va
 
 T = TypeVar("T")
 
-_PAGE_SUFFIXES = (".md", ".markdown", ".mdown", ".mdx", ".txt", ".text", ".rst", ".html", ".htm")
+_PAGE_SUFFIXES = (".md", ".markdown", ".mdown", ".mdx", ".txt", ".text", ".rst", ".html", ".htm", ".ipynb")
 
 # A field that users fill: any sequence is taken, and a tuple is kept.
 if TYPE_CHECKING:
@@ -66,8 +66,11 @@ class Document(Record):
     groups: tuple[str, ...] | None = None
     date: str | None = None
     """When it was last changed, in ISO 8601."""
-    form: Literal["markdown", "rst", "code", "converted", "paged"] = "markdown"
-    """How `text` is written. `converted` is a reader's Markdown, and `paged` is that with a form feed between pages."""
+    form: Literal["markdown", "rst", "code", "converted", "paged", "cells"] = "markdown"
+    """How `text` is written. `converted` is a reader's Markdown, and `paged` is that with a form feed between pages.
+
+    `cells` is an author's Markdown that was put together from pieces, so its lines are not the file's.
+    """
 
 
 class Lead(Record):

@@ -1,4 +1,4 @@
-"""Known questions, from JSONL or from CSV as people type it, and back."""
+"""Known questions, from JSONL, or from CSV or a workbook as people type it, and back."""
 
 import csv
 import io
@@ -15,6 +15,8 @@ from citehop.agent.runner import checked_question
 from citehop.core.decoding import decode, json_lines, parse_json
 from citehop.core.errors import InputError
 from citehop.core.trials import Known
+from citehop.ingest.readers.office import COMPOUND_FILE
+from citehop.ingest.readers.reading import File
 from citehop.text.controls import printable
 
 Row = dict[str, Any]
@@ -44,7 +46,7 @@ _MOST_TITLES = 20
 def read_known(file: Path) -> list[Known]:
     """All of the file, or an error that names each thing that is wrong with it."""
     try:
-        rows = list(_rows(decode(file.read_bytes()), file.suffix.lower()))
+        rows = list(_rows(_text_of(file), file.suffix.lower()))
     except (OSError, InputError) as error:
         raise InputError(f"Cannot read {file}: {getattr(error, 'strerror', error)}.") from None
     if not rows:
@@ -89,6 +91,26 @@ def _cell(value: Any) -> Any:
     return re.sub(f"^{_FORMULA}", "'", printable(value.replace("\r", " "))) if isinstance(value, str) else value
 
 
+def _text_of(file: Path) -> str:
+    """Of a workbook, the first sheet that has the columns, as CSV."""
+    data = file.read_bytes()
+    if not data.startswith((b"PK\3\4", COMPOUND_FILE)):
+        return decode(data)
+    from citehop.ingest.readers.spreadsheets import book_of
+
+    try:
+        book = book_of(File(file.name, data))
+    except InputError:
+        raise
+    except Exception as error:  # parsers raise anything at all on damaged files
+        raise InputError(f"it is damaged, or is not a workbook ({type(error).__name__})") from None
+    texts = []
+    for rows in book.sheets.values() if book else ():
+        csv.writer(output := io.StringIO(), lineterminator="\n").writerows(rows)
+        texts.append(output.getvalue())
+    return next((text for text in texts if _find_header(text)), texts[0] if texts else "")
+
+
 def _rows(text: str, suffix: str) -> Iterator[tuple[int, Row | InputError]]:
     if text.lstrip().startswith("["):
         try:
@@ -106,8 +128,8 @@ def _rows(text: str, suffix: str) -> Iterator[tuple[int, Row | InputError]]:
 def _table(text: str) -> Iterator[tuple[int, Row | InputError]]:
     text = re.sub(r"\Asep=.(?=\n)", "", text)  # Excel's note of its delimiter
     text = text + "\n\n"  # only a quote that was left open takes in this blank line
-    last_line = text.count("\n")
-    header_line, delimiter = _find_header(text)
+    first_line, last_line = text.lstrip("\n ").partition("\n")[0], text.count("\n")
+    header_line, delimiter = _find_header(text) or (1, max(_DELIMITERS, key=first_line.count))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     header: list[str] = []
     number = 1
@@ -127,14 +149,14 @@ def _table(text: str) -> Iterator[tuple[int, Row | InputError]]:
         raise InputError(f"line {number} is not valid CSV ({error})") from None
 
 
-def _find_header(text: str) -> tuple[int, str]:
-    """Its line and its delimiter. Titles may stand above it. Where no line names the columns, it is the first."""
+def _find_header(text: str) -> tuple[int, str] | None:
+    """Its line and its delimiter. Titles may stand above it."""
     for number, line in enumerate(text.split("\n", _MOST_TITLES)[:_MOST_TITLES], 1):
         delimiter = max(_DELIMITERS, key=line.count)
         names = {_column(cell.strip(' "')) for cell in line.split(delimiter)}
         if "question" in names and names & _LABELS:
             return number, delimiter
-    return 1, max(_DELIMITERS, key=text.lstrip("\n ").partition("\n")[0].count)
+    return None
 
 
 def _header(cells: list[str]) -> list[str]:

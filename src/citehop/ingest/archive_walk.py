@@ -36,6 +36,7 @@ def list_archive(path: str, name: str, rules: Rules, listing: Listing) -> None:
             listing.skipped[inner] = "ignored"
         elif not format_of(inner):
             listing.unsupported.append(inner)
+            listing.members[inner] = member  # a page may include it
         elif reason := left_out(steps[-1][1]):
             listing.skipped[inner] = reason
         else:

@@ -35,7 +35,7 @@ def split(document: Document) -> list[Passage]:
     page_breaks = [match.start() for match in re.finditer("\f", text)] if paged else []
     stated_title, blocks = _structure(document, line_starts)
     title = document.title or stated_title or next((one.heading for one in blocks[:3] if one.heading_level == 1), "")
-    front = text[: front_matter(text)[1]] if document.form == "markdown" else ""
+    front = text[: front_matter(text)[1]] if document.form in ("markdown", "cells") else ""
     found: list[tuple[list[Block], str, int, int]] = [([], "", *span) for span in stated_facts(front)]
     if found and not title:  # a note's name is all that says what its properties are of
         title = PurePosixPath(document.doc_id).stem
@@ -59,7 +59,7 @@ def split(document: Document) -> list[Passage]:
             text=text[start:end],
             start=start,
             end=end,
-            line=None if document.form in ("converted", "paged") else bisect_right(line_starts, start),
+            line=None if document.form in ("converted", "paged", "cells") else bisect_right(line_starts, start),
             page=bisect_right(page_breaks, start) + 1 if paged else None,
             url=_anchored(document.url, path),
             date=document.date,
@@ -71,7 +71,7 @@ def split(document: Document) -> list[Passage]:
 
 def _structure(document: Document, line_starts: list[int]) -> tuple[str, list[Block]]:
     """The title in its front matter, and its blocks."""
-    if document.form == "markdown":
+    if document.form in ("markdown", "cells"):
         stated, body_start = front_matter(document.text)
         return stated.get("title", "")[:LONGEST_HEADING], markdown_blocks(document.text, line_starts, body_start)
     return "", {"rst": rst_blocks, "code": code_blocks}.get(document.form, converted_blocks)(document.text)

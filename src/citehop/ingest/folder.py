@@ -78,9 +78,10 @@ class Folder:
         """Only what the listing has, so nothing hidden, ignored or outside. One with groups may be for others' eyes."""
         if name not in self.listing.files and name not in self._fragments:
             return None
-        with suppress(OSError):
-            path = Path(self.root) / name
-            if path.stat().st_size <= limits.LARGEST_CODE and not _NAMES_GROUPS.search(data := path.read_bytes()):
+        with suppress(OSError, InputError):
+            member, path, most = self.listing.members.get(name), Path(self.root) / name, limits.LARGEST_CODE
+            limits.check_size(member.entry.file_size if member else path.stat().st_size, most)
+            if not _NAMES_GROUPS.search(data := self._archives.read(member, most) if member else path.read_bytes()):
                 return Neighbour(data, is_page=name in self.listing.files)
         return None
 

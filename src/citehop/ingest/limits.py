@@ -51,7 +51,7 @@ def check_archive(sizes: Sequence[int], packed: int) -> None:
 def check_shape(document: Document) -> None:
     """Each line costs the Markdown parser a kilobyte, and a title and fields go with every passage."""
     name, text = document.doc_id[:80], document.text
-    if document.form in ("markdown", "rst") and text.count("\n") + text.count("|") > MOST_LINES:
+    if document.form in ("markdown", "rst", "cells") and text.count("\n") + text.count("|") > MOST_LINES:
         raise InputError(f"'{name}' has more than the limit of {MOST_LINES:,} lines and table cells")
     if len(document.title) > LONGEST_TITLE:
         raise InputError(f"the title of '{name}' is longer than the limit of {LONGEST_TITLE:,} characters")

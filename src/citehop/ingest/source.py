@@ -16,7 +16,7 @@ class Listing:
     files: dict[str, str] = field(default_factory=dict)
     """The path or address of each, by name."""
     members: dict[str, Member] = field(default_factory=dict)
-    """Those of the files that are in an archive, whose path is then the one in `files`."""
+    """The files that are in an archive. In `files`, their path is that of the archive."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """Folders whose contents are unknown, with the cause. The source as a whole is "."."""
     unsupported: list[str] = field(default_factory=list)

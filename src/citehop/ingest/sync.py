@@ -155,7 +155,8 @@ class _Sync:
                 return
             if progress:
                 progress(count / len(documents))
-        is_page = fetched.format.reader.startswith("text.")  # one page's front matter is no column to judge
+        # One page's front matter is no column to judge.
+        is_page = fetched.format.reader.startswith(("text.", "notebooks."))
         if notes := [*fetched.file.notes, *field_notes([] if is_page else documents)]:
             self._report.notes[name] = notes
         if all(doc_id in self._seen for doc_id in self._held.get(name, [])):

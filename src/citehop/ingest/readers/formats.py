@@ -11,10 +11,10 @@ from citehop.ingest.masking import NOTE, Masker
 from citehop.ingest.readers.reading import File
 
 SUPPORTED = (
-    "PDF, DOCX, PPTX, XLSX, CSV, TSV, HTML, Markdown, reStructuredText, text, source code, JSON, JSONL, "
-    "EML, MBOX, VTT, SRT and ZIP"
+    "PDF, DOCX, PPTX, XLSX, XLS, ODT, ODS, EPUB, CSV, TSV, HTML, Markdown, reStructuredText, text, source code, "
+    "notebooks, JSON, JSONL, EML, MBOX, VTT, SRT and ZIP"
 )
-WORKBOOK_READERS = ("workbook.",)
+WORKBOOK_READERS = ("workbook.", "spreadsheets.")
 _SETTINGS = (".cfg", ".ini", ".properties", ".yaml", ".yml", ".sh", ".bash", ".zsh", "dockerfile")
 _DATA_READERS = ("code.", "delimited.", *WORKBOOK_READERS)
 
@@ -71,6 +71,10 @@ _SUFFIXES = {
     Format("word.read_word", limits.LARGEST_BINARY, isolated=True): "docx",
     Format("slides.read_slides", limits.LARGEST_BINARY, isolated=True): "pptx pptm",
     Format("workbook.read_workbook", limits.LARGEST_BINARY, isolated=True): "xlsx xlsm",
+    Format("spreadsheets.read_spreadsheet", limits.LARGEST_BINARY, isolated=True): "xls ods fods",
+    Format("odt.read_odt", limits.LARGEST_BINARY, isolated=True): "odt fodt",
+    Format("epub.read_epub", limits.LARGEST_BINARY, isolated=True): "epub",
+    Format("notebooks.read_notebook", limits.LARGEST_BINARY, isolated=True): "ipynb",
     Format("mail.read_message", limits.LARGEST_BINARY, isolated=True): "eml",
     Format("mail.read_mailbox", limits.LARGEST_BINARY, isolated=True): "mbox mbx",
     Format("transcripts.read_transcript", limits.LARGEST_TEXT): "vtt srt",

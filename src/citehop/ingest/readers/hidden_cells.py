@@ -11,7 +11,7 @@ _ATTRIBUTE = re.compile(rb"\s(r|min|max|hidden|ht|width)\s*=\s*[\"']([^\"']*)")
 
 
 def visible_cells(rows: list[Cells], source: bytes) -> list[Cells]:
-    """`source` is the sheet's XML. A hidden column of ids or groups stays, since it says who may see each row."""
+    """`source` is the sheet's XML."""
     hidden_rows, hidden_columns = set(), set[int]()
     width, number = max(map(len, rows), default=0), 0
     for tag, attributes in _tags(source):
@@ -23,6 +23,11 @@ def visible_cells(rows: list[Cells], source: bytes) -> list[Cells]:
                 hidden_rows.add(number - 1)
         elif is_hidden:
             hidden_columns.update(range(int(attributes[b"min"]) - 1, min(int(attributes[b"max"]), width)))
+    return without_hidden(rows, hidden_rows, hidden_columns)
+
+
+def without_hidden(rows: list[Cells], hidden_rows: set[int], hidden_columns: set[int]) -> list[Cells]:
+    """A hidden column of ids or groups stays, since it says who may see each row."""
     if hidden_columns:
         hidden_columns -= {at for row in rows for at, cell in enumerate(row) if _steers_records(cell)}
     shown = [row for at, row in enumerate(rows) if at not in hidden_rows or any(map(is_groups_key, row))]

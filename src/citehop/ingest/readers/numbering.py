@@ -44,7 +44,7 @@ class Numbering:
 
         def spelled(match: re.Match[str]) -> str:
             level = int(match[1]) - 1
-            return _spelled(counts.setdefault(level, first(level)), setting(levels.get(level), "numFmt") or "")
+            return spelled_number(counts.setdefault(level, first(level)), setting(levels.get(level), "numFmt") or "")
 
         counts[depth] = counts.get(depth, first(depth) - 1) + 1
         for deeper in [level for level in counts if level > depth]:
@@ -57,7 +57,7 @@ def _bullet(level: Any) -> str:
     return bullet_marker(setting(level, "lvlText") or "", None if fonts is None else fonts.get(f"{W}ascii"))
 
 
-def _spelled(number: int, style: str) -> str:
+def spelled_number(number: int, style: str) -> str:
     text = str(number)
     if style.endswith("Letter") and 0 < number < 400:
         text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)

@@ -8,7 +8,7 @@ from citehop.core.dates import iso_date
 from citehop.core.errors import InputError
 from citehop.ingest import limits
 
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _MODIFIED = re.compile(rb"<dcterms:modified[^>]*>([^<]+)")
 _TEMPLATE_DATES = (b"2013-12-23T23:15:00Z", b"2013-01-27T09:15:58Z")
 """Those that python-docx and python-pptx leave in every file that they generate."""
@@ -18,7 +18,7 @@ def checked_archive(data: bytes) -> zipfile.ZipFile:
     """The sizes that an archive declares can be trusted, since zipfile unpacks no more than them."""
     if not data:
         raise InputError("it is empty")
-    if data.startswith(_COMPOUND_FILE):
+    if data.startswith(COMPOUND_FILE):
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise InputError("it is protected by a password")
         raise InputError("it is protected by a password, or is in the format of Office 2003; save it again without")

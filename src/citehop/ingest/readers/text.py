@@ -24,14 +24,14 @@ _FIELD = re.compile(r"^:([\w -]++): (.++)", re.MULTILINE)
 def read_markdown(file: File) -> list[Document]:
     text = file.text()
     is_plain = file.name.lower().endswith((".txt", ".text"))
-    return [_with_front_matter(file, text if is_plain else shown_markdown(text, front_matter(text)[1]))]
+    return [with_front_matter(file, text if is_plain else shown_markdown(text, front_matter(text)[1]))]
 
 
 def read_mdx(file: File) -> list[Document]:
     """Imports, exports, comments and bare components become spaces."""
     text = file.text()
     text = shown_markdown(text, front_matter(text)[1])
-    return [_with_front_matter(file, _MDX_CODE.sub(lambda match: match["fence"] or blanked(match[0]), text))]
+    return [with_front_matter(file, _MDX_CODE.sub(lambda match: match["fence"] or blanked(match[0]), text))]
 
 
 def read_rst(file: File) -> list[Document]:
@@ -43,7 +43,7 @@ def read_rst(file: File) -> list[Document]:
     return [file.document(shown_rst(file, text), fields, form="rst", groups=groups)]
 
 
-def _with_front_matter(file: File, text: str) -> Document:
+def with_front_matter(file: File, text: str) -> Document:
     stated, _ = front_matter(text)
     addresses = (stated.get(key, "") for key in URL_KEYS)
     url = next((address for address in addresses if re.fullmatch(r"https?://\S+", address)), None)
