@@ -60,20 +60,25 @@ def lines(*rows, top=700):
     return "".join(text(row, y=top - 14 * at) for at, row in enumerate(rows))
 
 
+WINGDINGS = "<< /Type /Font /Subtype /TrueType /BaseFont /Wingdings /Encoding /WinAnsiEncoding >>"
 PICTURE = "q 400 0 0 400 72 200 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI Q\n"
 
 
-def pdf(*pages, locked=False):
-    """From each page's drawing commands."""
+def pdf(*pages, locked=False, annotations=()):
+    """From each page's drawing commands. `annotations` are the first page's, and its form's fields."""
     font = "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica{} /Encoding /WinAnsiEncoding >>"
     kids = " ".join(f"{3 + 2 * at} 0 R" for at in range(len(pages)))
-    objects = ["<< /Type /Catalog /Pages 2 0 R >>", f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>"]
+    listed = " ".join(f"{3 + 2 * len(pages) + at} 0 R" for at in range(len(annotations)))
+    form = f"/AcroForm << /Fields [{listed}] >> " if annotations else ""
+    objects = [f"<< /Type /Catalog /Pages 2 0 R {form}>>", f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>"]
     for page in pages:
-        fonts = f"/Resources << /Font << /R {font.format('')} /B {font.format('-Bold')} >> >>"
+        fonts = f"/Resources << /Font << /R {font.format('')} /B {font.format('-Bold')} /W {WINGDINGS} >> >>"
+        fonts += f" /Annots [{listed}]" if annotations and len(objects) == 2 else ""
         objects.append(
             f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] {fonts} /Contents {len(objects) + 2} 0 R >>"
         )
         objects.append(f"<< /Length {len(page)} >>\nstream\n{page}\nendstream")
+    objects += [f"<< /Type /Annot {entries} >>" for entries in annotations]
     key = "5a" * 32  # which the empty password does not give
     lock = f"/ID [<00> <00>] /Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{key}> /U <{key}> >>" if locked else ""
     body, table = "%PDF-1.4\n", "0000000000 65535 f \n"

@@ -57,7 +57,7 @@ SIZES = '<w:ddList><w:result w:val="1"/><w:listEntry w:val="Small"/><w:listEntry
         ([control('<x:checkbox><x:checked x:val="1"/></x:checkbox>', "X"), run(" Towels")], "- ☑ Towels"),
         ([run("Size: "), field(SIZES)], "Size: Large"),
         ([run("Rent: "), control("<w:showingPlcHdr/>", "such as 900")], "Rent:"),
-        ([run("Pets? Yes ☐ No ☒")], "Pets?\n\n- ☐ Yes\n\n- ☒ No"),
+        ([run("Pets? Yes ☐ No ☒")], "Pets?\n\n  - ☐ Yes\n\n  - ☒ No"),
         ([run("Add 2"), f"<m:oMath><m:f>{math(num=1, den=4)}</m:f></m:oMath>", run(" cups")], "Add 2 1/4 cups"),
         ([f"<m:oMath><m:sSup>{math(e=10, sup=6)}</m:sSup></m:oMath>"], "10⁶"),
     ],

@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from citehop.answering.selector import Candidate
 from citehop.encoders.entailment import Entailment
 from citehop.questions.grammar import as_statement
+from citehop.text.blocks import blocks_of
 from citehop.text.excerpts import as_excerpt
 from citehop.text.markup import plain
 from citehop.text.terms import NEGATION, share_found, term_set
@@ -60,10 +61,14 @@ def _is_verdict(option: Option) -> bool:
     return option.label.lower().rstrip(".") in _VERDICTS
 
 
+def _depth(candidate: Candidate) -> int | None:
+    return blocks_of(candidate.item.text)[candidate.unit.block].indent if option_of(candidate) else None
+
+
 def _lists(candidates: Sequence[Candidate]) -> Iterator[tuple[list[Candidate], dict[Candidate, Option]]]:
     """Each run of options, and what stands before it."""
     for _, own in groupby(candidates, lambda candidate: candidate.item.handle):
-        runs = [list(run) for _, run in groupby(own, lambda candidate: option_of(candidate) is None)]
+        runs = [list(run) for _, run in groupby(own, _depth)]
         for before, run in pairwise([[], *runs]):
             if options := {one: option for one in run if (option := option_of(one))}:
                 yield before, options

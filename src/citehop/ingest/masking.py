@@ -48,7 +48,6 @@ _AFTER_VALUE = re.compile(r"</|\]\(")
 _LONGEST_NAMES = 100
 """A longer value is not searched for further names, which would take quadratic time."""
 _CELL = re.compile(r"(?:\\.|[^|\\])++")
-_LOWER_ASCII = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ class Masker:
         return merged
 
     def _by_name(self, text: str) -> Iterator[Span]:
-        lowered = text.lower() if text.isascii() else text.translate(_LOWER_ASCII)  # which keeps every offset
+        lowered = text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")  # ASCII's, so offsets hold
         if not any(hint in lowered for hint in NAME_HINTS):
             return
         at = 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 _LONGEST, _DEEPEST = 80, 3
 _LINE = re.compile(
     r"^(?P<indent>[ \t]*+)(?:"
-    r"(?P<fence>`{3,}+|~{3,}+)(?!\{(?:group-)?tab)(?s:.*?)(?:^[ \t]*+(?P=fence)|\Z)"
+    r"(?P<fence>`{3,}+|~{3,}+)(?!\{(?:group-)?tab).*+(?:\n(?![ \t]*+(?P=fence)).*+)*+(?:\n.*+)?"
     r"|(?:===[!+]{0,2} (?=\")|\.\. (?:group-)?tab(?:-item)?:: )(?P<indented>.++)"
     r"|(?P<colons>:{3,}+|`{3,}+) ?\{?(?:group-)?tab(?:-item)?\}? (?P<fenced>.++)"
     r"|(?:<(?:TabItem|Tab|TabPanel)|\{\{[<%] ?tab|\{%-? ?tab) (?P<tagged>[^>}\n]{1,300}+)"
@@ -15,7 +15,13 @@ _LINE = re.compile(
     r")|(?P<end_tag></(?:TabItem|Tab|TabPanel)>|\{\{[<%] ?/ ?tab ?[>%]\}\}|\{%-? ?endtab ?-?%\})",
     re.MULTILINE,
 )
-_HINT = re.compile(r'===[!+]{0,2} "|(?:[{:.]|[:.%<] )(?:group-)?tab\b|<Tab')
+_HINTS = (
+    '=== "',
+    '===! "',
+    '===+ "',
+    "<Tab",
+    *(f"{mark}tab" for mark in (":", "{", "group-", ": ", ". ", "% ", "< ", "%", "<")),
+)
 _FRAME = re.compile(
     r"(?:(?:</?Tab[^<>]*+>|\{\{?[<%][^{}]*+\}\}?|:{3,}+(?:tab .*+|\{tab-set\})?|\.\. tab(?:s|-set)::)\s*+)++"
 )
@@ -34,7 +40,7 @@ def tabs_in(text: str) -> list[Tab]:
     tabs: list[Tab] = []
     opened: list[tuple[str, int, str]] = []
     """What will close each, its start and its label. A callout has the fence of a tab, and no label."""
-    for line in _LINE.finditer(text) if _HINT.search(text) else ():
+    for line in _LINE.finditer(text) if any(hint in text for hint in _HINTS) else ():
         if line["indented"]:
             label = line["indented"].strip().strip('"')
             tabs.append(Tab(line.start(), _dedent(text, line.end(), len(line["indent"])), label[:_LONGEST]))

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from citehop.text.terms import NEGATION
+
 TICKED, UNTICKED = "☑", "☐"
 TICK, CROSS = "✓", "✗"
 BOX = re.compile("[☐☑☒]")
@@ -22,6 +24,8 @@ class Option(NamedTuple):
 
     @property
     def spelled_out(self) -> str:
+        if not self.is_chosen and NEGATION.search(self.label[:8]) and " " in self.label:  # "✗ Never share it"
+            return self.label
         return f"{self.label.rstrip('.')}: {'yes' if self.is_chosen else 'no'}."
 
 

@@ -26,7 +26,7 @@ class Format:
     largest: int
     isolated: bool = False
     """Its parser is native code, or can take any time, so it runs in a process that can be killed."""
-    version: int = 5
+    version: int = 6
     """Raise this when the reader's output or its chunking changes, and its files are read again."""
 
     def read(self, file: File) -> list[Document]:

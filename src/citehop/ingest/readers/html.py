@@ -92,7 +92,7 @@ class _Writer:
     def blocks(self, parent: Any) -> Iterator[str]:
         line = [parent.text or ""]
         for child in parent:
-            if child.tag in _BLOCKS or child.tag == "br" or next(child.iterdescendants(*_BLOCKS), None) is not None:
+            if child.tag in _BLOCKS or child.tag == "br" or _holds_blocks(child):
                 if child.tag == "br" and not _ends_line(line, child):
                     line += [" ", child.tail or ""]
                     continue
@@ -151,8 +151,7 @@ class _Writer:
             blocks = [block for block in self._block(child) if block]
             if len(blocks) > 1 and BOX.fullmatch(blocks[0]):
                 blocks[:2] = [f"{blocks[0]} {blocks[1]}"]
-            if blocks and BOX.match(blocks[0], 2) and blocks[0].startswith("- "):
-                blocks[0] = blocks[0][2:]
+            blocks[:1] = map(writing.without_bullet, blocks[:1])
             if child.tag == "li" and blocks and not blocks[0].startswith(("#", "|", "```", ":::")):
                 yield f"{f'{number}.' if element.tag == 'ol' else '-'} {blocks.pop(0)}"
             number += child.tag == "li"
@@ -187,6 +186,10 @@ class _Writer:
         header_rows = next((at for at, row in enumerate(cells) if any(cell.tag == "td" for cell in row[1:])), 0)
         grid = [[row.get(at, "") for at in range(max(row, default=-1) + 1)] for row in rows]
         yield from writing.titled_table(grid, header_rows)
+
+
+def _holds_blocks(element: Any) -> bool:
+    return len(element) > 0 and any(inner.tag in _BLOCKS for inner in element.iterdescendants())
 
 
 def _own(parent: Any, *tags: str) -> list[Any]:

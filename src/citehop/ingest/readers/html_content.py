@@ -1,6 +1,7 @@
 """Which part of a web page is the page, and which is the site around it."""
 
 import re
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -50,13 +51,18 @@ def _prune(parent: Any, total: int, inside: bool) -> None:
         if element.tag in ("div", "ul", "ol", "table") and "section" not in names:  # a section's id is its heading
             names.add(element.get("id", "").lower())
         around = not inside and (element.tag in _AROUND or names & _OUTER_NAMES)
-        furniture = around or element.get("role") in _ROLES or any(map(_NAMES.fullmatch, names))
+        furniture = around or element.get("role") in _ROLES or any(map(_names_furniture, names))
         if _is_hidden(element) or _is_control(element):
             _drop(element, keep_title=False)
         elif furniture and not _is_content(element, total):
             _drop(element, keep_title=True)
         else:
             _prune(element, total, inside or element.tag in ("article", "section", "table", "figure", "blockquote"))
+
+
+@lru_cache(maxsize=4096)
+def _names_furniture(name: str) -> bool:
+    return bool(_NAMES.fullmatch(name))
 
 
 def _is_content(element: Any, total: int) -> bool:

@@ -1,6 +1,7 @@
 """What a page says without words: boxes, chosen options, icons of ticks and crosses, and struck text."""
 
 import re
+from itertools import islice
 from typing import Any
 
 from citehop.text.ticks import BOX, CROSS, TICK, TICKED, box
@@ -10,7 +11,7 @@ _CROSS = re.compile(r"\b(?:cross|times|xmark|x|close|clear|cancel|no|not|unsuppo
 _TYPED_INPUTS = ("text", "number", "date", "time", "email", "tel", "url")
 _STATES = ("aria-checked", "data-checked")
 _TASKS = "//ul[contains(@class, 'inline-task-list')]/li"
-_DRAWN_BOXES = "//*[@aria-checked or @data-checked or contains(@class, 'checkbox-o')]"
+_DRAWN_BOXES = ("//@aria-checked/..", "//@data-checked/..", "//div[contains(@class, 'checkbox-o')]")
 _SWITCH = re.compile(r"(?i)toggle|\btabs?\b|menu|\bnav|dropdown|collaps|accordion|button")
 """A box that opens part of the page, and records nothing."""
 _UNSEEN_TEXT = re.compile(r"sr-only|visually-?hidden|screen-reader")
@@ -21,7 +22,7 @@ def write_states(root: Any) -> None:
         _become_text(control, _value(control))
     for task in root.xpath(_TASKS):
         _lead_with(task, box("checked" in task.get("class", "").split()))
-    for drawn_box in root.xpath(_DRAWN_BOXES):
+    for drawn_box in [one for path in _DRAWN_BOXES for one in root.xpath(path)]:
         stated = [drawn_box.get(name) for name in _STATES]
         classes = drawn_box.get("class", "").split()
         if {"checkbox-on", "checkbox-off"} & {*classes} or {"true", "false"} & {*stated}:
@@ -121,7 +122,9 @@ def _name_if_wordless(cell: Any) -> None:
 def _is_done(struck: Any) -> bool:
     """A checklist strikes out what has been ticked."""
     item = next(struck.iterancestors("li"), None)
-    return item is not None and item.text_content().split() == [TICKED, *struck.text_content().split()]
+    if item is None or next(islice(item, 5, None), None) is not None:
+        return False
+    return bool(item.text_content().split() == [TICKED, *struck.text_content().split()])
 
 
 def _empty(element: Any) -> None:

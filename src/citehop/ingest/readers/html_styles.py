@@ -25,8 +25,11 @@ def apply_styles(root: Any) -> None:
     """What is hidden gets the `hidden` attribute, and what is struck out becomes `del`."""
     hiding, striking = _rules(" ".join(sheet.text or "" for sheet in root.iter("style")))
     by_name = []
-    for element in root.xpath("//body//*[@class or @style or @id or @face]"):
+    ruled = {name[1:] for name in hiding | striking}
+    for element in list(root.iterfind("body//*")):
         classes, style = element.get("class", ""), element.get("style", "")
+        if not style and element.tag != "font" and ruled.isdisjoint([element.get("id"), *classes.split()]):
+            continue
         names = {f"#{element.get('id')}", *(f".{name}" for name in classes.split())}
         if not hiding.isdisjoint(names) and not _SHOWS.search(style) and not _RESPONSIVE.search(classes):
             by_name.append(element)

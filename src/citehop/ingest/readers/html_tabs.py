@@ -1,17 +1,24 @@
 """Tabs. A page lists all their labels first and their panels after, so each label is moved to its own panel."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
+from lxml import etree  # type: ignore[import-untyped]
+
 LABEL = "data-citehop-tab"
+_NAMES = [etree.XPath(path, smart_strings=False) for path in ("//div/@class", "//*/@role")]
+_HINT = re.compile(r"tabpanel|tabs?-pane|tabbed-|tabs?[-_]*content|\ntab\n")
 _HAS_CLASS = "contains(concat(' ', normalize-space(@class), ' '), ' {} ')".format
 _TABS = "//*[@role='tab' or @data-toggle='tab' or @data-bs-toggle='tab' or @data-toggle='pill']"
 _PANELS = f"//*[@role='tabpanel' or {_HAS_CLASS('tab-pane')} or {_HAS_CLASS('tabs-pane')}]"
-_MATERIAL_SWITCHES = f"//*[{_HAS_CLASS('tabbed-set')}]/input"
+_MATERIAL_SETS = f"//*[{_HAS_CLASS('tabbed-set')}]"
 
 
 def label_panels(root: Any) -> None:
     """Each panel gets its label as an attribute, and is shown even if it is closed."""
+    if not _HINT.search("\n".join(name for path in _NAMES for name in path(root))):
+        return
     labelled = [(tab, panel, tab.text_content()) for tab, panel in _pairs(root)]
     for tab, panel, label in labelled:
         if label.strip() and tab not in panel.iterancestors() and tab is not panel:
@@ -19,13 +26,12 @@ def label_panels(root: Any) -> None:
             panel.attrib.clear()
             panel.set(LABEL, " ".join(label.split()))
             tab.clear(keep_tail=True)
-    for switch in root.xpath(f"//input[following-sibling::*[position() < 3][@{LABEL}]] | {_MATERIAL_SWITCHES}"):
-        switch.drop_tree()
+    for holder in {panel.getparent() for _, panel, _ in labelled} | {*root.xpath(_MATERIAL_SETS)}:
+        for switch in [] if holder is None else holder.findall("input[@type='radio']"):
+            switch.clear(keep_tail=True)
 
 
 def _pairs(root: Any) -> Iterator[tuple[Any, Any]]:
-    if not root.xpath("//*[@role='tab' or @data-toggle or @data-bs-toggle or contains(@class, 'tab')][1]"):
-        return
     by_id = {element.get("id"): element for element in root.xpath("//*[@id]")}
     tabs, paired = root.xpath(_TABS), set()
     for tab in tabs:
@@ -41,8 +47,9 @@ def _pairs(root: Any) -> Iterator[tuple[Any, Any]]:
     yield from _in_order([tab for tab in tabs if tab not in paired], [one for one in panels if one not in paired])
     for labels in root.xpath(f"//*[{_HAS_CLASS('tabbed-labels')}]"):  # Material for MkDocs
         yield from zip(labels.iterfind("label"), labels.xpath("following-sibling::*[1]/*"), strict=False)
-    for panel in root.xpath("//label/following-sibling::*[1][contains(@class, 'tab') and contains(@class, 'content')]"):
-        yield panel.getprevious(), panel  # Sphinx
+    for label in root.iter("label"):  # Sphinx
+        if (panel := label.getnext()) is not None and re.search(r"tab.*content", panel.get("class", "")[:200]):
+            yield label, panel
 
 
 def _in_order(tabs: list[Any], panels: list[Any]) -> Iterator[tuple[Any, Any]]:

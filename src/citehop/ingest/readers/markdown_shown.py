@@ -5,12 +5,17 @@ import re
 from citehop.ingest.readers import writing
 from citehop.text.ticks import CROSS, TICK, TICKED, box
 
-_WORTH_SCANNING = re.compile(r"<[!a-zA-Z]|~~|%%|\{[-~>#%{]|\]: *[#<]|data:|!\[|&minus;")
+_HINTS = (
+    *("<!--", "~~", "%%", "{--", "{++", "{>>", "{# ", "{#\n", "/*", "comment", "]: #", "]: <>", "]:#", "data:"),
+    *("<del", "<s", "<template", "<input", " hidden", " style=", "![", "&minus;"),
+)
 _PART = re.compile(
-    r"(?P<code>^[ \t>]*+(?:[-*+] +|\d+\. +)?(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?s:.*?)(?:^[ \t>]*+(?P=fence)|\Z)"
+    r"(?:^|(?=[`\\\n!%~<{+&]|data:))(?:"  # which spares most characters all that follows
+    r"(?P<code>^[ \t>]*+(?:[-*+] +|\d+\. +)?(?P<fence>`{3,}+(?!.*`)|~{3,}+)"
+    r".*+(?:\n(?![ \t>]*+(?P=fence)).*+)*+(?:\n.*+)?"
     r"|(?P<ticks>`++)(?:[^`\n]|\n(?!\s*\n)|(?!(?P=ticks)(?!`))`++){1,1000}+(?P=ticks)|`++|\\.)"
     r"|(?P<indented>\n\n(?= {4}|\t))"
-    r"|(?P<unseen>!\[[^\[\]\n]*+\]\( ?<?data:[^\s)]*+\)|^ {0,3}\[[^\[\]\n]++\]: *+<?data:\S++"
+    r"|(?P<unseen>!\[[^\[\]\n]*+\]\( ?<?data:[^\s()]*+\)|^ {0,3}\[[^\[\]\n]++\]: *+<?data:\S++"
     r"|data:[\w/+.-]{3,80}+;base64,[\w+/=]{100,}+"
     r"|^ {0,3}\[[^\[\]\n]*+\]: *+(?:#|<>) ++[(\"'].*+"
     r"|(?<![\w%])%%(?=[^%\s]*+\s)(?:[^%]|%(?!%))*+%%(?!\w))"
@@ -22,7 +27,7 @@ _PART = re.compile(
     r"(?:hidden(?=[\s>=])|style=[^<>]{0,300}?(?:display: ?['\"]?none|line-through))[^<>]*+>"
     r"|(?P<box><input\s[^<>]{0,200}?type=.?(?:checkbox|radio)[^<>]*+>)"
     r"|!\[(?:\\\[)?(?P<alt>(?i:yes|no|tick|check|checkmark|cross))(?:\\\])?\]\([^()\n]*+\)"
-    r"|(?<=\d)<sup>(?P<power>[-−]?\d{1,3})</sup>|(?P<minus>&minus;)",
+    r"|(?<=\d)<sup>(?P<power>[-−]?\d{1,3})</sup>|(?P<minus>&minus;))",
     re.MULTILINE,
 )
 _CLOSERS = {"<!--": "-->", "{--": r"--\}", "{>>": r"<<\}", "{~~": "~>", "{#": r"#\}"}
@@ -40,7 +45,7 @@ def blanked(text: str) -> str:
 
 def shown_markdown(text: str, start: int = 0) -> str:
     """Code is left as it is, and so is all before `start`."""
-    if not _WORTH_SCANNING.search(text, start):
+    if not any(hint in text for hint in _HINTS):
         return text
     pieces, done, at, unclosed = [], 0, start, set[str]()
     while part := _PART.search(text, at):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
+from typing import NamedTuple
 
 TOKEN = re.compile(r'(?i)"[^"]*"?|\[[^\]]*\]|[\\_*].|general|am/pm|a/p|e[+-]|y+|m+|d+|h+|s+|.', re.DOTALL)
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) ?(-?\d+(?:\.\d+)?)\]")
@@ -27,9 +28,23 @@ class _Section:
     condition: tuple[str, float] | None
 
 
+class _Usual(NamedTuple):
+    """A format such as "$#,##0.00" or "0%". Most cells have one, and they need no walk through its tokens."""
+
+    before: str
+    grouping: str
+    step: Decimal
+    scale: int
+    after: str
+
+
 def shown_number(value: float, number_format: str) -> str:
     if number_format in ("General", "@", ""):
         return _general(value)
+    if value > 0 and (usual := _usual(number_format)):
+        number = Decimal(f"{value:.15g}").scaleb(usual.scale)
+        if rounded := _WIDE.quantize(number, usual.step):
+            return f"{usual.before}{rounded:{usual.grouping}f}{usual.after}"
     sections = _sections(number_format)[:3]
     section, says_sign = _section_for(value, sections)
     text = " ".join(_formatted(abs(value), section).split())
@@ -72,6 +87,16 @@ def _sections(number_format: str) -> tuple[_Section, ...]:
         else:
             parts[-1].append(token)
     return tuple(map(_section, parts))
+
+
+@lru_cache(maxsize=1024)
+def _usual(number_format: str) -> _Usual | None:
+    first = _sections(number_format)[0]
+    if first.condition or not (found := re.fullmatch(r"\0*((#,##)?0(?:\.(0+))?)%?\0*", first.codes)):
+        return None
+    before, after = "".join(first.words[: found.start(1)]), "".join(first.words[found.end(1) :])
+    step = Decimal(1).scaleb(-len(found[3] or ""))
+    return _Usual(before.lstrip(), "," * bool(found[2]), step, 2 * first.codes.count("%"), after.rstrip())
 
 
 def _section(tokens: list[str]) -> _Section:

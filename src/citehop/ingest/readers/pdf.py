@@ -1,6 +1,5 @@
 """PDF, through PDFium."""
 
-import ctypes
 import re
 from contextlib import closing
 from typing import Any
@@ -12,8 +11,12 @@ from citehop.core.dates import iso_date
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest.readers import writing
-from citehop.ingest.readers.pdf_layout import laid_out
+from citehop.ingest.readers.pdf_columns import in_reading_order
+from citehop.ingest.readers.pdf_fields import fields_on
+from citehop.ingest.readers.pdf_forms import with_fields
+from citehop.ingest.readers.pdf_layout import Line, laid_out
 from citehop.ingest.readers.pdf_lines import page_lines
+from citehop.ingest.readers.pdf_marks import Marks
 from citehop.ingest.readers.reading import File
 
 _DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)(\d\d)")
@@ -23,25 +26,33 @@ _UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 
 def read_pdf(file: File) -> list[Document]:
     with closing(_open(file.data)) as pdf:
-        pages, fields, scanned = [], [], []
+        pages, scanned = [], []
+        if pdf.get_formtype() in (raw.FORMTYPE_ACRO_FORM, raw.FORMTYPE_XFA_FOREGROUND):
+            pdf.init_forms()
         for number in range(len(pdf)):
             with closing(pdf[number]) as page:
-                pages.append(page_lines(page))
-                fields.append(_form_values(page))
+                pages.append(_lines_of(page, pdf.formenv))
                 if not pages[-1] and next(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]), None):
                     scanned.append(number + 1)
         stated = {key: _metadata(pdf, key) for key in ("Title", "ModDate", "CreationDate")}
     characters = "".join(line.text for lines in pages for line in lines)
-    if not characters and not any(fields):
+    if not characters:
         raise InputError("it is a scan with no text; run OCR on it" if scanned else "it is empty: no page has any text")
     if len(_UNMAPPED.findall(characters)) > 0.3 * len(characters):
         raise InputError("its fonts do not say which letters they draw, so it has no usable text; run OCR on it")
     if scanned:
         file.notes.append(f"some pages are pictures with no text ({writing.numbers(scanned)}); run OCR to index them")
-    text, opening = laid_out(pages, fields)
+    text, opening = laid_out(pages)
     title = opening or ("" if _NO_TITLE.search(stated["Title"]) else stated["Title"][:200]) or file.label
     day = _DATE.match(stated["ModDate"] or stated["CreationDate"])
     return [file.document(text, title=title, form="paged", date=iso_date("-".join(day.groups())) if day else None)]
+
+
+def _lines_of(page: Any, form: Any) -> list[Line]:
+    marks, fields = Marks(page), fields_on(page, form)
+    is_form = bool(fields or marks.boxes)
+    lines = page_lines(page, marks, by_word=is_form)
+    return in_reading_order(with_fields(lines, fields, marks.boxes) if is_form else lines)
 
 
 def _open(data: bytes) -> Any:
@@ -68,21 +79,3 @@ def _metadata(pdf: Any, key: str) -> str:
         return writing.words(pdf.get_metadata_value(key))
     except UnicodeError:
         return ""
-
-
-def _form_values(page: Any) -> list[str]:
-    """What was typed into a form is no part of the page's text."""
-
-    def entry(annotation: Any, key: bytes) -> str:
-        buffer = ctypes.create_string_buffer(raw.FPDFAnnot_GetStringValue(annotation, key, None, 0))
-        raw.FPDFAnnot_GetStringValue(annotation, key, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), len(buffer))
-        return writing.words(buffer.raw.decode("utf-16-le", "replace"))
-
-    values = []
-    for at in range(raw.FPDFPage_GetAnnotCount(page)):
-        annotation = raw.FPDFPage_GetAnnot(page, at)
-        if raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_WIDGET and entry(annotation, b"V") not in ("", "Off"):
-            name = entry(annotation, b"TU") or entry(annotation, b"T")
-            values.append(writing.item(f"{name}: {entry(annotation, b'V')}".removeprefix(": ")))
-        raw.FPDFPage_CloseAnnot(annotation)
-    return values

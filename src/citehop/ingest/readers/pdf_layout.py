@@ -3,22 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, pairwise
-from statistics import median
 from typing import NamedTuple
 
 from citehop.ingest.readers import writing
+from citehop.ingest.readers.pdf_hyphens import BREAK, HYPHENS, Hyphens
+from citehop.ingest.readers.pdf_tables import table_of
+from citehop.text.ticks import BOX
 
-_BULLET = re.compile(r"[•◦▪■●○‣\uf0a7\uf0b7] ?|[-–*] ")
+_BULLET = re.compile(r"[•◦▪■●○‣❑\uf0a7\uf0b7] ?|[-–*] ")
 _NUMBERED = re.compile(r"\(?(?:\d{1,3}|[a-z])[.)] ")
-_MARKER = re.compile(r"\W|\(?\w{1,3}[.)]|[\d.]+\.\d*|\[\w+\]")
 _PAGE_NUMBER = re.compile(
     r"(?i)^\W{0,2}(?:page )?(\d{1,5})(?: ?(?:of|/) ?\d+)?\b|\b(?:page )?(\d{1,5})(?: ?(?:of|/) ?\d+)?\W{0,2}$"
 )
 _ENDED = re.compile(r"[.!?:;。！？][\"'”’)\]]*$")
-_BROKEN_WORD = re.compile("(\\w{1,40})\ufffe ?(\\w{0,40})")
 _UNSPACED = re.compile("(?<=[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef])\n(?=[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef])")
 _LARGER = 1.12
 CELL_GAP = 0.95
@@ -31,6 +31,8 @@ class Cell(NamedTuple):
     text: str
     left: float
     right: float
+    setting: tuple[float, float, bool] | None = None
+    """Its own baseline and size, and whether it is bold, where it shares its line."""
 
 
 @dataclass
@@ -39,6 +41,8 @@ class Line:
     bottom: float
     size: float
     is_bold: bool
+    is_entry: bool = False
+    """A form's value or boxes, with their labels."""
 
     @cached_property
     def text(self) -> str:
@@ -56,7 +60,7 @@ class _Block:
         return not self.rows and not self.level
 
 
-def laid_out(pages: list[list[Line]], appended: list[list[str]]) -> tuple[str, str]:
+def laid_out(pages: list[list[Line]]) -> tuple[str, str]:
     """The text, with a form feed between pages, and the title if its first page opens with one."""
     sizes: Counter[int] = Counter()
     for line in (line for lines in pages for line in lines):
@@ -64,18 +68,29 @@ def laid_out(pages: list[list[Line]], appended: list[list[str]]) -> tuple[str, s
     body_size = max(sizes, key=sizes.__getitem__, default=0)
     blocks = [list(_blocks(lines)) for lines in _without_margins(pages, body_size)]
     _mark_headings(blocks, body_size)
-    known = set(re.findall(r"\b\w+-\w+", " ".join(line.text for lines in pages for line in lines).lower()))
-    parts: list[str] = []
-    for number, page in enumerate(blocks):
-        last = blocks[number - 1][-1] if number and blocks[number - 1] and not appended[number - 1] else None
-        if last and page:
-            _carry_header(last, page[0])
-        if number:
-            parts.append(" \f" if last and page and _runs_on(last, page[0]) else "\n\n\f\n\n")
-        parts.append(writing.joined([*(_written(block, known) for block in page), *appended[number]]))
+    hyphens = Hyphens("\n".join(line.text for lines in pages for line in lines))
+    joints = [_joint(before, page) for before, page in pairwise(blocks)]
+    texts = [writing.joined(_written(block, hyphens) for block in page) for page in blocks]
+    text = "".join(part for pair in zip(["", *joints], texts, strict=False) for part in pair)
     headings = [block for page in blocks for block in page if block.level == 1]
     titled = len(headings) == 1 and any(block is headings[0] for block in blocks[0][:3])
-    return "".join(parts), _text(headings[0], known) if titled else ""
+    return text, _text(headings[0], hyphens) if titled else ""
+
+
+def _joint(before: list[_Block], page: list[_Block]) -> str:
+    """What stands between two pages. A table's header goes over the break, and the end of a broken word goes back."""
+    if not before or not page:
+        return "\n\n\f\n\n"
+    last, first = before[-1], page[0]
+    _carry_header(last, first)
+    if not _runs_on(last, first):
+        return "\n\n\f\n\n"
+    line = first.lines[0]
+    word, _, rest = line.text.partition(" ")
+    if last.lines[-1].text.endswith(HYPHENS) and rest:
+        last.lines.append(replace(line, cells=[line.cells[0]._replace(text=word)]))
+        first.lines[0] = replace(line, cells=[line.cells[0]._replace(text=rest)])
+    return " \f"
 
 
 def _without_margins(pages: list[list[Line]], body_size: int) -> list[list[Line]]:
@@ -111,9 +126,9 @@ def _blocks(lines: list[Line]) -> Iterator[_Block]:
     steps = [one.bottom - other.bottom for one, other in pairwise(lines) if one.bottom - other.bottom > 0.8 * one.size]
     leading = sorted(steps)[len(steps) // 4] if steps else 0
     prose: list[Line] = []
-    for in_columns, group in groupby(_rejoined(lines), lambda line: len(line.cells) > 1):
+    for in_columns, group in groupby(lines, lambda line: len(line.cells) > 1):
         run = list(group)
-        if in_columns and (rows := _table(run)):
+        if in_columns and (rows := table_of([[cell[:3] for cell in line.cells] for line in run])):
             yield from _paragraphs(prose, leading)
             yield _Block(run, rows)
             prose = []
@@ -122,7 +137,7 @@ def _blocks(lines: list[Line]) -> Iterator[_Block]:
     yield from _paragraphs(prose, leading)
 
 
-def _rejoined(lines: list[Line]) -> list[Line]:
+def rejoined(lines: list[Line], widest_space: float = CELL_GAP) -> list[Line]:
     """PDFium breaks a line at a superscript, or between cells that were drawn apart."""
     whole: list[Line] = []
     for line in lines:
@@ -131,8 +146,8 @@ def _rejoined(lines: list[Line]) -> list[Line]:
         if last is None or abs(last.bottom - line.bottom) > 0.5 * last.size or gap < -0.5 * last.size:
             whole.append(line)
             continue
-        cells = [*last.cells, *line.cells]
-        if gap < CELL_GAP * last.size:
+        cells = [*_with_settings(last), *_with_settings(line)]
+        if gap < widest_space * last.size:
             left, right = last.cells[-1], line.cells[0]
             added = writing.raised(right.text) if line.bottom > last.bottom + 0.2 * last.size else right.text
             space = " " if gap > 0.15 * last.size or (left.text[-1] + added[0]).isdecimal() else ""
@@ -141,25 +156,10 @@ def _rejoined(lines: list[Line]) -> list[Line]:
     return whole
 
 
-def _table(lines: list[Line]) -> list[list[str]] | None:
-    """Lines whose cells stand in columns. Neither a list with hanging markers nor two columns of prose is one."""
-    cells = [cell for line in lines for cell in line.cells]
-    is_list = all(len(line.cells) == 2 and _MARKER.fullmatch(line.cells[0].text) for line in lines)
-    if len(lines) < 3 or is_list or median(len(cell.text) for cell in cells) > 35:
-        return None
-    most = max(len(line.cells) for line in lines)
-    fullest = zip(*(line.cells for line in lines if len(line.cells) == most), strict=True)
-    columns = [(min(cell.left for cell in column), max(cell.right for cell in column)) for column in fullest]
-    if any(one[1] > other[0] for one, other in pairwise(columns)):
-        return None
-    rows = [[""] * most for _ in lines]
-    for row, line in zip(rows, lines, strict=True):
-        for cell in line.cells:
-            overlaps = [min(cell.right, right) - max(cell.left, left) for left, right in columns]
-            if row[at := overlaps.index(max(overlaps))]:
-                return None
-            row[at] = cell.text
-    return rows
+def _with_settings(line: Line) -> list[Cell]:
+    return [
+        cell if cell.setting else cell._replace(setting=(line.bottom, line.size, line.is_bold)) for cell in line.cells
+    ]
 
 
 def _paragraphs(lines: list[Line], leading: float) -> Iterator[_Block]:
@@ -177,11 +177,18 @@ def _breaks(block: list[Line], line: Line, leading: float) -> bool:
     last = block[-1]
     ended = bool(_ENDED.search(last.text))
     resized = not 1 / _LARGER < (line.size or 1) / (last.size or 1) < _LARGER
+    if line.is_entry or BOX.match(line.text):
+        return True
     goes_on = line.text[0].islower() and not (ended or resized or _NUMBERED.match(line.text))
-    if goes_on or last.text.endswith("\ufffe"):
+    if goes_on or (
+        last.text.endswith((*HYPHENS, "−")) and len(last.text) > 1 and not _BULLET.match(line.text) and not resized
+    ):
         return False
     step = last.bottom - line.bottom
-    restyled = resized or last.is_bold != line.is_bold
+    is_next_column = step < 0 and line.cells[0].left > last.cells[-1].right and len(block) > 1
+    if is_next_column and not (ended or resized or last.is_bold != line.is_bold or _BULLET.match(line.text)):
+        return bool(_NUMBERED.match(line.text)) or len(last.text) < 0.8 * len(block[-2].text)
+    restyled = resized or last.is_entry or last.is_bold != line.is_bold
     apart = step < 0 or step > max(1.3 * leading, 1.5 * last.size) or step > 3 * last.size
     right = max(one.cells[-1].right for one in (*block[-3:], line))
     first_word = len(line.text.partition(" ")[0][:20]) + 2
@@ -212,7 +219,8 @@ def _mark_headings(pages: list[list[_Block]], body_size: int) -> None:
 def _runs_on(last: _Block, first: _Block) -> bool:
     unfinished = len(last.lines[-1].text) > 30 and not _ENDED.search(last.lines[-1].text)
     return (
-        last.is_prose
+        not (last.lines[-1].is_entry or first.lines[0].is_entry)
+        and last.is_prose
         and first.is_prose
         and unfinished
         and not first.lines[0].text[0].isupper()
@@ -228,21 +236,16 @@ def _carry_header(last: _Block, first: _Block) -> None:
             first.rows.insert(0, last.rows[0])
 
 
-def _text(block: _Block, hyphenated: set[str]) -> str:
-    """A word broken over two lines keeps its hyphen only if it has one elsewhere too."""
-
-    def mended(match: re.Match[str]) -> str:
-        kept = f"{match[1]}-{match[2]}".lower() in hyphenated or not match[2][:1].islower()
-        return f"{match[1]}{'-' * kept}{match[2]}"
-
-    text = _UNSPACED.sub("", "\n".join(line.text for line in block.lines)).replace("\n", " ")
-    return writing.words(_BROKEN_WORD.sub(mended, text) if "\ufffe" in text else text)
+def _text(block: _Block, hyphens: Hyphens) -> str:
+    text = hyphens.mended([line.text for line in block.lines])
+    return writing.words(text if text.isascii() else _UNSPACED.sub("", text))
 
 
-def _written(block: _Block, hyphenated: set[str]) -> str:
+def _written(block: _Block, hyphens: Hyphens) -> str:
     if block.rows:
-        return writing.table(block.rows)
-    text = _text(block, hyphenated)
+        rows = [[cell.replace(BREAK, "-") for cell in row] for row in block.rows]
+        return writing.joined(writing.titled_table(rows, 1))
+    text = _text(block, hyphens)
     if block.level:
         return writing.heading(block.level, text)
     return writing.item(text[bullet.end() :]) if (bullet := _BULLET.match(text)) else writing.paragraph(text)

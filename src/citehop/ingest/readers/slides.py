@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
+from lxml import etree  # type: ignore[import-untyped]
 from pptx import Presentation
-from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.oxml import parse_xml
 from pptx.shapes.group import GroupShape
 
@@ -23,7 +23,10 @@ from citehop.ingest.readers.time_formats import shown_time
 _A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _PRIVATE = re.compile("[\uf020-\uf0ff]")
 _FIRST_DAY, _LAST_DAY = datetime(1899, 12, 30), 2_900_000
-_FURNITURE = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.DATE)
+_UNREAD = etree.XPath(
+    "*/p:cNvPr[@hidden='1' or @hidden='true'] | */p:nvPr/p:ph[@type='sldNum' or @type='dt']",
+    namespaces={"p": "http://schemas.openxmlformats.org/presentationml/2006/main"},
+)
 
 
 def read_slides(file: File) -> list[Document]:
@@ -85,9 +88,7 @@ def _paragraphs(shape: Any) -> Iterator[str]:
 
 def _shapes(shapes: Any, title: Any) -> Iterator[str]:
     for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
-        if shape == title or (shape.is_placeholder and shape.placeholder_format.type in _FURNITURE):
-            continue
-        if shape.element.xpath("./*/p:cNvPr[@hidden='1' or @hidden='true']"):
+        if shape == title or _UNREAD(shape.element):
             continue
         if isinstance(shape, GroupShape):
             yield from _shapes(shape.shapes, None)

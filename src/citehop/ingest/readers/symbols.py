@@ -10,7 +10,17 @@ _SYMBOL = {
     0xA0: "€ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…|—↵ℵℑℜ℘⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊⟨®©™∑",
 }
 _PICTURES = {
-    "wingdings": {"☐": "opqr¨", "☑": "þ", "☒": "xý", "✓": "ü", "✗": "û", "•": "lnuv§\x9f\x9eØ", "○": "m¡", "◉": "¤"}
+    "wingdings": {
+        "☐": "op¨",
+        "❑": "qr",
+        "☑": "þ",
+        "☒": "xý",
+        "✓": "ü",
+        "✗": "û",
+        "•": "lnuv§\x9f\x9eØ",
+        "○": "m¡",
+        "◉": "¤",
+    }
     | {"→": "àèð", "←": "ßçï", "↑": "áéñ", "↓": "âêò", "☺": "J", "☹": "L", "☎": "(", "✉": "*", "★": "«"},
     "wingdings2": {"☐": "*£", "☑": "R", "☒": "QST", "✓": "P", "✗": "O", "•": "\x96\x97"},
     "webdings": {"☐": "c", "✓": "a", "✗": "r", "•": "="},
@@ -25,10 +35,16 @@ def drawn(text: str, font: str | None) -> str:
     return text.translate(table) if table else text
 
 
+def guessed(sign: str, is_alone: bool) -> str:
+    """For a private code whose font was replaced or renamed. Wingdings gives bullets and boxes, Symbol the rest."""
+    is_picture = is_alone and chr(ord(sign) % 0x100) in "þýüû¨§Øvnoq"
+    return drawn(sign, "Wingdings" if is_picture else "Symbol")
+
+
 def bullet_marker(bullet: str, font: str | None) -> str:
-    """A list's bullet may be a box or a cross, which says something. The boxes with shadows are only ornaments."""
+    """A list's bullet may be a box or a cross, which says something."""
     sign = drawn(bullet, font)
-    return f"- {sign}" if sign in set("☐☑☒✗✘") and bullet not in set("qr\uf071\uf072") else "-"
+    return f"- {sign}" if sign in set("☐☑☒✗✘") else "-"
 
 
 @lru_cache(maxsize=256)

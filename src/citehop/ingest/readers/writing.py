@@ -13,11 +13,12 @@ from citehop.text.ticks import BOX
 _UNSEEN = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff]")
 _STRUCTURE = re.compile(r"#{1,6} |\||```|:::")
 _HEADING_MARKS = re.compile(r"^#{1,6} | \{#\S+\}$")
+_BULLET_OF_BOX = re.compile(rf"^ *- (?={BOX.pattern})")
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 
 
 def words(text: str) -> str:
-    return " ".join(_UNSEEN.sub("", text).split())
+    return " ".join((text if text.isprintable() else _UNSEEN.sub("", text)).split())
 
 
 def paragraph(text: str) -> str:
@@ -38,7 +39,10 @@ def _choices(text: str) -> str:
     is_a_sentence = bool(lead) and len(boxes) == 1 and not lead.endswith((":", "?"))
     if is_a_sentence or not all(labels):
         return _escaped(text)
-    return joined([_escaped(lead), *(f"- {state} {label}" for state, label in zip(boxes, labels, strict=True))])
+    depth = int(len(boxes) > 1)  # which sets one line's options apart from the next box
+    return joined(
+        [_escaped(lead), *(item(f"{state} {label}", depth) for state, label in zip(boxes, labels, strict=True))]
+    )
 
 
 def _escaped(text: str) -> str:
@@ -111,11 +115,15 @@ def fraction(above: str, below: str) -> str:
     return " " + "/".join(part if re.fullmatch(r"[\w.,]+", part) else f"({part})" for part in (above, below))
 
 
+def without_bullet(block: str) -> str:
+    """For a box that is to stand in a cell, or in a list's own item."""
+    return _BULLET_OF_BOX.sub("", block)
+
+
 def in_cell(blocks: Iterable[str]) -> str:
     """Blocks, even a nested table, as the words of one cell."""
     lines = (line for block in blocks for line in block.split("\n") if line and not line.startswith(("|-", "```")))
-    lines = (line.removeprefix(":::tab ") for line in lines if line != ":::")
-    lines = (line[2:] if BOX.match(line, 2) and line.startswith("- ") else line for line in lines)
+    lines = (without_bullet(line.removeprefix(":::tab ")) for line in lines if line != ":::")
     return " ".join(
         f"{line[2:-2].replace(' | ', ', ')};" if line[0] == "|" else _HEADING_MARKS.sub("", line) for line in lines
     )
