@@ -82,8 +82,11 @@ def passed(agent, result):
         ("What is the status of J-2001, I mean J-2002?", ["J-2002"]),
         ("What is the air quality in Porto, sorry, Genoa?", ["Genoa"]),
         ("What is the price of a sauna session of 1 hour 30 minutes?", [90]),
+        ("How many visitors between 2 and 4 May 2025?", ["2025-05-02", "2025-05-03", "2025-05-04"]),
+        ("What is the status of the voucher with Id K2040?", ["K2040"]),
+        ("What is the price of a sauna session of an hour and a half?", [90]),
     ],
-    ids=range(19),
+    ids=range(22),
 )
 def test_every_value_is_passed_as_meant_and_answered(agent, question, values):
     result = agent.ask(question)
@@ -113,8 +116,10 @@ def test_a_long_message_never_gives_half_an_id(agent, length):
         ("How much does it cost to hire the Dinghy?", "Which rate (adult or junior) and how many hours"),
         ("What is the status of crates 410 to 460?", "Which crate id (fewer at a time)"),
         ("What is the status of crates 410 and 411, sorry, 412?", "What crate id"),
+        ("What is the status of crates 410 to 414, except 412?", "What crate id"),
+        ("What is the status of the voucher Summer Treat?", "What voucher id"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_in_doubt_it_asks(agent, question, asked):
     result = agent.ask(question)
@@ -140,6 +145,17 @@ def test_a_bad_reply_is_asked_again_with_what_is_allowed(agent, question, bad, a
     again = agent.reply(agent.ask(question), bad)
     assert (again.status, allowed in again.text) == ("needs_clarification", True)
     assert agent.reply(again, good).status == "answered"
+
+
+def test_an_amount_is_never_passed_as_its_own_currency():
+    def to_pounds(amount: float, currency: str) -> dict:
+        """Convert an amount in a foreign currency to pounds."""
+        return {"pounds": amount / 2}
+
+    agent = Agent(tools=[to_pounds])
+    result = agent.reply(agent.ask("Convert 200 to pounds"), "200")
+    assert (passed(agent, result), result.status) == ([], "needs_clarification")
+    assert passed(agent, agent.reply(result, "CHF")) == [200, "CHF"]
 
 
 def test_the_asking_ends(agent):

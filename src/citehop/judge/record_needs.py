@@ -15,13 +15,13 @@ from citehop.core.verdicts import Excerpt, Finding, NeedStatus
 from citehop.encoders.embedder import Embedder
 from citehop.judge.checks.writes import deed_status
 from citehop.judge.record_fields import choose_fields, to_show
-from citehop.judge.record_origins import WHEN, bridges_to, share_named
+from citehop.judge.record_origins import WHEN, WORDED_AMOUNT, bridges_to, share_named
 from citehop.questions.corrections import split_corrections
 from citehop.questions.inquiry import inquiry_of
 from citehop.questions.requests import action_of, topics
 from citehop.text.fields import Leaf, leaves, mentions, walk
 from citehop.text.names import names
-from citehop.text.quantities import without_figures
+from citehop.text.quantities import unit_of, without_figures
 from citehop.text.terms import spaced, term_set
 
 _BOOKKEEPING = re.compile(r"/(?:hint|truncated|total_found|at_least|errors?(?:/.*)?)")
@@ -131,6 +131,7 @@ def _asked(need: str, result: ToolFinished, state: RunState) -> frozenset[str]:
     calls = [other.call.arguments for other in state.results if other.call.name == result.call.name]
     about = " ".join([*map(spaced, result.call.arguments), *(str(value) for one in calls for value in one.values())])
     first = split_corrections(need)[0]
+    first = WORDED_AMOUNT.sub(lambda match: "" if "half" in match[0] and unit_of(match[1]) else match[0], first)
     figures = {term for term in term_set(first) if any(map(str.isdigit, term))}
     return topics(without_figures(first)) - topics(about) - WHEN - figures
 

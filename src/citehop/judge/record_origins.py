@@ -20,6 +20,8 @@ from citehop.text.sentences import sentence_spans
 from citehop.text.terms import spaced, term_set
 
 WHEN = term_set("today tonight tomorrow yesterday monday tuesday wednesday thursday friday saturday sunday")
+WORDED_AMOUNT = re.compile(r"\b(?:half )?an? (\w+)(?: and a half)?", re.IGNORECASE)
+"""As in "an hour and a half", if its noun is a unit."""
 _NUMBERED = re.compile(r"(\D*)(\d{1,100})")
 _RANGE = re.compile(r"(?<!\d)(\d{1,100}) ?(?:to|through|thru|until|-|–|\.\.) ?\D{0,20}?(\d{1,100})")
 
@@ -47,6 +49,9 @@ def _implies(text: str, name: str, value: JsonValue) -> bool:
         return bool((dates(value) or term_set(value) & WHEN) and (dates(text) or term_set(text) & WHEN))
     units = filter(None, map(unit_of, name.split()))
     amounts = [(dimension, value * size) for dimension, size in units if isinstance(value, int | float)]
+    worded = {unit[0] for match in WORDED_AMOUNT.finditer(text) if (unit := unit_of(match[1]))}
+    if any(dimension in worded for dimension, _ in amounts):
+        return True
     return any(q.dimension == ours and math.isclose(q.value, size) for q in quantities(text) for ours, size in amounts)
 
 

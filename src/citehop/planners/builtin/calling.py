@@ -21,7 +21,7 @@ from citehop.text.effects import may_change
 from citehop.text.names import names_lacking
 from citehop.text.terms import spaced, term_set
 
-SURE_CALL = 0.8
+SURE_CALL = 0.88
 """The least chance of being right at which a call is made."""
 MEANT = 0.5
 _SURE_VALUE = 0.6

@@ -43,6 +43,7 @@ class Weighing:
         labels = (term for tool in tools for one in parameters_of(tool) if one.is_code for term in one.subject)
         claims = Claims(frozenset().union(*self._claiming.values()), frozenset(labels))
         self._binder = Binder(sources, claims, encoders, self._today)
+        self._named = {tool.name: self._choices_named(tool) for tool in tools}
         self._promise = {tool.name: self._promise_of(tool) for tool in tools}
         self._relevance: dict[str, float] = {}
         self._ranked = sorted(tools, key=lambda tool: -self._promise[tool.name])
@@ -67,12 +68,14 @@ class Weighing:
     def features(self, fit: Fit) -> Features:
         others = [self._promise[tool.name] for tool in self._ranked[:2] if tool.name != fit.tool.name]
         lead = self._promise[fit.tool.name] - max(others, default=0)
+        named_of_others = [count for name, count in self._named.items() if name != fit.tool.name]
         relevance = self._relevance_of(fit.tool)
         standing = {
             "relevance": relevance,
             "outranked": max(max(map(self._relevance_of, self.shortlist())) - relevance, 0),
             "behind": max(-lead, 0),
             "agreement": self._takes_a_name(fit.tool),
+            "ahead_in_choices": self._named[fit.tool.name] - max(named_of_others, default=0),
             "other_parts": self._other_parts,
             "ahead": max(lead, 0) if others else 0,
         }
@@ -87,7 +90,13 @@ class Weighing:
         shared = len(topics(self._subject) & terms_of(tool))
         unnamed = " ".join(word for at, word in enumerate(self._subject.split()) if not (at and word[0].isupper()))
         near = max(self._meanings.near(text, summary_of(tool)) for text in (self._subject, unnamed))
-        return near + 0.05 * min(shared, 4) + 0.3 * bool(self._claiming[tool.name]) + self._takes_a_name(tool)
+        values = 0.3 * bool(self._claiming[tool.name]) + 0.15 * self._named[tool.name] + self._takes_a_name(tool)
+        return near + 0.05 * min(shared, 4) + values
+
+    def _choices_named(self, tool: ToolSpec) -> int:
+        """How many of its required parameters have a choice that the need names."""
+        worded = [one for one in parameters_of(tool) if one.required and one.choices and one.type == "string"]
+        return min(sum(bool(mentions_of(one, self._text, self._today)) for one in worded), 2)
 
     def _takes_a_name(self, tool: ToolSpec) -> float:
         """How far a name in the need is of the sort that the tool takes: a person's, say, and not a city's."""

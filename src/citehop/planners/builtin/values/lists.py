@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import islice
 
@@ -20,6 +20,8 @@ _JOINT = re.compile(
     re.IGNORECASE,
 )
 _THROUGH = re.compile(r" (?:to|through|thru|until)(?: [a-z]+)? | ?[-–] ?|\.\.", re.IGNORECASE)
+_BETWEEN = re.compile(r"\bbetween (?:[a-z]+ )?$", re.IGNORECASE)
+_EXCEPT = re.compile(r"\b(?:except|excluding|not|other than|apart from|skip\w*|without)\W(?:[a-z]+ ){0,2}\S*\d", re.I)
 _NUMBERED = re.compile(r"(.*?)(\d{1,100})")
 _LONGEST_JOINT = 40
 _LONGEST_RANGE = 100
@@ -51,6 +53,8 @@ def options_of(parameter: Parameter, mentions: Sequence[Mention], text: str) -> 
     starts = [at for at in following if following[at] and at not in continuing]
     paths = [path for at in starts for path in islice(_paths([(at, "")], following), _MOST_READINGS)]
     several = [_listed(parameter, [(mentions[at], joint) for at, joint in path]) for path in paths]
+    if _EXCEPT.search(text):  # a range with holes is asked for
+        several = [replace(one, values=(None,)) if one.joint == "to" else one for one in several]
     is_scattered = len(mentions) > 1 and all(len(option.mentions) < len(mentions) for option in several)
     if parameter.many and parameter.choices and is_scattered:  # "that has parking and allows dogs"
         several.append(Option(tuple(mentions), tuple({repr(m.value): m.value for m in mentions}.values()), "and"))
@@ -76,7 +80,10 @@ def _following(at: int, mentions: Sequence[Mention], text: str) -> Iterator[tupl
         gap = text[first.span[1] : second.span[0]]
         if (joint := _JOINT.fullmatch(gap)) and term_set(joint["label"]) <= label:  # "parcel 7 and parcel 8"
             word = (joint["word"] or ",").lower()
-            yield later, word if word in ("or", ",") else "and"
+            if word == "and" and _class_of(first) == "figure" and _BETWEEN.search(text, 0, first.span[0]):
+                yield later, "to"
+            else:
+                yield later, word if word in ("or", ",") else "and"
         elif _THROUGH.fullmatch(gap) and _class_of(first) == "figure" and term_set(gap) <= label | _THROUGH_TERMS:
             yield later, "to"
 
