@@ -10,12 +10,11 @@ from citehop.answering.records.hops import hop_through, row_titled, titles_in
 from citehop.answering.records.kinds import could_be_kind, is_in_a_name, is_kind
 from citehop.answering.records.prose import is_audience, role_points_to
 from citehop.answering.records.values import FEW_VALUES, Mention, column_terms, field_called
-from citehop.core.engine import Sort
+from citehop.answering.tables.ordering import order_in
 from citehop.core.tables import Condition, Constraint, Hop, Reading
 from citehop.encoders.suite import Encoders
 from citehop.questions.wishes import BOUNDARIES, Wish, parse_wish
 from citehop.tables.table import TITLE, Table
-from citehop.text.sentences import Span
 
 _NAMES_A_FIELD = 0.4
 
@@ -36,13 +35,7 @@ class _Reader:
         self.found[last], self.starts[last] = constraint, first
 
 
-def read_request(
-    question: str,
-    table: Table,
-    meanings: Meanings,
-    encoders: Encoders,
-    order: tuple[Sort, int | None, list[Span]] | None = None,
-) -> Reading | None:
+def read_request(question: str, table: Table, meanings: Meanings, encoders: Encoders) -> Reading | None:
     """None if it does not ask for records of this table."""
     if not table.size:
         return None
@@ -50,7 +43,8 @@ def read_request(
         return None
     reader, embedder = _Reader(wish, table, encoders), encoders.embedder
     named = _follow_descriptions(reader)
-    ordering = [at for at, w in enumerate(wish.words) if order and any(s < w.end and w.start < e for s, e in order[2])]
+    sort, limit, spans = order_in(wish.text, table, embedder) or (None, None, [])
+    ordering = [at for at, word in enumerate(wish.words) if any(s < word.end and word.start < e for s, e in spans)]
     reader.used.update(ordering)
     free = [at for at, word in enumerate(wish.words) if word.is_content and at not in reader.used]
     nouns = [at for at in free if not wish.is_capitalised(at) and is_kind(wish.words[at], table, embedder)]
@@ -66,7 +60,7 @@ def read_request(
     reader.used.update(_joining_words(reader, mentions, head))
     is_request = wish.seeks or any(at <= head for at in nouns) or any(head in one.places for one in mentions)
     is_request = is_request or (bool(mentions) and head in reader.used and mentions[0].first < head)
-    is_request = is_request or (bool(mentions or order) and is_in_a_name(wish.words[head], table))
+    is_request = is_request or (bool(mentions or sort) and is_in_a_name(wish.words[head], table))
     if not is_request or (not wish.seeks and any(reader.used.isdisjoint(places) for places in named)):
         return None
     for first, last in _leftovers(reader, head):
@@ -77,14 +71,7 @@ def read_request(
         text = wish.quoted(ordering[0], ordering[-1])
         constraints.append(Constraint(text=text, need=f"{text} {noun}".strip(), kind="order"))
     is_one = wish.seeks and not wish.words[head].key.endswith("s")
-    return Reading(
-        constraints=constraints,
-        noun=noun,
-        several=not is_one,
-        sort=order[0] if order else None,
-        limit=order[1] if order else None,
-        hops=reader.hops,
-    )
+    return Reading(constraints=constraints, noun=noun, several=not is_one, sort=sort, limit=limit, hops=reader.hops)
 
 
 def _follow_descriptions(reader: _Reader) -> list[range]:
