@@ -60,9 +60,11 @@ def _matches(finding: Finding, state: RunState) -> list[Match]:
     record, *rows = (state.evidence[excerpt.evidence] for excerpt in finding.excerpts)
     data = cast(dict[str, Any], record.data)
     query = TableQuery.model_validate(data["query"])
-    if not (record.scores["names_rows"] and query.filters and rows and len(data["result"]) == data["rows_matched"]):
-        return []
     met: dict[str, Standing] = {condition_in_words(condition): "met" for condition in query.filters}
+    if query.sort and query.limit:
+        met[f"{'highest' if query.sort.descending else 'lowest'} {query.sort.field}"] = "met"
+    if not (record.scores["names_rows"] and met and rows and len(data["result"]) == data["rows_matched"]):
+        return []
     named = zip(data["result"], chain(rows, repeat(record)), strict=False)
     return [Match(evidence=item.handle, doc_id=rows[0].doc_id, title=name, constraints=met) for name, item in named]
 

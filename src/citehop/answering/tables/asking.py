@@ -7,7 +7,7 @@ from citehop.core.moves import ToolCall
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
 from citehop.questions.inquiry import inquiry_of
-from citehop.questions.table_cues import cues_in
+from citehop.questions.table_cues import ASKING, cues_in
 from citehop.questions.wishes import parse_wish
 from citehop.tables.markdown import shows_table
 from citehop.text.terms import term_set
@@ -30,9 +30,16 @@ def table_calls(state: RunState) -> list[ToolCall]:
     calls = [
         _call(part, item, state) for part in inquiry_of(state.request).parts for item in _tables_found(part, state)
     ]
-    wish = parse_wish(state.request.question) if calls else None
-    is_for_records = wish and wish.seeks and may_seek_records(state) and not computes(state.request.question)
-    return [] if is_for_records else calls
+    return [] if calls and _is_for_records(state) else calls
+
+
+def _is_for_records(state: RunState) -> bool:
+    """Such as "find me a light tent", or just "tents under 2 kg"."""
+    question = state.request.question
+    wish = parse_wish(question)
+    if not wish or computes(question):
+        return False
+    return (wish.seeks or not (ASKING.search(question) or "?" in question)) and may_seek_records(state)
 
 
 def is_covered(state: RunState) -> bool:
