@@ -50,8 +50,10 @@ def standings(
     open_rows = sorted(
         (row for row in likely if FAILED not in found[row].values()), key=lambda row: _unknowns(found[row])
     )
+    eligible = [row for row in rows if all(shown is MET for shown in found[row].values())]
     for constraint in (one for one in reading.constraints if not one.conditions and one.kind != "order"):
-        for row, shown in _by_prose(constraint, reading.noun, table, rows, open_rows[:MOST_READ], encoders).items():
+        by_prose = _by_prose(constraint, reading.noun, table, rows, open_rows[:MOST_READ], encoders)
+        for row, shown in _near_the_best(by_prose, eligible).items():
             found[row][constraint.text] = shown
     for constraint in (one for one in reading.constraints if one.kind == "order"):
         meeting = [row for row, own in found.items() if all(one.standing == "met" for one in own.values())]
@@ -89,5 +91,12 @@ def _by_prose(
             found[row] = implied(constraint.sought, table.texts[row], encoders, constraint.kind == "topic") or UNKNOWN
     if constraint.negated:
         return {row: FAILED if shown.standing == "met" else MET for row, shown in found.items()}
-    nearest = min(max((one.strength for one in found.values() if one.standing == "met"), default=0), _NEAREST)
+    return found
+
+
+def _near_the_best(found: dict[int, Shown], eligible: Sequence[int]) -> dict[int, Shown]:
+    """A loose match gives way to a close one, unless the close one falls short in its fields."""
+    met = {row: shown.strength for row, shown in found.items() if shown.standing == "met"}
+    rivals = [met[row] for row in eligible if row in met] or met.values()
+    nearest = min(max(rivals, default=0), _NEAREST)
     return {row: shown if shown.strength > nearest - _NEAR_THE_BEST else UNKNOWN for row, shown in found.items()}

@@ -20,8 +20,9 @@ def how_it_was_read(reading: Reading, met: int, shown: int, is_whole: bool) -> s
     counted = (
         f"{met:,} of {among} {'matches' if met == 1 else 'match'}" if met else f"None of {among} is known to match"
     )
-    counted += f", and the first {shown} are shown." if met > shown > 0 else "."
-    return f"{said} {counted}{'' if is_whole else ' This may be incomplete.'}".strip()
+    if met > shown > 0:
+        counted += ", and the first is shown" if shown == 1 else f", and the first {shown} are shown"
+    return f"{said} {counted}.{'' if is_whole else ' This may be incomplete.'}".strip()
 
 
 def _in_words(constraint: Constraint, reading: Reading) -> str:
