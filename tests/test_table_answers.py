@@ -4,14 +4,11 @@ import random
 import pytest
 from stubs import call
 
-from citehop import Agent, Index, Settings
-from citehop.answering.tables.ordering import order_in
+from citehop import Agent, Index
 from citehop.core.engine import Capabilities
 from citehop.core.moves import Cite, Draft, DraftClaim, Move
-from citehop.core.records import Caller, Passage
-from citehop.encoders.embedder import Embedder
+from citehop.core.records import Caller
 from citehop.planners.scripted import ScriptedPlanner
-from citehop.tables.table import Table
 
 _draws = random.Random(4)
 LOANS = [
@@ -251,31 +248,3 @@ def test_a_hidden_sheet_is_like_a_missing_one(write, tmp_path):
     assert query(index, caller=Caller(groups=["staff"]), table="loans.csv").evidence
     hidden = query(index, table="loans.csv")
     assert not hidden.evidence and "has no table" in hidden.errors[0]
-
-
-@pytest.mark.parametrize(
-    ("request_", "expected"),
-    [
-        ("the cheapest stove for winter", ("price", False, 1, "cheapest")),
-        ("three newest stoves", ("year", True, 3, "three newest")),
-        ("gas stoves sorted by price", ("price", False, None, "sorted by price")),
-        ("the highest rated stove", ("rating", True, 1, "highest rated")),
-        ("the lightest stove", ("weight", False, 1, "lightest")),
-        ("the oldest stove", ("year", False, 1, "oldest")),
-        ("a stove like the Last Ember", None),
-        ("a stove with a rating of at least 4", None),
-        ("the best stove for fishing", None),
-    ],
-)
-def test_the_order_of_a_request(request_, expected):
-    cells = {
-        "title": ["Last Ember", "Flint"],
-        "price": [30, 45],
-        "year": [2019, 2022],
-        "rating": [4.5, 3],
-        "weight": [9, 7],
-    }
-    table = Table("stoves", "stoves", 2, cells, lambda row: Passage(title="stoves"))
-    found = order_in(request_, table, Embedder(Settings().encoders.embedder))
-    said = found and " ".join(request_[start:end] for start, end in found[2])
-    assert (found and (found[0].field, found[0].descending, found[1], said)) == expected

@@ -13,7 +13,7 @@ LONGEST_WISH = 40
 """In words."""
 
 _WORD = re.compile(r"[^\W_]+(?:(?<=\d)[.,]\d+)?[+#]*")
-_FIND = r"(?:find|show|recommend|suggest|get|give|list|search for|look for|sort|rank)"
+_FIND = r"(?:find|show|recommend|suggest|get|give|list|search for|look for|look up|sort|rank)"
 _SEEKING = re.compile(
     rf"(?:(?:hi|hello|hey|please|ok),? |(?:can|could|would) you (?:please )?)*"
     rf"(?:{_FIND}(?: me| us)? (?!out\b)|(?:i|we)(?:['’]m| am|['’]re| are)? (?:\w+ ){{0,4}}?(?:for|after) (?=an? |some)"
@@ -23,9 +23,11 @@ _SEEKING = re.compile(
     re.IGNORECASE,
 )
 _ENQUIRING = re.compile(
-    r"(?:is|are) there |(?:do|have) (?:you|we) (?:have|sell|got|know(?: of)?) |got |(?:which|what)(?: of)?(?:['’]s)? ",
+    r"(?:is|are|was|were) there |(?:does|do|did|is|are|was|were|has|have|can) (?=any)|(?=has (?!.*\?))"
+    r"|(?:do|have) (?:you|we) (?:have|sell|got|know(?: of)?) |got |(?:which|what)(?: of)?(?:['’]s)? ",
     re.IGNORECASE,
 )
+_FACT = re.compile(r"what(?:['’]s| is| was| does| do| did| happens?)\b(?! the (?:most|least|\w+est)\b)", re.IGNORECASE)
 _OTHER_QUESTION = re.compile(
     r"^(?:is|are|was|were|do|does|did|can|could|should|will|has|have|tell|explain)\b|^(?:when|where)\b"
     r"|\b(?:why|how)\b|\bto \w+ my\b",
@@ -39,7 +41,9 @@ _ASKING = """please good nice great decent all whole only just also either got g
 didn isn aren wasn weren won out up available suitable safe ok okay thanks come came comes mention mentions let lets
 make makes made take takes need needs require requires use uses offer offers allow allows include includes friendly
 type kind someone somebody"""
-_NEGATING = frozenset({"not", "no", "non", "without", "except", "excluding", "t", "never", "neither", "nor", "minus"})
+_NEGATIONS = "not no non without except excluding t never neither nor minus nothing outside lacking besides"
+_NEGATING = frozenset(_NEGATIONS.split())
+_EVERY = frozenset({"all", "any", "anything", "anywhere", "anyone", "every", "everything", "everywhere", "everyone"})
 FRAMING = frozenset(_ASKING.split()) | STOP_WORDS | BOUNDARIES | _NEGATING
 """They ask for nothing by themselves."""
 _ANY_THING = "something anything everything one ones thing item record entry option result row product model title"
@@ -79,8 +83,26 @@ class Wish:
     seeks: bool = False
     """It opens as only a request to find something does."""
 
+    @property
+    def asks_for_a_fact(self) -> bool:
+        """As "What is the refund policy?" does."""
+        return bool(_FACT.match(self.text))
+
+    @property
+    def is_in_title_case(self) -> bool:
+        later = [at for at, word in enumerate(self.words) if word.is_content and word.start and word.text[0].isalpha()]
+        return len(later) > 2 and all(map(self.is_capitalised, later))
+
+    def asks_only_for(self, places: range) -> bool:
+        """As "Do you have X?" does."""
+        others = (word for at, word in enumerate(self.words) if at not in places)
+        return self.text.lower().startswith(("do ", "have ", "got ")) and not any(word.is_content for word in others)
+
     def quoted(self, first: int, last: int) -> str:
         return self.text[self.words[first].start : self.words[last].end]
+
+    def places(self, start: int, end: int) -> list[int]:
+        return [at for at, word in enumerate(self.words) if word.start < end and start < word.end]
 
     def gap_before(self, at: int) -> str:
         return self.text[self.words[at - 1].end : self.words[at].start] if at else ""
@@ -94,6 +116,9 @@ class Wish:
         """The "not" or "without" that governs this word. Only framing words and `passable` ones stand between."""
         for place in range(at - 1, -1, -1):
             word, before = self.words[place], self.words[place - 1].key if place else ""
+            is_exception = word.key == "but" and any(one.key in _EVERY for one in self.words[max(place - 2, 0) : place])
+            if is_exception or (word.key == "but" and not place and self.words[0].start):
+                return place
             if re.search("[,;]", self.gap_before(place + 1)) or word.key in ("and", "but", "or"):
                 break
             if word.key in _NEGATING or (before, word.key) in (("other", "than"), ("out", "of"), ("apart", "from")):

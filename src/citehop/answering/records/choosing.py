@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from citehop.answering.records.attributes import about_one_record
 from citehop.answering.records.reading import read_request
 from citehop.answering.records.standings import MOST_READ, Standings, by_fields, in_order, standings
+from citehop.answering.records.values import vectors_of
 from citehop.core.engine import Filter
 from citehop.core.records import Passage
 from citehop.core.tables import Reading, RecordRules
-from citehop.encoders.embedder import Embedder
 from citehop.encoders.suite import Encoders
 from citehop.tables.joining import Companion, joined, partners
 from citehop.tables.table import Table
@@ -110,13 +109,8 @@ def _by_meaning(reading: Reading, table: Table, rows: list[int], encoders: Encod
     topic = " ".join(one.sought for one in reading.constraints if one.kind == "topic" and not one.negated)
     if not topic or not table.texts or not 0 < len(rows) <= MOST_EMBEDDED:
         return []
-    vectors = _vectors(tuple(table.texts[row][:_EMBEDDED_CHARACTERS] for row in rows), encoders.embedder)
+    vectors = vectors_of(tuple(table.texts[row][:_EMBEDDED_CHARACTERS] for row in rows), encoders.embedder)
     return [rows[at] for at in np.argsort(-vectors @ encoders.embedder.embed_query(topic))]
-
-
-@lru_cache(maxsize=8)
-def _vectors(texts: tuple[str, ...], embedder: Embedder) -> np.ndarray:
-    return np.array(embedder.embed_passages(texts))
 
 
 def _meeting(found: Standings) -> list[int]:

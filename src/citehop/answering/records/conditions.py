@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from citehop.answering.records.bounds import bounds
-from citehop.answering.records.values import Mention, column_terms, flags, named_values, near_value
+from citehop.answering.records.bounds import bounds, counting_words
+from citehop.answering.records.ordering import Order, order_in
+from citehop.answering.records.scales import scales_of
+from citehop.answering.records.synonyms import synonyms
+from citehop.answering.records.values import Mention, column_terms, flags, named_values
 from citehop.core.tables import Condition
 from citehop.encoders.embedder import Embedder
-from citehop.questions.wishes import BOUNDARIES, Wish, words_of
+from citehop.questions.wishes import BOUNDARIES, Wish
 from citehop.tables.table import Table
 from citehop.text.terms import stem, words
 
@@ -17,34 +20,35 @@ Meanings = Mapping[str, Sequence[Condition]]
 _LISTING = re.compile(r"(?:[,/ ]|\b(?:or|nor|and|an?|the|from|in|with|by|either)\b)*", re.IGNORECASE)
 
 
-def conditions_in(request: str, table: Table, embedder: Embedder) -> list[tuple[tuple[int, int], Condition]]:
-    """Each with where it stands in the request. Where several fields hold a value, the first is taken."""
-    wish = words_of(request)
-    found = mentions_in(wish, table, embedder, {}, set())
-    return [((wish.words[one.first].start, wish.words[one.last].end), one.conditions[0]) for one in found]
-
-
 def mentions_in(
     wish: Wish, table: Table, embedder: Embedder, meanings: Meanings, reserved: set[int], nouns: Sequence[int] = ()
-) -> list[Mention]:
+) -> tuple[list[Mention], Order | None]:
     """In order. `reserved` words are already accounted for, and `nouns` say what kind of thing is wanted."""
-    taken = set(reserved)
-    subject = _subjects(wish)
+    found, taken = exact_mentions(wish, table, embedder, meanings, reserved)
+    taken.update(nouns)
+    if order := order_in(wish, table, embedder, taken | counting_words(wish, table)):
+        taken.update(order.places)
+    found += bounds(wish, table, embedder, taken)
+    found += synonyms(wish, table, embedder, taken)
+    passable = frozenset([*nouns, *(at for at in range(len(wish.words)) if _names_a_field(wish, at, table))])
+    return _combined(wish, table, sorted(found, key=lambda mention: mention.first), passable), order
+
+
+def exact_mentions(
+    wish: Wish, table: Table, embedder: Embedder, meanings: Meanings, reserved: set[int]
+) -> tuple[list[Mention], set[int]]:
+    """Meanings, values and flags by their own words. With the words that nothing else may take."""
+    taken, subject = set(reserved), subjects_in(wish)
     found = [*_meant(wish, meanings, taken | subject)]
     taken.update(at for mention in found for at in mention.places)
-    named = [one for one in named_values(wish, table, set(taken)) if not _is_a_bound(wish, one, table)]
+    named = [one for one in named_values(wish, table, embedder, set(taken)) if not _is_a_bound(wish, one, table)]
     found += [one for one in _whole_names(wish, named) if not subject.issuperset(one.places)]
     taken.update(at for mention in found for at in mention.places)
     taken |= subject
-    found += flags(wish, table, taken)
-    taken.update(nouns)
-    found += bounds(wish, table, embedder, taken)
-    found += _in_other_forms(wish, table, embedder, taken)
-    passable = frozenset([*nouns, *(at for at in range(len(wish.words)) if _names_a_field(wish, at, table))])
-    return _combined(wish, table, sorted(found, key=lambda mention: mention.first), passable)
+    return [*found, *flags(wish, table, taken)], taken
 
 
-def _subjects(wish: Wish) -> set[int]:
+def subjects_in(wish: Wish) -> set[int]:
     """The common words after "about". A story about a family is not thereby one for a family."""
     places: set[int] = set()
     for at, word in enumerate(wish.words):
@@ -67,15 +71,17 @@ def _meant(wish: Wish, meanings: Meanings, taken: set[int]) -> Iterator[Mention]
 
 
 def _is_a_bound(wish: Wish, mention: Mention, table: Table) -> bool:
-    """A bare number is left to the fields of numbers, even if some text is the same."""
+    """A bare number is left to the fields of numbers, even if some text is the same. So is "30 days"."""
     is_number = all(wish.words[at].text.isdigit() and len(wish.words[at].text) < 5 for at in mention.places)
-    return is_number and any(column.kind in ("number", "date") for column in table.columns)
+    fields = {scale.column.name for scale in scales_of(table) if is_number or scale.unit}
+    is_amount = wish.words[mention.first].text[0].isdigit() and mention.conditions[0].field in fields
+    return bool(fields) and (is_number or is_amount)
 
 
 def _whole_names(wish: Wish, found: list[Mention]) -> list[Mention]:
     """Without those that are part of a longer name, as "Paris" is of "Paris Hilton"."""
     covered = {at for mention in found for at in mention.places}
-    if all(wish.is_capitalised(at) for at, word in enumerate(wish.words) if word.is_content and word.start):
+    if wish.is_in_title_case:
         return found
 
     def goes_on(at: int, gap: int) -> bool:
@@ -90,25 +96,6 @@ def _whole_names(wish: Wish, found: list[Mention]) -> list[Mention]:
 
 def _names_a_field(wish: Wish, at: int, table: Table) -> bool:
     return any(wish.words[at].stem in column_terms(name) for name in table.cells)
-
-
-def _in_other_forms(wish: Wish, table: Table, embedder: Embedder, taken: set[int]) -> Iterator[Mention]:
-    for size in (2, 1):
-        for first in range(len(wish.words) - size + 1):
-            places = range(first, first + size)
-            is_free = all(at not in taken and wish.words[at].is_content for at in places)
-            is_one_word = size == 1 or wish.gap_before(places[-1]) == "-" or len(wish.words[first].text) < 4
-            is_whole = "-" not in (wish.gap_before(first), wish.text[wish.words[places[-1]].end :][:1])
-            is_whole = is_whole or (wish.words[places[-1]].text.isalpha() and len(wish.words[first].text) > 2)
-            if (
-                not (is_free and is_one_word and is_whole)
-                or wish.words[first].text.isdigit()
-                or any(_names_a_field(wish, at, table) for at in places)
-            ):
-                continue
-            if condition := near_value(wish.quoted(first, places[-1]), table, embedder):
-                taken.update(places)
-                yield Mention(first, places[-1], (condition,))
 
 
 def _combined(wish: Wish, table: Table, found: list[Mention], passable: frozenset[int]) -> list[Mention]:
@@ -153,7 +140,15 @@ def _united(conditions: list[Condition]) -> tuple[Condition, ...]:
 
 def _with_negation(wish: Wish, mention: Mention, passable: frozenset[int], after: int) -> Mention:
     """A "not" before the condition that ends at `after` is spent on that."""
-    if (at := wish.negation_before(mention.first, passable)) is None or at <= after:
+    if mention.conditions[0].op not in ("eq", "in"):  # "does not cost more than"
+        passable |= {mention.first - 1}
+    if "free" in (word.key for word in wish.words[mention.last + 1 : mention.last + 2]) and (
+        wish.gap_before(mention.last + 1) == "-"
+    ):
+        at, mention = mention.first, replace(mention, last=mention.last + 1)
+    elif (before := wish.negation_before(mention.first, passable)) is not None and before > after:
+        at = before
+    else:
         return mention
     opposite = tuple(one.model_copy(update={"negated": not one.negated}) for one in mention.conditions)
     return replace(mention, first=at, conditions=opposite, any_of=not mention.any_of or len(opposite) == 1)

@@ -120,7 +120,7 @@ def _by_their_values(constraint: Constraint, companions: Sequence[Companion], em
         return constraint
     for companion in companions:
         theirs = replace(companion.table, cells={name: companion.table.cells[name] for name in companion.fields})
-        if found := mentions_in(words_of(constraint.text), theirs, embedder, {}, set()):
+        if found := mentions_in(words_of(constraint.text), theirs, embedder, {}, set())[0]:
             read = {"kind": "field", "conditions": found[0].conditions, "any_of": found[0].any_of}
             return constraint.model_copy(update=read)
     return constraint

@@ -5,16 +5,23 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from citehop.encoders.embedder import Embedder
-from citehop.questions.wishes import ANY_THING, FRAMING, Word
+from citehop.questions.wishes import ANY_THING, FRAMING, Wish, Word
 from citehop.tables.table import Table
+from citehop.text.quantities import quantities
 from citehop.text.terms import spaced, stem, words
 
-_SAMPLE = 120
-_SYNONYM, _A_SORT_OF_IT, _RELATED = 0.64, 0.42, 0.17
+_SAMPLE, _MOST_SCANNED = 120, 20_000
+_SYNONYM = 0.64
 _MOST = 0.6
 
 
-def is_kind(word: Word, table: Table, embedder: Embedder) -> bool:
+def kinds_in(wish: Wish, table: Table, embedder: Embedder) -> list[int]:
+    common = (at for at, word in enumerate(wish.words) if word.is_content and not wish.is_capitalised(at))
+    amounts = {at for amount in quantities(wish.text) for at in wish.places(*amount.span)}
+    return [at for at in common if at not in amounts and _is_kind(wish.words[at], table, embedder)]
+
+
+def _is_kind(word: Word, table: Table, embedder: Embedder) -> bool:
     """The table's own name says it, or nearly every record does."""
     if word.stem in ANY_THING:
         return True
@@ -25,33 +32,20 @@ def is_kind(word: Word, table: Table, embedder: Embedder) -> bool:
     return any(float(vector @ embedder.embed_query(one)) >= _SYNONYM for one in known)
 
 
-def could_be_kind(word: Word, table: Table, embedder: Embedder) -> bool:
-    """For a file whose name tells nothing. No record has the word, and yet it goes with them."""
-    if any(word.stem in stems for stems in _sampled_stems(table)):
-        return False
-    vector = embedder.embed_query(word.key)
-    if any(float(vector @ embedder.embed_query(one)) >= _A_SORT_OF_IT for one in kind_words(table)):
-        return False  # such as a make of car that the table lacks
-    rows = [" ".join(f"{spaced(name)} {table.cells[name][row]}" for name in table.cells) for row in _rows(table, 3)]
-    return any(float(vector @ embedder.embed_query(row[:400])) >= _RELATED for row in rows)
-
-
 def is_in_a_name(word: Word, table: Table) -> bool:
     """As "Fords" is in the names of some cars."""
     keys = table.naming_column.keys
     return any(f" {form} " in f" {key} " for form in {word.key, word.key.removesuffix("s")} for key in keys)
 
 
+def share_using(word: Word, table: Table) -> float:
+    """Of the records, those whose prose has it."""
+    root, texts = f" {word.stem.removesuffix('i')}", table.texts[:_MOST_SCANNED]
+    return sum(root in text for text in texts) / max(len(texts), 1)
+
+
 def _rows(table: Table, count: int) -> range:
     return range(0, table.size, max(table.size // count, 1))
-
-
-@lru_cache(maxsize=8)
-def _sampled_stems(table: Table) -> list[set[str]]:
-    def said(row: int) -> str:
-        return " ".join([*table.texts[row : row + 1], *(str(cells[row]) for cells in table.cells.values())])
-
-    return [set(map(stem, words(said(row)))) for row in _rows(table, _SAMPLE)]
 
 
 @lru_cache(maxsize=8)

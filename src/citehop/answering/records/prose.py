@@ -35,6 +35,10 @@ class Shown:
 
 def stated(constraint: Constraint, noun: str, text: str, labels: str) -> Shown | None:
     """By the words alone. `labels` are the record's title and fields."""
+    if " or " in constraint.sought:
+        options = (constraint.model_copy(update={"sought": one}) for one in constraint.sought.split(" or "))
+        found = [shown for one in options if (shown := stated(one, noun, text, labels))]
+        return max(found, key=lambda shown: shown.standing == "met", default=None)
     is_name = constraint.kind == "name"
     wanted = wanted_stems(constraint.sought)
     lowered = f"{text} {labels}".casefold()
@@ -66,7 +70,7 @@ def _stems(sentence: str, sought: str) -> set[str]:
 
 def _has_name(constraint: Constraint, sentence: str) -> bool:
     """Whole, and in its role: "directed by A and produced by B" does not say that B directed it."""
-    name, said = folded(constraint.sought), f" {folded(sentence)} "
+    name, said = re.sub("^an? ", "", folded(constraint.sought)), f" {folded(sentence)} "
     name = name if f" {name} " in said else name.removesuffix("s")
     if not constraint.role or f" {name} " not in said:
         return f" {name} " in said

@@ -1,22 +1,24 @@
 """Read a request against a table. What a field holds is a condition, and the rest is looked for in the prose."""
 
-import re
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from citehop.answering.records.conditions import Meanings, mentions_in
+from citehop.answering.records.conditions import Meanings, mentions_in, subjects_in
 from citehop.answering.records.hops import hop_through, row_titled, titles_in
-from citehop.answering.records.kinds import could_be_kind, is_in_a_name, is_kind
+from citehop.answering.records.kinds import is_in_a_name, kinds_in, share_using
+from citehop.answering.records.ordering import Order
 from citehop.answering.records.prose import is_audience, role_points_to
-from citehop.answering.records.values import FEW_VALUES, Mention, column_terms, field_called
-from citehop.answering.tables.ordering import order_in
+from citehop.answering.records.selecting import Roles, chances_of_selecting
+from citehop.answering.records.values import FEW_VALUES, Mention, column_terms
 from citehop.core.tables import Condition, Constraint, Hop, Reading
 from citehop.encoders.suite import Encoders
-from citehop.questions.wishes import BOUNDARIES, Wish, parse_wish
+from citehop.questions.wishes import ANY_THING, BOUNDARIES, Wish, parse_wish
 from citehop.tables.table import TITLE, Table
 
-_NAMES_A_FIELD = 0.4
+_NAME_AS_HEAD, _IN_A_NAME, _IN_PROSE, _NOWHERE = 0.05, 0.25, 0.38, 0.5
+_FEWEST_FIELDS, _LONGEST_ENTRY, _ONE_LINE = 4, 1500, 250
 
 
 @dataclass
@@ -37,41 +39,96 @@ class _Reader:
 
 def read_request(question: str, table: Table, meanings: Meanings, encoders: Encoders) -> Reading | None:
     """None if it does not ask for records of this table."""
-    if not table.size:
+    wish = parse_wish(question)
+    if not wish or not table.size:
         return None
-    if not (wish := parse_wish(question)):
+    reader = _Reader(wish, table, encoders)
+    titles = _follow_descriptions(reader)
+    mentions, order, nouns = _read_fields(reader, meanings)
+    head = head_of(wish, reader.used, nouns)
+    is_of_a_record = not wish.seeks and any(
+        reader.used.isdisjoint(places) and not wish.asks_only_for(places) for places in titles
+    )
+    if is_of_a_record or not _is_a_request(reader, bool(mentions or order), nouns, head):
         return None
-    reader, embedder = _Reader(wish, table, encoders), encoders.embedder
-    named = _follow_descriptions(reader)
-    sort, limit, spans = order_in(wish.text, table, embedder) or (None, None, [])
-    ordering = [at for at, word in enumerate(wish.words) if any(s < word.end and word.start < e for s, e in spans)]
-    reader.used.update(ordering)
-    free = [at for at, word in enumerate(wish.words) if word.is_content and at not in reader.used]
-    nouns = [at for at in free if not wish.is_capitalised(at) and is_kind(wish.words[at], table, embedder)]
-    mentions = mentions_in(wish, table, embedder, meanings, reader.used, nouns)
-    for mention in mentions:
-        _add_mention(reader, mention)
-    nouns = [at for at in nouns if at not in reader.used]
-    head = _head(wish, reader.used, nouns)
-    asks_more = mentions or any(word.key == "about" for word in wish.words[head:])
-    if asks_more and not nouns and head not in reader.used and could_be_kind(wish.words[head], table, embedder):
-        nouns = [head]
-    reader.used.update(nouns)
-    reader.used.update(_joining_words(reader, mentions, head))
-    is_request = wish.seeks or any(at <= head for at in nouns) or any(head in one.places for one in mentions)
-    is_request = is_request or (bool(mentions) and head in reader.used and mentions[0].first < head)
-    is_request = is_request or (bool(mentions or sort) and is_in_a_name(wish.words[head], table))
-    if not is_request or (not wish.seeks and any(reader.used.isdisjoint(places) for places in named)):
-        return None
+    idle = _idle_words(reader, roles_of(mentions, order, nouns, reader.used), head)
+    nouns = nouns or [at for at in idle if at == head]
+    reader.used.update(idle)
     for first, last in _leftovers(reader, head):
         reader.add(first, last, _in_prose(reader, first, last, head))
     noun = wish.words[nouns[0]].text if nouns else ""
     constraints = list(_worded(reader, head, noun))
-    if ordering:
-        text = wish.quoted(ordering[0], ordering[-1])
+    if order:
+        text = " ".join(wish.words[at].text for at in order.places) or "in order"
         constraints.append(Constraint(text=text, need=f"{text} {noun}".strip(), kind="order"))
-    is_one = wish.seeks and not wish.words[head].key.endswith("s")
-    return Reading(constraints=constraints, noun=noun, several=not is_one, sort=sort, limit=limit, hops=reader.hops)
+    return Reading(
+        constraints=constraints,
+        noun=noun,
+        several=not wish.seeks or wish.words[head].key.endswith("s"),
+        sort=order.sort if order else None,
+        limit=order.limit if order else None,
+        hops=reader.hops,
+    )
+
+
+def _read_fields(reader: _Reader, meanings: Meanings) -> tuple[list[Mention], Order | None, list[int]]:
+    """With the words that say what kind of thing is wanted."""
+    wish, table, embedder = reader.wish, reader.table, reader.encoders.embedder
+    nouns = [at for at in kinds_in(wish, table, embedder) if at not in reader.used]
+    mentions, order = mentions_in(wish, table, embedder, meanings, reader.used, nouns)
+    for mention in mentions:
+        _add_mention(reader, mention)
+    nouns = [at for at in nouns if at not in reader.used]
+    reader.used.update(nouns, order.places if order else ())
+    return mentions, order, nouns
+
+
+def _is_a_request(reader: _Reader, has_conditions: bool, nouns: list[int], head: int) -> bool:
+    """Records that are long, or have few fields, may be pages, of which most questions want a passage."""
+    wish, table = reader.wish, reader.table
+    if wish.seeks or any(at <= head for at in nouns) or (has_conditions and head in reader.used):
+        return True
+    length = statistics.median(map(len, table.texts[:50])) if table.texts else 0
+    if len(table.cells) < _FEWEST_FIELDS or length > _LONGEST_ENTRY or wish.asks_for_a_fact:
+        return False
+    is_a_question = wish.text.endswith("?") and not is_in_a_name(wish.words[head], table)
+    return has_conditions or not is_a_question or 0 < length <= _ONE_LINE
+
+
+def _idle_words(reader: _Reader, roles: Roles, head: int) -> list[int]:
+    """Those that select nothing."""
+    wish, table = reader.wish, reader.table
+    subject, idle = subjects_in(wish), []
+    naming = {term for _, field in roles.values() for term in column_terms(field)}
+    naming.update(*(terms for name in table.cells if len(terms := column_terms(name)) == 1))
+    for at, chance in chances_of_selecting(wish, roles, head, table, reader.encoders.embedder).items():
+        word = wish.words[at]
+        is_the_kind = at == head and at + 2 in subject and not share_using(word, table)  # "a story about…"
+        is_unlikely = word.stem in naming or chance < _least_to_select(reader, at, head)
+        if word.stem in ANY_THING or is_the_kind or (is_unlikely and at not in subject):
+            idle.append(at)
+    return idle
+
+
+def _least_to_select(reader: _Reader, at: int, head: int) -> float:
+    """A name always selects. People mostly ask for what is there, so a word that records have needs less."""
+    wish, word, table = reader.wish, reader.wish.words[at], reader.table
+    if word.text[0].isdigit() or (wish.is_capitalised(at) and not wish.is_in_title_case):
+        return 0
+    if is_in_a_name(word, table):
+        return _NAME_AS_HEAD if at == head else _IN_A_NAME
+    if is_audience(word.key, reader.encoders.embedder):
+        return _IN_A_NAME
+    return _IN_PROSE if share_using(word, table) else _NOWHERE
+
+
+def roles_of(mentions: list[Mention], order: Order | None, nouns: list[int], used: set[int]) -> Roles:
+    roles = dict.fromkeys(used, ("value", "")) | dict.fromkeys(nouns, ("kind", ""))
+    for mention in mentions:
+        condition = mention.conditions[0]
+        is_figure = condition.op not in ("eq", "in", "contains") or type(condition.value) in (int, float)
+        roles |= dict.fromkeys(mention.places, ("figure" if is_figure else "value", condition.field))
+    return roles | (dict.fromkeys(order.places, ("order", order.sort.field)) if order else {})
 
 
 def _follow_descriptions(reader: _Reader) -> list[range]:
@@ -123,7 +180,7 @@ def _role_before(wish: Wish, at: int) -> str:
     return wish.words[at - 2].key if is_passive and wish.words[at - 2].is_content else ""
 
 
-def _head(wish: Wish, used: set[int], nouns: list[int]) -> int:
+def head_of(wish: Wish, used: set[int], nouns: list[int]) -> int:
     """The last word of the opening noun phrase."""
     first = next((at for at, word in enumerate(wish.words) if word.is_content or at in used), 0)
     if nouns and BOUNDARIES.isdisjoint(word.key for word in wish.words[first : nouns[0]]):
@@ -138,49 +195,6 @@ def _head(wish: Wish, used: set[int], nouns: list[int]) -> int:
     return len(wish.words) - 1
 
 
-def _joining_words(reader: _Reader, mentions: list[Mention], head: int) -> Iterator[int]:
-    """Those that only tie a condition to its record: the field's name, or a verb such as "released" or "weighs"."""
-    wish, embedder = reader.wish, reader.encoders.embedder
-    for mention in mentions:
-        fields = [condition.field for condition in mention.conditions]
-        for step, edge in ((-1, mention.first), (1, mention.last)):
-            for distance, at in enumerate(_free_words(reader, edge, step)):
-                word = wish.words[at]
-                is_named = any(word.stem in column_terms(name) for name in fields) or _are_initials(word.key, fields)
-                before = wish.words[at - 1].key if at else "who"
-                opens_clause = at - 1 == head or before in ("that", "which", "who", "and", "but", "t", "not")
-                is_verb = word.text.islower() and (word.is_participle or (opens_clause and not word.key.endswith("ss")))
-                leads_in = step < 0 and not distance and is_verb and (at > head or (not at and word.key.endswith("ed")))
-                trails = step > 0 and at == edge + 1 and word.key.endswith("ed") and at <= head
-                is_near = not distance and field_called(word.key, fields, embedder, _NAMES_A_FIELD)
-                if (wish.is_capitalised(at) and not is_named) or not (is_named or leads_in or trails or is_near):
-                    break
-                yield at
-    if len(wish.words) > 1 and wish.words[-2].key in ("can", "could"):  # "that a child can use"
-        yield len(wish.words) - 1
-    fields = list(reader.table.cells)
-    yield from (at for at, word in enumerate(wish.words) if word.text.islower() and _is_only_a_field(word.stem, fields))
-
-
-def _are_initials(word: str, fields: list[str]) -> bool:
-    return any(word == "".join(part[0] for part in re.findall(r"[a-z]+", name.lower())) for name in fields)
-
-
-def _is_only_a_field(term: str, fields: list[str]) -> bool:
-    return any(column_terms(name) == {term} for name in fields)
-
-
-def _free_words(reader: _Reader, edge: int, step: int) -> Iterator[int]:
-    """The content words on one side of a condition, as far as the next thing that is accounted for."""
-    wish = reader.wish
-    for at in range(edge + step, len(wish.words) if step > 0 else -1, step):
-        is_subject = any(word.key == "about" for word in wish.words[max(at - 3, 0) : at + 1])
-        if at in reader.used or is_subject or "," in wish.gap_before(max(at, at - step)):
-            return
-        if wish.words[at].is_content:
-            yield at
-
-
 def _leftovers(reader: _Reader, head: int) -> Iterator[tuple[int, int]]:
     """The first and last content word of each phrase that nothing accounts for."""
     wish, phrase, phrases, in_subject = reader.wish, 0, {}, False
@@ -191,13 +205,20 @@ def _leftovers(reader: _Reader, head: int) -> Iterator[tuple[int, int]]:
         # Before the noun, "time travel" is one thing and "quiet, cheap" are two.
         stays = 0 < at <= head and wish.is_capitalised(at) == wish.is_capitalised(at - 1) and word.is_content
         is_hyphenated = wish.gap_before(at) == "-" and at - 1 in phrases
-        if (is_cut or (is_joint and not stays)) and not (is_hyphenated and at not in reader.used):
+        is_tied = (is_hyphenated or _is_in_a_choice(wish, at)) and at not in reader.used
+        if (is_cut or (is_joint and not stays)) and not is_tied:
             phrase, in_subject = phrase + 1, word.key == "about"
         if word.is_content and at not in reader.used:
             phrases[at] = phrase
     for _, places in groupby(phrases, phrases.__getitem__):
         own = list(places)
         yield own[0], own[-1]
+
+
+def _is_in_a_choice(wish: Wish, at: int) -> bool:
+    """It is the "or" of "a tent or a tarp", or follows that."""
+    keys = [word.key for word in wish.words[: at + 1]]
+    return "or" in keys[-2:] or keys[-3:-1] in (["or", "a"], ["or", "an"])
 
 
 def _in_prose(reader: _Reader, first: int, last: int, head: int) -> Constraint:

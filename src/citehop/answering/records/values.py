@@ -1,5 +1,6 @@
 """The values of a table that a request names. "PG-13" is a condition because a field holds it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,7 +17,9 @@ from citehop.text.terms import STOP_WORDS, spaced, stem, term_set
 FEW_VALUES = 120
 _LONGEST_VALUE = 10
 _LONGEST_CELL = 100
-_SAME_MEANING, _CLEAR_LEAD = 0.66, 0.08
+_RUN_TOGETHER = re.compile(r"\b(?:m(?:in|ax)(?!ute|i|er|or)|avg)(?=[a-z]{3})|(?<=[a-z]{4})(?:time|date|year|count)\b")
+_SAME_WORD = 0.4
+_YES_AND_NO = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"1", "0"})
 
 
 @dataclass(frozen=True)
@@ -33,17 +36,24 @@ class Mention:
         return range(self.first, self.last + 1)
 
 
+@lru_cache(maxsize=1024)
+def field_words(name: str) -> str:
+    """Also where they are run together, as in `maxguests`."""
+    return " ".join(_RUN_TOGETHER.sub(r" \g<0> ", spaced(name)).split())
+
+
 def column_terms(name: str) -> frozenset[str]:
-    return term_set(spaced(name))
+    return term_set(f"{spaced(name)} {field_words(name)}")
 
 
 def value_columns(table: Table) -> list[Column]:
     """Those of labels and names. A record's own title asks about that record, and selects nothing."""
     texts = (column for column in table.columns if column.kind == "text" and column.name != TITLE)
+    texts = (column for column in texts if yes_of(column) is None)
     return [column for column in texts if np.median([len(str(v)) for v in column.shown[:50]] or [0]) <= _LONGEST_CELL]
 
 
-def named_values(wish: Wish, table: Table, taken: set[int]) -> Iterator[Mention]:
+def named_values(wish: Wish, table: Table, embedder: Embedder, taken: set[int]) -> Iterator[Mention]:
     """The longest first. What is found is added to `taken`."""
     columns = value_columns(table)
     for size in range(min(_LONGEST_VALUE, len(wish.words)), 0, -1):
@@ -55,12 +65,12 @@ def named_values(wish: Wish, table: Table, taken: set[int]) -> Iterator[Mention]
             written = wish.quoted(first, places[-1])
             if found := [one for column in columns if (one := _held(column, keys, written, table))]:
                 taken.update(places)
-                yield Mention(first, places[-1], _of_the_named_field(wish, places, found))
+                yield Mention(first, places[-1], _of_the_named_field(wish, places, found, embedder))
 
 
 def flags(wish: Wish, table: Table, taken: set[int]) -> Iterator[Mention]:
     """Yes-or-no fields, by their names: "allows pets" and "pet-friendly" both mean `pets_allowed`."""
-    for column in (column for column in table.columns if column.kind == "boolean"):
+    for column in (column for column in table.columns if yes_of(column) is not None):
         wanted = frozenset(stem(word) for word in spaced(column.name).split() if word not in FRAMING)
         wanted = wanted or column_terms(column.name)
         places = [at for at, word in enumerate(wish.words) if word.stem in wanted and at not in taken]
@@ -69,26 +79,22 @@ def flags(wish: Wish, table: Table, taken: set[int]) -> Iterator[Mention]:
         found = {wish.words[at].stem for at in places}
         if found & telling and 2 * len(found) >= len(wanted) and places[-1] - places[0] <= len(wanted):
             taken.update(range(places[0], places[-1] + 1))
-            yield Mention(places[0], places[-1], (Condition(field=column.name, value=True),))
+            yield Mention(places[0], places[-1], (Condition(field=column.name, value=yes_of(column)),))
 
 
-def near_value(phrase: str, table: Table, embedder: Embedder) -> Condition | None:
-    """A label in another form: "Japanese" for Japan, or "sci-fi" for Science Fiction."""
-    labels = [(c.name, str(v)) for c in value_columns(table) if len(c.shown) <= FEW_VALUES for v in c.shown]
-    labels = [(name, value) for name, value in labels if len(value) > 2]
-    if not labels:
-        return None
-    nearness = _vectors(tuple(value for _, value in labels), embedder) @ embedder.embed_query(phrase)
-    best = int(nearness.argmax())
-    rivals = [near for near, label in zip(nearness, labels, strict=True) if label[1] != labels[best][1]]
-    if nearness[best] < _SAME_MEANING or nearness[best] - max(rivals, default=0) < _CLEAR_LEAD:
-        return None
-    return Condition(field=labels[best][0], value=labels[best][1])
+def yes_of(column: Column) -> bool | int | str | None:
+    """How a yes-or-no field says yes. None for any other field."""
+    if column.kind == "boolean":
+        return True
+    if len(column.shown) == 2 and set(column.keys) in _YES_AND_NO:
+        yes: int | str = column.shown[0 if column.keys[0][0] in "yt1" else 1]
+        return yes
+    return None
 
 
-@lru_cache(maxsize=16)
-def _vectors(labels: tuple[str, ...], embedder: Embedder) -> np.ndarray:
-    return np.array(embedder.embed_passages(labels))
+@lru_cache(maxsize=64)
+def vectors_of(texts: tuple[str, ...], embedder: Embedder) -> np.ndarray:
+    return np.array(embedder.embed_passages(texts))
 
 
 def _may_be_a_value(wish: Wish, places: range) -> bool:
@@ -102,8 +108,9 @@ def _held(column: Column, keys: Sequence[str], written: str, table: Table) -> Co
     index, phrase = _index_of(column), " ".join(keys)
     forms = [phrase, phrase.replace(" ", ""), phrase.removesuffix("s"), " ".join(map(stem, keys))]
     if values := next((index[form] for form in forms if form in index), None):
-        if column is table.naming_column and len(keys) > 1 and phrase in index:  # with its variants
-            return Condition(field=column.name, op="contains", value=written)
+        if column is table.naming_column and phrase in index and len(column.shown) > FEW_VALUES:
+            # With its variants. One word of a name is looked for as any other word is.
+            return Condition(field=column.name, op="contains", value=written) if len(keys) > 1 else None
         values = [value for value in values if value.casefold() == written.casefold()] or values
         return Condition(field=column.name, op="in", value=list(values))
     is_phrase = len(keys) > 1 and FRAMING.isdisjoint((keys[0], keys[-1])) and len(column.shown) <= FEW_VALUES
@@ -125,14 +132,20 @@ def _index_of(column: Column) -> dict[str, list[str]]:
     return index
 
 
-def _of_the_named_field(wish: Wish, places: range, found: list[Condition]) -> tuple[Condition, ...]:
+def _of_the_named_field(wish: Wish, places: range, found: list[Condition], embedder: Embedder) -> tuple[Condition, ...]:
     """Where several fields hold the value, the one that the nearest words name. Failing that, any of them."""
     found = [condition for condition in found if condition.op == "in"] or found
     around = sorted(range(len(wish.words)), key=lambda at: min(abs(at - places[0]), abs(at - places[-1]) + 0.5))
-    for at in (at for at in around[: len(places) + 8] if at not in places):
-        named = [one for one in found if wish.words[at].stem in column_terms(one.field)]
-        if 0 < len(named) < len(found):
-            found = named
+    nearby = [wish.words[at] for at in around[: len(places) + 8] if at not in places]
+    for word in nearby:
+        named = [one for one in found if word.stem in column_terms(one.field)]
+        found = named or found
+    for word in (word for word in nearby if word.is_content and len(found) > 1):
+        names = [set(field_words(one.field).split()) for one in found]
+        telling = tuple(" ".join(sorted(own - set.intersection(*names))) for own in names)
+        nearness = vectors_of(telling, embedder) @ embedder.embed_query(word.key)
+        if nearness.max() >= _SAME_WORD and nearness.max() - np.sort(nearness)[-2] >= _SAME_WORD / 4:
+            return (found[int(nearness.argmax())],)
     return tuple(found)
 
 
