@@ -182,3 +182,8 @@ def test_masking_takes_linear_time(unit):
     started = time.process_time()
     Masker().text(unit * 40_000)
     assert time.process_time() - started < 5
+
+
+@pytest.mark.parametrize("name", ["subscription key", "mot de passe", "contraseña", "wachtwoord", "secret_key_base"])
+def test_the_longest_names_are_found_from_their_hints(name):
+    assert read("a.md", f"Our {name}: Xk29dLq0Pz7Rm4Tt8Vb1")[0].text.rstrip() == f"Our {name}: [secret]"

@@ -44,10 +44,16 @@ _NAMED = re.compile(
     r"(?:(?:\*\*)?(?P<quote>[\"'`“])(?P<quoted>[^\n\"'`”]{1,400}+)[\"'`”]"
     r"|(?:\*\*)?(?P<bare>(?:[^\s\"'`&;]|[&;](?!\w{1,40}=))++))"
 )
+_NAME = re.compile(f"(?={PASSWORD_NAMES}|{KEY_NAMES})")
+_NEAR = 14
+"""No name starts further than this before its hint, or needs more after the hint's start."""
 _AFTER_VALUE = re.compile(r"</|\]\(")
 _LONGEST_NAMES = 100
 """A longer value is not searched for further names, which would take quadratic time."""
 _CELL = re.compile(r"(?:\\.|[^|\\])++")
+_LABEL_HINT = re.compile("|".join((*NAME_HINTS, "pw", "pin", "credential")))
+_LONG_WORD = re.compile(r"\s(\S{20,}+)")
+"""No token is shorter, and these are much quicker to look for."""
 
 
 @dataclass(frozen=True)
@@ -100,10 +106,10 @@ class Masker:
 
     def _by_name(self, text: str) -> Iterator[Span]:
         lowered = text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")  # ASCII's, so offsets hold
-        if not any(hint in lowered for hint in NAME_HINTS):
-            return
         at = 0
-        while match := _NAMED.search(lowered, at):
+        for name_start in _name_starts(lowered):
+            if name_start < at or not (match := _NAMED.match(lowered, name_start)):
+                continue
             start, end = match.span("quoted" if match["quote"] else "bare")
             value = text[start:end] if match["quote"] else _bare_value(text[start:end])
             kind = "password" if match["password"] else "key"
@@ -127,6 +133,9 @@ class Masker:
             if "|" not in line[0]:
                 columns = columns if line[0].lstrip().startswith("+") else None  # a grid table's rule
                 continue
+            if not any(columns or ()) and not _LABEL_HINT.search(line[0].lower()):  # most rows, and quick to tell
+                columns = columns or []
+                continue
             cells = list(_CELL.finditer(text, *line.span()))
             kinds = [kind_named(cell[0].strip()) for cell in cells]
             for at, cell in enumerate(cells):
@@ -142,12 +151,23 @@ class Masker:
             columns = kinds if columns is None else columns
 
 
+def _name_starts(lowered: str) -> list[int]:
+    """Names are tried only around their hints, which is many times quicker than at every character."""
+    starts = set[int]()
+    for hint in NAME_HINTS:
+        at = -1
+        while (at := lowered.find(hint, at + 1)) >= 0:
+            starts.update(name.start() for name in _NAME.finditer(lowered, max(at - _NEAR, 0), at + _NEAR))
+    return sorted(starts)
+
+
 def _by_shape(text: str) -> Iterator[Span]:
     for match in _PRIVATE_KEY.finditer(text):
         yield match.end() - len(match["value"].lstrip()), match.end()
-    for match in _TOKEN.finditer(text):
-        if not is_marked_for_replacement(match[0]):
-            yield match.span()
+    for word in _LONG_WORD.finditer(f" {text}"):
+        for match in _TOKEN.finditer(text, word.start(), word.end() - 1):
+            if not is_marked_for_replacement(match[0]):
+                yield match.span()
     for pattern in (_IN_ADDRESS, _AS_ARGUMENT):
         for match in pattern.finditer(text):
             if not is_placeholder(match["value"]) and not (pattern is _AS_ARGUMENT and match["value"].isdigit()):

@@ -37,17 +37,21 @@ def _filled(row: Cells) -> list[int]:
     return [at for at, cell in enumerate(row) if cell]
 
 
+def _count(row: Cells) -> int:
+    return len(row) - row.count("")
+
+
 def _stacked(rows: list[Cells]) -> Iterator[Table]:
     table = Table([], [], [])
     lines: list[str] = []
     runs = [list(run) for has_cells, run in groupby(rows, any) if has_cells]
-    widths = Counter(len(_filled(row)) for run in runs for row in run)
+    widths = Counter(_count(row) for run in runs for row in run)
     widest = max(widths, default=0)
     for run in runs:
-        usual = Counter(len(_filled(row)) for row in reversed(run)).most_common(1)[0][0]
+        usual = Counter(map(_count, reversed(run))).most_common(1)[0][0]
         if not table.header and len(run) < 4 and run is not runs[-1] and not any(map(is_figure, run[-1][2:])):
             usual = max(usual, widths.most_common(1)[0][0])  # a few lines about the export, above the real table
-        left = min(_filled(row)[0] for row in run)
+        left = 0 if run[0][0] else min(_filled(row)[0] for row in run)
         top = next((at for at, row in enumerate(run) if not _is_title(row, usual, widest, left)), len(run))
         lines += [" ".join(filter(None, row)) for row in run[:top]]
         if top == len(run):

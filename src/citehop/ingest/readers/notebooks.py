@@ -18,13 +18,13 @@ from citehop.ingest.readers.reading import File
 from citehop.ingest.readers.text import with_front_matter
 
 _HIDING_TAG = re.compile(r"(?:remove|hide)[-_](cell|input|output)s?")
-_QUARTO_OPTION = re.compile(r"(?m)^#\| *(include|echo|output): *false")
+_QUARTO_OPTION = re.compile(r"#\| *(include|echo|output): *false")
 _QUARTO_PARTS = {"include": "cell", "echo": "input", "output": "output"}
 _PYTHON_OBJECT = re.compile(r"\[?<.*>\]?", re.DOTALL)
 _OVERWRITTEN = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|(?m:^.*\r)")
 """Colours, and what a progress bar has drawn over."""
 _ATTACHED = re.compile(r"!\[[^\]\n]*+\]\(attachment:[^)\n]*+\)")
-_FENCE = re.compile(r"(?m)^ {0,3}(```|~~~)")
+_FENCE = re.compile(r"\n {0,3}(```|~~~)")
 _ALIGNED = re.compile(r"(?m)  |\t|^\W")
 
 Cell = dict[str, Any]
@@ -93,7 +93,8 @@ def _hidden_parts(metadata: dict[str, Any], source: str) -> set[str]:
 
 def _markdown(source: str) -> str:
     """A fence that is left open ends with its cell."""
-    text, fences = shown_markdown(_ATTACHED.sub("", source)).strip("\n").rstrip(), _FENCE.findall(source)
+    text = shown_markdown(_ATTACHED.sub("", source)).strip("\n").rstrip()
+    fences = _FENCE.findall(f"\n{source}")
     return f"{text}\n{fences[0]}" if len(fences) % 2 and len({*fences}) == 1 else text
 
 

@@ -71,14 +71,25 @@ def code(text: str) -> str:
 
 def table(rows: Iterable[Sequence[str]]) -> str:
     """The first row is the header. Empty rows and columns are left out."""
-    cells = [cleaned for row in rows if any(cleaned := [words(cell) for cell in row])]
-    used = sorted({at for row in cells for at, cell in enumerate(row) if cell})
+    cells = [cleaned for row in rows if any(cleaned := _row_words(row))]
+    width = max(map(len, cells), default=0)
+    used = list(range(width))
+    if not any(len(row) == width and all(row) for row in cells):
+        used = sorted({at for row in cells for at, cell in enumerate(row) if cell})
     if len(used) * len(cells) > MOST_CELLS:
         raise InputError(f"one of its tables spans more than the limit of {MOST_CELLS:,} cells")
-    lines = [
-        "| " + " | ".join(row[at].replace("|", "\\|") if at < len(row) else "" for at in used) + " |" for row in cells
-    ]
+    if len(used) < width or any(len(row) < width for row in cells):
+        cells = [[row[at] if at < len(row) else "" for at in used] for row in cells]
+    lines = [f"| {' | '.join(row)} |" for row in cells]
     return "\n".join([lines[0], "|---" * len(used) + "|", *lines[1:]]) if lines else ""
+
+
+def _row_words(row: Sequence[str]) -> Sequence[str]:
+    """Most rows need no cleaning, which is quicker to tell of a whole row."""
+    whole = " ".join(["", *filter(None, row), ""])
+    if whole.isprintable() and "  " not in whole and "|" not in whole:
+        return row
+    return [words(cell).replace("|", "\\|") for cell in row]
 
 
 def one_header(rows: Sequence[Sequence[str]]) -> list[str]:
