@@ -8,7 +8,7 @@ HAIKU_PYTHON ?= $(shell python3.12 -c 'import sys; print(sys.executable)' 2>/dev
 LLAMA_SERVER ?= .bench/llama/bin/llama-server
 GGUF := .bench/smollm2-1.7b-q8.gguf
 
-.PHONY: demo test test-services check lock bench real-model
+.PHONY: demo test test-ocr test-services check lock bench real-model
 
 demo: $(READY)
 	$(BIN)/citehop ask --docs examples/reservo/docs --home examples/reservo/.citehop \
@@ -21,6 +21,11 @@ example-%: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# It leaves the ocr extra installed.
+test-ocr: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[ocr]'
+	$(BIN)/pytest tests/test_ocr.py
 
 # The engine and store contracts, against real OpenSearch and PostgreSQL servers.
 test-services: $(READY)
@@ -40,9 +45,15 @@ $(READY): pyproject.toml requirements.lock
 	@touch $@
 
 # Against the peers, which get environments of their own. About an hour on two cores the first time.
-bench: $(READY) .bench/peers/.ready $(if $(HAIKU_PYTHON),.bench/haiku/.ready)
+bench: $(READY) .bench/peers/.ready .bench/markitdown/.ready $(if $(HAIKU_PYTHON),.bench/haiku/.ready)
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/side_by_side.py $(DATA)
+	$(BIN)/python benchmarks/readers.py .bench/markitdown/bin/python
+
+.bench/markitdown/.ready:
+	$(PYTHON) -m venv .bench/markitdown
+	.bench/markitdown/bin/python -m pip install --quiet 'markitdown[pdf,docx,pptx,xlsx,xls]==0.1.10'
+	@touch $@
 
 .bench/haiku/.ready: benchmarks/peers/haiku.txt
 	$(HAIKU_PYTHON) -m venv .bench/haiku

@@ -95,10 +95,10 @@ def test_files_read_alike_however_they_were_saved(indexed, encoding):
 
 
 def test_odd_files_do_not_stop_the_rest(write, tmp_path):
-    docs = write({"a b.md": "One.", "a_b.md": "Two.", ".hidden.md": "x", "blob.txt": b"\x89PNG\0\0\1\2", "p.png": "x"})
+    docs = write({"a b.md": "One.", "a_b.md": "Two.", ".hidden.md": "x", "blob.txt": b"\x89PNG\0\0\1\2", "p.mp4": "x"})
     (docs / "loop").symlink_to(docs)
     report = Index(tmp_path / "home").sync(docs)
-    assert (report.added, list(report.failed), report.unsupported) == (2, ["blob.txt"], ["p.png"])
+    assert (report.added, list(report.failed), report.unsupported) == (2, ["blob.txt"], ["p.mp4"])
 
 
 @pytest.mark.parametrize("word", ["atomic_write_json", "real-time", "2026.4.10", "C++", '"unbalanced', "退款政策"])

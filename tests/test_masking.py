@@ -186,4 +186,4 @@ def test_masking_takes_linear_time(unit):
 
 @pytest.mark.parametrize("name", ["subscription key", "mot de passe", "contraseña", "wachtwoord", "secret_key_base"])
 def test_the_longest_names_are_found_from_their_hints(name):
-    assert read("a.md", f"Our {name}: Xk29dLq0Pz7Rm4Tt8Vb1")[0].text.rstrip() == f"Our {name}: [secret]"
+    assert Masker().text(f"Our {name}: Xk29dLq0Pz7Rm4Tt8Vb1") == f"Our {name}: [secret]"

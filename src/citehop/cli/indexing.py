@@ -18,6 +18,7 @@ from citehop.agent.settings import Settings
 from citehop.agent.sources import writable_source
 from citehop.cli.terminal import count, err, line, out, progress, show
 from citehop.core.errors import InputError, did_you_mean
+from citehop.ingest.readers.formats import ocr_hint
 from citehop.ingest.sync import Location, SyncReport, web_address
 from citehop.ingest.walk import LEAVES
 
@@ -117,4 +118,5 @@ def summary(report: SyncReport) -> Text:
             f"{reason}: {number:,}" for reason, number in Counter(report.skipped.values()).most_common(6)
         )
         parts.append(f"{len(report.skipped):,} left out ({reasons})")
-    return line((report.source, "bold"), f": {', '.join(parts)}")
+    hint = f"; {words}" if (words := ocr_hint(report.unsupported)) else ""
+    return line((report.source, "bold"), f": {', '.join(parts)}", (hint, "dim"))

@@ -1,13 +1,14 @@
 """Which reader takes which file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from citehop.core.errors import InputError
 from citehop.core.records import Document
 from citehop.ingest import limits
 from citehop.ingest.masking import NOTE, Masker
+from citehop.ingest.readers.extras import HAS_OCR, OCR_EXTRA, PICTURES
 from citehop.ingest.readers.reading import File
 
 SUPPORTED = (
@@ -15,6 +16,7 @@ SUPPORTED = (
     "notebooks, JSON, JSONL, EML, MBOX, VTT, SRT and ZIP"
 )
 WORKBOOK_READERS = ("workbook.", "spreadsheets.")
+_WITH_OCR = 1000
 _SETTINGS = (".cfg", ".ini", ".properties", ".yaml", ".yml", ".sh", ".bash", ".zsh", "dockerfile")
 _DATA_READERS = ("code.", "delimited.", *WORKBOOK_READERS)
 
@@ -53,8 +55,8 @@ class Format:
 
 
 CODE = Format("code.read_code", limits.LARGEST_CODE)
-JSON = Format("records.read_json", limits.LARGEST_RECORDS, version=5)
-JSON_LINES = Format("records.read_json_lines", limits.LARGEST_RECORDS, version=5)
+JSON = Format("records.read_json", limits.LARGEST_RECORDS)
+JSON_LINES = Format("records.read_json_lines", limits.LARGEST_RECORDS)
 SLACK = Format("slack.read_channel", limits.LARGEST_RECORDS)
 TEXT = Format("text.read_markdown", limits.LARGEST_TEXT)
 HTML = Format("html.read_html", limits.LARGEST_TEXT, isolated=True)
@@ -83,6 +85,10 @@ _SUFFIXES = {
     "scss sh sql svelte swift tex tf toml ts tsx vb vue xml yaml yml zig zsh",
 }
 _BY_SUFFIX = {suffix: form for form, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+if HAS_OCR:
+    _BY_SUFFIX |= {end[1:]: Format("pictures.read_picture", limits.LARGEST_TEXT, isolated=True) for end in PICTURES}
+    for _suffix in ("pdf", "eml", "mbox", "mbx"):  # what was read before the extra came is read again
+        _BY_SUFFIX[_suffix] = replace(_BY_SUFFIX[_suffix], version=_BY_SUFFIX[_suffix].version + _WITH_OCR)
 _BY_NAME = dict.fromkeys(("authors", "changelog", "changes", "copying", "licence", "license", "notice", "readme"), TEXT)
 _BY_NAME |= dict.fromkeys(("dockerfile", "gemfile", "jenkinsfile", "justfile", "makefile", "rakefile"), CODE)
 _BY_NAME["mbox"] = _BY_SUFFIX["mbox"]  # Apple Mail exports a folder with this in it
@@ -94,4 +100,8 @@ def format_of(name: str) -> Format | None:
 
 
 def why_unsupported(names: Sequence[str]) -> str:
-    return f"the supported kinds are {SUPPORTED}"
+    return "; ".join(filter(None, [ocr_hint(names), f"the supported kinds are {SUPPORTED}"]))
+
+
+def ocr_hint(unsupported: Sequence[str]) -> str:
+    return f"pictures need {OCR_EXTRA}" if any(name.lower().endswith(PICTURES) for name in unsupported) else ""

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -23,6 +24,7 @@ from citehop.ingest.readers.formats import Format
 from citehop.ingest.readers.reading import File, Skipped
 
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_PROGRESS = b"\n"
 
 
 class Parser:
@@ -67,13 +69,20 @@ class Parser:
             late.set()
             process.kill()
 
-        timer = threading.Timer(limits.PARSE_SECONDS, stop)
-        timer.daemon = True
-        timer.start()
+        def started() -> threading.Timer:
+            timer = threading.Timer(limits.PARSE_SECONDS, stop)
+            timer.daemon = True
+            timer.start()
+            return timer
+
+        timer = started()
         try:
             pickle.dump((form, file), process.stdin)
             process.stdin.flush()
-            return json.loads(process.stdout.readline())
+            while (reply := process.stdout.readline()) == _PROGRESS:
+                timer.cancel()
+                timer = started()
+            return json.loads(reply)
         except (OSError, ValueError):
             self.close()
             if late.is_set():
@@ -89,6 +98,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.setrecursionlimit(20 * limits.DEEPEST_MARKUP)
     sys.modules["numpy"] = None  # type: ignore[assignment]  # openpyxl would load it and its threads, for nothing
+    os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}  # each would count against the memory
     requests: queue.SimpleQueue[tuple[Format, File]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(sys.stdin.buffer, requests), daemon=True).start()
     if sys.platform == "linux":
@@ -97,8 +107,19 @@ def serve() -> None:
         with suppress(ValueError):  # a lower limit is already in force
             resource.setrlimit(resource.RLIMIT_AS, (limits.PARSE_MEMORY, limits.PARSE_MEMORY))
     alarm = getattr(signal, "alarm", lambda seconds: None)
+    last_told = time.monotonic()
+
+    def progressed() -> None:
+        nonlocal last_told
+        if time.monotonic() - last_told > limits.PARSE_SECONDS / 100:
+            last_told = time.monotonic()
+            alarm(limits.PARSE_SECONDS + 10)
+            replies.write(_PROGRESS)
+            replies.flush()
+
     while True:
         form, file = requests.get()
+        file.progressed = progressed
         alarm(limits.PARSE_SECONDS + 10)  # ends an orphan whose parser never lets `_listen` run
         replies.write(storable(json.dumps(_reply(form, file), ensure_ascii=False)).encode() + b"\n")
         replies.flush()

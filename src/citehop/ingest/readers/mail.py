@@ -19,7 +19,7 @@ from citehop.core.records import QUOTED, Document
 from citehop.ingest import limits
 from citehop.ingest.ignoring import is_unseen, left_out
 from citehop.ingest.readers import writing
-from citehop.ingest.readers.formats import format_of
+from citehop.ingest.readers.formats import format_of, ocr_hint
 from citehop.ingest.readers.mail_body import Body, body_of
 from citehop.ingest.readers.reading import File
 
@@ -52,6 +52,7 @@ def read_mailbox(file: File) -> list[Document]:
     held = {_header(message, "Message-ID") for message in current.values()} - {""}
     documents = []
     for key, message in current.items():
+        file.progressed()
         try:
             documents += _documents(file, message, f"{file.name}#{key}", held)
         except InputError as error:
@@ -175,13 +176,13 @@ def _attachment(file: File, part: Message, doc_id: str, name: str) -> list[Docum
     form = format_of(name)
     try:
         if form is None or is_unseen(name) or left_out(name):
-            raise InputError(left_out(name) or "not a supported kind")
+            raise InputError(left_out(name) or ocr_hint([name]) or "not a supported kind")
         if file.depth == _DEEPEST_ATTACHMENT:
             raise InputError("it is nested too deeply")
         data = next(_inner(part)).as_bytes() if part.is_multipart() else part.get_payload(decode=True)
         assert isinstance(data, bytes)
         limits.check_size(len(data), form.largest)
-        inner = File(name, data, depth=file.depth + 1)
+        inner = File(name, data, depth=file.depth + 1, progressed=file.progressed)
         found = form.read(inner)
     except InputError as error:
         file.notes.append(f"the attachment '{name}' was left out: {error}")

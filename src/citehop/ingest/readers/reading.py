@@ -22,6 +22,10 @@ class Neighbour(NamedTuple):
     """It is indexed as a document of its own."""
 
 
+def _unheard() -> None:
+    """In a reader that has no time limit."""
+
+
 @dataclass
 class File:
     name: str
@@ -35,6 +39,8 @@ class File:
     """By name, the files that are read together as this one. It then has no data of its own."""
     depth: int = 0
     """How many files it is attached within."""
+    progressed: Callable[[], None] = _unheard
+    """Called between scanned pages and between messages, each of which has the whole time limit."""
     neighbour: Callable[[str], Neighbour | None] | None = None
     """Gives another file of its source by name, for a page that includes one."""
 
