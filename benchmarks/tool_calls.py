@@ -1,6 +1,6 @@
 """The builtin planner's tool calls, through an Agent with no documents and no chat model.
 
-    python benchmarks/tool_calls.py DATA [--undescribed] [--shipped] [--every N]
+    python benchmarks/tool_calls.py DATA [--plain] [--undescribed] [--shipped] [--every N]
 
 Each request is asked with the weights that fit_calls.py fitted without its tools, unless --shipped is given.
 Every tool is marked as a read, and returns the same small record.
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from common import WORK, Row, remember_encoder_outputs, use_weights
-from tool_requests import count_right, public_requests, undescribed
+from tool_requests import count_right, public_requests, undescribed, written_requests
 
 from citehop import Agent
 from citehop.core.events import ToolFinished
@@ -47,6 +47,15 @@ def outcome_of(request: Row) -> Row:
     }
 
 
+def plain_requests() -> list[Row]:
+    """Without those that lack a value, which a stub cannot give, or that have a day, which depends on today's."""
+
+    def is_scorable(call: Row) -> bool:
+        return "day" not in call["arguments"] and all(call["arguments"].values())
+
+    return [request for request in written_requests() if all(map(is_scorable, request["calls"]))]
+
+
 def summary(outcomes: list[Row]) -> str:
     def share(count: int, total: int) -> str:
         return f"{count}/{total} ({count / max(total, 1):.1%})"
@@ -66,13 +75,15 @@ def summary(outcomes: list[Row]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--plain", action="store_true", help="the requests of data/tool-requests.txt")
     parser.add_argument("--undescribed", action="store_true", help="without the descriptions of parameters")
     parser.add_argument("--shipped", action="store_true", help="with the weights in the package")
     parser.add_argument("--every", type=int, default=1, help="only every Nth request")
     options = parser.parse_args()
     remember_encoder_outputs()
     outcomes = []
-    for request in public_requests(options.data)[:: options.every]:
+    requests = plain_requests() if options.plain else public_requests(options.data)
+    for request in requests[:: options.every]:
         if not options.shipped:
             use_weights(f"calls-{request['fold']}")
         outcomes.append(outcome_of(undescribed(request) if options.undescribed else request))
