@@ -245,7 +245,7 @@ def report(name: str, outcomes: list[tuple[Row, list[float]]]) -> None:
         is_settled = not group["run"][best].unsettled and case.candidates.scene.words.asking != "whether"
         counts.update(asked=1, reachable=any(case.right), first=group["labels"][0], chosen=group["labels"][best])
         counts.update(settled=is_settled, settled_right=is_settled and group["labels"][best])
-        for least in (0.6, 0.7, 0.8):
+        for least in (0.6, 0.73, 0.8):
             is_given = is_settled and chances[best] >= least
             counts.update({f"given {least}": is_given, f"right {least}": is_given and group["labels"][best]})
     shares = ", ".join(f"{key} {100 * count / counts['asked']:.1f}" for key, count in counts.items() if key != "asked")

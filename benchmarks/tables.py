@@ -90,7 +90,9 @@ def large(data: Path) -> None:
                 started = cpu_seconds()
                 subprocess.run(command, capture_output=True, check=True)
                 times["As a command", name].append(cpu_seconds() - started)
-        outcome = "right" if matches(answers["sheet"].short_answer or "", question["answers"]) else "wrong"
+        # A list that is too long for `short_answer` is in the text.
+        given = answers["sheet"].short_answer or answers["sheet"].text.partition(": ")[2].partition(". That is")[0]
+        outcome = "right" if matches(given, question["answers"]) else "wrong"
         counts[outcome := outcome if answers["sheet"].status == "answered" else "declined"] += 1
         if outcome != "right":
             print(f"{outcome}: {question['question']}")

@@ -126,6 +126,12 @@ def test_a_yes_or_no_is_answered_with_its_row(indexed):
     assert answer.status == "answered" and "| PX702 | Lost |" in answer.text
 
 
+def test_rows_that_do_not_settle_a_comparison_are_no_answer(indexed):
+    rows = [("Oslo", 31), ("Bergen", 12), ("Tromso", 7)]
+    answer = Agent([indexed({"depots.md": markdown(["Depot", "Vans"], rows)})]).ask("Has Oslo more vans than Bergen?")
+    assert answer.status == "unanswered"
+
+
 def test_a_small_table_in_a_page(indexed):
     table = markdown(["Plan", "Price", "Phone support"], [("Starter", "$9", "No"), ("Business", "$49", "Yes")])
     prose = "Every plan is billed monthly, and you can change it at any time from the billing page. " * 3

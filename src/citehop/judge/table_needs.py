@@ -3,7 +3,7 @@
 from itertools import chain, repeat
 from typing import Any, cast
 
-from citehop.answering.tables.asking import TOOL, computes, table_calls
+from citehop.answering.tables.asking import TOOL, compares, computes, table_calls
 from citehop.answering.tables.drafting import KIND
 from citehop.answering.tables.results import result_in_words
 from citehop.core.events import ToolFinished
@@ -20,9 +20,11 @@ from citehop.tables.wording import condition_in_words
 from citehop.text.fields import statements
 from citehop.text.sentences import sentence_spans
 
-_SURE = 0.7
+_SURE = 0.73
 """From this chance up, four answers in five are right on unseen tables."""
 _LONGEST_SHORT_ANSWER = 60
+_OF_PROSE = 0.3
+"""A sheet with this share of columns of prose, such as questions and answers, is read as a page is."""
 _FEW_ROWS = 7
 """The excerpts of so short a table were chosen with all of its rows in view."""
 
@@ -94,6 +96,8 @@ def _unless_from_rows(status: NeedStatus, state: RunState) -> NeedStatus:
 
 def _needs_all_rows(question: str, record: Evidence) -> bool:
     scores = record.scores
+    if scores["alone"] and scores["prose"] < _OF_PROSE and compares(question):
+        return True
     if YES_OR_NO.match(question):
         return computes(question) and not scores["prose"]
     if scores["alone"]:

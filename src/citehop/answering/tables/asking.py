@@ -7,7 +7,7 @@ from citehop.core.moves import ToolCall
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
 from citehop.questions.inquiry import inquiry_of
-from citehop.questions.table_cues import ASKING, cues_in
+from citehop.questions.table_cues import ASKING, ORDERING, cues_in
 from citehop.questions.wishes import parse_wish
 from citehop.tables.markdown import shows_table
 from citehop.text.terms import term_set
@@ -49,6 +49,11 @@ def is_covered(state: RunState) -> bool:
 def computes(question: str) -> bool:
     """Whether it has a word for counting, adding up or ordering."""
     return any(name in _OVER_ROWS for name, _ in cues_in(question))
+
+
+def compares(question: str) -> bool:
+    """Whether it has a word for setting rows against one another."""
+    return any(name in (*ORDERING, "next", "previous", "difference") for name, _ in cues_in(question))
 
 
 def _is_over_records(question: str) -> bool:

@@ -13,12 +13,13 @@ _WORTH_GIVING = 0.5
 def answer_request(request: str, table: Table, embedder: Embedder) -> list[Passage]:
     """A doubtful reading gives no result, so that nothing can cite a count over the wrong rows."""
     reading = read_question(request, table, embedder)
+    is_prose = [table.doc_id is None or type_of(column) == "prose" for column in table.columns[:20]]
     scores = {
         "reading": round(reading.chance, 4) if reading else 0,
         "computes": round(reading.computes, 4) if reading else 0,
         "alone": table.is_alone,
         "rows": table.size,
-        "prose": table.doc_id is None or any(type_of(column) == "prose" for column in table.columns[:20]),
+        "prose": round(sum(is_prose) / max(len(is_prose), 1), 4),
     }
     if reading and reading.chance >= _WORTH_GIVING:
         query = reading.query
