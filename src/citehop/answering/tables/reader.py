@@ -63,7 +63,8 @@ def read_question(question: str, table: Table, embedder: Embedder) -> Reading | 
     if scene.subject >= 0 and not best.candidate.used >> scene.subject & 1:
         notes += (f'taking the rows to be the "{scene.words.words[scene.subject]}"',)
     # "How many lines has the Gull?" counts what one record's text speaks of, and not records.
-    is_of_text = table.texts and (scene.subject >= 0 or (best.unsettled and not scene.of_rows))
+    names_the_table = scene.of_rows or any(link.share == 1 for link in scene.links)
+    is_of_text = table.texts and (scene.subject >= 0 or not names_the_table)
     chance, computes = 0 if best.unsettled else max(chances), 0 if is_of_text else best.features["computes"]
     return Reading(best.candidate.query, chance, notes, best.unsettled, computes)
 
