@@ -1,19 +1,24 @@
 """Answers from checklists, front matter, drafts and the versions of a manual."""
 
+from datetime import date
+
 import pytest
 
 from citehop import Agent, Index
 from citehop.core.records import Passage
-from citehop.judge.checks.evidence import Source, lines_of
+from citehop.judge.checks.evidence import Grounds, Source, lines_of
+from citehop.judge.checks.ticks import against_a_tick
 from citehop.ranking.versions import in_the_wanted_version
 from citehop.text.quoting import as_prose
 
 LIMIT = "# Exports\n\nAn export may have at most {} rows."
 FILES = {
     "cabin.md": "# Cabin\n\nThe rent includes these:\n\n- [x] Firewood\n- [ ] Bed linen\n- [x] Electricity",
-    "form.html": "<h1>Course form</h1><p>Chosen language: ☐ French ☑ Spanish ☐ Italian",
+    "form.html": "<h1>Course form</h1><p>Chosen language: ☐ French ☑ Spanish ☐ Italian"
+    "<p>☑ The form is signed<p>School: Salt and Light",
     "tiers.md": "# Tiers\n\n| Tier | Sauna | Pool |\n|---|---|---|\n| Bronze | ❌ | ✅ |\n| Gold | ✅ | :x: |",
     "Freezer.md": "---\nserial_number: FZ-2291\nnext_service: 2031-02-11\n---\nIt stands in the [[Rooms/Shed|shed]].",
+    "move.md": "# Move\n\n- [ ] Van booked\n- [ ] Boxes packed",
     "keys-new.md": "---\nstatus: draft\n---\n# Keys\n\nA spare key costs 19 euros.",
     "keys.md": "# Keys\n\nA spare key costs 12 euros.",
     "manual/v1.9/exports.md": LIMIT.format(500),
@@ -38,6 +43,10 @@ def agent(tmp_path_factory):
         ("Does the rent include bed linen?", "no", "Spanish"),
         ("Does the rent include firewood?", "yes", "Spanish"),
         ("Which language was chosen on the course form?", "Spanish", "French"),
+        ("Is the form signed?", "yes", "language"),
+        ("What is the school on the course form?", "Salt and Light", "Gold"),
+        ("Does Bronze include the sauna?", "no", "Gold"),
+        ("Has the van been booked?", "no", "Gold"),
         ("Which tiers have a sauna?", "Gold", "Bronze"),
         ("What is the freezer's serial number?", "FZ-2291", "[["),
         ("How much does a spare key cost?", "12 euros", "19"),
@@ -53,7 +62,24 @@ def test_the_answer_is_what_a_reader_sees(agent, question, short, absent):
 def test_an_empty_box_is_a_no_only_beside_a_ticked_one():
     assert as_prose(Passage(text="- [x] Van\n- [ ] Map")) == "- Van: yes.\n- Map: no."
     assert as_prose(Passage(text="- [ ] Pack a map")) == "- [ ] Pack a map"
+    assert as_prose(Passage(text="☒ Van\n☐ Map")) == as_prose(Passage(text="☑ Van\n☒ Map")) == "- Van: yes.\n- Map: no."
     assert lines_of(Source("| Tier | Pool |\n|---|---|\n| Gold | ✗ |"))[0].text == "Tier: Gold; Pool: no."
+
+
+@pytest.mark.parametrize(
+    ("claim", "is_doubted"),
+    [
+        ("The rent includes bed linen.", True),
+        ("The rent does not include firewood.", True),
+        ("Bronze includes the sauna.", True),
+        ("The rent includes firewood.", False),
+        ("Bed linen is excluded.", False),
+        ("Bronze has a pool but no sauna.", False),
+    ],
+)
+def test_a_claim_against_a_box_or_a_cross_is_doubted(claim, is_doubted):
+    lines = lines_of(Source(f"{FILES['cabin.md']}\n\n{FILES['tiers.md']}"))
+    assert bool(against_a_tick(claim, Grounds(lines, "", "", date(2026, 1, 1)))) == is_doubted
 
 
 @pytest.mark.parametrize(

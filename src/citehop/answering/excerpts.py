@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from citehop.answering.confidence import SHORT_QUESTION, chance_of_settling, excerpt_signals, near_miss_signals
-from citehop.answering.options import favour_chosen
+from citehop.answering.options import among_options
 from citehop.answering.packing import Stretch, pack, span_of
 from citehop.answering.scope import out_of_scope
 from citehop.answering.selector import Candidate, Reading, candidates_in
@@ -61,7 +61,7 @@ def selection_from(
     if not (candidates := _in_scope(question, candidates)):
         return None
     _favour_subsections(question, candidates)
-    favour_chosen(question, candidates)
+    candidates = among_options(question, candidates)
     if context and len(term_set(question)) < _STANDS_ALONE:  # "what's the impact?" is about one page
         page = max(candidates, key=lambda candidate: candidate.chance).item.document
         candidates = [candidate for candidate in candidates if candidate.item.document == page]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from citehop.answering.options import option_of, verdict_of
+from citehop.answering.options import option_of, ticked_cell, verdict_of
 from citehop.answering.selector import Candidate
 from citehop.encoders.suite import Encoders
 from citehop.questions.grammar import as_addressed, as_statement, asks_for_a_value
@@ -21,6 +21,8 @@ _RIVAL_SHARE = 0.3
 _SURE_MARGIN, _SURE_SHARE = 0.0, 0.3
 _WIDEST_MARGIN = 10
 _MOST_WORDS = 8
+_ENTRY = re.compile(r"([^:;.]{1,60}): ([^:;]{1,60}(?<!\.))")
+"""A form's label and its value, which is given whole."""
 _LOSS = re.compile(r": ([^\w\s]? ?\([^\w\s]?\d[\d,.]*+ ?[^\s()]{0,3}\))(?=;|\.?$)")
 """A cell in accountants' brackets, which are its sign."""
 _ENTAILED, _CONTRADICTED = 0.6, 0.8
@@ -39,6 +41,8 @@ def short_answer(question: str, candidates: Sequence[Candidate], encoders: Encod
         return ShortAnswer()
     likely = [other for other in others if other.chance > _RIVAL_SHARE * best.chance]
     rivals = [other for other in likely if other.features["covers_with_label"] >= best.features["covers_with_label"]]
+    if cell := ticked_cell(question, candidates):
+        return ShortAnswer(cell[1])
     if option := option_of(best):
         if statement := as_statement(question):
             return ShortAnswer(verdict_of(statement, best, option, encoders.entailment))
@@ -74,6 +78,8 @@ def _value(question: str, best: Candidate, encoders: Encoders) -> ShortAnswer:
         return ShortAnswer()
     span = spans[0]
     value = _whole_tokens(text, span.start, span.end).rpartition(" > ")[2]
+    if (entry := _ENTRY.fullmatch(said)) and value in entry[2] and term_set(entry[1]) <= term_set(question):
+        value = entry[2]
     is_sure = span.margin > _SURE_MARGIN and span.share > _SURE_SHARE
     is_brief = len(value.split()) <= _MOST_WORDS and "; " not in value
     is_new = value in said and share_found(value, question) < 1

@@ -15,7 +15,18 @@ from citehop.text.terms import words
 from citehop.text.units import units_of
 
 _parser = MarkdownIt("commonmark").enable("table")
-_RETIRED = ("archive", "archived", "deprecated", "draft", "obsolete", "outdated", "retired", "superseded", "withdrawn")
+_RETIRED = (
+    "archive",
+    "archived",
+    "deprecated",
+    "draft",
+    "drafts",
+    "obsolete",
+    "outdated",
+    "retired",
+    "superseded",
+    "withdrawn",
+)
 _TAGS = (
     "a|abbr|b|blockquote|br|center|code|dd|details|div|dl|dt|em|figure|font|h[1-6]|hr|i|img|kbd|li|ol|p|pre|small|span"
     "|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul"
@@ -90,7 +101,7 @@ def heading_of(passage: Passage) -> str:
 def retired_status(passage: Passage) -> str | None:
     """The word by which a page's fields say that it is not in force, any longer or yet."""
     flags = [name for name, value in passage.fields.items() if value is True]
-    stated = [str(passage.fields.get(name, "")) for name in ("status", "state", "category")]
+    stated = [str(passage.fields.get(name, "")).strip("_") for name in ("status", "state", "category")]
     return next((word.lower() for word in (*stated, *flags) if word.lower() in _RETIRED), None)
 
 
@@ -116,7 +127,8 @@ def _lead_ins(passage: Passage, first: Block) -> list[str]:
             found.insert(0, _written(passage, block, opening.span))
             indent = block.indent
         elif block.kind in ("prose", "callout") and block.indent <= indent:
-            return [_written(passage, block, unit.span), *found]
+            is_anothers = blocks[unit.block + 1].kind == "item" and blocks[unit.block + 1].indent > indent
+            return found if is_anothers else [_written(passage, block, unit.span), *found]
     return found if passage.table_header.startswith("|") else [_inert(passage.table_header), *found]
 
 

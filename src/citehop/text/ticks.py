@@ -33,6 +33,11 @@ def box(is_ticked: bool) -> str:
     return TICKED if is_ticked else UNTICKED
 
 
+def with_crosses(text: str, around: str) -> str:
+    """Word ticks a box with a cross. But where the only other boxes have ticks, a cross is the no."""
+    return text.replace("☒", CROSS) if TICKED in around and UNTICKED not in around else text
+
+
 def cell_in_words(cell: str) -> str:
     if not (found := _CELL.fullmatch(cell)) or BOX.search(found["rest"] or ""):
         return cell
@@ -42,7 +47,7 @@ def cell_in_words(cell: str) -> str:
 
 def option_in(unit: str, passage: str) -> Option | None:
     """The item that a box, a tick or a cross opens."""
-    if not (found := _OPTION.match(unit)) or "\n-" in unit:
+    if not (found := _OPTION.match(with_crosses(unit, passage))) or "\n-" in unit:
         return None
     label = " ".join(unit[found.start("label") :].split())
     if found["yes"] or found["no"]:
@@ -52,6 +57,7 @@ def option_in(unit: str, passage: str) -> Option | None:
 
 def options_in_words(passage: str) -> str:
     """With "☐ Flood damage" as "Flood damage: no."."""
+    passage = with_crosses(passage, passage)
     if not any(found["yes"] or found["no"] for found in _OPTION.finditer(passage)):
         return passage
     return _OPTION.sub(lambda found: f"- {Option(found['label'], bool(found['yes'])).spelled_out}", passage)

@@ -8,7 +8,7 @@ from citehop.core.errors import InputError
 from citehop.ingest.blocks import LONGEST_HEADING
 from citehop.ingest.limits import MOST_CELLS
 from citehop.ingest.readers.sides import sides
-from citehop.text.ticks import BOX
+from citehop.text.ticks import BOX, with_crosses
 
 _UNSEEN = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff]")
 _STRUCTURE = re.compile(r"#{1,6} |\||```|:::")
@@ -81,7 +81,8 @@ def table(rows: Iterable[Sequence[str]]) -> str:
     if len(used) < width or any(len(row) < width for row in cells):
         cells = [[row[at] if at < len(row) else "" for at in used] for row in cells]
     lines = [f"| {' | '.join(row)} |" for row in cells]
-    return "\n".join([lines[0], "|---" * len(used) + "|", *lines[1:]]) if lines else ""
+    text = "\n".join([lines[0], "|---" * len(used) + "|", *lines[1:]]) if lines else ""
+    return with_crosses(text, text)
 
 
 def _row_words(row: Sequence[str]) -> Sequence[str]:

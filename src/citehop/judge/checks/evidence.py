@@ -19,6 +19,7 @@ from citehop.text.quantities import Quantity, dates, quantities, unit_of
 from citehop.text.sentences import sentences
 from citehop.text.spellings import other_spellings, with_24_hour_times
 from citehop.text.tables import table_rows
+from citehop.text.ticks import options_in_words
 from citehop.text.units import units_of
 
 MOST_LINES = 200
@@ -96,7 +97,7 @@ def lines_of(source: Source) -> tuple[Line, ...]:
     if source.text.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
             return tuple(_record_lines(parse_json(source.text), source))
-    return tuple(dict.fromkeys(_prose_lines(with_24_hour_times(source.text), source.label)))
+    return tuple(dict.fromkeys(_prose_lines(with_24_hour_times(options_in_words(source.text)), source.label)))
 
 
 def _prose_lines(text: str, label: str) -> Iterator[Line]:

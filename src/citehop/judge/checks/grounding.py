@@ -28,7 +28,6 @@ from citehop.text.quantities import quantities
 from citehop.text.quoting import as_claim, as_match, as_prose
 from citehop.text.sentences import Span, enclosing
 from citehop.text.terms import term_set
-from citehop.text.ticks import options_in_words
 from citehop.text.units import units_of, whole_units
 
 log = logging.getLogger(__name__)
@@ -63,8 +62,7 @@ class Place:
         if answer := answer_in(item):  # not under its label, which holds the planner's own question
             return [Source(text) for text in (item.text, *(one.quote for one in answer.citations)) if text]
         header = item.table_header + f"\n{'|---' * item.table_header.count('|')}" * item.table_header.startswith("|")
-        text = options_in_words(item.text)
-        return [Source("\n\n".join([f"{header}\n{text}".strip(), *word_fields(item)]), item.label)]
+        return [Source("\n\n".join([f"{header}\n{item.text}".strip(), *word_fields(item)]), item.label)]
 
 
 @dataclass

@@ -15,6 +15,7 @@ from citehop.judge.checks.conditions import broken_condition, missed_window, onl
 from citehop.judge.checks.evidence import Grounds, Line, Source, lines_for, with_age
 from citehop.judge.checks.features import new_words, support_features
 from citehop.judge.checks.figures import false_comparison, misplaced_setting, reversed_bound, unknown_figure
+from citehop.judge.checks.ticks import against_a_tick
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.profiles import roots
 from citehop.text.blocks import FENCE
@@ -30,7 +31,7 @@ Check = Callable[[str, Grounds], str | None]
 
 EXACT_CHECKS: tuple[Check, ...] = (unknown_figure, misplaced_setting, reversed_bound, false_comparison)
 
-DOUBTS: tuple[Check, ...] = (broken_condition, missed_window, exchanged, overstated, wrong_way_round)
+DOUBTS: tuple[Check, ...] = (broken_condition, missed_window, exchanged, overstated, wrong_way_round, against_a_tick)
 """These are right far more often than not, but a second opinion may overrule them."""
 
 _GATHERED = 4
