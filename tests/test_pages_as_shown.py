@@ -173,6 +173,11 @@ TABS = {
 }
 
 
+def test_tabs_of_code_stay_with_their_lead_in():
+    tabs = "".join(f'=== "{shell}"\n\n    ```sh\n    setup {shell}\n    ```\n\n' for shell in ("bash", "zsh"))
+    assert [one.heading for one in passages("a.md", f"Run one of these:\n\n{tabs}")] == [""]
+
+
 @pytest.mark.parametrize("name", TABS)
 def test_what_is_under_a_tab_has_its_label(name):
     found = [

@@ -9,7 +9,7 @@ from citehop.core.verdicts import Excerpt, Finding
 from citehop.encoders.suite import Encoders
 from citehop.ranking.profiles import question_profile, roots
 from citehop.text.excerpts import retired_status
-from citehop.text.markup import plain
+from citehop.text.markup import plain, readable
 from citehop.text.quantities import dates, quantities
 from citehop.text.sentences import Span
 from citehop.text.units import units_of
@@ -25,13 +25,13 @@ Figures = set[tuple[str, float]]
 
 def conflict_with(ours: Evidence, span: Span, short: str | None, found: Survey, encoders: Encoders) -> Finding | None:
     """Both statements, the newer first. `short` says which of our figures is the answer, if that is known."""
-    said = plain(ours.text[slice(*span)])
+    said = readable(ours.text[slice(*span)])  # an item's number is no figure
     figures = _figures(short or "") & _figures(said) or _figures(said)
     others = [member.item for member in found.members[:_PASSAGES_COMPARED] if member.item.document != ours.document]
     others = [item for item in others if not are_versions(item, ours)]
     for theirs in (item for item in others if figures and not retired_status(item)):
         for unit in (unit for unit in units_of(theirs.text) if unit.kind != "code"):
-            other = plain(theirs.text[slice(*unit.span)])
+            other = readable(theirs.text[slice(*unit.span)])
             if (
                 _gives_another_figure(said, figures, other)
                 and _on_the_same_subject(f"{found.question} {found.context}", ours, said, theirs, other)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-_LONGEST, _DEEPEST = 80, 3
+_LONGEST, _DEEPEST, _LONGEST_SNIPPET = 80, 3, 600
 _LINE = re.compile(
     r"^(?P<indent>[ \t]*+)(?:"
     r"(?P<fence>`{3,}+|~{3,}+)(?!\{(?:group-)?tab).*+(?:\n(?![ \t]*+(?P=fence)).*+)*+(?:\n.*+)?"
@@ -25,6 +25,7 @@ _HINTS = (
 _FRAME = re.compile(
     r"(?:(?:</?Tab[^<>]*+>|\{\{?[<%][^{}]*+\}\}?|:{3,}+(?:tab .*+|\{tab-set\})?|\.\. tab(?:s|-set)::)\s*+)++"
 )
+_SNIPPET = re.compile(r"[ \t]*+[=.:].*+\s++(?:```[^`]*+```\s*+:*+|\.\. code(?:-block)?::(?s:.*))")
 _NAMED = (r"\b(?:label|title|name|header|tabName)=[\"']([^\"']++)", r"[\"']([^\"']++)[\"']", r"(\w[^%]*+)")
 
 
@@ -57,7 +58,12 @@ def tabs_in(text: str) -> list[Tab]:
         elif opened and opened[-1][0] == ("tag" if line["end_tag"] else "fence" if line["end_fence"] else ""):
             _, start, label = opened.pop()
             tabs += [Tab(start, line.end(), label.strip(' "')[:_LONGEST])] if label.strip() else []
-    return sorted(tabs, key=lambda tab: tab.start)
+    return sorted((tab for tab in tabs if not _is_a_snippet(text, tab)), key=lambda tab: tab.start)
+
+
+def _is_a_snippet(text: str, tab: Tab) -> bool:
+    """One that holds only code stays with the sentence that leads into it, and is quoted with its label anyway."""
+    return tab.end - tab.start < _LONGEST_SNIPPET and bool(_SNIPPET.fullmatch(text, tab.start, tab.end))
 
 
 def stretches(tabs: list[Tab]) -> tuple[list[int], list[tuple[str, ...]]]:
