@@ -89,7 +89,7 @@ def test_a_claim_against_a_box_or_a_cross_is_doubted(claim, is_doubted):
         ("limit in v2", ["docs/a.md", "versioned_docs/version-2.0/a.md", "versioned_docs/version-3.0/b.md"], [1]),
         ("limit in 3.9.2", ["en/3.9/a", "en/3.11/a", "en/latest/a"], [0]),
         ("limit", ["guide-v1.pdf", "guide-v2.pdf", "other-v1.pdf"], [1, 2]),
-        ("limit of 2.5 kg", ["1.x/a.md", "2.0/a.md", "1.x/old.md"], [1, 2]),
+        ("limit of 2.5 kg", ["2.x/a.md", "3.0/a.md", "2.x/old.md"], [1, 2]),
         ("limit", ["releases/v1.0/notes.md", "releases/v2.0/notes.md", "upgrade-v1.md", "upgrade-v2.md"], [0, 1, 2, 3]),
     ],
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from citehop.core.records import Passage
+from citehop.text.quantities import unit_of
 
 _NUMBER = r"\d{1,4}(?:\.(?:\d{1,4}|x)){0,3}"
 _DOTTED = r"\d{1,4}(?:\.(?:\d{1,4}|x)){1,3}"
@@ -13,7 +14,7 @@ _WORD = r"(?:version|ver|v|release|revision|rev|edition)"
 _FOLDER = re.compile(rf"(?i)(?:(?P<name>.+?)[-_ ])??{_WORD}[-_. ]?(?P<number>{_NUMBER})|(?P<bare>{_DOTTED})")
 _IN_NAME = re.compile(rf"(?i)[-_ ,(]++{_WORD}[-_. ]?({_NUMBER})\)?(?=$|\.[a-z]\w{{1,4}}$)")
 _IN_TITLE = re.compile(rf"(?i)[-–:, (]*\b{_WORD}\.? ?({_NUMBER})\b\)?")
-_ASKED = re.compile(rf"(?i)\b{_WORD}[-. ]?({_NUMBER})\b|(?<![\w.$€£])({_DOTTED})(?![\w%]|\.\d)")
+_ASKED = re.compile(rf"(?i)\b{_WORD}[-. ]?({_NUMBER})\b|(?<![\w.$€£])({_DOTTED})(?![\w%]|\.\d) ?(?=(\w*))")
 _SHELVES = {
     "versioned_docs": "docs",
     "versions": "",
@@ -48,7 +49,8 @@ class Edition:
 
 
 def versions_named(question: str) -> list[str]:
-    return [worded or bare for worded, bare in _ASKED.findall(question)]
+    """A number with a unit, as in "2.5 kg", is none."""
+    return [worded or bare for worded, bare, after in _ASKED.findall(question) if worded or not unit_of(after)]
 
 
 def titled(title: str, path: str, fields: Mapping[str, object]) -> str:
@@ -58,8 +60,10 @@ def titled(title: str, path: str, fields: Mapping[str, object]) -> str:
 
 
 def edition_of(passage: Passage) -> Edition:
-    stated = "" if passage.is_record else _stated(passage.fields)
-    return _edition(f"{passage.source}/{passage.doc_id}", passage.title, stated)
+    path = f"{passage.source}/{passage.doc_id}"
+    if passage.is_record:  # "Ridge tent v2" is another product
+        return Edition(path, path, None)
+    return _edition(path, passage.title, _stated(passage.fields))
 
 
 def are_versions(one: Passage, other: Passage) -> bool:
