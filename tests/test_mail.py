@@ -65,7 +65,7 @@ def test_the_declared_character_set_is_used(charset, text):
 @pytest.mark.parametrize(
     "reply",
     [
-        message("It is 40 now.\n\nOn 4 May 2026, Al wrote:\n> It is 25.\n"),
+        message("It is 40 now.\n\nOn 4 May 2026, Al wrote: \n> It is 25.\n"),
         message("> It is 25.\n\nIt is 40 now.\n"),
         message("It is 40 now.\n\nFrom: Al\nSent: Monday\n\nIt is 25.\n"),
         message("", '<p>It is 40 now.</p><div class="gmail_quote"><blockquote class="gmail_quote">It is 25.'),

@@ -81,7 +81,7 @@ def test_a_text_document_reads_as_it_is_shown(name):
     (document,) = read(name, opendocument("text", "".join(body), flat=name == "a.fodt"))
     assert document.title == "Lease"
     assert document.text.split("\n\n")[1:] == [
-        *("The fee is 40 euros for 10 m².", "Give 5 µg.", "Adults.", "- ☑ Fire", "- ☐ Flood"),
+        *("The fee is 40 euros for 10 m².", "Give 5 µg.", "Adults.", "  - ☑ Fire", "  - ☐ Flood"),
         *("1. Rent", "  1.a Late", "2. Keys", "| Zone | Fee |\n|---|---|\n| North | 4 |\n| North | 5 |"),
     ]
 

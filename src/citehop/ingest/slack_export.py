@@ -11,7 +11,7 @@ from citehop.ingest.source import Listing
 PEOPLE = ("users.json", "org_users.json")
 PUBLIC = "channels.json"
 PRIVATE = ("groups.json", "dms.json", "mpims.json")
-DAY = re.compile(r"(?:^|/)\d{4}-\d\d-\d\d\.json$")
+DAY = re.compile(r"(?:^|/)\d{4}-\d\d-\d\d\.json$", re.IGNORECASE)
 
 _NEEDED = (*PEOPLE, PUBLIC, *PRIVATE)
 _OTHER_LISTS = ("integration_logs", "canvases", "lists", "file_conversations", "huddle_transcripts", "content_flags")
@@ -23,7 +23,7 @@ def gather_channels(listing: Listing, root_name: str, head: Callable[[str], byte
     """The files of each channel, which now stands in the listing in their place. `head` gives a file's start."""
     days: dict[str, list[str]] = defaultdict(list)
     for name in listing.files:
-        if name.endswith(".json") and DAY.search(name):
+        if name.endswith((".json", ".JSON")) and DAY.search(name):
             days[name.rpartition("/")[0]].append(name)
     channels, paths = {}, dict(listing.files) if days else {}
     for folder, names in days.items():

@@ -74,7 +74,7 @@ def _parted_html(source: str) -> tuple[str, str]:
 
 
 def _parted(lines: list[str]) -> tuple[list[str], list[str]]:
-    text = "\n".join(lines)
+    text = "\n".join(map(str.rstrip, lines))
     cut = history.start() if (history := _HISTORY.search(text)) else len(text)
     own: list[str] = []
     quoted: list[str] = []

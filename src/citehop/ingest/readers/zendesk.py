@@ -12,7 +12,7 @@ from citehop.ingest.readers import writing
 from citehop.ingest.readers.fragments import html_text
 from citehop.ingest.readers.reading import File
 
-_ARTICLE_KEYS = {"id", "title", "body", "html_url", "draft"}
+_ARTICLE_KEYS = {"id", "title", "body", "html_url"}
 _ENVELOPES = ("articles", "article", "results", "translations")
 
 Article = dict[str, Any]
@@ -25,11 +25,12 @@ def read_articles(file: File, value: Any) -> list[Document] | None:
         return None
     for number, row in enumerate(found, 1):
         if not _is_article(row):
-            raise row if isinstance(row, InputError) else InputError(f"article {number} lacks keys that the rest have")
+            lacking = InputError(f"article {number} lacks one of the keys {', '.join(sorted(_ARTICLE_KEYS))}")
+            raise row if isinstance(row, InputError) else lacking
     # Pages of an export can overlap, and the later one then has the newer copy.
     articles = list({(str(row["id"]), str(row.get("locale"))): row for row in found}.values())
     locales = Counter(str(article["id"]) for article in articles)
-    published = [article for article in articles if not article["draft"] and not article.get("archived")]
+    published = [article for article in articles if not article.get("draft") and not article.get("archived")]
     documents = [_document(file, article, locales[str(article["id"])] > 1) for article in published]
     if len(published) < len(articles):
         file.notes.append(f"draft and archived articles were left out ({len(articles) - len(published):,})")
