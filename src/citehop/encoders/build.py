@@ -12,8 +12,9 @@ import onnx
 from tokenizers import Tokenizer
 
 from citehop.core.errors import EncoderError
-from citehop.encoders.checkpoint import ONNX_FILES, WEIGHTS, fetch, read_json
+from citehop.encoders.checkpoint import ONNX_FILES, WEIGHTS, fetch, is_data_of, read_json
 from citehop.encoders.graph import MODEL_TYPES, GraphWriter, Head, Precision, Weights, first_position, load_weights
+from citehop.encoders.pooling import save_pooling
 from citehop.encoders.session import Session
 from citehop.encoders.tokenizer import load_tokenizer
 from citehop.encoders.tuning import FILES, tuned
@@ -43,8 +44,9 @@ def build(name: str, head: Head, target: Path) -> None:
         if not (origin := folder / WEIGHTS if is_buildable else own_graph):
             kinds = ", ".join(sorted(MODEL_TYPES))
             raise EncoderError(f"it needs an ONNX file, or {WEIGHTS} and one of the model types {kinds}")
-        with origin.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        data = sorted(file for file in origin.parent.iterdir() if is_data_of(origin.name, file.name))
+        digest = "".join(map(_digest, [origin, *data]))
+        pooling = save_pooling(folder, target) if head == "hidden" else {}
         changed = None
         if is_buildable:
             weights = load_weights(origin)
@@ -59,12 +61,19 @@ def build(name: str, head: Head, target: Path) -> None:
         else:
             precision = "fp32"
             shutil.copyfile(origin, target / "model.onnx")
+            for file in data:
+                shutil.copyfile(file, target / file.name)
         tokenizer.save(str(target / "tokenizer.json"), pretty=False)
         manifest = {"config": config, "precision": precision, "digest": digest, "tuned": bool(changed)}
-        manifest |= _usage(name, folder, config)
+        manifest |= _usage(name, folder, config) | pooling
         (target / "manifest.json").write_text(json.dumps(manifest), encoding="utf-8")
     except Exception as error:  # a damaged checkpoint fails inside any of four libraries
         raise EncoderError(f"Cannot use '{name}' as an encoder: {error}.") from error
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def _quantised(weights: Weights, config: dict[str, Any], head: Head, tokenizer: Tokenizer) -> tuple[Precision, bytes]:
@@ -91,14 +100,12 @@ def _quantised(weights: Weights, config: dict[str, Any], head: Head, tokenizer: 
 
 def _usage(name: str, folder: Path, config: dict[str, Any]) -> dict[str, Any]:
     """How the checkpoint's authors say to use it."""
-    pooling = read_json(folder / "1_Pooling/config.json")
     prompts = read_json(folder / "config_sentence_transformers.json").get("prompts") or {}
     if not any(prompts.values()) and "e5" in Path(name).name.lower().split("-"):
         prompts = {"query": "query: ", "passage": "passage: "}  # E5 states these only in its model card
     longest = config.get("max_position_embeddings", 512) - first_position(config)
     return {
         "max_tokens": min(read_json(folder / "sentence_bert_config.json").get("max_seq_length") or longest, longest),
-        "pooling": next((mode for mode in ("cls_token", "max_tokens") if pooling.get(f"pooling_mode_{mode}")), "mean"),
         "query_prefix": prompts.get("query", ""),
         "passage_prefix": prompts.get("passage") or prompts.get("document", ""),
     }

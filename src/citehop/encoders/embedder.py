@@ -1,12 +1,13 @@
 """Text to unit vectors."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from citehop.encoders.model import Model, on_all_cores
+from citehop.encoders.pooling import Pooling
 
 
 class Embedder:
@@ -17,17 +18,26 @@ class Embedder:
     @property
     def fingerprint(self) -> str:
         """Equal for two embedders whose vectors can be compared, whatever they are called."""
-        return "|".join(self.model.manifest[key] for key in ("digest", "pooling", "query_prefix", "passage_prefix"))
+        manifest = self.model.manifest
+        parts = [manifest[key] for key in ("digest", "pooling", "query_prefix", "passage_prefix")]
+        if "layers_digest" in manifest:
+            parts.append(manifest["layers_digest"])
+        if not manifest.get("pools_prefix", True):
+            parts.append("prefix left out")
+        return "|".join(parts)
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
-        return self._embed_query(self.model.manifest["query_prefix"] + text)
+        return self._embed_query(self.model.manifest["query_prefix"], text)
 
     def embed_passages(self, texts: Sequence[str]) -> list[NDArray[np.float32]]:
-        prefix = self.model.manifest["passage_prefix"]
-        return on_all_cores(self._embed, [prefix + text for text in texts])
+        return on_all_cores(partial(self._embed, self.model.manifest["passage_prefix"]), texts)
 
-    def _embed(self, text: str) -> NDArray[np.float32]:
-        tokens = self.model.run(self.model.encode(text))
-        pooling = self.model.manifest["pooling"]
-        vector = tokens[0] if pooling == "cls_token" else tokens.max(0) if pooling == "max_tokens" else tokens.mean(0)
-        return np.asarray(vector / max(float(np.linalg.norm(vector)), 1e-12), np.float32)
+    @cached_property
+    def _pooling(self) -> Pooling:
+        return Pooling(*self.model.prepare())
+
+    def _embed(self, prefix: str, text: str) -> NDArray[np.float32]:
+        tokens = self.model.run(self.model.encode(prefix + text))
+        if prefix and not self.model.manifest.get("pools_prefix", True):
+            tokens = tokens[min(len(self.model.encode(prefix)), len(tokens)) - 1 :]  # the closing token stays
+        return self._pooling(tokens)

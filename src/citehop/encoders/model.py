@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import platform
 import re
@@ -17,7 +18,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from citehop.core.clock import off_the_clock
 from citehop.core.errors import EncoderError
-from citehop.encoders.checkpoint import local_folder
+from citehop.encoders.checkpoint import local_folder, read_json
 from citehop.encoders.tuning import FILES, tuning_version
 
 if TYPE_CHECKING:
@@ -26,10 +27,17 @@ if TYPE_CHECKING:
     from citehop.encoders.graph import Head
     from citehop.encoders.session import Floats, Session
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 _GRAPH_VERSION = 1
+_CHECKPOINT_SUFFIXES = (".json", ".safetensors", ".onnx", ".onnx_data", ".data")
+_MAY_SATURATE = (
+    "%s was prepared on a CPU with VNNI, and may be less exact on this one. "
+    "To prepare it again, run `citehop check` here with the network and a writable cache."
+)
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -112,16 +120,30 @@ class Model:
     def prepare(self) -> tuple[Path, dict[str, Any]]:
         if self._prepared is None:
             with off_the_clock(), self._lock:
-                folder = cache_folder() / self._cache_key()
+                folder = cache_folder() / self._cache_key(_has_vnni())
                 try:
                     if not folder.is_dir():
-                        self._build(folder)
+                        folder = self._build_or_borrow(folder)
                     self._prepared = folder, json.loads((folder / "manifest.json").read_text(encoding="utf-8"))
                 except (OSError, ValueError) as error:
                     raise EncoderError(
                         f"Cannot use the encoder cache {folder}: {error}. Delete it, or set CITEHOP_CACHE."
                     ) from error
         return self._prepared
+
+    def _build_or_borrow(self, folder: Path) -> Path:
+        """A cache that was filled on the other kind of CPU, as when an image is built, still works offline."""
+        other = cache_folder() / self._cache_key(not _has_vnni())
+        if other.is_dir() and (_has_vnni() or read_json(other / "manifest.json").get("precision") != "int8"):
+            return other
+        try:
+            self._build(folder)
+        except (EncoderError, OSError):
+            if not other.is_dir():
+                raise
+            log.warning(_MAY_SATURATE, self.name)
+            return other
+        return folder
 
     def _build(self, folder: Path) -> None:
         """Build beside the final name and rename, so that a folder under that name is always whole."""
@@ -141,13 +163,13 @@ class Model:
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
 
-    def _cache_key(self) -> str:
+    def _cache_key(self, has_vnni: bool) -> str:
         """Covers the CPU's kind, because the choice of precision was checked on it."""
-        identity: list[object] = [self.name, self._head, _GRAPH_VERSION, platform.machine(), _has_vnni()]
+        identity: list[object] = [self.name, self._head, _GRAPH_VERSION, platform.machine(), has_vnni]
         if self._head in FILES:
             identity.append(tuning_version(self._head))
         if folder := local_folder(self.name):
-            files = sorted(file for file in folder.rglob("*") if file.suffix in (".json", ".safetensors", ".onnx"))
+            files = sorted(file for file in folder.rglob("*") if file.suffix in _CHECKPOINT_SUFFIXES)
             identity += [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         readable = re.sub(r"[^\w.-]", "_", Path(self.name).name)
         return f"{readable}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
