@@ -19,6 +19,7 @@ FILES = {
     "tiers.md": "# Tiers\n\n| Tier | Sauna | Pool |\n|---|---|---|\n| Bronze | ❌ | ✅ |\n| Gold | ✅ | :x: |",
     "Freezer.md": "---\nserial_number: FZ-2291\nnext_service: 2031-02-11\n---\nIt stands in the [[Rooms/Shed|shed]].",
     "move.md": "# Move\n\n- [ ] Van booked\n- [ ] Boxes packed",
+    "gear.csv": "Tent,Nightly rate,,Stove,Deposit\nRidge,9,,Gas,20\nDome,12,,Wood,30",
     "keys-new.md": "---\nstatus: draft\n---\n# Keys\n\nA spare key costs 19 euros.",
     "keys.md": "# Keys\n\nA spare key costs 12 euros.",
     "manual/v1.9/exports.md": LIMIT.format(500),
@@ -57,6 +58,11 @@ def agent(tmp_path_factory):
 def test_the_answer_is_what_a_reader_sees(agent, question, short, absent):
     answer = agent.ask(question)
     assert (answer.status, answer.short_answer, absent in answer.text) == ("answered", short, False)
+
+
+def test_a_row_of_one_table_has_no_value_in_the_table_beside_it(agent):
+    assert agent.ask("What is the deposit for the Dome?").status == "unanswered"
+    assert "12" in agent.ask("What is the nightly rate of the Dome?").text
 
 
 def test_an_empty_box_is_a_no_only_beside_a_ticked_one():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from citehop.answering.confidence import SHORT_QUESTION, chance_of_settling, excerpt_signals, near_miss_signals
+from citehop.answering.crossed_tables import asks_across_tables
 from citehop.answering.options import among_options
 from citehop.answering.packing import Stretch, pack, span_of
 from citehop.answering.scope import out_of_scope
@@ -58,7 +59,7 @@ def selection_from(
     if subject := _page_asked_about(question, readings):
         readings = [reading for reading in readings if subject in "".join(words(searchable(reading.item)))]
     candidates = _within_range(question, candidates_in(question, context, readings))
-    if not (candidates := _in_scope(question, candidates)):
+    if not (candidates := _in_scope(question, candidates)) or asks_across_tables(question, candidates):
         return None
     _favour_subsections(question, candidates)
     candidates = among_options(question, candidates)
