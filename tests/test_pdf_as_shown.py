@@ -87,6 +87,12 @@ def test_struck_and_unseen_text_goes():
     assert said(page, annotations=[review]) == "Pay 18 euros. Ruled through. On blue."
 
 
+def test_black_text_in_a_black_frame_stays():
+    assert (
+        said(f"{text('Page')} 60 560 200 40 re f 1 g 62 562 196 36 re f 0 g {text('Framed.', y=575)}") == "Page Framed."
+    )
+
+
 def test_the_invisible_text_of_a_scan_stays():
     assert said(f"{text('Page')}{PICTURE} 3 Tr {text('Scanned words.', y=400)}") == "Page Scanned words."
 

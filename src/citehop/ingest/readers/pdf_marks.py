@@ -13,6 +13,7 @@ _SMALLEST_BOX, _LARGEST_BOX = 6, 18
 _MOST_SHAPES = 2000
 """A page with more is a map or a plot, and comparing each word with each shape would take long."""
 _DEEPEST = 4
+_MOST_PIXELS = 1000
 _WHITE, _PALE, _BLACK = 250, 230, 20
 
 
@@ -62,7 +63,7 @@ def _struck_by_a_reviewer(page: Any) -> Iterator[tuple[float, float, float]]:
 
 class Marks:
     def __init__(self, page: Any) -> None:
-        self._paper = Area(*page.get_bbox())
+        self._page, self._paper = page, Area(*page.get_bbox())
         self._numbers, self._colour = [ctypes.c_float() for _ in range(4)], [ctypes.c_uint() for _ in range(4)]
         self._pictures: list[Area] = []
         self._paths: list[tuple[Area, Any]] = []
@@ -94,20 +95,29 @@ class Marks:
         mode = raw.FPDFTextObj_GetTextRenderMode(text)
         is_white = mode == raw.FPDF_TEXTRENDERMODE_FILL and self._shade(text) >= _WHITE
         if is_white or mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
-            return not any(area.holds(x, y) for area in (*self._pictures, *(area for area, _ in self._fills)))
-        if not self._black or not any(area.holds(x, y) for area in self._black) or not self._is_black(text):
-            return False
-        return [area for area, _ in self._fills if area.holds(x, y)][-1] in self._black and not self._is_cut_out(x, y)
+            is_on_paint = any(area.holds(x, y) for area in (*self._pictures, *(area for area, _ in self._fills)))
+            return not is_on_paint and (not is_white or min(self._greys(x, y)) >= _PALE)
+        is_covered = self.has_covers and any(area.holds(x, y) for area in self._black)
+        return is_covered and self._is_black(text) and max(self._greys(x, y)) < 2 * _BLACK
+
+    def _greys(self, x: float, y: float) -> list[int]:
+        """What the page looks like from here up through a letter. PDFium gives a gradient's colour as white."""
+        bitmap, greys = self._rendered, []
+        across, down = ctypes.c_int(), ctypes.c_int()
+        for step in range(4):
+            raw.FPDF_PageToDevice(self._page, 0, 0, bitmap.width, bitmap.height, 0, x + step, y + step, across, down)
+            column, row = min(max(across.value, 0), bitmap.width - 1), min(max(down.value, 0), bitmap.height - 1)
+            greys.append(bitmap.buffer[row * bitmap.stride + column])
+        return greys
+
+    @cached_property
+    def _rendered(self) -> Any:
+        scale = min(1, _MOST_PIXELS / max(*self._page.get_size(), 1))
+        return self._page.render(scale=scale, grayscale=True, may_draw_forms=False)
 
     @cached_property
     def has_covers(self) -> bool:
         return bool(self._black)
-
-    def _is_cut_out(self, x: float, y: float) -> bool:
-        """A frame may be drawn as a black rectangle with a white one, or a picture, on top."""
-        whites = (area for area, path in self._paths if (self._shade_of_area(area, path) or 0) >= _WHITE)
-        is_in_frame = any(white.holds(x, y) and any(_is_within(white, one) for one in self._black) for white in whites)
-        return is_in_frame or any(picture.holds(x, y) for picture in self._pictures)
 
     @cached_property
     def _fills(self) -> list[tuple[Area, Any]]:
@@ -162,10 +172,6 @@ class Marks:
 
 def _sides(area: Area) -> tuple[float, float]:
     return area.right - area.left, area.top - area.bottom
-
-
-def _is_within(inner: Area, outer: Area) -> bool:
-    return outer.holds(inner.left, inner.bottom) and outer.holds(inner.right, inner.top)
 
 
 def _is_square(area: Area) -> bool:
