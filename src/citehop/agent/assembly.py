@@ -7,12 +7,14 @@ from datetime import date
 from functools import cached_property
 
 from citehop import __version__
-from citehop.agent.settings import EncoderSettings, Settings
+from citehop.agent.encoder_choice import are_as_fitted, shared_encoders
+from citehop.agent.index import Index
+from citehop.agent.settings import Settings
 from citehop.agent.toolbox import Toolbox
 from citehop.core.engine import Engine
 from citehop.core.errors import ConfigError
 from citehop.core.protocols import Judge, Planner, Tool
-from citehop.encoders.suite import Encoders, shared_embedder, shared_entailment, shared_reader, shared_reranker
+from citehop.encoders.suite import Encoders
 from citehop.judge.local import LocalJudge
 from citehop.judge.opinion import SecondOpinion
 from citehop.judge.policy import PolicyEvidence
@@ -68,7 +70,7 @@ def assemble(
         name: assemble(varied(settings, name), sources, tools, approvals, ledger, planner, judge)
         for name in settings.variants
     }
-    encoders = shared_encoders(settings)
+    encoders = encoders_for(settings, sources)
     configured = {name: source.approval for name, source in settings.sources.items() if source.approval}
     policy = PolicyEvidence(encoders.reranker, settings.confidence.threshold)
     toolbox = Toolbox(sources, tools, {**configured, **approvals}, encoders, policy, ledger, settings.sources)
@@ -97,19 +99,14 @@ def _has_second_opinion(settings: Settings, model_plans: bool) -> bool:
     return model_plans and (is_native if wanted is None else wanted)
 
 
-def shared_encoders(settings: Settings) -> Encoders:
-    names = settings.encoders
-    return Encoders(
-        shared_embedder(names.embedder),
-        shared_reranker(names.reranker),
-        shared_reader(names.reader),
-        shared_entailment(names.entailment),
-    )
+def encoders_for(settings: Settings, sources: Sequence[Engine]) -> Encoders:
+    """Unless the settings give a language, the first index does."""
+    index = next((source for source in sources if isinstance(source, Index)), None)
+    return shared_encoders(settings, index.language, index.embedder_name) if index else shared_encoders(settings)
 
 
 def local_judge(settings: Settings, encoders: Encoders) -> LocalJudge:
-    as_fitted = settings.encoders == EncoderSettings(embedder=settings.encoders.embedder)
-    return LocalJudge(encoders, settings.confidence.threshold, as_fitted)
+    return LocalJudge(encoders, settings.confidence.threshold, are_as_fitted(settings, encoders))
 
 
 def varied(settings: Settings, name: str) -> Settings:
@@ -117,6 +114,7 @@ def varied(settings: Settings, name: str) -> Settings:
     for table, given in changes.items():
         if isinstance(given, dict) and (base := getattr(settings, table)):
             kept = base.inherited_by(given.get("name")) if isinstance(base, ModelSettings) else base.model_dump()
+            kept = base.model_dump(exclude_unset=True) if table == "encoders" else kept  # the rest follow the language
             changes[table] = kept | given
     parsed = Settings.parse(changes, f"[variants.{name}]")
     if "encoders" in changes and parsed.encoders.embedder != settings.encoders.embedder:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from citehop.agent.assembly import shared_encoders, varied
+from citehop.agent.assembly import encoders_for, varied
 from citehop.agent.index import Index
 from citehop.agent.settings import Settings
 from citehop.agent.sources import DEFAULT_NAME, configured_source, default_index
@@ -45,7 +45,7 @@ class Check(Record):
 async def check_all(settings: Settings, home: Path, caller: Caller, query: str) -> list[Check]:
     """Each part is built apart from the others, so that one fault hides none of the rest."""
     # First and alone, or a source would wait for the embedder, and a build would slow the calls that are timed.
-    encoders = await _timed("encoders", "cache", "encoders", partial(_encoders, settings))
+    encoders = await _timed("encoders", "cache", "encoders", partial(_encoders, settings, home))
     try:
         has_index = await in_daemon(partial(default_index, settings, home), "citehop-check") is not None
     except CitehopError:
@@ -107,10 +107,10 @@ async def _store(settings: Settings, home: Path) -> str:
     return f"runs can be kept in {where}"
 
 
-async def _encoders(settings: Settings) -> str:
+async def _encoders(settings: Settings, home: Path) -> str:
     """A run fetches some only when it needs them, so this is how a machine is readied to work offline."""
     for own in (settings, *(varied(settings, name) for name in settings.variants)):
-        suite = shared_encoders(own)
+        suite = encoders_for(own, [Index(home, settings=own)])
         for model in suite.models:
             await in_daemon(model.prepare, "citehop-check")
     return f"all are in {cache_folder()}, and need no network"

@@ -4,13 +4,16 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from citehop.agent.encoder_choice import embedder_name
 from citehop.agent.settings import PathLike, SettingsLike, as_settings, checked_path, default_home, expanded
 from citehop.core.decoding import storable
 from citehop.core.errors import InputError
 from citehop.encoders.suite import shared_embedder
 from citehop.engines.embedded.engine import EmbeddedEngine
+from citehop.engines.embedded.status import stored_choices
 from citehop.engines.embedded.writer import open_writer
 from citehop.ingest.sync import Progress, SyncReport, nothing_to_index, open_source, sync_into, web_address
+from citehop.text.languages import ENGLISH
 
 
 class Index(EmbeddedEngine):
@@ -31,7 +34,10 @@ class Index(EmbeddedEngine):
         """`home` is where the index is kept, not the documents. Nothing is written there until the first `sync`."""
         self.home = expanded(default_home() if home is None else checked_path(home, "home")).absolute()
         self.settings = as_settings(settings)
-        embedder = shared_embedder(self.settings.encoders.embedder) if self.settings.index.vectors else None
+        language, in_use = stored_choices(self.home / "index")
+        self.language = self.settings.index.language or language or ENGLISH
+        self.embedder_name = embedder_name(self.settings, self.language, in_use)
+        embedder = shared_embedder(self.embedder_name) if self.settings.index.vectors else None
         super().__init__(self.home / "index", embedder, name, description)
 
     def __repr__(self) -> str:
@@ -60,7 +66,7 @@ class Index(EmbeddedEngine):
         with open_writer(self._folder, embedder, self.settings.index.language) as writer:
             if writer.has_waited:  # by the old listing, it would delete what the other indexer has just added
                 source = open_source(path, skip=own)
-            return sync_into(writer, source, groups, progress)
+            return sync_into(writer, source, groups, progress, self.language)
 
     def narrow_to(self, path: PathLike) -> None:
         """Search only the source at this path or address, which need not be indexed yet."""

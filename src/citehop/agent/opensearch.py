@@ -15,6 +15,7 @@ from citehop.engines.opensearch.status import read_status
 from citehop.engines.opensearch.writer import is_synced, open_writer
 from citehop.engines.settings import OpenSearchSettings
 from citehop.ingest.sync import Progress, SyncReport, nothing_to_index, open_source, sync_into
+from citehop.text.languages import ENGLISH
 
 
 class OpenSearch(OpenSearchEngine):
@@ -43,7 +44,7 @@ class OpenSearch(OpenSearchEngine):
             raise nothing_to_index(source)
         try:
             with open_writer(self._cluster, self._language, name) as writer:
-                report = sync_into(writer, source, groups, progress)
+                report = sync_into(writer, source, groups, progress, self._language or ENGLISH)
         finally:
             self._known = None
         report.added -= writer.refused_added

@@ -90,6 +90,7 @@ class Runner:
         others = [spec for spec in dispatcher.specs if not spec.is_search and not spec.is_control]
         known = {
             "versions": versions,
+            "language": parts.encoders.language,
             "calibration": calibration,
             "unverified": parts.settings.grounding.unverified,
             "records": parts.settings.records.rules,

@@ -39,11 +39,11 @@ class IndexSettings(Section):
     vectors: bool = True
     """False indexes and searches by keyword alone."""
     language: str | None = None
-    """For stemming. An index keeps its own, English at first, until this says otherwise."""
+    """For stemming and the default encoders. An index keeps its own, English at first, until this says otherwise."""
 
     @field_validator("language")
     @classmethod
-    def _has_a_stemmer(cls, language: str | None) -> str | None:
+    def _is_known(cls, language: str | None) -> str | None:
         if language is not None and language.lower() not in LANGUAGES:
             raise ValueError(f"should be one of {', '.join(LANGUAGES)}")
         return language and language.lower()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
+from citehop.agent.encoder_choice import shared_encoders
 from citehop.agent.settings import SettingsLike, as_settings
 from citehop.core.decoding import storable
 from citehop.core.errors import InputError
@@ -14,7 +15,6 @@ from citehop.core.records import Evidence, Message
 from citehop.core.results import AnswerVerification, Claim, Verification
 from citehop.core.state import RunState
 from citehop.encoders.entailment import Entailment
-from citehop.encoders.suite import shared_entailment
 from citehop.judge.checks.evidence import Source
 from citehop.judge.checks.grounding import Grounding
 from citehop.judge.checks.quotes import locate
@@ -105,8 +105,8 @@ def _verified(claim: DraftClaim, span: Span, texts: Sequence[str], checker: Supp
 
 
 def _checker(question: str, today: date | None, settings: SettingsLike | None) -> SupportChecker:
-    entailment = shared_entailment(as_settings(settings).encoders.entailment)
-    return SupportChecker(entailment, today or date.today(), storable(question))
+    encoders = shared_encoders(as_settings(settings))
+    return SupportChecker(encoders.entailment, today or date.today(), storable(question), encoders.language)
 
 
 def _checked_input(name: str, text: str, longest: int, evidence: str | Sequence[str], question: str) -> list[str]:

@@ -30,13 +30,13 @@ def ready_versions(mode: Mode, parts: Parts, planner: Planner, sources: Sequence
         for name in index.narrowed_sources():
             versions[f"within.{index.name}"] = name
         if index.settings.index.vectors:
-            versions[f"embedder.{index.name}"] = index.settings.encoders.embedder
-            shared_embedder(index.settings.encoders.embedder).model.prepare()
+            versions[f"embedder.{index.name}"] = index.embedder_name
+            shared_embedder(index.embedder_name).model.prepare()
     for client in parts.clients:
         client.prepare()
     if not sources and not isinstance(parts.judge, LocalJudge | SecondOpinion):
         return versions  # nothing is sure to need an encoder, so none is downloaded
-    if parts.clients and mode == "ask":
+    if parts.clients and mode == "ask" and parts.encoders.entailment.models:
         parts.encoders.entailment.tuned.prepare()  # every claim of a chat model is checked
     return versions | encoder_versions(mode, parts.encoders)
 

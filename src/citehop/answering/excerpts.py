@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from citehop.answering import any_language
 from citehop.answering.confidence import SHORT_QUESTION, chance_of_settling, excerpt_signals, near_miss_signals
 from citehop.answering.crossed_tables import asks_across_tables
 from citehop.answering.options import among_options
@@ -20,6 +21,7 @@ from citehop.ranking.pool import Member
 from citehop.ranking.shortlist import UNLISTED, identifiers
 from citehop.ranking.versions import superseded, with_version
 from citehop.text.excerpts import retired_status
+from citehop.text.languages import is_english
 from citehop.text.markup import searchable
 from citehop.text.names import codes_lacking
 from citehop.text.quantities import quantities
@@ -47,6 +49,8 @@ def select_excerpts(found: Survey, encoders: Encoders, room: int, reads: bool = 
     """Unless it `reads`, it runs the reranker alone, and gives no short answer."""
     if not (readings := readings_in(found, encoders.reranker)):
         return None
+    if not is_english(encoders.language):
+        return selection_in_any_language(found.question, found.context, readings, room, encoders.reranker)
     return selection_from(found.respelled, found.context, readings, room, encoders if reads else None)
 
 
@@ -86,6 +90,24 @@ def selection_from(
         signals=signals,
     )
     return Selection(finding, units[0])
+
+
+def selection_in_any_language(
+    question: str, context: str, readings: Sequence[Reading], room: int, reranker: Reranker
+) -> Selection | None:
+    if not (candidates := any_language.candidates_in(question, context, readings, reranker)):
+        return None
+    stretches = pack(candidates, room, is_settled=False)
+    given = [one for stretch in stretches for one in stretch]
+    signals, best = any_language.signals_of(candidates, given), max(given, key=lambda candidate: candidate.chance)
+    finding = Finding(
+        kind="excerpt",
+        excerpts=tuple(map(_excerpt, stretches)),
+        probability=round(any_language.chance_of_settling(signals), 4),
+        calibrated=not retired_status(best.item),
+        signals=signals,
+    )
+    return Selection(finding, best)
 
 
 def _page_asked_about(question: str, readings: Sequence[Reading]) -> str | None:

@@ -7,6 +7,7 @@ from citehop.answering.spans import read_spans
 from citehop.answering.survey import Survey
 from citehop.core.verdicts import Finding
 from citehop.encoders.suite import Encoders
+from citehop.text.languages import is_english
 from citehop.text.markup import plain
 from citehop.text.quantities import without_figures
 
@@ -25,7 +26,7 @@ def read_answer(found: Survey, encoders: Encoders, room: int) -> Finding | None:
     if not (selection := select_excerpts(found, encoders, room)):
         return None
     finding, best = selection.finding, selection.best
-    if finding.probability < _WORTH_READING:
+    if finding.probability < _WORTH_READING or not is_english(encoders.language):
         return finding
     return conflict_with(best.item, best.unit.span, finding.short_answer, found, encoders) or finding
 

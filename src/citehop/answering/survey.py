@@ -12,6 +12,7 @@ from citehop.ranking.fitted import predict, sigmoid
 from citehop.ranking.pool import UNSCORED, Member, gather, rank
 from citehop.ranking.shortlist import UNLISTED, blend
 from citehop.ranking.sufficiency import chain_features, depth_features
+from citehop.text.languages import is_english
 from citehop.text.markup import links, plain, searchable
 from citehop.text.sentences import sentences
 from citehop.text.terms import share_found
@@ -67,7 +68,8 @@ def survey(question: str, context: str, state: RunState, reranker: Reranker, sev
     if not members:
         return result
     told = (member.direct["factoid"] for member in members if "factoid" in member.direct)
-    result.is_factoid = next(told, factoid_chance(question, context, [m.item for m in members])) >= FACTOID
+    if is_english(state.request.language):
+        result.is_factoid = next(told, factoid_chance(question, context, [m.item for m in members])) >= FACTOID
     _score_the_unscored(result, reranker)
     searched = [member for member in members if member.direct and not member.depth]
     hopped = result.is_factoid and any(member.followed and not is_pointer(member.item) for member in members)

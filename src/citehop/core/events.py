@@ -60,6 +60,8 @@ class RunStarted(_Event):
     """What becomes of a claim that is doubted and not refuted."""
     records: RecordRules = RecordRules()
     today: date = Field(default_factory=date.today)
+    language: str = "english"
+    """That of the sources. In any other, no question is taken apart and no rule of English grammar applies."""
     planner: str
     other_tools: tuple[str, ...] = ()
     """Those that the application connected, besides search."""

@@ -19,6 +19,7 @@ class Entailment:
     def __init__(self, name: str) -> None:
         self.model = Model(name, "classify")
         self.tuned = Model(name, "support")
+        self.models: tuple[Model, ...] = (self.model, self.tuned)
         self._infer = lru_cache(maxsize=1024)(self._compute)
 
     def infer(self, pairs: Sequence[tuple[str, str]], tuned: bool = False) -> list[Inference]:
@@ -34,3 +35,14 @@ class Entailment:
         if "entailment" not in chances:
             raise EncoderError(f"Cannot use '{self.model.name}' for entailment: it has no label of that name.")
         return Inference(chances["entailment"], chances.get("contradiction", 0.0))
+
+
+class NoEntailment(Entailment):
+    """For a language that has none. To it every pair is neutral, and it downloads nothing."""
+
+    def __init__(self) -> None:
+        super().__init__("none")
+        self.models = ()
+
+    def infer(self, pairs: Sequence[tuple[str, str]], tuned: bool = False) -> list[Inference]:
+        return [Inference(0, 0) for _ in pairs]

@@ -26,6 +26,7 @@ class AnswerSpan:
 class Reader:
     def __init__(self, name: str) -> None:
         self.model = Model(name, "span")
+        self.models: tuple[Model, ...] = (self.model,)
         self._read = lru_cache(maxsize=1024)(self._compute)
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[AnswerSpan, ...]]:
@@ -53,6 +54,17 @@ class Reader:
                 )
             scores[: last + 1, first:] = -np.inf
         return tuple(spans)
+
+
+class NoReader(Reader):
+    """For a language that has none. It finds nothing, and downloads nothing."""
+
+    def __init__(self) -> None:
+        super().__init__("none")
+        self.models = ()
+
+    def read(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[AnswerSpan, ...]]:
+        return [() for _ in pairs]
 
 
 def _whole_words(text: str, start: int, end: int) -> tuple[int, int]:

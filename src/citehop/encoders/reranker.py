@@ -31,8 +31,9 @@ class Highlights:
 
 
 class Reranker:
-    def __init__(self, name: str) -> None:
-        self.model = Model(name, "highlight")
+    def __init__(self, name: str, tuned: bool = True) -> None:
+        """Only the default checkpoint can be `tuned`, and that tuning is for English."""
+        self.model = Model(name, "highlight" if tuned else "classify")
         self._score = lru_cache(maxsize=2048)(self._compute)
         self._highlight = lru_cache(maxsize=2048)(self._compute_highlights)
 

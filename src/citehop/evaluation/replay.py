@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from citehop.agent import blocking
-from citehop.agent.assembly import local_judge, shared_encoders, varied
+from citehop.agent.assembly import local_judge, varied
+from citehop.agent.encoder_choice import shared_encoders
 from citehop.agent.settings import PathLike, SettingsLike, as_settings
 from citehop.agent.versions import encoder_versions, with_calibration_checked
 from citehop.core.calibration import SIGNALS_VERSION
@@ -56,7 +57,7 @@ def replay(
     if past.revoked:
         raise InputError("The run's caller lost access to its evidence, so it cannot be replayed.")
     settings = varied(settings, opening.variant) if opening.variant in settings.variants else settings
-    encoders = shared_encoders(settings)
+    encoders = shared_encoders(settings, opening.language)
     judge = judge or _RecordedOpinions(past, local_judge(settings, encoders))
     if opening.calibration:
         # The recorded moves stand for the chat model, so only what runs again can differ.

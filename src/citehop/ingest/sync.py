@@ -19,6 +19,7 @@ from citehop.ingest.chunking import split
 from citehop.ingest.destination import Destination
 from citehop.ingest.field_notes import field_notes
 from citehop.ingest.folder import Folder
+from citehop.ingest.language_note import LanguageSample
 from citehop.ingest.limits import check_repetition, check_shape
 from citehop.ingest.readers.formats import JSON_LINES, SLACK, WORKBOOK_READERS, why_unsupported
 from citehop.ingest.readers.isolation import Parser
@@ -26,6 +27,7 @@ from citehop.ingest.readers.reading import Skipped
 from citehop.ingest.readers.records import records_by_line
 from citehop.ingest.source import Denied, Fetched, Gone, NotFound, Source
 from citehop.ingest.web.sitemaps import lists_pages
+from citehop.text.languages import ENGLISH
 
 Location = str | os.PathLike[str]
 Progress = Callable[[float, float], None]
@@ -84,11 +86,12 @@ def sync_into(
     source: Source | Location,
     groups: Sequence[str] | None = None,
     progress: Progress | None = None,
+    language: str = ENGLISH,
 ) -> SyncReport:
-    """Follow what was added, changed or deleted in `source`, and commit."""
+    """Follow what was added, changed or deleted in `source`, and commit. `language` is the destination's."""
     opened = open_source(source) if isinstance(source, str | os.PathLike) else source
     with closing(Parser()) as parser:
-        return _Sync(destination, opened, parser, group_names(groups)).run(progress)
+        return _Sync(destination, opened, parser, group_names(groups)).run(progress, language)
 
 
 class _Sync:
@@ -112,9 +115,10 @@ class _Sync:
         """Records of a file that failed, which are removed because they may have other groups now."""
         self._shrunk: dict[str, str] = {}
         """The stamps of files that lost records. Given before those are removed, a kill would leave them for good."""
+        self._sample = LanguageSample()
         self._report = SyncReport(self._name, unsupported=self._listing.unsupported, skipped=self._listing.skipped)
 
-    def run(self, progress: Progress | None) -> SyncReport:
+    def run(self, progress: Progress | None, language: str) -> SyncReport:
         changed = self._source.to_fetch(self._stamps)
         if not self._listing.files and not self._known and not self._stamps:
             raise nothing_to_index(self._source)
@@ -130,6 +134,9 @@ class _Sync:
             self._destination.stamp_file(self._name, name, stamp)
         self._destination.commit()
         self._report.withheld = sum(file in self._withheld for file in self._seen.values())
+        was_mostly_read = self._report.added + self._report.updated > self._report.unchanged
+        if was_mostly_read and (note := self._sample.note(language)):
+            self._report.notes = {".": [note, *self._report.notes.pop(".", [])], **self._report.notes}
         return self._report
 
     def _update(self, name: str, progress: Callable[[float], None] | None) -> None:
@@ -226,6 +233,7 @@ class _Sync:
             except MemoryError:
                 return False
             self._destination.put(self._name, file, digest, document, passages)
+            self._sample.add(document, passages)
             self._report.added += known is None
             self._report.updated += known is not None
         self._seen[document.doc_id] = file

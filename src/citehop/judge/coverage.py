@@ -23,6 +23,7 @@ from citehop.questions.chains import find_link
 from citehop.questions.comparisons import Comparison
 from citehop.questions.inquiry import Inquiry, inquiry_of
 from citehop.questions.requests import action_of
+from citehop.text.languages import is_english
 from citehop.text.terms import share_found
 from citehop.text.units import whole_units
 
@@ -168,7 +169,7 @@ class Coverage:
     def _read(self, need: Need, found: Survey) -> NeedStatus:
         """Once a description has been put to a name, what is lacking is asked for by that name."""
         direct = read_answer(found, self._encoders, self._room)
-        if not (referent := referent_in(found, self._encoders)):
+        if not is_english(self._encoders.language) or not (referent := referent_in(found, self._encoders)):
             return self._settled(need, direct)
         by_name = need.model_copy(update={"text": referent.question})
         onward = read_answer(self._survey(by_name), self._encoders, self._room // 2)

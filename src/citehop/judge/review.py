@@ -22,6 +22,7 @@ from citehop.judge.pipelines import doubt_gaps
 from citehop.judge.signals import confidence_signals
 from citehop.questions.requests import action_of
 from citehop.ranking.replies import CONVERSING, has_no_subject, holds_back, reply_chance, reply_features
+from citehop.text.languages import is_english
 
 HIGH = 0.8
 """Answers from here up to 1 are right about nine times in ten."""
@@ -41,7 +42,8 @@ def review_draft(draft: Draft, state: RunState, encoders: Encoders, threshold: f
         claim if given.asserts or given.has_marker else claim.model_copy(update={"citations": ()})
         for given, claim in zip(draft.claims, claims, strict=True)
     )
-    claims = with_verdicts_checked(claims, state.request, encoders.entailment)
+    if is_english(encoders.language):
+        claims = with_verdicts_checked(claims, state.request, encoders.entailment)
     return rated(draft, Review(claims=claims, citations=citations), state, encoders, threshold, as_fitted)
 
 
@@ -126,6 +128,7 @@ class _Checked:
         elif self.own_words:
             read = (self.claims, self.standing, self._quoted, self._state, self._encoders.reranker)
             shipped = _Chance(*reply_chance(reply_features(status, *read), len(self.standing), self._state))
+            shipped = shipped if is_english(request.language) else _Chance(shipped.probability)  # fitted on English
             if relayed := [answer.probability for _, answer in answers_among(self.cited)]:
                 shipped = _Chance(min(shipped.probability, *relayed))  # no surer than the pipeline was
         else:

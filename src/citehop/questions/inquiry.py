@@ -10,6 +10,7 @@ from citehop.questions.comparisons import Comparison, parse_comparison
 from citehop.questions.follow_ups import context_of, leans_on_context, topic_of
 from citehop.questions.grammar import split_parts
 from citehop.questions.requests import action_of, split_request
+from citehop.text.languages import is_english
 
 _LONGEST_PARSED = 400
 _ASKS_FOR_A_NAME = re.compile(r"Which |Who (?!(?:is|was) [A-Z])")
@@ -55,6 +56,8 @@ def decompose(question: str, history: tuple[Message, ...] = ()) -> Inquiry:
 
 def inquiry_of(request: RunStarted) -> Inquiry:
     """With tools connected, commands and looser joints count as parts too."""
+    if not is_english(request.language):
+        return Inquiry(request.question, (request.question,), request.history)
     inquiry = decompose(request.question, request.history)
     if not request.other_tools or len(inquiry.question) > _LONGEST_PARSED:
         return inquiry

@@ -17,7 +17,7 @@ def warm_up(agent: Agent, app: FastAPI) -> None:
     needed = []
     for parts in (runner.parts, *runner.parts.variants.values()):
         reranker, reader, entailment = parts.encoders.reranker, parts.encoders.reader, parts.encoders.entailment
-        needed += [reranker.model, reranker.untuned, reader.model, entailment.model, entailment.tuned]
+        needed += [reranker.model, reranker.untuned, *reader.models, *entailment.models]
     if any(isinstance(source, Index) and source.settings.index.vectors for source in runner.sources):
         needed.append(runner.parts.encoders.embedder.model)
     for model in needed:

@@ -27,7 +27,8 @@ _TOKEN = re.compile(rf"([{_CJK}]+)|{_LETTERS}(?:[._-]{_LETTERS})*(?:\+\+|#(?!\w)
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CAMEL_JOINT = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _LONGEST_TERM = 80
-LANGUAGES = (*Stemmer.algorithms(), "none")
+_UNSTEMMED = ("chinese", "japanese", "korean", "thai", "vietnamese", "none")
+LANGUAGES = (*Stemmer.algorithms(), *_UNSTEMMED)
 _stemmer = cache(Stemmer.Stemmer)
 _stemmer_lock = threading.Lock()
 
@@ -56,7 +57,7 @@ def words(text: str) -> list[str]:
 @lru_cache(maxsize=100_000)
 def stem(word: str, language: str = "english") -> str:
     with _stemmer_lock:
-        return word if language == "none" else fold(_stemmer(language).stemWord(word))
+        return word if language in _UNSTEMMED else fold(_stemmer(language).stemWord(word))
 
 
 def terms(text: str, language: str = "english") -> list[str]:

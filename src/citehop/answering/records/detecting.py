@@ -10,6 +10,7 @@ from citehop.questions.inquiry import inquiry_of
 from citehop.questions.requests import action_of
 from citehop.questions.wishes import parse_wish
 from citehop.tables.markdown import shows_table
+from citehop.text.languages import is_english
 from citehop.text.names import mention_keys, title_key
 
 _SHEETS = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm")
@@ -19,6 +20,8 @@ def may_seek_records(state: RunState) -> bool:
     """From its words and the first search alone, which costs other questions nothing."""
     request, first = state.request, [item for result in state.searches[:1] for item in result.evidence][:3]
     if request.mode != "ask" or not first or action_of(request.question, request.write_tools):
+        return False
+    if not is_english(request.language):
         return False
     wish, inquiry = parse_wish(request.question), inquiry_of(request)
     if len(inquiry.parts) > 1 and not (wish and wish.seeks and "?" not in request.question[:-1]):

@@ -10,6 +10,7 @@ from citehop.questions.inquiry import inquiry_of
 from citehop.questions.table_cues import ASKING, ORDERING, cues_in
 from citehop.questions.wishes import parse_wish
 from citehop.tables.markdown import shows_table
+from citehop.text.languages import is_english
 from citehop.text.terms import term_set
 
 TOOL = "query_table"
@@ -25,7 +26,7 @@ _SMALL = 500
 
 def table_calls(state: RunState) -> list[ToolCall]:
     """One for each table that a part's search found, and that may hold its answer."""
-    if state.request.mode != "ask":
+    if state.request.mode != "ask" or not is_english(state.request.language):
         return []
     calls = [
         _call(part, item, state) for part in inquiry_of(state.request).parts for item in _tables_found(part, state)

@@ -3,9 +3,12 @@
 import json
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
+from citehop.core.errors import CitehopError
 from citehop.core.records import Record
-from citehop.engines.embedded.database import read_state
+from citehop.engines.embedded.database import read_state, reading
 from citehop.engines.embedded.selection import IS_WITHHELD, selection
 from citehop.engines.withholding import OUT_OF_REACH
 
@@ -34,6 +37,15 @@ class IndexStatus(Record):
     embedder: str | None = None
     language: str | None = None
     sources: tuple[SourceStatus, ...] = ()
+
+
+def stored_choices(folder: Path) -> tuple[str | None, str | None]:
+    """The language of an index, and the embedder of its vectors. One that cannot be read says so when it is used."""
+    with suppress(CitehopError), reading(folder) as db:
+        if db:
+            state = read_state(db)
+            return state.language, state.embedder if state.next_slot else None
+    return None, None
 
 
 def read_status(db: sqlite3.Connection, groups: Sequence[str] | None) -> IndexStatus:

@@ -10,6 +10,7 @@ from citehop.judge.checks.evidence import Grounds, Line
 from citehop.judge.checks.figures import origin_of
 from citehop.ranking.fitted import Features
 from citehop.ranking.profiles import roots
+from citehop.text.grams import grams
 from citehop.text.quantities import quantities, same_amount, without_figures
 from citehop.text.sentences import JOINT, clauses
 from citehop.text.terms import NEGATION, STOP_WORDS, terms, words
@@ -67,6 +68,15 @@ def support_features(claim: str, gathered: Sequence[Line], grounds: Grounds) -> 
     features |= {name: bool(mark.search(claim)) for name, mark in _MARKS.items()}
     features |= alteration_signals(claim, [f"{line.about} {line.text}" for line in grounds.lines] or [""])
     return features | _figure_features(claim, grounds) | _field_features(claim, grounds.lines)
+
+
+def overlap_features(claim: str, grounds: Grounds) -> Features:
+    """Those that mean the same in any language."""
+    wanted = grams(claim)
+    lacking = wanted.difference(*(grams(f"{line.about} {line.text}") for line in grounds.lines))
+    unheard = lacking - grams(f"{grounds.asked} {grounds.earlier}")
+    length = len(wanted) or 1
+    return {"covered": 1 - len(lacking) / length, "covered_with_question": 1 - len(unheard) / length}
 
 
 def _figure_features(claim: str, grounds: Grounds) -> Features:

@@ -23,6 +23,7 @@ from citehop.questions.grammar import in_second_person
 from citehop.ranking.profiles import roots
 from citehop.text.excerpts import as_excerpt, as_rows, under_heading
 from citehop.text.fields import is_table_result, statements
+from citehop.text.languages import is_english
 from citehop.text.markup import plain, word_fields
 from citehop.text.quantities import quantities
 from citehop.text.quoting import as_claim, as_match, as_prose
@@ -81,7 +82,7 @@ class Grounding:
         said = [*(turn.content for turn in request.history if turn.role == "user"), request.question, *state.replies]
         self._state, self._question = state, request.question
         self._user = Evidence(handle=USER, source=USER, text="\n\n".join(said))
-        self._checker = SupportChecker(entailment, request.today, "\n\n".join(reversed(said[-6:])))
+        self._checker = SupportChecker(entailment, request.today, "\n\n".join(reversed(said[-6:])), request.language)
 
     def check(self, draft: Draft) -> tuple[tuple[Claim, ...], tuple[Citation, ...]]:
         checked = [self._check(claim, position) for position, claim in enumerate(draft.claims)]
@@ -164,6 +165,8 @@ class Grounding:
 
     def _elsewhere(self, text: str, places: list[Place]) -> str | None:
         """A quote of several sentences or rows, or a listed record, says for itself what each figure is for."""
+        if not is_english(self._state.request.language):
+            return None
         if len(places) != 1 or places[0].call or answer_in(places[0].item) or _are_rows(text, places):
             return None
         item, (start, end) = places[0].item, places[0].span

@@ -13,12 +13,13 @@ from citehop.judge.checks.attribution import exchanged, overstated, wrong_way_ro
 from citehop.judge.checks.code import unknown_code
 from citehop.judge.checks.conditions import broken_condition, missed_window, only_counts_days
 from citehop.judge.checks.evidence import Grounds, Line, Source, lines_for, with_age
-from citehop.judge.checks.features import new_words, support_features
+from citehop.judge.checks.features import new_words, overlap_features, support_features
 from citehop.judge.checks.figures import false_comparison, misplaced_setting, reversed_bound, unknown_figure
 from citehop.judge.checks.ticks import against_a_tick
 from citehop.ranking.fitted import Features, predict
 from citehop.ranking.profiles import roots
 from citehop.text.blocks import FENCE
+from citehop.text.languages import ENGLISH, is_english
 from citehop.text.markup import readable
 from citehop.text.quantities import quantities, same_amount, without_figures
 from citehop.text.sentences import OPENING_VERDICT, sentences
@@ -29,7 +30,9 @@ from citehop.text.terms import words
 Check = Callable[[str, Grounds], str | None]
 """What is wrong with a sentence, if anything."""
 
-EXACT_CHECKS: tuple[Check, ...] = (unknown_figure, misplaced_setting, reversed_bound, false_comparison)
+FIGURE_CHECKS: tuple[Check, ...] = (unknown_figure, misplaced_setting)
+"""These need no grammar."""
+EXACT_CHECKS: tuple[Check, ...] = (*FIGURE_CHECKS, reversed_bound, false_comparison)
 
 DOUBTS: tuple[Check, ...] = (broken_condition, missed_window, exchanged, overstated, wrong_way_round, against_a_tick)
 """These are right far more often than not, but a second opinion may overrule them."""
@@ -67,9 +70,9 @@ class Support:
 class SupportChecker:
     """Claims are given in the order of their answer, since one may work with the figures of those before it."""
 
-    def __init__(self, entailment: Entailment, today: date, question: str = "") -> None:
+    def __init__(self, entailment: Entailment, today: date, question: str = "", language: str = ENGLISH) -> None:
         self._entailment, self._today, self._question = entailment, today, question
-        self._earlier = ""
+        self._earlier, self._is_english = "", is_english(language)
 
     def check(self, claim: str, sources: Sequence[Source]) -> Support:
         return self.check_claim(DraftClaim(text=claim), sources)
@@ -92,9 +95,10 @@ class SupportChecker:
         own = (line for line in grounds.lines if not line.about.endswith((":", "?")) and not line.field)
         if any(words(said) == words(line.text) and "?" not in line.text for line in own):
             return Support(1)
-        if is_plain_price(said, grounds):
+        if self._is_english and is_plain_price(said, grounds):
             return Support(_WORKED_OUT)
-        if problem := next(filter(None, (check(said, grounds) for check in EXACT_CHECKS)), None):
+        exact = EXACT_CHECKS if self._is_english else FIGURE_CHECKS
+        if problem := next(filter(None, (check(said, grounds) for check in exact)), None):
             return Support.refuted(problem)
         if not claim.asserts:
             if not said.endswith("?") or not _has_a_new_figure(said, grounds):
@@ -102,10 +106,16 @@ class SupportChecker:
             said = _OFFER.sub("", said).removesuffix("?") + "."  # its figure must be right for what it offers
         if not grounds.lines and claim.has_marker:
             return Support.refuted("there is nothing to check it against")
-        if only_counts_days(said, grounds):
+        if self._is_english and only_counts_days(said, grounds):
             return Support(_WORKED_OUT)
-        if problem := next(filter(None, (check(said, grounds) for check in DOUBTS)), None):
+        if self._is_english and (problem := next(filter(None, (check(said, grounds) for check in DOUBTS)), None)):
             return Support(0, problem, "unverified")
+        score = min(self._chance(said, claim, grounds), 0.99)
+        return Support(score) if score >= 0.5 else Support(score, "the evidence does not say so", "unverified")
+
+    def _chance(self, said: str, claim: DraftClaim, grounds: Grounds) -> float:
+        if not self._entailment.models:
+            return predict("any_language_support", [overlap_features(said, grounds)])[0]
         gathered = covering(said, grounds.lines)
         signals = support_features(said, gathered, grounds) | {
             "unmarked": not claim.has_marker,
@@ -113,8 +123,7 @@ class SupportChecker:
         }
         if gathered:
             signals |= self._entailment.infer([pair_for(said, gathered)], tuned=True)[0]._asdict()
-        score = min(chance_of_support(signals, new_words(said, grounds)), 0.99)
-        return Support(score) if score >= 0.5 else Support(score, "the evidence does not say so", "unverified")
+        return chance_of_support(signals, new_words(said, grounds))
 
 
 def _has_a_new_figure(said: str, grounds: Grounds) -> bool:

@@ -93,7 +93,7 @@ class Follower:
 
     async def _embed(self) -> None:
         async with self._noting("embed", "Embedding failed, so some passages are found by keyword only"):
-            await in_daemon(shared_embedder(self._index.settings.encoders.embedder).model.prepare, "citehop-load")
+            await in_daemon(shared_embedder(self._index.embedder_name).model.prepare, "citehop-load")
             self._has_embedder = more = True
             while more:
                 await asyncio.sleep(_HANDOVER)

@@ -11,6 +11,7 @@ from citehop.agent.agent import Agent, runner_of
 from citehop.agent.ask_docs import in_category, summary
 from citehop.agent.index import Index
 from citehop.agent.runner import Request, checked_question
+from citehop.agent.settings import IndexSettings
 from citehop.agent.showing import closest_passages, used_citations
 from citehop.agent.verification import verify
 from citehop.core.engine import Engine, Query
@@ -90,7 +91,9 @@ class Library:
         return shapes.Answered.model_validate({**summary(answer), **details, "run_id": answer.run_id})
 
     async def verify(self, given: shapes.VerifyArguments, caller: Caller) -> shapes.Verified:
-        await self._require_encoder("entailment")
+        encoders = runner_of(self._agent).parts.encoders
+        if encoders.entailment.models:
+            await self._require_encoder("entailment")
         texts, found, notes, run_id = given.evidence, [], [], None
         if texts is None:
             async with self._documents() as notes:
@@ -98,7 +101,8 @@ class Library:
                 result = await self._agent.asearch(checked_question(given.claim, "claim"), caller=caller)
             found, notes, run_id = list(result.evidence[:_VERIFIED_AGAINST]), [*notes, *result.errors], result.run_id
             texts = [searchable(item) for item in found]
-        verdict = await in_daemon(lambda: verify(given.claim, texts, settings=self._agent.settings), "citehop-verify")
+        settings = self._agent.settings.model_copy(update={"index": IndexSettings(language=encoders.language)})
+        verdict = await in_daemon(lambda: verify(given.claim, texts, settings=settings), "citehop-verify")
         return shapes.Verified(**dict(verdict), passages=await self._excerpts(found), notes=notes, run_id=run_id)
 
     @asynccontextmanager

@@ -17,11 +17,13 @@ _DEEPER = 8
 
 
 async def find_candidates(
-    query: Query, context: str, sources: Sources, is_common: Callable[[str], bool]
+    query: Query, context: str, sources: Sources, is_common: Callable[[str], bool] | None
 ) -> tuple[str, list[Passage]]:
-    """The query's text as it was finally searched, and the hits."""
+    """The query's text as it was finally searched, and the hits. With no `is_common`, nothing is respelled."""
     hits = await _search(query, context, sources)
-    respelled = in_the_pages_words(await _respelled(query, hits, sources, is_common), (hit.text for hit in hits))
+    respelled = query.text
+    if is_common:
+        respelled = in_the_pages_words(await _respelled(query, hits, sources, is_common), (hit.text for hit in hits))
     if respelled != query.text:
         query = query.model_copy(update={"text": respelled})
         hits = await _search(query, context, sources) or hits

@@ -10,7 +10,7 @@ from typing import Any
 from citehop.answering.tables.asking import computes
 from citehop.core.engine import Engine, Facet, Query
 from citehop.core.errors import ToolError
-from citehop.core.events import Mode
+from citehop.core.events import Mode, RunStarted
 from citehop.core.filtering import in_order, with_places_kept
 from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Passage
@@ -21,6 +21,7 @@ from citehop.ranking.fitted import predict
 from citehop.ranking.shortlist import UNLISTED, blend, shortlist_features
 from citehop.ranking.versions import in_the_wanted_version, with_version
 from citehop.tables.markdown import shows_table
+from citehop.text.languages import is_english
 from citehop.text.markup import searchable
 from citehop.text.names import mention_keys, title_key
 from citehop.tools.retrieval.candidates import find_candidates
@@ -79,13 +80,14 @@ class SearchTool:
             raise ToolError("give a query, a filter or a sort.")
         if sort or not query.text:
             return await self._listed(query, k, sources)
-        return await self._ranked(query, arguments.get("context", ""), k, sources, state.request.mode)
+        return await self._ranked(query, arguments.get("context", ""), k, sources, state.request)
 
-    async def _ranked(self, query: Query, context: str, k: int, sources: Sources, mode: Mode) -> ToolOutput:
+    async def _ranked(self, query: Query, context: str, k: int, sources: Sources, request: RunStarted) -> ToolOutput:
+        mode, in_english = request.mode, is_english(request.language)
         by_title = query.model_copy(update={"k": 20, "mentions": True})
-        candidates = find_candidates(query, context, sources, self._reranker.model.knows)
+        candidates = find_candidates(query, context, sources, self._reranker.model.knows if in_english else None)
         (text, hits), titled = await asyncio.gather(candidates, sources.search(by_title))
-        factoid = factoid_chance(text, context, hits)
+        factoid = factoid_chance(text, context, hits) if in_english else 0
         if factoid >= FACTOID:
             hits = [scored(hit, rank=rank) for rank, hit in enumerate(hits, 1)]
             chosen, rest = _for_reranking(hits, min(_RERANKED, 4 * k))

@@ -1,0 +1,93 @@
+"""Excerpts and their confidence with no grammar: from a multilingual reranker's scores, and shared characters."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from citehop.answering.selector import Candidate, Reading
+from citehop.core.calibration import logit
+from citehop.encoders.reranker import Reranker, query_of
+from citehop.ranking.fitted import Features, predict
+from citehop.ranking.shortlist import blend
+from citehop.text.grams import Overlap, word_count
+from citehop.text.markup import searchable
+from citehop.text.quoting import as_claim
+from citehop.text.units import units_of
+
+_MOST_UNITS_READ = 12
+_FAR_BEHIND = -10.0
+_CAUTION = 0.87
+"""Draws chances over a half toward it, since few languages were fitted on."""
+
+
+def candidates_in(question: str, context: str, readings: Sequence[Reading], reranker: Reranker) -> list[Candidate]:
+    """In the order of their passages. The reranker reads the units of the best passage only."""
+    asked = Overlap(question, [searchable(reading.item) for reading in readings])
+    best = max(readings, key=_blend)
+    candidates = []
+    for reading in readings:
+        covers = asked.share_in(searchable(reading.item))
+        of_passage = {
+            "passage": reading.highlights.logit,
+            "passage_behind": max(reading.highlights.logit - best.highlights.logit, _FAR_BEHIND),
+            "passage_covers": covers,
+            "passage_covers_behind": covers - asked.share_in(searchable(best.item)),
+            "shortlist": logit(reading.shortlist),
+            "in_best": reading is best,
+        }
+        own = _candidates_of(reading, asked, of_passage)
+        if reading is best:
+            _read_units(query_of(question, context), own, reranker)
+        candidates += own
+    chances = predict("any_language_selector", [candidate.features for candidate in candidates])
+    for candidate, chance in zip(candidates, chances, strict=True):
+        candidate.chance = chance
+    return candidates
+
+
+def _blend(reading: Reading) -> float:
+    return blend(reading.highlights.logit, reading.shortlist)
+
+
+def _candidates_of(reading: Reading, asked: Overlap, of_passage: Features) -> list[Candidate]:
+    units = units_of(reading.item.text)
+    texts = [as_claim(reading.item, unit.span) for unit in units]
+    covers, candidates = list(map(asked.share_in, texts)), []
+    for at, (unit, text) in enumerate(zip(units, texts, strict=True)):
+        features = {
+            "covers_behind": covers[at] - max(covers),
+            "covers_before": covers[at - 1] if at else 0,
+            "units": math.log(len(units)),
+            "words": math.log1p(word_count(text)),
+        }
+        counted = replace(unit, words=word_count(reading.item.text[slice(*unit.span)]))
+        candidates.append(Candidate(reading.item, counted, of_passage | features | {"covers": covers[at]}))
+    return candidates
+
+
+def _read_units(query: str, own: Sequence[Candidate], reranker: Reranker) -> None:
+    read = sorted(own, key=lambda candidate: -candidate.features["covers"])[:_MOST_UNITS_READ]
+    logits = reranker.score([(query, f"{one.item.label}\n{as_claim(one.item, one.unit.span)}") for one in read])
+    for candidate in own:
+        candidate.features["unit_behind"] = _FAR_BEHIND
+    for candidate, own_logit in zip(read, logits, strict=True):
+        candidate.features |= {"unit": own_logit, "unit_behind": max(own_logit - max(logits), _FAR_BEHIND)}
+
+
+def signals_of(candidates: Sequence[Candidate], given: Sequence[Candidate]) -> Features:
+    best = max(given, key=lambda candidate: candidate.chance)
+    rivals = [one.features["passage"] for one in candidates if one.item.document != best.item.document]
+    signals = {name: best.features[name] for name in ("passage", "passage_covers", "shortlist")} | {
+        "lead": min(best.features["passage"] - max(rivals, default=_FAR_BEHIND), -_FAR_BEHIND),
+        "unit": max(
+            (one.features["unit"] for one in given if "unit" in one.features), default=best.features["passage"]
+        ),
+        "covers": max(one.features["covers"] for one in given),
+        "share_given": sum(one.chance for one in given) / sum(one.chance for one in candidates),
+    }
+    return {name: round(float(value), 4) for name, value in signals.items()}
+
+
+def chance_of_settling(signals: Features) -> float:
+    probability = predict("any_language_settles", [signals])[0]
+    return min(probability, 0.5 + (probability - 0.5) * _CAUTION)
