@@ -72,12 +72,12 @@ def test_unusable_functions_are_refused_at_the_start():
 
 def test_defaults_are_as_people_write_them():
     @tool
-    def find(text: str = Field(description="What"), limit: int = None, page: int = Field(1, ge=1)) -> list:  # noqa: RUF013
-        return [text, limit, page]
+    def find(text: str = Field(description="What"), limit: int = None, page: int = Field(1, ge=1)) -> dict:  # noqa: RUF013
+        return {"given": [text, limit, page]}
 
     described = find.spec.parameters
     assert (find.__name__, described["required"], described["properties"]["page"]["minimum"]) == ("find", ["text"], 1)
-    assert use(find, text="a").evidence[0].data == ["a", None, 1]
+    assert use(find, text="a").evidence[0].data == {"given": ["a", None, 1]}
 
 
 def test_the_typed_options_are_the_real_ones():

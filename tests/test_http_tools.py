@@ -102,7 +102,11 @@ def test_a_total_that_was_not_reached_is_not_made_up(service):
         (ROWS[:3], {"paging": {"offset": "ignored"}}, "pages loop"),
         (Reply(b"[" * 5000), {}, "where JSON was expected"),
         (Reply(status=302, headers={"Location": "/things"}), {}, "redirected too many times"),
-        (Reply({"error": {"message": "No such order."}}, 404), {}, "404 (No such order)."),
+        (
+            Reply({"error": {"message": "No such order."}}, 404),
+            {},
+            "read: not found, as the service answered 404 (No such order).",
+        ),
     ],
 )
 def test_a_bad_reply_gives_a_clear_error(service, reply, settings, message):

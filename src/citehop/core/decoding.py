@@ -58,10 +58,13 @@ def storable(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
-def parse_json(text: str) -> Any:
-    """JSON that can be stored again: NaN and 1e999 become null, and lone surrogates U+FFFD. Raises only ValueError."""
+def parse_json(text: str, exact: bool = False) -> Any:
+    """JSON that can be stored again: NaN and 1e999 become null, and lone surrogates U+FFFD. Raises only ValueError.
+
+    With `exact`, a number that a float would change or put in exponent form is kept as written, in a string.
+    """
     try:
-        value = _DECODER.decode(text)
+        value = (_EXACT_DECODER if exact else _DECODER).decode(text)
         if _ESCAPED_SURROGATE.search(text):
             value = json.loads(storable(json.dumps(value, ensure_ascii=False)))
     except RecursionError:
@@ -78,7 +81,14 @@ def _finite(number: str) -> float | None:
     return value if math.isfinite(value := float(number)) else None
 
 
+def _as_written(number: str) -> float | str | None:
+    if (value := _finite(number)) is None or "e" in number.lower():
+        return value
+    return value if repr(value).rstrip("0") == number.rstrip("0") else number
+
+
 _DECODER = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
+_EXACT_DECODER = json.JSONDecoder(parse_constant=_finite, parse_float=_as_written)
 
 
 def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any] | InputError]]:

@@ -75,6 +75,10 @@ class CallError(ToolError):
         self.status, self.timed_out, self.advice = status, timed_out, advice
 
 
+class NothingFound(CallError):
+    """The service works, and has no such thing."""
+
+
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:
     """A sentence that suggests the nearest known name, or nothing."""
     nearest = get_close_matches(wrong, list(known), n=1, cutoff=0.5)

@@ -98,6 +98,8 @@ class ToolFinished(_Event):
     """What happened, for people and planners alike."""
     advice: str = ""
     """What a planner should do about `error`. It is not shown to people."""
+    not_found: bool = False
+    """A read failed only in that the service has no such thing."""
     limit: StopReason | None = None
     """The limit, or the denial, that the call was refused for."""
     evidence: tuple[Evidence, ...] = ()

@@ -24,7 +24,7 @@ def lasting_fault(events: Sequence[Event]) -> Fault | None:
             faults[MODEL] = Fault(MODEL, "failed", failure.message)
         elif isinstance(event, ToolFinished) and event.outcome not in ("refused", "cancelled"):
             name = event.call.name[:80]
-            if event.outcome != "ok" or (event.is_search and event.error):
+            if (event.outcome != "ok" and not event.not_found) or (event.is_search and event.error):
                 outcome = "failed" if event.outcome == "ok" else event.outcome
                 faults[name] = Fault(name, outcome, event.error or "", event.is_search)
             else:

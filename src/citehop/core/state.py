@@ -157,6 +157,7 @@ class RunState:
         reads, failed = set(self.request.other_tools) - set(self.request.write_tools), list[str]()
         for step in self.steps:
             results = [result for result in step.results if result.call.name in reads and not result.limit]
+            results = [result for result in results if not result.not_found]
             worked = {result.call.name for result in results if result.outcome == "ok"}
             failed = [name for name in failed if name not in worked]
             failed += [result.call.name for result in results if result.outcome in ("failed", "timed_out")]

@@ -16,6 +16,7 @@ from citehop.engines.hits import passages_for
 from citehop.engines.placeholders import (
     PLACEHOLDER,
     as_text,
+    check_address,
     check_placeholders,
     filled,
     named_in,
@@ -47,6 +48,7 @@ class HttpSource:
         self._method = settings.method or ("GET" if settings.body is None else "POST")
         check_placeholders([self._client.url, settings.body], embed is not None, user)
         self._lookup_url = settings.lookup_url and connection.revealed(connection.address(settings.lookup_url))
+        check_address(f"{self._client.url} {self._lookup_url}", user)
         if self._lookup_url and (
             "id" not in named_in(self._lookup_url) or origin_of(self._lookup_url) != self._client.origin
         ):

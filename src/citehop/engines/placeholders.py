@@ -30,6 +30,13 @@ def check_placeholders(template: object, has_embed: bool, user: str) -> None:
         raise ConfigError(f"{user} needs both an embed function and a {{vector}} in its request, or neither.")
 
 
+def check_address(url: str, user: str) -> None:
+    """A body may have braces of its own, as GraphQL does. In an address, a name in braces is meant to be filled."""
+    if unknown := re.search(r"\{[A-Za-z_][\w.]*\}", PLACEHOLDER.sub("", url)):
+        known = "{query}, {k}, {vector}, {user}, {groups}, {values.NAME}, {filters}, {sort} and {id}"
+        raise ConfigError(f"{user} has {unknown[0]} in its address. The placeholders are {known}.")
+
+
 def values_for(caller: Caller, **given: Any) -> dict[str, Any]:
     own = {f"values.{name}": value for name, value in caller.values.items()}
     return {**own, "user": caller.user or None, "groups": list(caller.groups), **given}

@@ -112,6 +112,9 @@ def _left_alone(state: RunState, tools: Sequence[ToolSpec]) -> list[Gap]:
 def _with_failures(lines: list[str], state: RunState) -> list[str]:
     """Many clients show the text alone, and a fault must not pass there for a gap in the sources."""
     failed = state.failed_reads
+    absent = [f"Not found: {_spelled(result.call)}." for result in state.results if result.not_found]
+    if state.request.planner == "builtin" or not (state.review and state.review.complete):  # or a model got past it
+        lines = [*lines, *dict.fromkeys(absent)]
     if not lines and any(step.move.failure and step.move.failure.reason == "model_error" for step in state.steps):
         failed.append(MODEL)
     if names := " and ".join(failed):

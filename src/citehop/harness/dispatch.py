@@ -10,7 +10,7 @@ from typing import Any
 from citehop.core.approval import Ledgered, Precedent
 from citehop.core.clock import wait_on_the_clock
 from citehop.core.decoding import storable
-from citehop.core.errors import CallError, CitehopError, did_you_mean
+from citehop.core.errors import CallError, CitehopError, NothingFound, did_you_mean
 from citehop.core.events import Candidate, Held, ToolFinished
 from citehop.core.moves import Move, ToolCall, claim_id
 from citehop.core.protocols import Tool, ToolOutput, ToolSpec
@@ -179,7 +179,9 @@ class Dispatcher:
         elif error := asyncio.CancelledError() if task.cancelled() else task.exception():
             cause = str(error) if isinstance(error, CitehopError) else f"{type(error).__name__}: {error}"
             late, advice = (error.timed_out, error.advice) if isinstance(error, CallError) else (False, "")
-            attempt.end("timed_out" if late else "failed", f"{call.name} failed: {cause}", advice=advice, **timing)
+            not_found = isinstance(error, NothingFound)
+            message = f"{call.name}: {cause}" if not_found else f"{call.name} failed: {cause}"
+            attempt.end("timed_out" if late else "failed", message, advice=advice, not_found=not_found, **timing)
         else:
             attempt.output = task.result()
             attempt.end("ok", attempt.output.warning, **timing)

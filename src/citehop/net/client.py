@@ -52,17 +52,17 @@ class Response:
     secrets: Secrets
     charset: str | None = None
 
-    def json(self) -> Any:
+    def json(self, exact: bool = False) -> Any:
         """None for an empty body."""
-        return self.secrets.struck(self._parsed(self.text))
+        return self.secrets.struck(self._parsed(self.text, exact))
 
     def json_with_secrets(self) -> Any:
         """For ids and names that must come back exactly as they were stored. Strike whatever is shown of it."""
         return self._parsed(_decoded(self.body, self.charset))
 
-    def _parsed(self, text: str) -> Any:
+    def _parsed(self, text: str, exact: bool = False) -> Any:
         try:
-            return parse_json(text.lstrip("\ufeff")) if text.strip() else None
+            return parse_json(text.lstrip("\ufeff"), exact) if text.strip() else None
         except ValueError:
             kind = "an HTML page" if self.text.lstrip().startswith("<") else "something else"
             raise CallError(f"the service sent {kind} where JSON was expected", may_have_run=True) from None
@@ -99,6 +99,23 @@ class HttpClient:
     ) -> Response:
         """A success or a 304, or else CallError. The caller limits the time."""
         return await on_shared_loop(self._request(method, url, body, dict(headers or {}), most_bytes))
+
+    async def prepare(self) -> None:
+        """Does the slow part of a first request, and sends nothing to the service."""
+
+        async def load() -> None:
+            import anyio
+
+            _pool(self._ca_file)
+            await anyio.lowlevel.checkpoint()  # which loads its back end
+            await self.credentials()
+
+        await on_shared_loop(load())
+
+    def expire_token(self) -> bool:
+        """Whether there is a way to get another."""
+        self._token_expires = 0
+        return self._issuer is not None
 
     def check_origin(self, url: str) -> None:
         if origin_of(url) != self.origin:

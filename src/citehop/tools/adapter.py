@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from pydantic import JsonValue
 
 from citehop.core.approval import Guard
-from citehop.core.errors import CallError, ConfigError, ToolError, did_you_mean
+from citehop.core.errors import CallError, ConfigError, NothingFound, ToolError, did_you_mean
 from citehop.core.pipelines import read_answer
 from citehop.core.protocols import ToolOutput, ToolSpec
 from citehop.core.records import Caller, Evidence, Passage
@@ -20,6 +20,7 @@ from citehop.tools.rules import rule_for
 from citehop.tools.shaping import HANDFUL, cut_short, shape
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_SET_UP_SECONDS = 30
 
 
 class Service(Protocol):
@@ -27,6 +28,9 @@ class Service(Protocol):
 
     def request(self, arguments: dict[str, Any]) -> JsonValue:
         """All that will be sent, without credentials. Raises ToolError for arguments that cannot be."""
+
+    async def prepare(self) -> None:
+        """Load, connect and sign in, so far as that is still to do. Raises CallError."""
 
     async def send(self, request: Any, key: str | None) -> Any:
         """One try: JSON, a Listing or passages. Raises CallError."""
@@ -61,9 +65,11 @@ class Adapter:
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
         if self.spec.is_write:
             raise ToolError("a write needs the ledger of an Agent.")
-        request = self.service.request(self.completed(arguments, state.request.caller))
+        completed = self.completed(arguments, state.request.caller)
+        request = self.service.request(completed)
         tries = 1 if may_change(self.spec) else 2
         try:
+            await self.prepare(state.seconds_left)
             sent = await retrying(
                 lambda: self.service.send(request, None), self.options.timeout, state.seconds_left, tries
             )
@@ -71,11 +77,21 @@ class Adapter:
                 return ToolOutput([item.model_copy(update={"source": item.source or self.spec.name}) for item in sent])
             if answers := self._answers(sent, arguments):
                 return ToolOutput(answers)
-            data, missing = shape(sent, self.options)
+            data, missing = shape(sent, self.options, completed)
         except CallError as error:
+            if error.status in (404, 410):
+                advice = "Check the arguments. If they are what the user gave, say that it was not found."
+                raise NothingFound(f"not found, as {error}.", status=error.status, advice=advice) from None
             raise CallError(f"{str(error).rstrip('.')}.", timed_out=error.timed_out, advice=_advice(error)) from None
         warning = f"The reply of {self.spec.name} lacks {', '.join(missing)}." if missing else None
         return ToolOutput([record(self.spec.name, arguments, data)], warning=warning)
+
+    async def prepare(self, seconds_left: float) -> None:
+        """Setting up is not part of a try, and a failure in it has sent nothing."""
+        try:
+            await retrying(self.service.prepare, max(self.options.timeout, _SET_UP_SECONDS), seconds_left)
+        except CallError as error:
+            raise CallError(str(error), transient=error.transient, timed_out=error.timed_out) from None
 
     def _answers(self, sent: Any, arguments: dict[str, Any]) -> list[Evidence]:
         """A pipeline's result is read before it is shaped, so that no option can hide its doubt."""

@@ -75,6 +75,9 @@ class _FunctionService:
         self._typed(arguments, "")
         return arguments
 
+    async def prepare(self) -> None:
+        pass
+
     async def send(self, request: Any, key: str | None) -> Any:
         function, given = self._function, self._typed(request, key)
         try:

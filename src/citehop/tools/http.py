@@ -71,6 +71,9 @@ class HttpService:
             body = _form(content) if operation.media_type.startswith(FORM) else json.dumps(content)
         return {"method": operation.method, "url": url, "headers": headers, "body": body}
 
+    async def prepare(self) -> None:
+        await self._connection.client.prepare()
+
     async def send(self, request: Any, key: str | None) -> Any:
         address, layers = self._connection.revealed(request["url"]), [request["headers"], self._connection.headers]
         layers += [{self._key_header: key}] if key and self._key_header else []
@@ -84,7 +87,7 @@ class HttpService:
             return await read_pages(fetch, address, self._options, self._operation.paging)
         response = await fetch(address, self._options.max_bytes)
         try:
-            return response.json()
+            return response.json(exact=True)
         except CallError:
             if response.text.lstrip().startswith("<"):  # more likely a proxy's page than the service's word
                 raise

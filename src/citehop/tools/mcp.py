@@ -199,6 +199,9 @@ class _Call:
     def request(self, arguments: dict[str, Any]) -> JsonValue:
         return arguments
 
+    async def prepare(self) -> None:
+        await on_shared_loop(self._server._client())
+
     async def send(self, request: Any, key: str | None) -> Any:
         arguments = request | ({self._key_argument: key} if self._key_argument and key else {})
         result = await on_shared_loop(self._server.call(self._name, arguments))

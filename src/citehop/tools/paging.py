@@ -7,8 +7,9 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from citehop.core.errors import CallError
 from citehop.core.paths import value_at
 from citehop.net.client import Response, joined
+from citehop.tools.envelopes import as_count
 from citehop.tools.options import Paging, ToolOptions
-from citehop.tools.shaping import HANDFUL, Listing, as_count, as_listing, says_more
+from citehop.tools.shaping import HANDFUL, Listing, as_listing
 
 Fetch = Callable[[str, int], Awaitable[Response]]
 
@@ -17,20 +18,27 @@ async def read_pages(fetch: Fetch, url: str, options: ToolOptions, paging: Pagin
     """A Listing, or the one record that the reply holds."""
     whole, bytes_left, addresses = Listing([]), options.max_bytes, {url}
     previous: list[Any] | None = None
+    began_later = False
     for pages in range(1, paging.max_pages + 1):
         response = await fetch(url, options.max_bytes)
-        data, bytes_left = response.json(), bytes_left - len(response.body)
+        data, bytes_left = response.json(exact=True), bytes_left - len(response.body)
         paged = bool(pages > 1 or "next" in response.links or paging.next or paging.offset or paging.page)
-        page = as_listing(data, options, paged)
+        page = as_listing(data, options, paged, dict(parse_qsl(urlsplit(url).query)))
         counted = response.headers.get("x-total-count", "")
-        if pages == 1 and (page is None or not (paged or counted)):
+        if pages == 1 and (page is None or not (paged or counted or page.more)):
             return data
-        if page is None or (page.items and page.items == previous):
+        if page is None or page.extent is None or (page.items and page.items == previous):
             raise CallError("the service's pages loop" if page else "a later page holds no list", may_have_run=True)
         whole.items, previous = whole.items + page.items, page.items
         whole.total = as_count(counted) or page.total or whole.total
-        following = None if says_more(data) is False else _next_page(response, paging, page)
-        whole.more = bool(following) or page.more if whole.total is None else whole.total > len(whole.items)
+        following = None if page.extent.follows is False else _next_page(response, paging, page)
+        began_later |= pages == 1 and page.extent.is_later
+        if whole.total is not None:
+            whole.more = whole.total > len(whole.items)
+        elif paged:  # the way to the next page is known, so with none this is the last
+            whole.more = began_later or bool(following or page.extent.follows)
+        else:
+            whole.more = page.more
         enough = whole.total is not None and len(whole.items) >= (options.max_items or HANDFUL)
         if not following or not whole.more or enough or bytes_left < len(response.body):
             break

@@ -2,21 +2,19 @@
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 from citehop.core.errors import CallError
 from citehop.core.paths import value_at
+from citehop.tools.envelopes import Extent, as_count, extent_of, is_a_total
 from citehop.tools.options import ToolOptions
 
 HANDFUL = 5
 _SHOWN_WHOLE = 12
-_TOTALS = ("total_found", "total", "total_count", "totalCount", "meta.total", "count")
 _ENVELOPES = ("items", "data", "results", "records")
-_MORE = ("has_more", "hasMore", "has_next", "meta.has_more", "pageInfo.hasNextPage")
-_NEXT = ("next", "next_cursor", "next_page", "nextPageToken", "links.next", "meta.next")
 _OWN_ID = re.compile(r"id|(?!_|request|trace|correlation|scroll|next|last|first)\w+(?:_id|Id)")
 _NARROW = "Narrow the query to see others."
 
@@ -26,36 +24,47 @@ class Listing:
     items: list[Any]
     total: int | None = None
     more: bool = False
-    """There are items beyond these."""
+    """There are, or may be, items beyond these."""
+    extent: Extent | None = None
 
 
 def most_items(options: ToolOptions, count: int) -> int:
     return options.max_items or (count if count <= _SHOWN_WHOLE else HANDFUL)
 
 
-def as_listing(data: Any, options: ToolOptions, paged: bool = False) -> Listing | None:
-    """None for a single record, even one that holds a list."""
-    if options.items:
-        if not isinstance(items := value_at(data, options.items), list):
-            raise CallError(f"the reply has no list at '{options.items}'", may_have_run=True)
-    elif isinstance(data, dict):
-        lists = [key for key, value in data.items() if isinstance(value, list)]
-        key = next((key for key in _ENVELOPES if key in lists), lists[0] if len(lists) == 1 else None)
-        if key is None or not _is_envelope(data, key, options, paged):
-            return None
-        items = data[key]
-    elif not isinstance(items := data, list):
+def as_listing(
+    data: Any, options: ToolOptions, paged: bool = False, asked: Mapping[str, Any] | None = None
+) -> Listing | None:
+    """None for a single record, even one that holds a list. `asked` holds the request's arguments."""
+    path = options.items or _list_key(data)
+    if path is None:
         return None
-    totals = (value_at(data, path) for path in ([options.total] if options.total else _TOTALS[: -1 if paged else None]))
-    total = next((total for total in map(as_count, totals) if total is not None and total >= len(items)), None)
-    return Listing(items, total, bool(says_more(data)) if total is None else total > len(items))
+    if not isinstance(items := value_at(data, path), list):
+        raise CallError(f"the reply has no list at '{path}'", may_have_run=True)
+    around = [value_at(data, path.rpartition(".")[0]), data] if "." in path else [data]
+    extent = extent_of(around, len(items), asked or {})
+    if path and not options.items and not _is_envelope(data, path, options, paged, extent):
+        return None
+    if options.total:
+        stated = as_count(value_at(data, options.total))
+        extent = replace(extent, total=stated if stated is not None and stated >= len(items) else None)
+    return Listing(items, extent.total, extent.has_others(len(items)), extent)
 
 
-def _is_envelope(data: dict[str, Any], key: str, options: ToolOptions, paged: bool) -> bool:
+def _list_key(data: Any) -> str | None:
+    if not isinstance(data, dict):
+        return "" if isinstance(data, list) else None
+    lists = [key for key, value in data.items() if isinstance(value, list)]
+    filled = [key for key in lists if data[key]] or lists
+    return next((key for key in _ENVELOPES if key in lists), filled[0] if len(filled) == 1 else None)
+
+
+def _is_envelope(data: dict[str, Any], key: str, options: ToolOptions, paged: bool, extent: Extent) -> bool:
     """Whether the list at `key` is the reply's subject, and not a part of it, as an order's `items` are."""
     items, named = data[key], {_steps(field)[0] for field in options.fields}
     outside = named & data.keys()
-    if key in named or (outside - {*_TOTALS} and key not in _ENVELOPES):
+    is_usual = key in _ENVELOPES or extent.follows is not None
+    if key in named or not (is_usual or all(map(is_a_total, outside))):
         return False
     if paged:
         return True
@@ -64,26 +73,16 @@ def _is_envelope(data: dict[str, Any], key: str, options: ToolOptions, paged: bo
     inside = {name for name in named if any(isinstance(item, dict) and name in item for item in items)}
     if len(inside) != len(outside):
         return len(inside) > len(outside)
-    return key in _ENVELOPES and len(items) > most_items(options, len(items)) and not any(map(_OWN_ID.fullmatch, data))
+    return is_usual and len(items) > most_items(options, len(items)) and not any(map(_OWN_ID.fullmatch, data))
 
 
-def as_count(value: Any) -> int | None:
-    return int(value) if type(value) in (int, str) and str(value).isdecimal() and len(str(value)) < 15 else None
-
-
-def says_more(data: Any) -> bool | None:
-    """Whether a reply says that more items follow. None if it does not say."""
-    flag = next((flag for path in _MORE if isinstance(flag := value_at(data, path), bool)), None)
-    return flag if flag is not None else any(value_at(data, path) for path in _NEXT) or None
-
-
-def shape(data: Any, options: ToolOptions) -> tuple[Any, list[str]]:
+def shape(data: Any, options: ToolOptions, asked: Mapping[str, Any] | None = None) -> tuple[Any, list[str]]:
     """The record to show, and the named fields that it lacks."""
-    listing = data if isinstance(data, Listing) else as_listing(data, options)
+    listing = data if isinstance(data, Listing) else as_listing(data, options, asked=asked)
     if listing is None:
         picked, missing = _picked(data, options.fields)
         return _fitted(picked, options.max_chars), missing
-    shown = most_items(options, len(listing.items) + _SHOWN_WHOLE * listing.more)
+    shown = most_items(options, len(listing.items) + _SHOWN_WHOLE * (listing.more and listing.total is not None))
     items, missing = _picked(listing.items[:shown], options.fields)
     while len(items) > 1 and _size(items) > options.max_chars - 200:
         items.pop()

@@ -141,6 +141,10 @@ class _Attempt:
             return self._overtaken(entry, later[0])
         if entry.state == "done":
             return self._repeated(entry)
+        try:
+            await self._adapter.prepare(self._state.seconds_left)
+        except CallError as error:
+            return await self._failed(entry, error)
         if self._in_doubt and not self._can_repeat():
             return self._unknown("An earlier try was never confirmed, and it is not safe to send again.")
         try:

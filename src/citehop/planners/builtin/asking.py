@@ -98,5 +98,5 @@ def _refusal(fit: Fit, state: RunState) -> str:
         if result.outcome == "failed" and result.call.name == fit.tool.name and result.error:
             is_the_same = all(result.call.arguments.get(a.parameter.name) in a.option.values for a in fit.given)
             if is_the_same and (not result.advice or "arguments" in result.advice):
-                return result.error.removeprefix(f"{fit.tool.name} failed: ")
+                return result.error.partition(": ")[2]
     return ""
