@@ -114,8 +114,7 @@ def test_an_mcp_setting_that_would_do_nothing_is_refused(settings, message):
 @pytest.mark.parametrize(
     ("operation", "message"),
     [
-        ("addTree", "circular \\$ref \\(Tree → Tree\\)"),
-        ("fetchTree", "outside itself"),
+        ("fetchTree", "operation fetchTree .* outside itself"),
         ("adBook", "Did you mean 'addBook'"),
     ],
 )
@@ -186,6 +185,7 @@ def test_mcp_over_http_and_annotations_are_not_trusted():
             url = f"http://127.0.0.1:{port}/mcp"
             level, skus = mcp_tools("stock", url=url, tools={"stock.level": {}, "skus": {"read_only": True}})
             assert level.spec.is_write
+            (reserve,) = mcp_tools("stock", url=url, tools={"slow_reserve": FREELY})
             assert use(skus).evidence[0].data["items"][0] == "S-0"
             with pytest.raises(ConfigError, match=r"no tool 'sku'. Did you mean 'skus'"):
                 mcp_tools("stock", url=url, tools=["sku"])
@@ -193,7 +193,7 @@ def test_mcp_over_http_and_annotations_are_not_trusted():
                 mcp_tools("stock", url=url, tools={"reserve": {"idempotency": {"argument": "requestId"}}})
         finally:
             process.kill()
-    assert use(skus).outcome == "failed"
+    assert (use(skus).outcome, use(reserve).write.outcome) == ("failed", "failed")
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,12 @@ from citehop.engines.settings import RemoteSettings
 from citehop.net.client import _REDIRECTS
 from citehop.net.retries import LONGEST_WAIT
 from citehop.text import fields as fields_of_records
-from citehop.tools.openapi import _LARGEST_FILE, _MOST_NODES
+from citehop.tools.openapi import _LARGEST_FILE
 from citehop.tools.options import Conditions, McpSettings, Paging, ToolOptions
 from citehop.tools.retrieval.cutting import _LONG, _MOST_SCANNED
 from citehop.tools.retrieval.filters import MOST_FIELDS, Filters
 from citehop.tools.retrieval.sources import _PATIENCE
+from citehop.tools.schemas import MOST_NODES
 from citehop.tools.shaping import _SHOWN_WHOLE, HANDFUL
 from tests.services import Reply, Service
 from tests.stubs import StubEngine, results_of, scripted, search, use
@@ -91,7 +92,7 @@ def described(schema: dict, size: int = 0) -> str:
 
 
 limit("An OpenAPI file", _LARGEST_FILE, past="larger than")(lambda size: described({}, size))
-limit("Parts of one operation's schema", _MOST_NODES, past="more than")(
+limit("Parts of one operation's schema", MOST_NODES, past="more than")(
     lambda size: described({"enum": list(range(size - 2))})
 )
 

@@ -13,7 +13,7 @@ from citehop.core.threads import in_daemon
 from citehop.net.endpoint import Endpoint
 from citehop.net.retries import within
 from citehop.net.variables import Connection
-from citehop.tools.adapter import Adapter
+from citehop.tools.adapter import Adapter, Remarked
 from citehop.tools.http import HttpService
 from citehop.tools.options import ToolSettings
 from citehop.tools.shaping import shape
@@ -86,6 +86,7 @@ async def _try(tool: Adapter, endpoint: Endpoint, idle: str, caller: Caller) -> 
         guessed = next(name for name, given in samples.items() if not given)
         way = f"add examples = [...] to parameters.{guessed}, with a value that exists"
         raise CallError(f"{said}, so its url may be wrong; to tell, {way}", status=error.status) from None
+    sent = sent.data if isinstance(sent, Remarked) else sent
     is_passages = isinstance(sent, list) and any(isinstance(item, Passage) for item in sent)
     if missing := [] if is_passages else shape(sent, tool.options)[1]:
         raise ToolError(f"its reply lacks {', '.join(missing)}; correct fields, or end an optional one with '?'")

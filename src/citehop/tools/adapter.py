@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from pydantic import JsonValue
@@ -17,10 +17,19 @@ from citehop.net.retries import LONGEST_WAIT, retrying
 from citehop.text.effects import is_a_command, may_change
 from citehop.tools.options import Idempotency, ToolOptions
 from citehop.tools.rules import rule_for
+from citehop.tools.schemas import offered_names
 from citehop.tools.shaping import HANDFUL, cut_short, shape
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _SET_UP_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Remarked:
+    """A read's data, and the text that came with it."""
+
+    data: Any
+    text: str
 
 
 class Service(Protocol):
@@ -33,7 +42,7 @@ class Service(Protocol):
         """Load, connect and sign in, so far as that is still to do. Raises CallError."""
 
     async def send(self, request: Any, key: str | None) -> Any:
-        """One try: JSON, a Listing or passages. Raises CallError."""
+        """One try: JSON, a Listing, Remarked or passages. Raises CallError."""
 
 
 class Adapter:
@@ -49,8 +58,11 @@ class Adapter:
         self._properties: dict[str, Any] = schema.get("properties", {})
         self._check(name, schema)
         hidden = {*options.bind, self.idempotency.argument}
-        offered = {key: value for key, value in self._properties.items() if key not in hidden}
-        required = [key for key in schema.get("required", ()) if key not in hidden]
+        names = offered_names(self._properties)
+        self.own_names = {shown: own for own, shown in names.items()}
+        """From the name that a planner gives an argument to the service's."""
+        offered = {names[key]: value for key, value in self._properties.items() if key not in hidden}
+        required = [names.get(key, key) for key in schema.get("required", ()) if key not in hidden]
         self.spec = ToolSpec(
             name=name,
             description=options.description or description or name.replace("_", " "),
@@ -75,6 +87,7 @@ class Adapter:
             )
             if isinstance(sent, list) and sent and all(isinstance(item, Passage) for item in sent):
                 return ToolOutput([item.model_copy(update={"source": item.source or self.spec.name}) for item in sent])
+            sent, remarks = (sent.data, sent.text) if isinstance(sent, Remarked) else (sent, "")
             if answers := self._answers(sent, arguments):
                 return ToolOutput(answers)
             data, missing = shape(sent, self.options, completed)
@@ -84,7 +97,8 @@ class Adapter:
                 raise NothingFound(f"not found, as {error}.", status=error.status, advice=advice) from None
             raise CallError(f"{str(error).rstrip('.')}.", timed_out=error.timed_out, advice=_advice(error)) from None
         warning = f"The reply of {self.spec.name} lacks {', '.join(missing)}." if missing else None
-        return ToolOutput([record(self.spec.name, arguments, data)], warning=warning)
+        shown = [data, cut_short(remarks, self.options.max_chars)] if remarks and not self.options.fields else [data]
+        return ToolOutput([record(self.spec.name, arguments, part) for part in shown], warning=warning)
 
     async def prepare(self, seconds_left: float) -> None:
         """Setting up is not part of a try, and a failure in it has sent nothing."""
@@ -114,6 +128,7 @@ class Adapter:
         """With defaults, and with what the application binds."""
         defaults = {k: v["default"] for k, v in self._properties.items() if isinstance(v, dict) and "default" in v}
         values = caller.bindable
+        arguments = {self.own_names.get(name, name): value for name, value in arguments.items()}
         if unset := [value for value in self.options.bind.values() if values.get(value) in (None, "")]:
             raise ToolError(f"the application gave no '{unset[0]}' for this caller, so it cannot be used in this run.")
         counts = {k for k, v in self._properties.items() if isinstance(v, dict) and v.get("type") == "integer"}

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
-from urllib.parse import quote, unquote, urlencode
+from typing import Any
+from urllib.parse import parse_qsl, quote, quote_plus
 
 from pydantic import JsonValue
 
@@ -17,8 +18,8 @@ from citehop.net.variables import Connection
 from citehop.tools.adapter import Adapter
 from citehop.tools.options import Paging, ToolOptions, ToolSettings
 from citehop.tools.paging import read_pages
+from citehop.tools.styles import Place, Slot, Style, as_text, in_header, in_path, pairs
 
-Place = Literal["query", "header", "body", "whole_body"]
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 JSON, FORM = "application/json", "application/x-www-form-urlencoded"
 
@@ -28,12 +29,17 @@ class Operation:
     method: str
     url: str
     """With `{name}` for the arguments that go in it."""
-    places: Mapping[str, Place] = field(default_factory=dict)
-    """An argument with no place goes in the body, or in the query of a GET or DELETE."""
+    slots: Mapping[str, Slot] = field(default_factory=dict)
+    """By argument. One with none goes in the url if that names it, or else in the `usual` place."""
+    usual: Place = "query"
     media_type: str = JSON
     paging: Paging = field(default_factory=Paging)
-    joined: Collection[str] = ()
-    """The lists that go in the query as one value, with commas."""
+    field_styles: Mapping[str, Style] = field(default_factory=dict)
+    """For the fields of a form."""
+    needs_body: bool = False
+    """Whether an empty one is sent when no argument goes in it."""
+    body_rules: Mapping[str, Any] = field(default_factory=dict)
+    """JSON Schema for what ties the body's fields together, which a tool's own schema may not hold."""
 
 
 class HttpService:
@@ -53,23 +59,57 @@ class HttpService:
         return self._connection, PLACEHOLDER.sub("0", self._operation.url)
 
     def request(self, arguments: dict[str, Any]) -> JsonValue:
-        operation, in_url = self._operation, PLACEHOLDER.findall(self._operation.url)
-        default: Place = "query" if operation.method in ("GET", "DELETE") else "body"
-        placed: dict[Place, dict[str, Any]] = {"query": {}, "header": {}, "body": {}, "whole_body": {}}
+        operation = self._operation
+        placed: defaultdict[Place, list[tuple[Slot, Any]]] = defaultdict(list)
         for name, value in arguments.items():
-            value = ",".join(map(_text, value)) if name in operation.joined and isinstance(value, list) else value
-            if name not in in_url and (value is not None or operation.places.get(name, default) == "body"):
-                placed[operation.places.get(name, default)][name] = value
-        path, mark, query = operation.url.partition("?")
-        url = PLACEHOLDER.sub(lambda slot: _segment(slot[1], arguments.get(slot[1])), path) + mark
-        url += PLACEHOLDER.sub(lambda slot: quote(_text(arguments.get(slot[1])), safe="", errors="replace"), query)
-        url += f"{'&' if mark else '?'}{_form(placed['query'])}" if placed["query"] else ""
-        headers: dict[str, JsonValue] = {name: _header(name, value) for name, value in placed["header"].items()}
-        content, body = next(iter(placed["whole_body"].values()), placed["body"]), None
-        if placed["whole_body"] or placed["body"] or default == "body":
+            place = "path" if f"{{{name}}}" in operation.url else operation.usual
+            slot = operation.slots.get(name, Slot(name, place))
+            if value is not None or slot.place == "body":
+                placed[slot.place].append((slot, value))
+        headers: dict[str, JsonValue] = {s.name: in_header(s.name, value, s.style) for s, value in placed["header"]}
+        if cookies := self._encoded(placed["cookie"], self._names("cookie"), in_cookie=True):
+            headers["Cookie"] = "; ".join(cookies)
+        body = None
+        if placed["whole_body"] or placed["body"] or operation.needs_body:
             headers["Content-Type"] = operation.media_type
-            body = _form(content) if operation.media_type.startswith(FORM) else json.dumps(content)
-        return {"method": operation.method, "url": url, "headers": headers, "body": body}
+            fields = {slot.name: value for slot, value in placed["body"]}
+            body = self._body(placed["whole_body"][0][1] if placed["whole_body"] else fields)
+        return {"method": operation.method, "url": self._url(placed), "headers": headers, "body": body}
+
+    def _url(self, placed: Mapping[Place, list[tuple[Slot, Any]]]) -> str:
+        path, mark, query = self._operation.url.partition("?")
+        values = {slot.name: value for slot, value in placed["path"]}
+        styles = {slot.name: slot.style for slot, _ in placed["path"]}
+        url = PLACEHOLDER.sub(lambda m: in_path(m[1], values.get(m[1]), styles.get(m[1], Style())), path) + mark
+        url += PLACEHOLDER.sub(lambda m: quote(as_text(values.get(m[1])), safe="", errors="replace"), query)
+        fixed = {name for name, _ in parse_qsl(query, keep_blank_values=True)}
+        added = self._encoded(placed["query"], fixed | self._names("query"))
+        return f"{url}{'&' if mark else '?'}{'&'.join(added)}" if added else url
+
+    def _body(self, content: Any) -> str:
+        operation = self._operation
+        if operation.body_rules:
+            _check_body(content, operation.body_rules)
+        if not operation.media_type.startswith(FORM):
+            return json.dumps(content)
+        if not isinstance(content, dict):
+            raise ToolError("the body is a form, so it must be an object.")
+        fields = [(Slot(k, "body", operation.field_styles.get(k, Style())), value) for k, value in content.items()]
+        return "&".join(self._encoded(fields, self._names("body")))
+
+    def _names(self, place: Place) -> set[str]:
+        return {slot.name for slot in self._operation.slots.values() if slot.place == place}
+
+    @staticmethod
+    def _encoded(given: list[tuple[Slot, Any]], taken: set[str], in_cookie: bool = False) -> list[str]:
+        """An object's keys become names, and must not reach another argument's place, such as a bound one's."""
+        encoded = []
+        for slot, value in given:
+            for name, text in pairs(slot.name, value, slot.style, in_cookie):
+                if {name, name.partition("[")[0]} & (taken - {slot.name}):
+                    raise ToolError(f"{slot.name} cannot set '{name}', which is another parameter.")
+                encoded.append(f"{quote_plus(name, errors='replace')}={text}")
+        return encoded
 
     async def prepare(self) -> None:
         await self._connection.client.prepare()
@@ -105,43 +145,30 @@ def from_settings(name: str, settings: ToolSettings) -> Adapter:
     if unknown := [slot for slot in in_url if slot not in (*settings.parameters, *settings.bind)]:
         raise ConfigError(f"The url of {name} has {{{unknown[0]}}}, which is not one of its parameters.")
     properties: dict[str, Any] = {bound: {} for bound in settings.bind}
-    required, places = [], {}
+    required, slots = [], {}
     for parameter, given in settings.parameters.items():
         optional = given.get("required") is False or "default" in given
         if "in" in given:
             if given["in"] not in ("query", "header", "body"):
                 raise ConfigError(f'The parameter {parameter} of {name} can be in "query", "header" or "body".')
-            places[parameter] = given["in"]
+            if parameter not in in_url:
+                slots[parameter] = Slot(parameter, given["in"])
         own = ("in", "required") if isinstance(given.get("required"), bool) else ("in",)
         properties[parameter] = {key: value for key, value in given.items() if key not in own}
         required += [] if optional else [parameter]
     media_type = FORM if settings.encoding == "form" else JSON
-    operation = Operation(settings.method, connection.url, places, media_type, settings.paging)
+    usual: Place = "query" if settings.method in ("GET", "DELETE") else "body"
+    operation = Operation(
+        settings.method, connection.url, slots, usual, media_type, settings.paging, needs_body=usual == "body"
+    )
     service, schema = HttpService(connection, operation, settings), object_schema(required, **properties)
     return Adapter(name, "", schema, service, settings, writes=settings.method != "GET")
 
 
-def _text(value: Any) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+def _check_body(content: Any, rules: Mapping[str, Any]) -> None:
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
 
-
-def _form(values: Mapping[str, Any]) -> str:
-    listed = {
-        name: value if isinstance(value, list) else [value] for name, value in values.items() if value is not None
-    }
-    return urlencode([(name, _text(item)) for name, items in listed.items() for item in items], errors="replace")
-
-
-def _segment(name: str, value: Any) -> str:
-    """Escaping alone is not enough, as many servers unescape a path before they route it."""
-    text = _text(value)
-    unescaped = unquote(unquote(text))
-    if not unescaped.partition(";")[0].strip(". ") or re.search(r"[/\\]", unescaped) or not unescaped.isprintable():
-        raise ToolError(f"{name} must be one plain value: not blank, not dots, and with no slash.")
-    return quote(text, safe="")
-
-
-def _header(name: str, value: Any) -> str:
-    if not re.fullmatch(r"[ -~]*", text := _text(value)):
-        raise ToolError(f"{name} can hold only plain ASCII text.")
-    return text.strip()
+    for error in Draft202012Validator(rules, registry=Registry()).iter_errors(content):
+        wanted = json.dumps({str(error.validator): error.validator_value})[:300]
+        raise ToolError(f"its arguments together must meet {wanted}.")

@@ -1,24 +1,37 @@
 """Tools from the listed operations of an OpenAPI 3.0 or 3.1 file."""
 
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from citehop.core.decoding import decode, parse_json
 from citehop.core.errors import ConfigError, InputError, did_you_mean
 from citehop.core.protocols import object_schema
+from citehop.core.schemas import followed
 from citehop.core.sections import parse_section
 from citehop.net.variables import Connection
 from citehop.tools.adapter import Adapter, tool_name
-from citehop.tools.http import FORM, JSON, HttpService, Operation, Place
+from citehop.tools.http import FORM, JSON, PLACEHOLDER, HttpService, Operation
 from citehop.tools.options import OpenApiSettings, OperationOptions
+from citehop.tools.schemas import Inliner, Schema
+from citehop.tools.styles import STYLES, Slot, Style
 
 _METHODS = ("get", "post", "put", "patch", "delete")
 _LARGEST_FILE = 50 << 20
-_MOST_NODES = 20_000
-_DROPPED = ("example", "examples", "xml", "externalDocs", "discriminator", "nullable", "readOnly", "writeOnly")
-_LITERALS = ("enum", "const", "default")
+_BODY_TYPES = (rf"{JSON}\b(?!-)", r"application/[\w.+*-]*json", FORM, r"(?:\*|application)/\*")
+_BODY_RULES = (
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "not",
+    "if",
+    "then",
+    "else",
+    "minProperties",
+    "maxProperties",
+    "dependentRequired",
+)
 
 
 def openapi_tools(file: str | Path, **settings: Any) -> list[Adapter]:
@@ -27,133 +40,157 @@ def openapi_tools(file: str | Path, **settings: Any) -> list[Adapter]:
 
 
 def from_settings(settings: OpenApiSettings) -> list[Adapter]:
-    description = _Description(Path(settings.file))
+    description = Description(Path(settings.file))
     api = Connection(settings.base_url, f"The API in {settings.file}", settings)
-    try:
-        return [description.tool(name, options, api, settings) for name, options in settings.operations.items()]
-    except (LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise ConfigError(f"{settings.file} is not a valid OpenAPI file ({type(error).__name__}: {error}).") from None
+    return [description.tool(name, options, api, settings) for name, options in settings.operations.items()]
 
 
-class _Description:
+@dataclass
+class _Arguments:
+    properties: Schema = field(default_factory=dict)
+    required: list[str] = field(default_factory=list)
+    slots: dict[str, Slot] = field(default_factory=dict)
+
+    def add(self, slot: Slot, schema: Any, is_required: bool) -> None:
+        name = f"{slot.name}_{slot.place}" if slot.name in self.slots else slot.name
+        self.properties[name], self.slots[name] = schema, slot
+        self.required += [name] * is_required
+
+
+class Description:
     def __init__(self, file: Path) -> None:
-        self._file, self._root, self._nodes = file, _read(file), 0
-        self._dropped: tuple[str, ...] = _DROPPED
+        self._file, self.root = file, _read(file)
+        self.operations: dict[str, tuple[str, str, Schema]] = {}
+        """The path, method and path item of each, by its operationId and as "GET /path"."""
+        try:
+            for path, item in (self.root.get("paths") or {}).items():
+                item = followed(item, self.root) if path.startswith("/") else {}
+                for method in (method for method in _METHODS if method in item):
+                    route = f"{method.upper()} {path}"
+                    names = (route, str(item[method].get("operationId", route)))
+                    self.operations |= dict.fromkeys(names, (path, method, item))
+        except (ConfigError, LookupError, TypeError, AttributeError) as error:
+            raise ConfigError(f"{file} is not a valid OpenAPI file: {error}.") from None
 
     def tool(self, name: str, options: OperationOptions, api: Connection, settings: OpenApiSettings) -> Adapter:
-        path, method, shared, described = self._find(name)
+        if name not in self.operations:
+            raise ConfigError(f"{self._file} has no operation '{name}'.{did_you_mean(name, self.operations)}")
+        try:
+            return self._tool(name, options, api, settings)
+        except ConfigError as error:
+            cause = str(error).rstrip(".")
+        except (LookupError, TypeError, AttributeError, RecursionError) as error:
+            cause = f"it is not valid OpenAPI ({type(error).__name__}: {error})"
+        raise ConfigError(f"Cannot use the operation {name} of {self._file}: {cause}{'.' * (cause[-1] != '?')}")
+
+    def _tool(self, name: str, options: OperationOptions, api: Connection, settings: OpenApiSettings) -> Adapter:
+        path, method, item = self.operations[name]
+        described = item[method]
         # What an update leaves out stays as it is, and a default would overwrite that.
-        self._nodes, self._dropped = 0, (*_DROPPED, "default") if options.is_write(method != "get") else _DROPPED
-        properties: dict[str, Any] = {}
-        required: list[str] = []
-        places: dict[str, Place] = {}
-        joined: list[str] = []
-        supplied = {*settings.headers, "Accept", "Authorization", "Content-Type", "Host"}
-        supplied |= {str(given.header) for given in (settings.auth, options.idempotency) if given}
-        for parameter in map(self._followed, [*shared, *described.get("parameters", ())]):
-            key, place = parameter["name"], parameter["in"]
-            if place == "cookie" or (place == "header" and key.lower() in map(str.lower, supplied)):
-                continue
-            about = {"description": parameter["description"]} if parameter.get("description") else {}
-            properties[key] = self._schema(parameter.get("schema", {}), ()) | about
-            required += [key] * bool(parameter.get("required") or place == "path")
-            places[key] = "header" if place == "header" else "query"
-            joined += [key] * (parameter.get("explode") is False or place != "query")
-        body, media_type = self._body(name, self._followed(described.get("requestBody", {})))
-        if body.get("properties") and not body["properties"].keys() & properties.keys():
-            properties, required = properties | body["properties"], [*required, *body.get("required", ())]
-            places |= dict.fromkeys(body["properties"], "body")
-        elif body:
-            properties["body"], places["body"], required = body, "whole_body", [*required, "body"]
+        inliner, arguments = Inliner(self.root, not options.is_write(method != "get")), _Arguments()
+        for parameter in self._parameters(path, [*item.get("parameters", ()), *described.get("parameters", ())]):
+            if not _is_left_out(parameter, options, settings):
+                _add_parameter(parameter, inliner, arguments)
+        body = followed(described.get("requestBody", {}), self.root)
+        media_type, media = _media(body.get("content") or {})
+        is_required = bool(body.get("required"))
+        rules = _add_body(inliner.inlined(media.get("schema", {})), is_required, arguments) if media_type else {}
+        definitions = inliner.definitions()
+        has_fields = any(slot.place == "body" for slot in arguments.slots.values())
         base, mark, query = api.url.partition("?")
-        url = base.rstrip("/") + path + mark + query
-        operation = Operation(method.upper(), url, places, media_type, options.paging, joined)
-        about_it = ". ".join(dict.fromkeys(str(described.get(k, "")).strip(" .\n") for k in ("summary", "description")))
-        schema = object_schema([key for key in dict.fromkeys(required) if key in properties], **properties)
+        operation = Operation(
+            method=method.upper(),
+            url=base.rstrip("/") + path + mark + query,
+            slots=arguments.slots,
+            media_type=media_type,
+            paging=options.paging,
+            field_styles={key: _field_style(given) for key, given in media.get("encoding", {}).items()},
+            needs_body=is_required or (has_fields and method not in ("get", "delete")),
+            body_rules=rules and rules | definitions,
+        )
+        about = ". ".join(dict.fromkeys(str(described.get(k, "")).strip(" .\n") for k in ("summary", "description")))
+        schema = object_schema(arguments.required) | {"properties": arguments.properties} | definitions
         service = HttpService(api, operation, options)
         return Adapter(
-            options.name or tool_name(name), about_it.strip(". ")[:600], schema, service, options, method != "get"
+            options.name or tool_name(name), about.strip(". ")[:600], schema, service, options, method != "get"
         )
 
-    def _find(self, name: str) -> tuple[str, str, list[Any], dict[str, Any]]:
-        """By its operationId, or as "GET /path"."""
-        known: dict[str, tuple[str, str, list[Any], dict[str, Any]]] = {}
-        for path, item in (self._root.get("paths") or {}).items():
-            item = self._followed(item) if path.startswith("/") else {}
-            for method in (method for method in _METHODS if method in item):
-                found = path, method, item.get("parameters", []), item[method]
-                route = f"{method.upper()} {path}"
-                known |= {route: found, str(item[method].get("operationId", route)): found}
-        if name not in known:
-            raise ConfigError(f"{self._file} has no operation '{name}'.{did_you_mean(name, known)}")
-        return known[name]
-
-    def _body(self, name: str, body: dict[str, Any]) -> tuple[dict[str, Any], str]:
-        content = body.get("content", {})
-        for pattern in (rf"{JSON}\b(?!-)", r"application/[\w.+-]*json", FORM):
-            if kind := next((kind for kind in content if re.match(pattern, kind)), None):
-                return self._schema(content[kind].get("schema", {}), ()), kind
-        if content:
-            raise ConfigError(f"The operation {name} takes {', '.join(content)}. Only JSON and forms can be sent.")
-        return {}, JSON
-
-    def _followed(self, node: dict[str, Any], trail: tuple[str, ...] = ()) -> dict[str, Any]:
-        if "$ref" not in node:
-            return node
-        return self._followed(self._target(node["$ref"], trail), (*trail, node["$ref"]))
-
-    def _target(self, reference: str, trail: tuple[str, ...]) -> Any:
-        if reference in trail:
-            loop = " → ".join(step.rpartition("/")[2] for step in (*trail, reference))
-            raise ConfigError(f"{self._file} has a circular $ref ({loop}), which a tool's parameters cannot have.")
-        if not reference.startswith("#/"):
-            raise ConfigError(f"{self._file} refers to '{reference}', outside itself. Bundle it into one file.")
-        node: Any = self._root
-        try:
-            for step in (unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:]):
-                node = node[int(step) if isinstance(node, list) else step]
-        except (LookupError, ValueError, TypeError):
-            raise ConfigError(f"{self._file} refers to '{reference}', which it does not hold.") from None
-        return node
-
-    def _schema(self, node: Any, trail: tuple[str, ...], is_literal: bool = False) -> Any:
-        """As JSON Schema, with references inlined and with what the server alone sets left out."""
-        self._nodes += 1
-        if self._nodes > _MOST_NODES:
-            raise ConfigError(f"An operation in {self._file} has a schema of more than {_MOST_NODES:,} parts.")
-        if isinstance(node, list):
-            return [self._schema(item, trail, is_literal) for item in node]
-        if not isinstance(node, dict):
-            return node
-        if is_literal:
-            return {key: self._schema(value, trail, True) for key, value in node.items()}
-        if isinstance(reference := node.get("$ref"), str):
-            beside = {key: value for key, value in node.items() if key != "$ref"}
-            return self._schema(self._target(reference, trail) | beside, (*trail, reference))
-        kept = {k: v for k, v in node.items() if k not in (*self._dropped, "properties") and not k.startswith("x-")}
-        schema = {key: self._schema(value, trail, key in _LITERALS) for key, value in kept.items()}
-        if "properties" in node:
-            settable = {
-                k: v for k, v in node["properties"].items() if v is True or not self._followed(v).get("readOnly")
-            }
-            schema["properties"] = {key: self._schema(value, trail) for key, value in settable.items()}
-            schema["required"] = [k for k in node.get("required", ()) if k in settable or k not in node["properties"]]
-        if node.get("nullable") and isinstance(schema.get("type"), str):
-            schema["type"] = [schema["type"], "null"]
-        for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-            if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
-                schema[exclusive] = schema.pop(bound)
-        return _merged(schema)
+    def _parameters(self, path: str, given: list[Any]) -> list[Schema]:
+        """An operation's own takes the place of its path's. One that only the path names is text."""
+        parameters = [followed(one, self.root) for one in given]
+        declared = {(one["name"], one["in"]): one for one in parameters}
+        for name in PLACEHOLDER.findall(path):
+            declared.setdefault((name, "path"), {"name": name, "in": "path", "schema": {"type": "string"}})
+        return list(declared.values())
 
 
-def _merged(schema: dict[str, Any]) -> dict[str, Any]:
-    """An `allOf` of objects as one object, whose fields can then be a tool's parameters."""
-    parts = [*schema.get("allOf", ()), schema]
-    if len(parts) == 1 or not all(isinstance(part, dict) and "properties" in part for part in parts[:-1]):
-        return schema
-    properties = {key: value for part in parts for key, value in part.get("properties", {}).items()}
-    required = list(dict.fromkeys(key for part in parts for key in part.get("required", ())))
-    return {"type": "object", "properties": properties, "required": required}
+def _is_left_out(parameter: Schema, options: OperationOptions, settings: OpenApiSettings) -> bool:
+    """The settings supply it, or it is a cookie that nothing asks for."""
+    supplied = {*settings.headers, "Accept", "Authorization", "Content-Type", "Host"}
+    supplied |= {str(given.header) for given in (settings.auth, options.idempotency) if given}
+    headers, name = set(map(str.lower, supplied)), parameter["name"]
+    if parameter["in"] == "cookie":
+        return "cookie" in headers or not (parameter.get("required") or name in options.bind)
+    return parameter["in"] == "header" and name.lower() in headers
+
+
+def _add_parameter(parameter: Schema, inliner: Inliner, arguments: _Arguments) -> None:
+    name, place = parameter["name"], parameter["in"]
+    if content := parameter.get("content"):
+        media_type, holder = next(iter(content.items()))
+        style = Style("json" if "json" in media_type else "plain")
+    else:
+        holder, style = parameter, _style(parameter, place)
+    about = {"description": parameter["description"]} if parameter.get("description") else {}
+    schema = inliner.inlined(holder.get("schema", {}))
+    schema = schema | about if isinstance(schema, dict) else schema
+    arguments.add(Slot(name, place, style), schema, bool(parameter.get("required") or place == "path"))
+
+
+def _style(given: Schema, place: str) -> Style:
+    if place not in STYLES:
+        raise ConfigError(f"it has a parameter in '{place}', which cannot be sent")
+    if (name := given.get("style", STYLES[place][0])) not in STYLES[place]:
+        raise ConfigError(f"it has a {place} parameter of the style '{name}', which cannot be sent")
+    return Style(name, given.get("explode", name == "form"), given.get("allowReserved", False))
+
+
+def _field_style(encoding: Schema) -> Style:
+    if encoding.keys() & {"style", "explode", "allowReserved"}:
+        return _style(encoding, "query")
+    return Style("json" if "json" in encoding.get("contentType", "") else "plain")
+
+
+def _media(content: Schema) -> tuple[str, Schema]:
+    for pattern in _BODY_TYPES:
+        if kind := next((kind for kind in content if re.match(pattern, kind)), None):
+            media = content[kind] or {}
+            return JSON if "*" in kind else kind, media if kind.startswith(FORM) else media | {"encoding": {}}
+    if content:
+        raise ConfigError(f"it takes {', '.join(content)}, and only JSON and forms can be sent")
+    return "", {}
+
+
+def _add_body(schema: Any, is_required: bool, arguments: _Arguments) -> Schema:
+    """Its fields become arguments where they can, and then the rules that tie them together are returned."""
+    fields = schema.get("properties", {}) if isinstance(schema, dict) else {}
+    rules = {key: schema[key] for key in _BODY_RULES if fields and key in schema}
+    if fields and not fields.keys() & arguments.slots.keys() and _adds_no_field(schema, fields):
+        for name, described in fields.items():
+            arguments.add(Slot(name, "body"), described, name in schema["required"])
+        return rules
+    if schema:
+        arguments.add(Slot("body", "whole_body"), schema, is_required)
+    return {}
+
+
+def _adds_no_field(schema: Any, fields: Schema) -> bool:
+    if not isinstance(schema, dict):
+        return True
+    parts = [part for key in ("allOf", "anyOf", "oneOf") for part in schema.get(key, ())]
+    parts += [schema.get("then"), schema.get("else")]
+    named = {*schema.get("properties", ()), *schema.get("required", ())}
+    return "$ref" not in schema and named <= fields.keys() and all(_adds_no_field(part, fields) for part in parts)
 
 
 def _read(file: Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from citehop.core.paths import value_at
+from citehop.core.schemas import known_of
 
 Schema = dict[str, Any]
 
@@ -75,7 +75,7 @@ def _forms(schema: Any, root: Schema, kind: str) -> list[Schema]:
 def _alternatives(schema: Schema, root: Schema) -> Iterator[Schema]:
     if keyword := next((name for name in ("$ref", "allOf", "anyOf", "oneOf") if schema.get(name)), None):
         beside, given = {name: value for name, value in schema.items() if name != keyword}, schema[keyword]
-        parts = [value_at(root, given.removeprefix("#/").replace("/", "."))] if keyword == "$ref" else given
+        parts = [known_of({keyword: given}, root)] if keyword == "$ref" else given
         parts = [part if isinstance(part, dict) else {} for part in parts]
         if keyword == "allOf":
             parts = [{name: value for part in parts for name, value in part.items()}]

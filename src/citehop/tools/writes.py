@@ -260,7 +260,8 @@ class _Attempt:
         fields: dict[str, Any] = result if isinstance(result, dict) else {} if result is None else {"result": result}
         said: dict[str, Any] = {"write": outcome.replace("_", " ")}
         assert self._entry is not None
-        made = {name: self._entry.arguments[name] for name in self._shown if name in self._entry.arguments}
+        stored, own = self._entry.arguments, self._adapter.own_names
+        made = {name: stored[own[name]] for name in self._shown if own.get(name) in stored}
         write = self._write(outcome, result).model_copy(update={"arguments": made})
         return ToolOutput([record(self._name, made, said | fields | said)], write=write)
 

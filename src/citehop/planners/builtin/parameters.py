@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from citehop.core.protocols import ToolSpec
+from citehop.core.schemas import known_of
 from citehop.text.quantities import unit_of
 from citehop.text.terms import spaced, term_set
 
@@ -123,8 +124,8 @@ def _plain(given: Any, root: dict[str, Any]) -> dict[str, Any]:
     """Without references, or the choice between a value and null."""
     schema = dict(given) if isinstance(given, dict) else {}
     for _ in range(_DEEPEST):
-        if reference := schema.pop("$ref", None):
-            schema = root.get("$defs", {}).get(reference.rpartition("/")[2], {}) | schema
+        if "$ref" in schema:
+            schema = known_of(schema, root)
         elif options := schema.pop("anyOf", None) or schema.pop("oneOf", None) or schema.pop("allOf", None):
             schema = next((one for one in options if isinstance(one, dict) and one.get("type") != "null"), {}) | schema
     return schema

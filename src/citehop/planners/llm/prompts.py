@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from citehop.core.protocols import ToolSpec, object_schema
+from citehop.core.schemas import known_of
 from citehop.llm.exchange import Json
 
 _NATIVE = """\
@@ -60,8 +61,7 @@ def _object(**properties: Json) -> Json:
 def _plain(schema: Json, root: Json, depth: int = 0) -> Json:
     """The shape alone, with references inlined. Grammars choke on patterns and bounds, so the harness checks those."""
     if "$ref" in schema:
-        target = root.get("$defs", {}).get(schema["$ref"].rpartition("/")[2], {})
-        return _plain(target, root, depth + 1) if depth < 4 else {}
+        return _plain(known_of(schema, root), root, depth + 1) if depth < 4 else {}
     kept: Json = {key: schema[key] for key in ("type", "enum", "const", "required") if key in schema}
     if "properties" in schema:
         kept["properties"] = {name: _plain(value, root, depth) for name, value in schema["properties"].items()}

@@ -1,0 +1,58 @@
+"""CPU seconds for a question about documents, and for loading an OpenAPI file, as the number of tools grows."""
+
+import json
+import tempfile
+import time
+from collections.abc import Callable
+from itertools import product
+from pathlib import Path
+from statistics import median
+
+from citehop import Agent, Index, openapi_tools
+
+THINGS = ["invoice", "parcel", "ticket", "vehicle", "sensor", "course", "recipe", "lease", "patient", "flight"]
+ASPECTS = ["status", "owner", "history", "balance", "address", "schedule", "rating", "summary", "notes", "location"]
+QUESTIONS = (
+    "How much does express delivery cost?",
+    "How long do I have to return an item?",
+    "Can I change my delivery address after ordering?",
+    "Which payment methods do you accept?",
+    "What happens if my parcel is lost?",
+)
+
+
+def tools(count: int, folder: Path) -> list:
+    paths = {}
+    for version, aspect, thing in list(product(range(10), ASPECTS, THINGS))[:count]:
+        identifier = {"name": f"{thing}_id", "in": "path", "schema": {"type": "string", "pattern": "^[A-Z]-[0-9]+$"}}
+        detail = {"name": "detail", "in": "query", "schema": {"type": "string", "enum": ["brief", "full"]}}
+        operation = {"operationId": f"get_{thing}_{aspect}_v{version}", "summary": f"The {aspect} of one {thing}"}
+        paths[f"/v{version}/{thing}/{{{thing}_id}}/{aspect}"] = {
+            "get": operation | {"parameters": [identifier, detail]}
+        }
+    (file := folder / "api.json").write_text(json.dumps({"openapi": "3.1.0", "paths": paths}))
+    names = [item["get"]["operationId"] for item in paths.values()]
+    return openapi_tools(file, base_url="http://127.0.0.1:1", operations=names) if names else []
+
+
+def seconds(work: Callable, *arguments: object) -> float:
+    began = time.process_time()
+    work(*arguments)
+    return time.process_time() - began
+
+
+def main(folder: Path) -> None:
+    index = Index(folder / "home")
+    index.sync(Path(__file__).parent.parent / "examples/support-desk/docs")
+    for count in (0, 1, 50, 200, 400):
+        agent = Agent([index], tools(count, folder), home=False)
+        first = seconds(agent.ask, "Do you ship abroad?")
+        later = [seconds(agent.ask, text) for text in QUESTIONS]
+        print(f"{count} tools: the first question {first:.2f} s, then a median of {median(later):.3f} s", flush=True)
+    for count in (100, 1000):
+        print(f"{count} operations load in {seconds(tools, count, folder):.2f} s")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
