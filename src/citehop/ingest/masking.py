@@ -137,7 +137,7 @@ class Masker:
                 columns = columns or []
                 continue
             cells = list(_CELL.finditer(text, *line.span()))
-            kinds = [kind_named(cell[0].strip()) for cell in cells]
+            kinds = [kind_named(cell[0].strip()) if _LABEL_HINT.search(cell[0].lower()) else None for cell in cells]
             for at, cell in enumerate(cells):
                 above = columns[at] if columns and at < len(columns) else None
                 if not (kind := above or (kinds[at - 1] if at else None)):

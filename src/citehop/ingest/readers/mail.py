@@ -56,7 +56,7 @@ def read_mailbox(file: File) -> list[Document]:
         try:
             documents += _documents(file, message, f"{file.name}#{key}", held)
         except InputError as error:
-            file.notes.append(f"the message '{_header(message, 'Subject')[:60]}' was left out: {error}")
+            file.notes.append(f"the message {key} was left out: {error}")
     return documents
 
 

@@ -23,7 +23,7 @@ _QUARTO_PARTS = {"include": "cell", "echo": "input", "output": "output"}
 _PYTHON_OBJECT = re.compile(r"\[?<.*>\]?", re.DOTALL)
 _OVERWRITTEN = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|(?m:^.*\r)")
 """Colours, and what a progress bar has drawn over."""
-_ATTACHED = re.compile(r"!\[[^\]\n]*+\]\(attachment:[^)\n]*+\)")
+_ATTACHED = re.compile(r"!\[[^\[\]\n]*+\]\(attachment:[^()\n]*+\)")
 _FENCE = re.compile(r"\n {0,3}(```|~~~)")
 _ALIGNED = re.compile(r"(?m)  |\t|^\W")
 
