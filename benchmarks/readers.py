@@ -7,6 +7,7 @@ Each side runs in a process of its own, which has read the file once before it i
 
 import argparse
 import io
+import logging
 import subprocess
 import sys
 import tempfile
@@ -31,6 +32,7 @@ def citehop_reader() -> Callable[[str, bytes], str]:
 def markitdown_reader() -> Callable[[str, bytes], str]:
     from markitdown import MarkItDown
 
+    logging.disable(logging.WARNING)  # its PDF library warns of each font, and that is not to be timed
     converter = MarkItDown()
     return lambda name, data: converter.convert_stream(io.BytesIO(data), file_extension=Path(name).suffix).markdown
 

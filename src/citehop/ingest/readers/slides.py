@@ -1,15 +1,9 @@
 """PPTX: a page for each slide, under its title, with its tables, charts and speaker's notes."""
 
-import io
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
-
-from lxml import etree  # type: ignore[import-untyped]
-from pptx import Presentation
-from pptx.oxml import parse_xml
-from pptx.shapes.group import GroupShape
 
 from citehop.core.errors import InputError
 from citehop.core.records import Document
@@ -17,32 +11,32 @@ from citehop.ingest.readers import writing
 from citehop.ingest.readers.number_formats import shown_number
 from citehop.ingest.readers.office import checked_archive, saved_at
 from citehop.ingest.readers.reading import File
+from citehop.ingest.readers.slide_parts import Part, own_place, place_of, placeholder, shapes_in
 from citehop.ingest.readers.symbols import bullet_marker, drawn
 from citehop.ingest.readers.time_formats import shown_time
 
 _A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _PRIVATE = re.compile("[\uf020-\uf0ff]")
 _FIRST_DAY, _LAST_DAY = datetime(1899, 12, 30), 2_900_000
-_UNREAD = etree.XPath(
-    "*/p:cNvPr[@hidden='1' or @hidden='true'] | */p:nvPr/p:ph[@type='sldNum' or @type='dt']",
-    namespaces={"p": "http://schemas.openxmlformats.org/presentationml/2006/main"},
-)
+_DEEPEST_LEVEL = 8
+_FURNITURE = ("sldNum", "dt")
 
 
 def read_slides(file: File) -> list[Document]:
     archive = checked_archive(file.data)
     pages, titles, hidden = [], [], []
-    slide: Any
-    deck = Presentation(io.BytesIO(file.data))
-    for number, slide in enumerate(deck.slides, 1):
-        if slide.element.get("show") in ("0", "false"):
+    deck = next(iter(Part(archive).related("officeDocument")), None)
+    if deck is None or not deck.root.tag.endswith("}presentation"):
+        raise InputError("it is damaged, or is not a presentation")
+    for number, slide in enumerate(map(deck.named_by, deck.root.iterfind("{*}sldIdLst/{*}sldId")), 1):
+        if slide.root.get("show") in ("0", "false"):
             hidden.append(number)
             pages.append("")
             continue
-        title = slide.shapes.title
-        titles.append(writing.words(_text(title.element)) if title is not None and title.has_text_frame else "")
-        shapes = [shape for shape in slide.shapes if not _is_off_slide(shape, deck)]
-        body = writing.joined([*_shapes(shapes, title), *_diagrams(slide), *_notes(slide)])
+        title = next((shape for shape in slide.shapes if placeholder(shape).number == "0"), None)
+        titles.append(writing.words(_text(title)) if title is not None and title.tag.endswith("}sp") else "")
+        shapes = [shape for shape in slide.shapes if shape is not title and not _is_off_slide(shape, deck)]
+        body = writing.joined([*_shapes(shapes, slide), *_diagrams(slide), *_notes(slide)])
         named = titles[-1] or (f"Slide {number}" if body else "")
         pages.append(writing.joined([writing.heading(2, named), body]))
     if not any(pages):
@@ -52,12 +46,13 @@ def read_slides(file: File) -> list[Document]:
     return [file.document(writing.paged(pages), title=titles[0] or file.label, form="paged", date=saved_at(archive))]
 
 
-def _is_off_slide(shape: Any, deck: Any) -> bool:
+def _is_off_slide(shape: Any, deck: Part) -> bool:
     """Authors park old text beside a slide, where no audience sees it."""
-    if shape.is_placeholder or None in (shape.left, shape.top, shape.width, shape.height, deck.slide_width):
+    place, size = own_place(shape), deck.root.find("{*}sldSz")
+    if placeholder(shape).kind or place is None or size is None:
         return False
-    is_before = shape.left + shape.width < 0 or shape.top + shape.height < 0
-    return bool(is_before or shape.left >= deck.slide_width or shape.top >= deck.slide_height)
+    is_before = place.left + place.width < 0 or place.top + place.height < 0
+    return is_before or place.left >= int(size.get("cx")) or place.top >= int(size.get("cy"))
 
 
 def _text(element: Any) -> str:
@@ -78,37 +73,44 @@ def _as_formatted(text: str, look: Any) -> str:
 
 
 def _paragraphs(shape: Any) -> Iterator[str]:
-    found = [(one, text) for one in shape.text_frame.paragraphs if (text := _text(one._p))]
+    found = [(one, text) for one in shape.iterfind(f"{{*}}txBody/{_A}p") if (text := _text(one))]
     for paragraph, text in found:
-        bullet, font = (paragraph._p.find(f"{_A}pPr/{_A}{name}") for name in ("buChar", "buFont"))
+        look, bullet, font = (paragraph.find(f"{_A}pPr{path}") for path in ("", f"/{_A}buChar", f"/{_A}buFont"))
         typeface = None if font is None else font.get("typeface")
         marker = "-" if bullet is None else bullet_marker(bullet.get("char", ""), typeface)
-        yield writing.item(text, paragraph.level, marker) if found[1:] or marker != "-" else writing.paragraph(text)
+        depth = 0 if look is None else min(int(look.get("lvl", 0)), _DEEPEST_LEVEL)
+        yield writing.item(text, depth, marker) if found[1:] or marker != "-" else writing.paragraph(text)
 
 
-def _shapes(shapes: Any, title: Any) -> Iterator[str]:
-    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
-        if shape == title or _UNREAD(shape.element):
+def _shapes(shapes: list[Any], slide: Part) -> Iterator[str]:
+    for shape in sorted(shapes, key=lambda shape: place_of(shape, slide)[:2]):
+        is_hidden = any(one.get("hidden") in ("1", "true") for one in shape.iterfind("*/{*}cNvPr"))
+        if is_hidden or placeholder(shape).kind in _FURNITURE:
             continue
-        if isinstance(shape, GroupShape):
-            yield from _shapes(shape.shapes, None)
-        elif shape.has_text_frame:
-            yield from _paragraphs(shape)
-        elif getattr(shape, "has_table", False):
-            yield from _table(shape.table)
-        elif getattr(shape, "has_chart", False):
-            yield from _chart(shape.chart.element)
+        yield from _shapes(shapes_in(shape), slide)
+        yield from _paragraphs(shape)
+        for graphic in shape.iterfind(f"{_A}graphic/{_A}graphicData/*"):
+            if graphic.tag == f"{_A}tbl":
+                yield from _table(graphic)
+            elif graphic.tag.endswith("/chart}chart"):
+                yield from _chart(slide.named_by(graphic).root)
 
 
 def _table(table: Any) -> list[str]:
-    cells = [list(row.cells) for row in table.rows]
-    rows = [[_text(cell._tc) for cell in row] for row in cells]
+    cells = [row.findall(f"{_A}tc") for row in table.iterfind(f"{_A}tr")]
+    rows = [[_text(cell) for cell in row] for row in cells]
     for top, row in enumerate(cells):
-        for left, cell in enumerate(row):
-            for spanned in rows[top : top + cell.span_height] if cell.is_merge_origin else ():
-                spanned[left : left + cell.span_width] = [rows[top][left]] * len(spanned[left : left + cell.span_width])
-    grouped = len(rows) > 2 and any(cell.is_merge_origin and 1 < cell.span_width < len(rows[0]) for cell in cells[0])
+        for left, (height, width) in enumerate(map(_span, row)):
+            for spanned in rows[top : top + height]:
+                spanned[left : left + width] = [rows[top][left]] * len(spanned[left : left + width])
+    grouped = len(rows) > 2 and any(1 < width < len(rows[0]) for _, width in map(_span, cells[0]))
     return writing.titled_table(rows, 2 if grouped else 1)
+
+
+def _span(cell: Any) -> tuple[int, int]:
+    """How many rows and columns it covers, which is none if another cell covers it."""
+    is_covered = {cell.get("hMerge"), cell.get("vMerge")} & {"1", "true"}
+    return (0, 0) if is_covered else (int(cell.get("rowSpan", 1)), int(cell.get("gridSpan", 1)))
 
 
 def _chart(chart: Any) -> Iterator[str]:
@@ -137,15 +139,13 @@ def _point_shown(point: Any) -> str:
     return shown_number(float(value), number_format)
 
 
-def _diagrams(slide: Any) -> Iterator[str]:
+def _diagrams(slide: Part) -> Iterator[str]:
     """SmartArt keeps its words in a part of its own."""
-    for relation in slide.part.rels.values():
-        if relation.reltype.endswith("/diagramData") and not relation.is_external:
-            for one in parse_xml(relation.target_part.blob).iterfind(".//{*}p"):
-                yield writing.item(_text(one))
+    for diagram in slide.related("diagramData"):
+        yield from (writing.item(_text(one)) for one in diagram.root.iterfind(".//{*}p"))
 
 
-def _notes(slide: Any) -> list[str]:
-    frame = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
-    text = "" if frame is None else _text(frame._element)
+def _notes(slide: Part) -> list[str]:
+    shapes = (shape for page in slide.related("notesSlide") for shape in page.shapes)
+    text = next((_text(shape) for shape in shapes if placeholder(shape).kind == "body"), "")
     return [writing.paragraph(f"Notes: {text}")] if text else []
