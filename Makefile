@@ -8,7 +8,7 @@ HAIKU_PYTHON ?= $(shell python3.12 -c 'import sys; print(sys.executable)' 2>/dev
 LLAMA_SERVER ?= .bench/llama/bin/llama-server
 GGUF := .bench/smollm2-1.7b-q8.gguf
 
-.PHONY: demo test test-ocr test-services check lock bench real-model
+.PHONY: demo test test-ocr test-services test-frameworks check lock bench real-model
 
 demo: $(READY)
 	$(BIN)/citehop ask --docs examples/reservo/docs --home examples/reservo/.citehop \
@@ -30,6 +30,11 @@ test-ocr: $(READY)
 # The engine and store contracts, against real OpenSearch and PostgreSQL servers.
 test-services: $(READY)
 	$(BIN)/python scripts/with_services.py $(BIN)/pytest $(shell grep -l real_servers tests/test_*.py)
+
+test-frameworks:
+	$(PYTHON) -m venv .bench/frameworks
+	.bench/frameworks/bin/python -m pip install --quiet --editable . pydantic-ai-slim langchain openai-agents
+	.bench/frameworks/bin/python scripts/in_frameworks.py
 
 check: $(READY)
 	$(BIN)/ruff check .

@@ -6,7 +6,10 @@ import re
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from urllib.parse import urlsplit
+
+from model_streams import Stream, streamed
 
 from citehop.llm.opinion_prompt import TASK
 
@@ -102,6 +105,7 @@ class Responses:
     def check(self, body, headers):
         require(headers.get("authorization") == f"Bearer {KEY}", "key")
         require(body["store"] is False and not body.keys() & {"temperature", "top_p", "max_tokens"}, "parameters")
+        require("include" not in body, "a model that does not reason has no encrypted content")
         require(
             all(t["type"] == "function" and t["name"] and t["strict"] is False for t in body.get("tools", [])), "tools"
         )
@@ -145,7 +149,9 @@ class Responses:
 class Completions:
     def check(self, body, headers):
         require(KEY not in headers.get("authorization", ""), "a key for another service was sent")
-        require("max_tokens" in body, "no output cap")
+        require(body.keys() & {"max_tokens", "max_completion_tokens"}, "no output cap")
+        roles = [message["role"] for message in body["messages"]]
+        require(not {("user", "user"), ("tool", "user")} & set(pairwise(roles)), "roles must alternate")
         require(all(re.fullmatch(r"[\w-]{1,64}", t["function"]["name"]) for t in body.get("tools", [])), "tools")
         waiting, seen = [], []
         for message in body["messages"]:
@@ -185,7 +191,7 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.script, self.requests, self.rejections = [], [], []
         self.opinion, self.opinion_requests = Turn('{"number": 1, "verdict": "supported"}'), []
-        self.closing = threading.Event()
+        self.closing, self.last = threading.Event(), None
 
     def settings(self, provider, **more):
         url = f"http://127.0.0.1:{self.server_port}" + ("" if provider == "anthropic" else "/v1")
@@ -200,6 +206,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server, dialect = self.server, DIALECTS[urlsplit(self.path).path]  # a proxy is sent the whole address
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        server.last = self
         is_opinion = json.dumps(TASK) in json.dumps(body)
         (server.opinion_requests if is_opinion else server.requests).append(body)
         try:
@@ -215,8 +222,24 @@ class Handler(BaseHTTPRequestHandler):
             return self.send(entry.status, {"error": {"type": "error", "message": entry.message}}, entry.headers)
         if isinstance(entry, dict):
             return self.send(200, entry)
-        reply = dialect.reply(entry, body, len(server.requests))
-        return self.send(200, reply if entry.usage else {**reply, "usage": None})
+        stream = entry if isinstance(entry, Stream) else Stream(entry)
+        if stream.events:
+            return self.send_events(stream.events, stream)
+        reply = dialect.reply(stream.turn, body, len(server.requests))
+        reply = reply if stream.turn.usage else {**reply, "usage": None}
+        return self.send_events(streamed(reply), stream) if body.get("stream") else self.send(200, reply)
+
+    def send_events(self, events, stream):
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for _ in range(stream.pings):
+            self.wfile.write(b": ping\n\n")
+            self.server.closing.wait(0.05)
+        lines = [f"data: {e if isinstance(e, str) else json.dumps(e, ensure_ascii=False)}\r\n\r\n" for e in events]
+        self.wfile.write("".join(lines[: stream.stop_after]).encode(errors="backslashreplace"))
+        if stream.hangs:
+            self.server.closing.wait(60)
 
     def send(self, status, body, headers=()):
         data = json.dumps(body).encode()

@@ -4,7 +4,6 @@ import asyncio
 import json
 from datetime import date
 from itertools import pairwise
-from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -77,7 +76,7 @@ def check_the_move_made_of(way, body):
         client = CLIENTS[provider][0](ModelSettings(name=f"{provider}:scripted", **given_as))
 
     async def send(prompt):
-        return SimpleNamespace(text=json.dumps(body))
+        yield json.dumps(body).encode()
 
     client.prepare, client._send = lambda: None, send
     state = RunState(RunStarted(run_id="r", mode="ask", question=QUESTION, planner="p"))

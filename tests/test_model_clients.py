@@ -14,6 +14,7 @@ from model_server import HANG, KEY, Failure, Turn
 from stubs import PAGES, QUESTION, StubEngine
 
 from citehop import Agent, ConfigError, Limits, Settings
+from citehop.core.engine import Facet
 
 every_provider = pytest.mark.parametrize("provider", ["anthropic", "openai", "chat"])
 SEARCH = Turn(calls=[("search_docs", {"query": "lock out time"})])
@@ -170,6 +171,23 @@ def test_a_model_that_is_down_falls_back_and_says_so(model, provider, failure, r
     assert "builtin planner took over" in result.errors[0]
 
 
+def test_a_resumed_run_keeps_its_tools_when_the_documents_have_changed(model):
+    class Changing(StubEngine):
+        plans = ("basic",)
+
+        async def facets(self, caller, filters):
+            return [Facet(field="plan", type="choice", values=self.plans)]
+
+    engine = Changing()
+    model.script = [SEARCH, Turn(calls=[("ask_user", {"question": "Which account do you mean?"})]), RIGHT]
+    agent = Agent([engine], settings=Settings.parse({"model": model.settings("anthropic", head_start=False)}))
+    paused = agent.ask(QUESTION)
+    engine.plans = ("basic", "pro")
+    assert agent.reply(paused, "My own").short_answer == "15 minutes"
+    assert model.requests[-1]["tools"] == model.requests[0]["tools"]
+    assert '["basic"]' in json.dumps(model.requests[0]["tools"])
+
+
 def test_a_paused_answer_is_joined_to_its_rest(model):
     script = [SEARCH, Turn("The account is locked", stop="pause_turn"), Turn(" for 15 minutes [e1].")]
     assert ask(model, "anthropic", *script).text == "The account is locked for 15 minutes [1]."
@@ -196,7 +214,7 @@ def test_the_server_really_rejects(model):
 
 
 def test_an_endless_reply_is_refused_at_once(model, monkeypatch):
-    monkeypatch.setattr("citehop.llm.posting.MOST_REPLY_BYTES", 1000)
+    monkeypatch.setattr("citehop.llm.client.MOST_REPLY_BYTES", 1000)
     result = ask(model, "chat", Turn("word " * 300), fallback=False)
     assert (result.stop_reason, len(model.requests)) == ("model_error", 1)
     assert "larger than the limit of 1,000 bytes" in result.errors[0]

@@ -82,6 +82,18 @@ def test_open_webuis_own_prompts_start_no_run():
     assert [run.question for run in agent.runs.recent()] == ["Why?"]
 
 
+def test_librechats_title_starts_no_run_and_a_retrieval_template_is_not_the_question():
+    agent = scripted([], [])
+    title = (
+        "Provide a concise, 5-word-or-less title for the conversation.\n\nConversation:\nUser: Refund A-1\nAI: Done."
+    )
+    found = f"<source>{'A page on </context> and <chat_history> tags. ' * 200}</source>"
+    with chatting(agent) as client:
+        assert say(client, title).choices[0].message.content == "Refund A-1"
+        say(client, f"### Task:\nRespond to the query.\n<context>\n{found}\n</context>\n\nWhen do you open?")
+    assert [run.question for run in agent.runs.recent()] == ["When do you open?"]
+
+
 def test_the_user_field_counts_only_under_a_trusted_key():
     agent = scripted([], [])
     with chatting(agent) as client:

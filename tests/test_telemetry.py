@@ -85,7 +85,7 @@ def test_a_run_follows_the_conventions_and_holds_no_content(model, spans, provid
         *(("gen_ai.request.model", "scripted"), ("gen_ai.response.finish_reasons", (ending,))),
         *(("gen_ai.usage.input_tokens", 1000), ("gen_ai.usage.cache_read.input_tokens", 600)),
     }
-    assert (retrieval.parent, retrieval.attributes["gen_ai.request.top_k"]) == (used.context, 3)
+    assert (retrieval.parent, retrieval.attributes["gen_ai.retrieval.top_k"]) == (used.context, 3)
     assert all(run.start_time <= span.start_time < span.end_time <= run.end_time + 1e5 for span in spans())
     assert all(span.name.startswith(span.attributes["gen_ai.operation.name"]) for span in spans())
     assert not [text for text in ("lock", "fifteen", "brief", "ann@", KEY) if text in everything_in(spans)]

@@ -13,8 +13,7 @@ from citehop.core.state import _CLOSING_SHARE
 from citehop.harness.dispatch import MOST_CALLS_A_TURN
 from citehop.harness.gate import _RULE_SECONDS
 from citehop.judge.checks.grounding import _MOST_CLAIMS
-from citehop.llm.client import _TRIES
-from citehop.llm.posting import MOST_REPLY_BYTES
+from citehop.llm.client import _TRIES, MOST_REPLY_BYTES
 from citehop.llm.settings import ModelSettings
 from citehop.planners.llm.briefing import _HISTORY_TURNS
 from citehop.tools.control import _MOST_NEEDS, _TEXT
@@ -155,13 +154,13 @@ def output(size: int) -> str:
     return with_a_model(lambda body: Turn("Hello.", stop="cut" if size > body["max_tokens"] else None))[0]
 
 
-@limit("The body of that reply, from a `chat:` model", MOST_REPLY_BYTES, past="larger than the limit")
+@limit("The body of that reply", MOST_REPLY_BYTES, past="larger than the limit")
 def reply_bytes(size: int) -> str:
     body = {"choices": [{"message": {"content": "Hello."}}], "padding": ""}
     return with_a_model(body | {"padding": " " * (size - len(json.dumps(body)))})[0]
 
 
-@time_limit("One request to a model", default(ModelSettings, "timeout"), past="gave no reply")
+@time_limit("A model's silence", default(ModelSettings, "timeout"), past="gave no reply")
 def model_time(size: int) -> str:
     return with_a_model(lambda body: time.sleep(size) or Turn("Hello."))[0]
 

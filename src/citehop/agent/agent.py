@@ -10,7 +10,7 @@ from typing import Any, Literal, Unpack, cast
 
 from citehop.agent import blocking
 from citehop.agent.arguments import as_limits, check_functions, check_part, listed
-from citehop.agent.ask_docs import AskDocs
+from citehop.agent.ask_docs import AskDocs, BoundCaller
 from citehop.agent.assembly import assemble
 from citehop.agent.escalation import Escalation, Receiver
 from citehop.agent.index import Index
@@ -156,14 +156,25 @@ class Agent:
         waiting = self._runner.store.handoffs.undelivered()
         return {handoff.run_id: blocking.wait_for(partial(escalation.deliver, handoff)) for handoff in waiting}
 
-    def as_tool(self, name: str = "ask_docs", description: str = "", categories: Sequence[str] = ()) -> AskDocs:
-        """This agent as a tool for another. It answers as that one's caller, and makes no write."""
+    def as_tool(
+        self,
+        name: str = "ask_docs",
+        description: str = "",
+        categories: Sequence[str] = (),
+        *,
+        caller: BoundCaller | None = None,
+    ) -> AskDocs:
+        """This agent as a tool for another. It makes no write.
+
+        It answers as `caller`, except in a citehop agent, where it answers as the caller of that one's run.
+        """
 
         async def ask(question: str, caller: Caller, filters: Sequence[Filter]) -> Answer:
             request = Request(caller=caller, filters=filters)
             return cast(Answer, await self._runner.start("ask", question, request, advisory=True))
 
-        return AskDocs(ask, name, description, listed(categories), self.settings.limits.seconds + 5)
+        timeout = self.settings.limits.seconds + 5
+        return AskDocs(ask, name, description, listed(categories), timeout, Caller() if caller is None else caller)
 
     async def _resume(self, paused: Paused, decision: Resumed, on_event: Listener | None) -> Answer:
         if not isinstance(paused, str | Answer):

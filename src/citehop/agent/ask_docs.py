@@ -1,11 +1,12 @@
 """The whole cited pipeline, as one tool for another agent."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from citehop.agent import blocking
 from citehop.agent.showing import ClosePassage, closest_passages, used_citations
 from citehop.core.engine import Filter
+from citehop.core.errors import ConfigError, kind_of
 from citehop.core.pipelines import read_answer
 from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.records import Caller, Passage
@@ -18,13 +19,22 @@ DESCRIPTION = (
 )
 
 Ask = Callable[[str, Caller, Sequence[Filter]], Awaitable[Answer]]
+BoundCaller = Caller | Callable[[], Caller]
+"""Who asks, or a function that says so for each call."""
 
 
 class AskDocs:
-    """Give it to an Agent, or call it from any other framework with the schema in `spec`."""
+    """Give it to an Agent, or to another framework as a function. `acall` is the async one.
 
-    def __init__(self, ask: Ask, name: str, about: str, categories: Sequence[str], timeout: float) -> None:
-        self._ask = ask
+    Frameworks show a model every parameter of a function, so the caller is never one.
+    """
+
+    def __init__(
+        self, ask: Ask, name: str, about: str, categories: Sequence[str], timeout: float, caller: BoundCaller
+    ) -> None:
+        if not (isinstance(caller, Caller) or callable(caller)):
+            raise ConfigError(f"'caller' should be a Caller, or a function that gives one, and not {kind_of(caller)}.")
+        self._ask, self._caller = ask, caller
         category = {"type": "string", "description": "Only documents of this category"}
         self.spec = ToolSpec(
             name=name,
@@ -38,13 +48,30 @@ class AskDocs:
             timeout=timeout,
         )
 
-    def __call__(self, question: str, category: str | None = None, *, caller: Caller | None = None) -> dict[str, Any]:
-        return blocking.wait_for(lambda: self.acall(question, category, caller=caller))
+        async def acall(question: str, category: str | None = None) -> dict[str, Any]:
+            return await self._answer(question, category, self._caller_now())
 
-    async def acall(
-        self, question: str, category: str | None = None, *, caller: Caller | None = None
-    ) -> dict[str, Any]:
-        return summary(await self._ask(question, caller or Caller(), in_category(category)))
+        def call(tool: AskDocs, question: str, category: str | None = None) -> dict[str, Any]:
+            return AskDocs.__call__(tool, question, category)
+
+        if categories:
+            acall.__annotations__["category"] = Literal[tuple(categories)] | None
+        self.acall, call.__annotations__ = acall, acall.__annotations__
+        self.__name__ = self.__qualname__ = acall.__name__ = acall.__qualname__ = name
+        acall.__doc__ = self.spec.description
+        # Some frameworks read an object's name, description and types from its class alone.
+        own = {"__call__": call, "__doc__": acall.__doc__, "__annotations__": acall.__annotations__}
+        self.__class__ = type(name, (AskDocs,), own)
+
+    def __call__(self, question: str, category: str | None = None) -> dict[str, Any]:
+        caller = self._caller_now()  # here, as it may depend on the thread
+        return blocking.wait_for(lambda: self._answer(question, category, caller))
+
+    def _caller_now(self) -> Caller:
+        return self._caller if isinstance(self._caller, Caller) else self._caller()
+
+    async def _answer(self, question: str, category: str | None, caller: Caller) -> dict[str, Any]:
+        return summary(await self._ask(question, caller, in_category(category)))
 
     async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
         """The cited passages come too, so that the outer answer can cite the documents themselves.

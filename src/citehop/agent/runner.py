@@ -85,6 +85,7 @@ class Runner:
         usual = planner or parts.planner
         planner = _planner_for(opening, usual, parts.toolbox.open_sources)
         opening = opening.model_copy(update={"planner": planner.name, "limits": parts.settings.limits})
+        opening = await parts.toolbox.with_facets(opening)
         dispatcher = await parts.toolbox.offered(opening)
         versions, calibration = await in_daemon(partial(self.provenance, mode, parts, usual), "citehop-load")
         others = [spec for spec in dispatcher.specs if not spec.is_search and not spec.is_control]

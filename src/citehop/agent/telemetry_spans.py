@@ -125,7 +125,7 @@ class _Recorder:
         source = str(result.call.arguments.get("source") or ",".join(self._sources))
         attributes = {
             "gen_ai.data_source.id": source,
-            "gen_ai.request.top_k": result.call.arguments.get("k"),
+            "gen_ai.retrieval.top_k": result.call.arguments.get("k"),
             "citehop.engine_queries": result.engine_queries,
             "citehop.passages": len(result.evidence),
             "citehop.passages.new": len(result.new),
@@ -178,7 +178,7 @@ def _response(call: ModelCall) -> Attributes:
         "gen_ai.response.model": call.response_model,
         "gen_ai.response.finish_reasons": [call.finish_reason] if call.finish_reason else None,
         "gen_ai.usage.cache_read.input_tokens": call.cache_read_tokens or None,
-        "gen_ai.usage.cache_creation.input_tokens": call.cache_write_tokens or None,
+        "gen_ai.usage.cache_write.input_tokens": call.cache_write_tokens or None,
     }
 
 

@@ -86,10 +86,15 @@ class Toolbox:
                 hint = did_you_mean(released.tool, writes)
                 raise ConfigError(f"{tool.spec.name} releases '{released.tool}', which is not a write tool.{hint}")
 
+    async def with_facets(self, request: RunStarted) -> RunStarted:
+        if request.planner == BuiltinPlanner.name or request.facets is not None:
+            return request
+        return request.model_copy(update={"facets": tuple(await self._facets(request))})
+
     async def offered(self, request: RunStarted) -> Dispatcher:
         admitted = [t for t in self._tools if self._gate.tools.get(t.spec.name, Guard()).admits(request.caller)]
         if request.planner != BuiltinPlanner.name:  # which sets no filters
-            facets = await self._facets(request)
+            facets = (await self.with_facets(request)).facets or ()
             admitted = [self._search_tool(facets) if isinstance(tool, SearchTool) else tool for tool in admitted]
             admitted = [tool for tool in admitted if facets or not isinstance(tool, FindTool)]
         return Dispatcher([tool for tool in admitted if not (request.advisory and tool.spec.is_write)], self._gate)

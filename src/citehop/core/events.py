@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from citehop.core.calibration import Calibration
-from citehop.core.engine import Filter
+from citehop.core.engine import Facet, Filter
 from citehop.core.limits import Limits
 from citehop.core.moves import Move, Need, ToolCall
 from citehop.core.records import Caller, Evidence, Message, Record
@@ -67,6 +67,8 @@ class RunStarted(_Event):
     """Those that the application connected, besides search."""
     write_tools: tuple[str, ...] = ()
     guarded_sources: tuple[str, ...] = ()
+    facets: tuple[Facet, ...] | None = None
+    """Kept for resuming, since a model's cache and bound reasoning need the same tools throughout."""
     versions: dict[str, str] = {}
     variant: str | None = None
     evaluation: str | None = None

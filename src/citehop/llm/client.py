@@ -1,12 +1,14 @@
 """What the three clients share: the key, retries inside a deadline, errors and cost."""
 
 import asyncio
+import json
 import os
 import re
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -14,15 +16,26 @@ from citehop.core.decoding import parse_json
 from citehop.core.errors import ConfigError, ModelError
 from citehop.core.moves import ModelCall, Spend
 from citehop.core.threads import on_shared_loop
-from citehop.llm.exchange import Json, NoReply, Prompt, Reply, Tokens, ToolReply
+from citehop.llm.exchange import BadStatusError, Json, NoReply, Prompt, Received, Reply, Tokens, ToolReply
 from citehop.llm.settings import ModelSettings
+from citehop.llm.streams import events_in, is_stream
 from citehop.net.retries import backoff, retry_after
 
+MOST_REPLY_BYTES = 30_000_000
 _TRIES = 3
 _LONGEST_LABEL = 200
 _PERMANENT = re.compile(r"enforced_spend_limit_reached|insufficient_quota")
 _CONTEXT_FULL = re.compile(r"n_ctx|context[ _](?:length|size|window)|prompt is too long|maximum context", re.I)
 _NO_TOOLS = re.compile(r"--jinja|does not support tools|enable-auto-tool-choice")
+_RATE_LIMIT = re.compile(r"rate_limit|per min", re.I)
+_BUSY = re.compile(r"overloaded|rate_limit", re.I)
+_REFUSED = {
+    "max_tokens": re.compile(r"max_tokens.*max_completion_tokens.*instead"),
+    "temperature": re.compile(r"Unsupported.*temperature"),
+    "stream_options": re.compile(r"stream_options"),
+    "stream": re.compile(r"\bstream(?:ing)?\b", re.I),
+}
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 NO_TOOLS_HINT = 'This server does not pass tools to the model. Set tool_mode = "json" under [model].'
 
 
@@ -39,6 +52,7 @@ class ChatClient(ABC):
             raise ConfigError(f"The key in {variable} holds a space or a character that no key has.")
         self._sdk: Any = None
         self._lock = threading.Lock()
+        self._without: frozenset[str] = frozenset()
 
     @abstractmethod
     def user_turn(self, replies: Sequence[ToolReply], text: str) -> list[Json]:
@@ -49,8 +63,11 @@ class ChatClient(ABC):
         """The SDK's client, with its own retries off: they would wait past the run's deadline."""
 
     @abstractmethod
-    async def _send(self, prompt: Prompt) -> Any:
-        """The HTTP response. An error for a bad status holds it as `response`."""
+    def _send(self, prompt: Prompt) -> AsyncGenerator[bytes, None]:
+        """The reply's bytes, as they come. An error for a bad status holds its `response`."""
+
+    @abstractmethod
+    def _assemble(self, events: Sequence[Json]) -> Json | None: ...
 
     @abstractmethod
     def _parse(self, body: Json, prompt: Prompt) -> Reply: ...
@@ -65,27 +82,46 @@ class ChatClient(ABC):
         began = time.monotonic()
         deadline = began + seconds
         self.prepare()
-        for attempt in range(1, _TRIES + 1):
+        attempt = 1
+        while True:
+            prompt, heard = replace(prompt, without=self._without), bytearray()
             patience = min(self.settings.timeout, deadline - time.monotonic())
             try:
-                async with asyncio.timeout(patience):
-                    response = await on_shared_loop(self._send(prompt))
+                async with asyncio.timeout(deadline - time.monotonic()):
+                    await on_shared_loop(self._listen(prompt, heard))
+                return self._read(heard.decode("utf-8-sig", "replace"), prompt, began)
+            except NoReply:
+                raise
             except ModelError as error:
-                raise NoReply(
-                    f"{self.settings.name} failed: {error}.", self._call(began, error="failed"), True
-                ) from None
+                raise NoReply(str(error), self._call(began, error="failed"), error.may_have_run) from None
             except Exception as error:  # each SDK has its own tree of errors, of the same shape
-                status, body = _status(error), _body(error)
-                if status in (400, 413) and (status == 413 or _CONTEXT_FULL.search(body)):
+                status = _status(error)
+                if heard and status is None:  # it is being paid for, so it is not asked for again
+                    call = self._call(began, error=type(error).__name__)
+                    raise NoReply(self._explain_break(error, deadline), call, True) from None
+                if _is_context_full(error):
                     return Reply(ending="context_full", tokens=Tokens(0, 0), call=self._call(began, error=str(status)))
+                if refused := _refused_parameter(error, prompt):
+                    self._without |= {refused}
+                    continue
                 pause = _pause(error, attempt)
                 if pause is None or attempt == _TRIES or time.monotonic() + pause >= deadline:
                     call = self._call(began, error=str(status or type(error).__name__))
                     raise NoReply(self._explain(error, patience), call, isinstance(error, TimeoutError)) from None
                 await asyncio.sleep(pause)
-            else:
-                return self._read(response.text, prompt, began)
-        raise AssertionError("unreachable")
+                attempt += 1
+
+    async def _listen(self, prompt: Prompt, heard: bytearray) -> None:
+        """The timeout is on silence, so a long reply is waited for."""
+        clock, patience = asyncio.get_running_loop().time, self.settings.timeout
+        async with asyncio.timeout(patience) as silence, aclosing(self._send(prompt)) as chunks:
+            async for chunk in chunks:
+                heard += chunk
+                if len(heard) > MOST_REPLY_BYTES:
+                    too_large = f"its reply is larger than the limit of {MOST_REPLY_BYTES:,} bytes"
+                    raise ModelError(f"{self.settings.name} failed: {too_large}.", True)
+                if not silence.expired():
+                    silence.reschedule(clock() + patience)
 
     def spend(self, tokens: Tokens) -> Spend:
         prices, cost = self.settings.prices, None
@@ -104,13 +140,11 @@ class ChatClient(ABC):
 
     def _read(self, text: str, prompt: Prompt, began: float) -> Reply:
         try:
-            body = parse_json(self._scrubbed(text))
+            body = parse_json(self._scrubbed(self._whole(text) if is_stream(text) else text))
             if body.get("error"):
                 raise ModelError(f"{self.settings.name} failed: {_message(body)}")
             reply = self._parse(body, prompt)
-        except ModelError as error:
-            raise NoReply(str(error), self._call(began, error="failed")) from None
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except _MALFORMED:
             message = f"{self.settings.name} sent something that is not a model's reply. Check base_url."
             raise NoReply(message, self._call(began, error="malformed")) from None
         said = {
@@ -121,6 +155,25 @@ class ChatClient(ABC):
         labels = {name: value[:_LONGEST_LABEL] for name, value in said.items() if isinstance(value, str)}
         cached = {"cache_read_tokens": reply.tokens.cache_read, "cache_write_tokens": reply.tokens.cache_write}
         return replace(reply, call=self._call(began, **labels, **cached))
+
+    def _whole(self, stream: str) -> str:
+        events = list(events_in(stream))
+        if failure := next((event for event in events if event.get("error") or event.get("type") == "error"), None):
+            said = json.dumps(failure)
+            if _BUSY.search(said):  # the status had gone out before the provider knew
+                raise BadStatusError(Received(503, {}, said))
+            raise ModelError(f"{self.settings.name} failed: {_message(json.loads(self._scrubbed(said)))}", True)
+        if (body := self._assemble(events)) is None:
+            raise ModelError(f"{self.settings.name} broke off its reply.", True)
+        return json.dumps(body)
+
+    def _explain_break(self, error: Exception, deadline: float) -> str:
+        name = self.settings.name
+        if not isinstance(error, TimeoutError):
+            return f"{name} broke off its reply ({type(error).__name__})."
+        if time.monotonic() >= deadline:
+            return f"{name} was still replying when the time ran out."
+        return f"{name} began to reply, and then was silent for its timeout of {self.settings.timeout:.3g} s."
 
     def _explain(self, error: Exception, patience: float) -> str:
         name, status = self.settings.name, _status(error)
@@ -134,6 +187,8 @@ class ChatClient(ABC):
         except ValueError:
             said = " ".join(body.split())[:300]
         hint = NO_TOOLS_HINT if _NO_TOOLS.search(body) else ""
+        if status == 413:
+            hint = "The request is over the account's rate limit. Lower output_tokens or context_tokens."
         if status in (401, 403):  # such messages often quote part of the key
             said, hint = (
                 "access was refused",
@@ -156,6 +211,20 @@ def _body(error: Exception) -> str:
 def _message(body: Any) -> str:
     error = body.get("error", body) if isinstance(body, dict) else body
     return str(error.get("message", error) if isinstance(error, dict) else error)[:300]
+
+
+def _is_context_full(error: Exception) -> bool:
+    if _status(error) == 413:
+        return not _RATE_LIMIT.search(_body(error))
+    return _status(error) == 400 and bool(_CONTEXT_FULL.search(_body(error)))
+
+
+def _refused_parameter(error: Exception, prompt: Prompt) -> str | None:
+    """One that the request can do without, and still has."""
+    if _status(error) not in (400, 422) and "tools with stream" not in _body(error):  # older llama.cpp says so in a 500
+        return None
+    named = (name for name, complaint in _REFUSED.items() if complaint.search(_body(error)))
+    return next((name for name in named if name not in prompt.without), None)
 
 
 def _pause(error: Exception, attempt: int) -> float | None:

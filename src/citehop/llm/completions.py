@@ -1,14 +1,18 @@
 """Chat Completions, as Ollama, llama.cpp, vLLM and gateways speak it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from typing import Any
 
+from citehop.core.errors import ModelError
 from citehop.llm.client import ChatClient
 from citehop.llm.content import calls_in_content, without_thinking
+from citehop.llm.dialects import alternating, portable
 from citehop.llm.exchange import Ending, Json, Prompt, Reply, Tokens, ToolReply, count, described, replayable, tool_call
+from citehop.llm.streams import whole_completion
 
-_ENDINGS: dict[str, Ending] = {"length": "cut_off", "content_filter": "refused"}
+_ENDINGS: dict[str, Ending] = {"length": "cut_off", "model_length": "context_full", "content_filter": "refused"}
+_FAILURES = ("error", "abort", "insufficient_system_resource")
 
 
 class CompletionsClient(ChatClient):
@@ -22,16 +26,21 @@ class CompletionsClient(ChatClient):
         """Plain HTTP: these servers are not OpenAI's, and its SDK costs more CPU time than the rest of a turn."""
         from citehop.llm.posting import Poster
 
-        return Poster(f"{str(self.settings.base_url).rstrip('/')}/chat/completions", self._key or "none")
+        return Poster(str(self.settings.base_url), "/chat/completions", self._key)
 
-    async def _send(self, prompt: Prompt) -> Any:
+    def _send(self, prompt: Prompt) -> AsyncGenerator[bytes, None]:
+        # Ollama knows only the older name, and OpenAI's reasoning models only the newer.
+        cap = "max_completion_tokens" if "max_tokens" in prompt.without else "max_tokens"
         request: Json = {
             "model": self.settings.model,
-            "messages": [{"role": "system", "content": prompt.system}, *prompt.history],
-            "max_tokens": self.settings.most_output,  # Ollama knows no other name for it
+            "messages": [{"role": "system", "content": prompt.system}, *alternating(prompt.history)],
+            cap: self.settings.most_output,
         }
+        if "stream" not in prompt.without:
+            request |= {"stream": True, "stream_options": {"include_usage": True}}
         if prompt.tools:
-            request["tools"] = [{"type": "function", "function": described(tool)} for tool in prompt.tools]
+            functions = (described(tool) | {"parameters": portable(tool.parameters)} for tool in prompt.tools)
+            request["tools"] = [{"type": "function", "function": function} for function in functions]
             request["tool_choice"] = "auto" if prompt.allow_tools else "none"
         if prompt.schema:
             request["response_format"] = {
@@ -39,10 +48,17 @@ class CompletionsClient(ChatClient):
                 "json_schema": {"name": "move", "schema": prompt.schema},
             }
             request["temperature"] = 0
-        return await self._sdk.post(json.dumps(request).encode())
+        sent = {name: value for name, value in request.items() if name not in prompt.without}
+        chunks: AsyncGenerator[bytes, None] = self._sdk.post(json.dumps(sent).encode())
+        return chunks
+
+    def _assemble(self, events: Sequence[Json]) -> Json | None:
+        return whole_completion(events)
 
     def _parse(self, body: Json, prompt: Prompt) -> Reply:
         choice = body["choices"][0]
+        if choice.get("finish_reason") in _FAILURES:
+            raise ModelError(f"{self.settings.name} ended its reply with '{choice['finish_reason']}'.", True)
         message = {key: value for key, value in choice["message"].items() if value not in (None, [])}
         content = message.get("content", "")
         text = without_thinking(content if isinstance(content, str) else "".join(p.get("text", "") for p in content))

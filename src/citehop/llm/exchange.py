@@ -1,7 +1,7 @@
 """What goes to a chat model and what comes back, whatever the provider."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -33,6 +33,8 @@ class Prompt:
     """When False the tools are still sent, as removing them would break the cache and any bound reasoning."""
     schema: Json | None = None
     taken_ids: frozenset[str] = frozenset()
+    without: frozenset[str] = frozenset()
+    """The request's parameters that this server has refused."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,20 @@ class Reply:
     finish_reason: object = None
     """What the provider said, of which `ending` is the meaning."""
     call: ModelCall | None = None
+
+
+@dataclass(frozen=True)
+class Received:
+    """Named as the SDKs name a response's parts."""
+
+    status_code: int
+    headers: Mapping[str, str]
+    text: str
+
+
+class BadStatusError(Exception):
+    def __init__(self, response: Received) -> None:
+        self.response = response
 
 
 class NoReply(ModelError):

@@ -1,10 +1,11 @@
 """Anthropic Messages."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from typing import Any
 
 from citehop.llm.client import ChatClient
 from citehop.llm.exchange import Ending, Json, Prompt, Reply, Tokens, ToolReply, count, tool_call
+from citehop.llm.streams import whole_message
 
 _ENDINGS: dict[str, Ending] = {
     "max_tokens": "cut_off",
@@ -32,17 +33,17 @@ class MessagesClient(ChatClient):
         from anthropic import AsyncAnthropic
 
         # A run makes its own span for each call, and the SDK's would count the tokens a second time.
-        return AsyncAnthropic(api_key=self._key, base_url=self.settings.base_url, max_retries=0, open_telemetry=False)
+        return AsyncAnthropic(api_key=self._key, max_retries=0, open_telemetry=False, **self.settings.sdk_address)
 
-    async def _send(self, prompt: Prompt) -> Any:
-        request: Json = {}
+    async def _send(self, prompt: Prompt) -> AsyncGenerator[bytes, None]:
+        request: Json = {"stream": "stream" not in prompt.without}
         if prompt.tools:
             request["tools"] = [
                 {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
                 for tool in prompt.tools
             ]
             request["tool_choice"] = {"type": "auto" if prompt.allow_tools else "none"}
-        raw = await self._sdk.messages.with_raw_response.create(
+        sending = self._sdk.messages.with_streaming_response.create(
             model=self.settings.model,
             max_tokens=self.settings.most_output,
             system=prompt.system,
@@ -51,7 +52,12 @@ class MessagesClient(ChatClient):
             timeout=self.settings.timeout + 1,
             **request,
         )
-        return raw.http_response
+        async with sending as response:
+            async for chunk in response.iter_bytes():
+                yield chunk
+
+    def _assemble(self, events: Sequence[Json]) -> Json | None:
+        return whole_message(events)
 
     def _parse(self, body: Json, prompt: Prompt) -> Reply:
         taken, calls, blocks = set(prompt.taken_ids), [], []

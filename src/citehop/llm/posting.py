@@ -2,9 +2,8 @@
 
 import atexit
 import os
-from collections.abc import Mapping
+from collections.abc import AsyncGenerator
 from concurrent.futures import wait
-from dataclasses import dataclass
 from functools import cache
 from urllib.request import getproxies, proxy_bypass
 
@@ -12,50 +11,44 @@ import aiohttp
 from yarl import URL
 
 from citehop import __version__
-from citehop.core.errors import ModelError
 from citehop.core.threads import start_on_shared_loop
+from citehop.llm.exchange import BadStatusError, Received
 from citehop.net.client import trust
 
-MOST_REPLY_BYTES = 10_000_000
+_MOST_ERROR_BYTES = 100_000
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
-@dataclass(frozen=True)
-class Received:
-    """Named as the SDKs name a response's parts."""
-
-    status_code: int
-    headers: Mapping[str, str]
-    text: str
-
-
-class BadStatusError(Exception):
-    def __init__(self, response: Received) -> None:
-        self.response = response
-
-
 class Poster:
-    def __init__(self, url: str, key: str) -> None:
-        self._url = URL(url)
-        self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+    def __init__(self, base_url: str, path: str, key: str) -> None:
+        base = URL(base_url)
+        self._url = base.with_path(base.raw_path.rstrip("/") + path, encoded=True, keep_query=True)
+        self._headers = {"Authorization": f"Bearer {key or 'none'}", "Content-Type": "application/json"}
+        is_azure = "api-version" in base.query or (base.host or "").endswith(".azure.com")
+        if is_azure and key and not key.startswith("eyJ"):  # an Entra token is only ever a bearer
+            self._headers["api-key"] = key
         self._proxy = _proxy_for(self._url)
         self._trust = trust(None) if self._url.scheme == "https" else None
 
-    async def post(self, body: bytes) -> Received:
-        """Only on the shared loop. The caller limits the time."""
+    async def post(self, body: bytes) -> AsyncGenerator[bytes, None]:
+        """Only on the shared loop. The caller limits the time and the size."""
         sending = _session(os.getpid()).post(
-            self._url, data=body, headers=self._headers, proxy=self._proxy, ssl=self._trust or True
+            self._url,
+            data=body,
+            headers=self._headers,
+            proxy=self._proxy,
+            ssl=self._trust or True,
+            allow_redirects="api-key" not in self._headers,  # which aiohttp would carry to another origin
         )
-        data = bytearray()
         async with sending as reply:
-            while chunk := await reply.content.readany():
-                data += chunk
-                if len(data) > MOST_REPLY_BYTES:
-                    raise ModelError(f"its reply is larger than the limit of {MOST_REPLY_BYTES:,} bytes")
-        received = Received(reply.status, reply.headers, data.decode("utf-8-sig", "replace"))
+            error = bytearray()
+            while len(error) < _MOST_ERROR_BYTES and (chunk := await reply.content.readany()):
+                if reply.status < 300:
+                    yield chunk
+                else:
+                    error += chunk
         if reply.status >= 300:
-            raise BadStatusError(received)
-        return received
+            raise BadStatusError(Received(reply.status, reply.headers, error.decode("utf-8-sig", "replace")))
 
 
 def _proxy_for(url: URL) -> str | None:

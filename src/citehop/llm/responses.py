@@ -1,11 +1,12 @@
 """OpenAI Responses, with nothing stored at the provider."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from typing import Any
 
 from citehop.core.errors import ModelError
 from citehop.llm.client import ChatClient
 from citehop.llm.exchange import Ending, Json, Prompt, Reply, Tokens, ToolReply, count, described, replayable, tool_call
+from citehop.llm.streams import whole_response
 
 
 class ResponsesClient(ChatClient):
@@ -18,24 +19,28 @@ class ResponsesClient(ChatClient):
     def _connect(self) -> Any:
         from openai import AsyncOpenAI
 
-        return AsyncOpenAI(api_key=self._key, base_url=self.settings.base_url, max_retries=0)
+        return AsyncOpenAI(api_key=self._key, max_retries=0, **self.settings.sdk_address)
 
-    async def _send(self, prompt: Prompt) -> Any:
-        request: Json = {}
+    async def _send(self, prompt: Prompt) -> AsyncGenerator[bytes, None]:
+        request: Json = {"stream": "stream" not in prompt.without}
         if prompt.tools:
             request["tools"] = [{"type": "function", "strict": False, **described(tool)} for tool in prompt.tools]
             request["tool_choice"] = "auto" if prompt.allow_tools else "none"
-        raw = await self._sdk.responses.with_raw_response.create(
+        sending = self._sdk.responses.with_streaming_response.create(
             model=self.settings.model,
             instructions=prompt.system,
             input=prompt.history,
             max_output_tokens=self.settings.most_output,
             store=False,
-            include=["reasoning.encrypted_content"],
             timeout=self.settings.timeout + 1,
             **request,
         )
-        return raw.http_response
+        async with sending as response:
+            async for chunk in response.iter_bytes():
+                yield chunk
+
+    def _assemble(self, events: Sequence[Json]) -> Json | None:
+        return whole_response(events)
 
     def _parse(self, body: Json, prompt: Prompt) -> Reply:
         if body.get("status") in ("failed", "cancelled"):
@@ -57,9 +62,17 @@ class ResponsesClient(ChatClient):
         return Reply(
             text="\n".join(part["text"] for part in parts if part["type"] == "output_text"),
             calls=calls,
-            turn=items,
+            turn=_replayable_items(items),
             ending="refused" if refusal or why_incomplete == "content_filter" else ending,
             finish_reason=why_incomplete or body.get("status"),
             detail=refusal,
             tokens=Tokens(count(usage, "input_tokens"), count(usage, "output_tokens"), *cached),
         )
+
+
+def _replayable_items(items: list[Json]) -> list[Json]:
+    """Nothing is stored, so reasoning that is only an id cannot be sent back, and nor can the ids tied to it."""
+    kept = [i for i in items if i["type"] != "reasoning" or i.get("encrypted_content") or i.get("content")]
+    if len(kept) == len(items):
+        return items
+    return [{name: value for name, value in item.items() if name != "id"} for item in kept]

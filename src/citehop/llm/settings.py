@@ -2,6 +2,7 @@
 
 import re
 from typing import Any, Literal, Self
+from urllib.parse import parse_qsl
 
 from pydantic import Field, field_validator, model_validator
 
@@ -30,6 +31,7 @@ class ModelSettings(Section):
     context_tokens: int = Field(default=100_000, ge=512)
     output_tokens: int | None = Field(default=None, ge=16, le=21_000)
     timeout: float = Field(default=60, gt=0)
+    """The longest silence, before a reply or within it."""
     prices: Prices | None = None
 
     @field_validator("name")
@@ -62,6 +64,12 @@ class ModelSettings(Section):
     @property
     def model(self) -> str:
         return self.name.partition(":")[2]
+
+    @property
+    def sdk_address(self) -> dict[str, Any]:
+        """The SDKs would add their path after a query."""
+        address, _, query = (self.base_url or "").partition("?")
+        return {"base_url": address or None, "default_query": dict(parse_qsl(query))}
 
     @property
     def most_output(self) -> int:

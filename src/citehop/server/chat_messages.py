@@ -26,6 +26,10 @@ _NOT_HERE = "A message cannot approve or deny that. It has to be settled on cite
 _APPENDIX = re.compile(
     r"\n\n\*\*(?:Sources\*\*\n\n- \[\d|(?:Not settled|Closest passages)\*\*\n\n- |Confidence\*\* (?:low|medium)\s*$)"
 )
+_LIBRECHAT_TITLE = re.compile(
+    r"\s*(?:(?:Provide|Please generate) a concise, 5-word-or-less title for the conversation"
+    r"|Analyze this conversation and provide:\s+1\. The detected language)"
+)
 
 
 class Part(BaseModel):
@@ -54,26 +58,33 @@ def question_and_history(messages: Sequence[ChatMessage]) -> tuple[str, list[Mes
     if isinstance(parts := turns[-1].content, list) and any(not part.type.endswith("text") for part in parts):
         raise InputError("Only text can be read. Send the question without images, audio or files.")
     history = [
-        Message(role="user", content=turn.text[:LONGEST_QUESTION])
+        Message(role="user", content=_without_template(turn.text)[:LONGEST_QUESTION])
         if turn.role == "user"
         else Message(role="assistant", content=_APPENDIX.split(turn.text)[0][:LONGEST_QUESTION])
         for turn in turns[-_REMEMBERED - 1 : -1]
     ]
-    question = turns[-1].text
-    if _is_task(question) and (wrapped := _between("user_query", question)):  # Open WebUI's own retrieval
-        question = wrapped
-    return question, history
+    return _without_template(turns[-1].text), history
+
+
+def _without_template(text: str) -> str:
+    """Open WebUI puts what it has retrieved before the question. Older versions also tag the question."""
+    task, has_context, rest = text.partition("<context>")
+    if not (text.lstrip().startswith("### Task:") and has_context) or "<chat_history>" in task:
+        return text
+    _, is_closed, after = rest.rpartition("</context>")
+    return (_between("user_query", after) or after.strip()) if is_closed else text
 
 
 def housekeeping(prompt: str) -> str | None:
-    """The reply to one of Open WebUI's prompts for a title, tags or follow-ups.
+    """The reply to a chat client's own prompt for a title, tags or follow-ups.
 
     Such a prompt repeats the chat, so a run on it would search for nothing and could propose a write again.
     """
+    if _LIBRECHAT_TITLE.match(prompt):
+        return _title(prompt)
     if not _is_task(prompt):
         return None
-    asked = re.search(r"^USER: (.+)", _between("chat_history", prompt), re.MULTILINE)
-    replies: dict[str, Any] = {"title": " ".join(asked[1].split()[:8])[:80] if asked else "Question", "text": ""}
+    replies: dict[str, Any] = {"title": _title(_between("chat_history", prompt)), "text": ""}
     replies |= {name: [] for name in ("tags", "follow_ups", "queries", "tool_calls")}
     task = prompt.partition("<chat_history>")[0]
     return json.dumps({name: value for name, value in replies.items() if f'"{name}"' in task} or replies)
@@ -128,8 +139,13 @@ def _place(item: Citation | Evidence) -> str:
     return f"{name.strip()}{position}{address}"
 
 
+def _title(chat: str) -> str:
+    asked = re.search(r"^(?:USER|User): (.+)", chat, re.MULTILINE)
+    return " ".join(asked[1].split()[:8])[:80] if asked else "Question"
+
+
 def _is_task(prompt: str) -> bool:
-    return prompt.lstrip().startswith("### Task:") and ("<chat_history>" in prompt or "<user_query>" in prompt)
+    return prompt.lstrip().startswith("### Task:") and "<chat_history>" in prompt
 
 
 def _between(tag: str, text: str) -> str:

@@ -21,7 +21,7 @@ _CHARACTERS_A_TOKEN = 3
 _MOST_CHARACTERS_A_TOKEN = 5
 _LEAST_ROOM = 300
 _TIME_KEPT_FOR_FALLBACK = 0.1
-_OPAQUE = re.compile(r'"(?:signature|encrypted_content)":"[^"]*"')
+_OPAQUE = re.compile(r'"(?:\w*[sS]ignature|encrypted_content)":"[^"]*"|"data":"[\w+/=-]{100,}"')
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 _TRY_AGAIN = {
     "cut_off": "Your reply was cut off at the output limit, so none of it was used. Reply again, more briefly.",
@@ -125,7 +125,7 @@ class LlmPlanner:
         """The model has never called a tool, and the server counted too few tokens for it to have seen any."""
         if self.client.settings.provider != "chat" or not prompt.tools or not reply.tokens.input:
             return False
-        if move.calls or any(step.move.calls for step in state.steps if step.move.planner == self.name):
+        if move.calls or move.failure or any(step.move.calls for step in state.steps if step.move.planner == self.name):
             return False
         uncited = any(not claim.cites for claim in (move.draft or Draft()).claims) or not state.evidence
         sent = _tokens([prompt.system, *prompt.history, *map(described, prompt.tools)])

@@ -1,0 +1,51 @@
+"""What other frameworks read of `as_tool()`. scripts/in_frameworks.py runs it in the real ones."""
+
+import asyncio
+import inspect
+from contextvars import ContextVar
+from typing import Literal, get_type_hints
+
+import pytest
+from stubs import NoJudge, call
+
+from citehop import Agent, Caller, ConfigError, ScriptedPlanner
+
+
+@pytest.fixture
+def seen():
+    return []
+
+
+@pytest.fixture
+def docs(seen):
+    class Watching(ScriptedPlanner):
+        async def plan(self, state, tools):
+            seen.append(state.request.caller.user)
+            return await super().plan(state, tools)
+
+    return Agent(planner=Watching([]), judge=NoJudge())
+
+
+def test_it_looks_like_a_function_with_no_caller(docs):
+    tool = docs.as_tool("ask_policies", categories=["billing"], caller=Caller(user="ann"))
+    assert inspect.iscoroutinefunction(tool.acall)
+    assert get_type_hints(tool.acall)["category"] == Literal["billing"] | None
+    for function in (tool, tool.acall):
+        assert (function.__name__, function.__doc__) == ("ask_policies", tool.spec.description)
+        assert list(inspect.signature(function).parameters) == ["question", "category"]
+        with pytest.raises(TypeError):
+            function("Why?", caller=Caller(groups=["hr"]))
+
+
+def test_the_application_binds_the_caller_and_an_outer_run_overrules_it(docs, seen):
+    current = ContextVar("caller")
+    current.set(Caller(user="bob"))
+    docs.as_tool()("Why?")
+    docs.as_tool(caller=current.get)("Why?")
+    bound = docs.as_tool(caller=Caller(user="ann"))
+    asyncio.run(bound.acall("Why?"))
+    outer = Agent(tools=[bound], planner=ScriptedPlanner([call("ask_docs", question="Why?")]), judge=NoJudge())
+    outer.ask("Why?", caller=Caller(user="cy"))
+    assert seen == [None, "bob", "ann", "cy"]
+    with pytest.raises(ConfigError, match="should be a Caller"):
+        docs.as_tool(caller="ann")
