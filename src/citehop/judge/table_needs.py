@@ -63,12 +63,16 @@ def _matches(finding: Finding, state: RunState) -> list[Match]:
     data = cast(dict[str, Any], record.data)
     query = TableQuery.model_validate(data["query"])
     met: dict[str, Standing] = {condition_in_words(condition): "met" for condition in query.filters}
+    names = data["result"] if record.scores["names_rows"] else data.get("held_by", [])
     if query.sort and query.limit:
         met[f"{'highest' if query.sort.descending else 'lowest'} {query.sort.field}"] = "met"
-    if not (record.scores["names_rows"] and met and rows and len(data["result"]) == data["rows_matched"]):
+    elif "held_by" in data:
+        met[f"{'highest' if query.operation == 'max' else 'lowest'} {query.field}"] = "met"
+    if not (met and rows and len(names) == data["rows_matched"]):
         return []
-    named = zip(data["result"], chain(rows, repeat(record)), strict=False)
-    return [Match(evidence=item.handle, doc_id=rows[0].doc_id, title=name, constraints=met) for name, item in named]
+    sheet = rows[0].doc_id if shows_table(rows[0]) else None
+    named = zip(names, chain(rows, repeat(record)), strict=False)
+    return [Match(evidence=one.handle, doc_id=one.doc_id or sheet, title=name, constraints=met) for name, one in named]
 
 
 def without_partial_counts(verdict: Verdict, state: RunState) -> Verdict:

@@ -27,7 +27,9 @@ _ENQUIRING = re.compile(
     r"|(?:do|have) (?:you|we) (?:have|sell|got|know(?: of)?) |got |(?:which|what)(?: of)?(?:['’]s)? ",
     re.IGNORECASE,
 )
-_FACT = re.compile(r"what(?:['’]s| is| was| does| do| did| happens?)\b(?! the (?:most|least|\w+est)\b)", re.IGNORECASE)
+_FACT = re.compile(
+    r"what(?:(?:['’]s| is| was) (?:the|an?|my|y?our)\b(?! (?:most|least|\w+est)\b)| happens?| do I)", re.IGNORECASE
+)
 _OTHER_QUESTION = re.compile(
     r"^(?:is|are|was|were|do|does|did|can|could|should|will|has|have|tell|explain)\b|^(?:when|where)\b"
     r"|\b(?:why|how)\b|\bto \w+ my\b",
@@ -123,7 +125,12 @@ class Wish:
                 break
             if word.key in _NEGATING or (before, word.key) in (("other", "than"), ("out", "of"), ("apart", "from")):
                 return place
-            if word.is_content and not word.is_participle and place not in passable:
+            if (
+                word.is_content
+                and word.key not in ("want", "like")
+                and not word.is_participle
+                and place not in passable
+            ):
                 break
         return None
 

@@ -27,8 +27,9 @@ Op = Literal["eq", "gt", "gte", "lt", "lte"]
 _LESS = "less|fewer|lower|smaller|shorter|lighter|cheaper|slower|earlier|older|narrower|thinner|weaker|closer"
 _BEFORE: dict[str, Op] = {
     rf"at most|up to|not? (?:over|above|after|exceeding)|not? (?!{_LESS})(?:more|\w+er) than|max(?:imum)?(?: of)?"
-    r"|within|until|through|<=|≤": "lte",
-    rf"at least|since|not? (?:under|below|before)|not? (?:{_LESS}) than|min(?:imum)?(?: of)?|>=|≥": "gte",
+    r"|[oi]n or before|within|until|through|<=|≤": "lte",
+    rf"at least|since|[oi]n or after|not? (?:under|below|before)|not? (?:{_LESS}) than|min(?:imum)?(?: of)?"
+    r"|>=|≥": "gte",
     rf"under|below|before|prior to|pre|(?:{_LESS})(?: \w+)? than|<": "lt",
     r"over|above|after|post|exceed(?:s|ing)?|(?:more|\w+er)(?: \w+)? than|>": "gt",
 }

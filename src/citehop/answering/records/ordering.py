@@ -51,6 +51,8 @@ def order_options(wish: Wish, table: Table, embedder: Embedder, taken: set[int])
     after_by = [at for at in range(1, len(wish.words)) if wish.words[at - 1].key == "by"]
     beside = [(word, min(abs(at - one) for one in (*places, *after_by))) for at, word in enumerate(wish.words)]
     beside = [one for at, one in enumerate(beside) if at in places or (one[0].is_content and at not in taken)]
+    counted_by_figure = {wish.words[at - 1] for at, word in enumerate(wish.words) if at and word.text[0].isdigit()}
+    beside = [(word, far) for word, far in beside if word not in counted_by_figure or not far]
     rows = suitability([(word, far) for word, far in beside if far <= 3], scales, embedder)
     is_of_time, is_praise = cue in ("first", "last"), wish.words[places[0]].key in ("best", "top", "worst")
     options = []
@@ -68,13 +70,20 @@ def _is_only_a_word(wish: Wish, at: int, scales: list[Scale]) -> bool:
     if wish.words[at].key in ("first", "last") and at and wish.words[at - 1].key != "the":
         return not quantities(wish.words[at - 1].text) and at < len(wish.words) - 1
     pair = " ".join(word.key for word in wish.words[at : at + 2])
-    return " " in pair and any(scale.name.startswith(pair) for scale in scales)
+    is_bounded = any(word.text[0].isdigit() for word in wish.words[at + 1 : at + 5])
+    return any(
+        (" " in pair and scale.name.startswith(pair)) or (is_bounded and scale.name.split()[0] == wish.words[at].key)
+        for scale in scales
+    )
 
 
 def _limit(wish: Wish, places: list[int], taken: set[int]) -> tuple[int | None, list[int]]:
     for amount in (one for one in quantities(wish.text) if not one.dimension and 0 < one.value < 1000):
         own = wish.places(*amount.span)
-        if own and taken.isdisjoint(own) and min(abs(own[0] - at) for at in places) <= 3:
+        if not own or not taken.isdisjoint(own):
+            continue
+        is_counted = own[0] < places[0] and (not own[0] or wish.words[own[0] - 1].key == "the")  # "the 5 with the most"
+        if is_counted or min(abs(own[0] - at) for at in places) <= 2:
             return int(amount.value), own
     return None, []
 

@@ -11,13 +11,13 @@ from citehop.answering.records.kinds import is_in_a_name, kinds_in, share_using
 from citehop.answering.records.ordering import Order
 from citehop.answering.records.prose import is_audience, role_points_to
 from citehop.answering.records.selecting import Roles, chances_of_selecting
-from citehop.answering.records.values import FEW_VALUES, Mention, column_terms
+from citehop.answering.records.values import FEW_VALUES, Mention, column_terms, share_a_root
 from citehop.core.tables import Condition, Constraint, Hop, Reading
 from citehop.encoders.suite import Encoders
 from citehop.questions.wishes import ANY_THING, BOUNDARIES, Wish, parse_wish
 from citehop.tables.table import TITLE, Table
 
-_NAME_AS_HEAD, _IN_A_NAME, _IN_PROSE, _NOWHERE = 0.05, 0.25, 0.38, 0.5
+_NAME_AS_HEAD, _IN_A_NAME, _IN_PROSE, _NOWHERE = 0.15, 0.25, 0.38, 0.5
 _FEWEST_FIELDS, _LONGEST_ENTRY, _ONE_LINE = 4, 1500, 250
 
 
@@ -104,7 +104,9 @@ def _idle_words(reader: _Reader, roles: Roles, head: int) -> list[int]:
     for at, chance in chances_of_selecting(wish, roles, head, table, reader.encoders.embedder).items():
         word = wish.words[at]
         is_the_kind = at == head and at + 2 in subject and not share_using(word, table)  # "a story about…"
-        is_unlikely = word.stem in naming or chance < _least_to_select(reader, at, head)
+        is_unlikely = any(share_a_root(word.stem, term) for term in naming) or chance < _least_to_select(
+            reader, at, head
+        )
         if word.stem in ANY_THING or is_the_kind or (is_unlikely and at not in subject):
             idle.append(at)
     return idle

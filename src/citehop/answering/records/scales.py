@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from citehop.answering.records.values import FEW_VALUES, column_terms, field_words, vectors_of
+from citehop.answering.records.values import FEW_VALUES, column_terms, field_words, share_a_root, vectors_of
 from citehop.encoders.embedder import Embedder
 from citehop.questions.table_cues import QUALITIES
 from citehop.questions.wishes import Word
@@ -108,7 +108,7 @@ def _by_name(beside: Sequence[tuple[Word, int]], name: str) -> Features:
     initials = "".join(part[0] for part in parts) if len(parts) > 1 else ""
 
     def is_short_for(word: Word, part: str) -> bool:
-        return min(len(word.key), len(part)) > 2 and (word.key.startswith(part) or part.startswith(word.key))
+        return share_a_root(word.key, part) or (len(part) > 2 and word.key.startswith(part))
 
     exact = [0.8**far for word, far in beside if word.stem in column_terms(name) or word.key == initials]
     loose = [

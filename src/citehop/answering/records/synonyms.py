@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from citehop.answering.records.kinds import share_using
+from citehop.answering.records.kinds import is_in_a_name, share_using
 from citehop.answering.records.scales import nearness_of, scales_of
 from citehop.answering.records.values import FEW_VALUES, Mention, column_terms, value_columns, vectors_of, yes_of
 from citehop.core.tables import Condition
@@ -28,8 +28,9 @@ def synonyms(wish: Wish, table: Table, embedder: Embedder, taken: set[int]) -> I
     for chance, (mention, _) in sorted(zip(chances, options, strict=True), key=lambda pair: -pair[0]):
         if chance < _LIKELY or not taken.isdisjoint(mention.places) or mention.conditions in meant:
             continue
-        # Words that the records' own prose uses more likely mean just what they say.
-        if chance >= _SURE or min(share_using(wish.words[at], table) for at in mention.places) < _RARELY:
+        # Words that the records themselves use more likely mean just what they say.
+        own = [wish.words[at] for at in mention.places]
+        if chance >= _SURE or not all(share_using(word, table) >= _RARELY or is_in_a_name(word, table) for word in own):
             taken.update(mention.places)
             meant.append(mention.conditions)
             yield mention

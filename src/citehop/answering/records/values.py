@@ -46,6 +46,13 @@ def column_terms(name: str) -> frozenset[str]:
     return term_set(f"{spaced(name)} {field_words(name)}")
 
 
+def share_a_root(one: str, other: str) -> bool:
+    """As "densest" and "density" do, or a word and its abbreviation."""
+    shorter = min(len(one), len(other))
+    root = max(shorter - 3, min(shorter, 4))
+    return one == other or (shorter > 3 and one[:root] == other[:root])
+
+
 def value_columns(table: Table) -> list[Column]:
     """Those of labels and names. A record's own title asks about that record, and selects nothing."""
     texts = (column for column in table.columns if column.kind == "text" and column.name != TITLE)
@@ -101,6 +108,9 @@ def _may_be_a_value(wish: Wish, places: range) -> bool:
     """The word "in" is not India's code, but "IN" is."""
     if any("," in wish.gap_before(at) and not wish.is_capitalised(at) for at in places[1:]):
         return False
+    first = places[0]
+    if len(places) == 1 and len(wish.words[first].text) == 1 and first and wish.words[first - 1].text.isdigit():
+        return False  # a unit
     return any(wish.words[at].key not in STOP_WORDS or wish.is_capitalised(at) for at in places)
 
 

@@ -24,7 +24,7 @@ def answer_request(request: str, table: Table, embedder: Embedder) -> list[Passa
     if reading and reading.chance >= _WORTH_GIVING:
         query = reading.query
         is_naming = query.operation == "list" and not query.group_by and query.field == table.naming_column.name
-        return result_of(table, query, scores | {"names_rows": is_naming and table.doc_id is not None}, reading.notes)
+        return result_of(table, query, scores | {"names_rows": is_naming}, reading.notes)
     unsettled = {"not_in_table": list(reading.unsettled)} if reading and reading.unsettled else {}
     problem = "The request could not be read as a query. Give filters and an operation instead."
     data = {"table": table.name, "problem": problem, **unsettled, "fields": list(table.cells)[:40]}

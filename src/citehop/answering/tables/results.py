@@ -38,6 +38,10 @@ def result_of(
         "complete": table.complete,
         "query": query.model_dump(mode="json", exclude_defaults=True),
     }
+    if query.operation in ("min", "max") and not query.group_by:
+        data["held_by"] = [
+            value_in_words(table.naming_column.cell(row)) for row in outcome.rows[:_MOST_LISTED].tolist()
+        ]
     is_listing = query.operation == "list" and not query.group_by
     cited = outcome.rows[: _ROWS_CITED if is_listing or len(outcome.rows) <= _ROWS_CITED else _ROWS_OF_A_FIGURE]
     cited = cited[: _RECORDS_CITED if table.doc_id is None else None]
