@@ -13,7 +13,7 @@ from real_servers import OPENSEARCH, ask_opensearch, needs_opensearch, opensearc
 from services import EXAMPLES
 from test_engine_contract import FILES, STAFF, hits, ids, lookup
 
-from citehop import Caller, ConfigError, Filter, InputError, Sort, ToolError
+from citehop import Agent, Caller, ConfigError, Filter, InputError, Sort, ToolError
 from citehop.agent.opensearch import OpenSearch
 from citehop.core.engine import Facet, PartialResults
 from citehop.core.errors import SourceError, StorageError
@@ -94,6 +94,17 @@ def test_an_index_is_read_through_its_mapping(theirs):
     ):
         assert ids(engine, filters=[Filter(field=field, op=op, value=value)]) == found
     assert Facet(field="plan", type="choice", values=("Beta", "Pro")) in asyncio.run(engine.facets(Caller(), ()))
+
+
+def test_a_request_for_records_reaches_every_one_that_the_caller_may_see(ours, tmp_path):
+    rows = [{"_id": f"t{n}", "title": f"Tent {n}", "text": "A tent for walkers.", "price": 100 + n} for n in range(300)]
+    rows[280] |= {"price": 20, "text": "A shelter."}
+    rows[290] |= {"price": 10, "groups": ["staff"]}
+    (tmp_path / "tents.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    ours.sync(tmp_path / "tents.jsonl")
+    agent = Agent([ours], home=False)
+    assert agent.ask("Find me tents under $50").short_answer == "Tent 280"
+    assert set(agent.ask("Find me tents under $50", caller=STAFF).short_answer.split("; ")) == {"Tent 280", "Tent 290"}
 
 
 @pytest.mark.parametrize("stored", [False, True])

@@ -14,7 +14,7 @@ from citehop.core.state import RunState
 from citehop.core.tables import TableQuery
 from citehop.core.verdicts import Excerpt, Finding, NeedStatus, Verdict
 from citehop.questions.follow_ups import leans_on_context
-from citehop.questions.table_cues import REFERS_BACK, YES_OR_NO
+from citehop.questions.table_cues import REFERS_BACK, YES_OR_NO, cues_in
 from citehop.tables.markdown import shows_table
 from citehop.tables.wording import condition_in_words
 from citehop.text.fields import statements
@@ -132,7 +132,10 @@ def _is_due(need: Need, state: RunState) -> bool:
 
 def _is_sure(result: ToolFinished) -> bool:
     scores = result.evidence[0].scores
-    if scores["reading"] < _SURE:
+    cues = {name for name, _ in cues_in(str(result.call.arguments["request"]))}
+    # One cell of one row is shown with that row, so less is at stake than in a figure that was worked out.
+    is_a_lookup = scores.get("rows_matched") == 1 and scores["computes"] < 0.5 and cues <= {"much"}
+    if scores["reading"] < _SURE and not is_a_lookup:
         return False
     # Where a table is one part of a page, an excerpt gives a single cell as well, and with the prose around it.
     return bool(scores["alone"] or scores["computes"] > 0.5 or scores["rows_matched"] > 1 or scores["names_rows"])

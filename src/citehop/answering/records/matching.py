@@ -147,6 +147,8 @@ def _field_asked(
         return None, lacking.model_copy(update={"reason": "no one record is known to be meant"})
     row, table = shown[0].row, held.table
     names = [name for name, cells in table.cells.items() if cells[row] not in (None, [])]
+    if reading.asked.lower().startswith(("how much", "how many")):
+        names = [name for name in names if any(map(str.isdigit, str(table.cells[name][row])))]
     quote = next((hop.quote for hop in reading.hops), "")
     span = next((s for s in sentence_spans(table.texts[row]) if table.texts[row][slice(*s)] == quote), None)
     if name := field_asked(reading.attribute, names, held.companions, encoders.embedder):

@@ -14,6 +14,7 @@ from citehop.answering.records.selecting import Roles, chances_of_selecting
 from citehop.answering.records.values import FEW_VALUES, Mention, column_terms, share_a_root
 from citehop.core.tables import Condition, Constraint, Hop, Reading
 from citehop.encoders.suite import Encoders
+from citehop.questions.table_cues import cues_in
 from citehop.questions.wishes import ANY_THING, BOUNDARIES, Wish, parse_wish
 from citehop.tables.table import TITLE, Table
 
@@ -117,6 +118,8 @@ def _least_to_select(reader: _Reader, at: int, head: int) -> float:
     wish, word, table = reader.wish, reader.wish.words[at], reader.table
     if word.text[0].isdigit() or (wish.is_capitalised(at) and not wish.is_in_title_case):
         return 0
+    if any(name in ("most", "least") and start == word.start for name, (start, _) in cues_in(wish.text)):
+        return 0  # a superlative that no field can order by
     if is_in_a_name(word, table):
         return _NAME_AS_HEAD if at == head else _IN_A_NAME
     if is_audience(word.key, reader.encoders.embedder):
