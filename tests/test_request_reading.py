@@ -21,6 +21,8 @@ STOVES = {
     "burntime": [50, 200, 90],
     "min_people": [1, 2, 4],
     "max_people": [2, 4, 8],
+    "returned": [1200, 30, 410],
+    "return_rate": [0.12, 0.01, 0.04],
     "warranty": ["6 months", "2 years", "none"],
 }
 
@@ -42,6 +44,9 @@ def read(tmp_path_factory):
         ("a stove for 3 people", {"min_people is at most 3", "max_people is at least 3"}),
         ("stoves with a warranty of at least 1 year", {"warranty is 2 years"}),
         ("a stove made anywhere but Italy", {"made_in is not Italy"}),
+        ("stoves with returns under 5%", {"return_rate is under 0.05"}),
+        ("stoves that weren't built in Japan", {"made_in is not Japan"}),
+        ("a stove with a burn time of less than an hour", {"burntime is under 60"}),
         ("a gas-free stove", {"fuel is not gas"}),
         ("gas stoves with a windshield", {"fuel is gas", "windshield"}),
         ("stoves with a grill or a toaster", {"grill or a toaster"}),

@@ -19,7 +19,7 @@ from citehop.questions.wishes import Wish, Word
 from citehop.ranking.fitted import Features, predict
 from citehop.tables.columns import Column
 from citehop.tables.table import Table
-from citehop.text.quantities import MONEY, dates, quantities
+from citehop.text.quantities import MONEY, dates, quantities, unit_of
 from citehop.text.terms import term_set
 
 Op = Literal["eq", "gt", "gte", "lt", "lte"]
@@ -49,6 +49,7 @@ _PLAIN_BOUNDS = frozenset({"more", "less", "least", "most", "fewer", "max", "min
 _LIMITS: dict[str, Op] = {"min": "lte", "minimum": "lte", "max": "gte", "maximum": "gte"}
 _MULTIPLES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "mn": 1e6, "million": 1e6, "bn": 1e9, "billion": 1e9}
 _CENTURY = re.compile(r"\b(\d\d?)(?:st|nd|rd|th)[ -]century\b", re.IGNORECASE)
+_ONE_UNIT = re.compile(r"\b(?:than|under|over|within|least|most|below|above) (an? (\w+))", re.IGNORECASE)
 _MINUTE, _HOUR = 60, 3600
 _LIKELY = 0.1
 
@@ -142,6 +143,8 @@ def _figures(text: str, scales: Sequence[Scale]) -> list[Figure]:
         half = _HALF.search(text, 0, amount.span[0])
         size = amount.written / 2 if half else amount.written
         found.append(Figure(half.start() if half else amount.span[0], amount.span[1], size, size, unit))
+    for match in _ONE_UNIT.finditer(text):
+        found += [Figure(*match.span(1), 1, 1, unit)] if (unit := unit_of(match[2])) else []
     # These words are figures only where they count or rank what a field measures: "one-day", "first level", "no fat".
     for match in _COUNTING.finditer(text):
         if any(term_set(match[2]) & column_terms(scale.name) for scale in scales):
@@ -236,6 +239,8 @@ def _factor(given: Unit | None, own: Unit | None) -> float | None:
 
 def _conversion(figure: Figure, scale: Scale) -> float:
     """A field of durations that states no unit is in hours or minutes, whichever makes the figure a usual one."""
+    if figure.unit and figure.unit[0] == "percent" and not scale.unit and scale.span[1] <= 1:
+        return 0.01
     multiple = max((_MULTIPLES.get(word.removesuffix("s"), 0) for word in scale.name.split()), default=0)
     if multiple and float(figure.high) >= multiple / 10 and float(figure.high) > 100 * scale.span[1]:
         return 1 / multiple  # such as `sales_millions`
@@ -252,6 +257,9 @@ def _condition(scale: Scale, op: Op, figure: Figure) -> Condition | None:
     if figure.unit and scale.unit and not factor:
         return None
     low, high = figure.low, figure.high
+    is_a_share = (figure.unit and figure.unit[0] == "percent") or (not isinstance(high, str) and 0 < high < 1)
+    if is_a_share and scale.holds_counts:
+        return None
     if isinstance(low, str) or isinstance(high, str):
         if not scale.holds_days:
             return None

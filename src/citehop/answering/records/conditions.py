@@ -29,7 +29,9 @@ def mentions_in(
     if order := order_in(wish, table, embedder, taken | counting_words(wish, table)):
         taken.update(order.places)
     found += bounds(wish, table, embedder, taken)
-    found += synonyms(wish, table, embedder, taken)
+    lists_values = re.search(r",|/|\b(?:or|and|nor)\b", wish.text)
+    settled = set() if lists_values else {one.field for mention in found for one in mention.conditions}
+    found += (one for one in synonyms(wish, table, embedder, taken) if one.conditions[0].field not in settled)
     passable = frozenset([*nouns, *(at for at in range(len(wish.words)) if _names_a_field(wish, at, table))])
     return _combined(wish, table, sorted(found, key=lambda mention: mention.first), passable), order
 
@@ -142,6 +144,8 @@ def _with_negation(wish: Wish, mention: Mention, passable: frozenset[int], after
     """A "not" before the condition that ends at `after` is spent on that."""
     if mention.conditions[0].op not in ("eq", "in"):  # "does not cost more than"
         passable |= {mention.first - 1}
+    if mention.first > 2 and wish.words[mention.first - 1].key in ("by", "in", "from"):  # "was not sold by"
+        passable |= {mention.first - 2} if wish.words[mention.first - 3].key in ("not", "t", "never") else set()
     if "free" in (word.key for word in wish.words[mention.last + 1 : mention.last + 2]) and (
         wish.gap_before(mention.last + 1) == "-"
     ):

@@ -25,11 +25,17 @@ def _is_kind(word: Word, table: Table, embedder: Embedder) -> bool:
     """The table's own name says it, or nearly every record does."""
     if word.stem in ANY_THING:
         return True
-    known = kind_words(table)
+    known = [part for whole in kind_words(table) for part in _parts(whole, embedder)]
     if word.stem in map(stem, known):
         return True
     vector = embedder.embed_query(word.key)
     return any(float(vector @ embedder.embed_query(one)) >= _SYNONYM for one in known)
+
+
+def _parts(word: str, embedder: Embedder) -> list[str]:
+    """Itself, and its last word if two are run together, as they often are in a file's name."""
+    pieces = [piece.lstrip("#▁") for piece in embedder.model.encode(word).tokens[1:-1]]
+    return [word, pieces[1]] if len(pieces) == 2 and len(pieces[0]) > 3 and len(pieces[1]) > 2 else [word]
 
 
 def is_in_a_name(word: Word, table: Table) -> bool:

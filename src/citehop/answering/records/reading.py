@@ -100,17 +100,29 @@ def _idle_words(reader: _Reader, roles: Roles, head: int) -> list[int]:
     """Those that select nothing."""
     wish, table = reader.wish, reader.table
     subject, idle = subjects_in(wish), []
-    naming = {term for _, field in roles.values() for term in column_terms(field)}
-    naming.update(*(terms for name in table.cells if len(terms := column_terms(name)) == 1))
+    terms = {term for _, field in roles.values() for term in column_terms(field)}
+    terms.update(*(own for name in table.cells if len(own := column_terms(name)) == 1))
+    naming = {at for at, word in enumerate(wish.words) if any(share_a_root(word.stem, term) for term in terms)}
     for at, chance in chances_of_selecting(wish, roles, head, table, reader.encoders.embedder).items():
         word = wish.words[at]
         is_the_kind = at == head and at + 2 in subject and not share_using(word, table)  # "a story about…"
-        is_unlikely = any(share_a_root(word.stem, term) for term in naming) or chance < _least_to_select(
-            reader, at, head
-        )
+        is_of_a_field = at in naming or _goes_on_naming(reader, at, naming, roles)
+        is_unlikely = is_of_a_field or chance < _least_to_select(reader, at, head)
         if word.stem in ANY_THING or is_the_kind or (is_unlikely and at not in subject):
             idle.append(at)
     return idle
+
+
+def _goes_on_naming(reader: _Reader, at: int, naming: set[int], roles: Roles) -> bool:
+    """As "pay" does in "median pay over 40,000", or a unit that is not known does in "2000 K"."""
+    wish, word = reader.wish, reader.wish.words[at]
+    if wish.gap_before(at) != " ":
+        return False
+    if roles.get(at - 1, ("", ""))[0] == "figure" and wish.words[at - 1].text[0].isdigit():
+        return len(word.text) == 1 or at + 1 in naming
+    is_measured = any(role in ("figure", "order") and abs(place - at) <= 3 for place, (role, _) in roles.items())
+    is_known = is_in_a_name(word, reader.table) or share_using(word, reader.table)
+    return at - 1 in naming and at - 1 not in roles and is_measured and not is_known
 
 
 def _least_to_select(reader: _Reader, at: int, head: int) -> float:

@@ -42,6 +42,11 @@ class Scale:
         return self.column.kind == "date"
 
     @property
+    def holds_counts(self) -> bool:
+        """Large whole numbers, which are no shares."""
+        return not self.unit and self.span[1] > 1000 and not np.nansum(self.numbers % 1)
+
+    @property
     def is_a_time(self) -> bool:
         low, high = self.span
         return self.holds_days or (not self.unit and low >= 700 and 1700 <= high <= 2200)
