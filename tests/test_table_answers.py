@@ -254,3 +254,14 @@ def test_a_hidden_sheet_is_like_a_missing_one(write, tmp_path):
     assert query(index, caller=Caller(groups=["staff"]), table="loans.csv").evidence
     hidden = query(index, table="loans.csv")
     assert not hidden.evidence and "has no table" in hidden.errors[0]
+
+
+@pytest.mark.parametrize(
+    ("question", "cell"), [("How much does the Ridge Pro cost?", "$110"), ("How heavy is the Dome Max?", "2.6 kg")]
+)
+def test_one_cell_of_a_named_row_is_looked_up(indexed, question, cell):
+    names = [f"{line} {model}" for line in ("Ridge", "Dome", "Trail") for model in ("Lite", "Pro", "Max", "One")]
+    rows = [(name, f"${100 + 10 * n}", 1 + n % 4, f"{2 + n / 10} kg") for n, name in enumerate(names)]
+    index = indexed({"tents.csv": csv(["Tent", "Price", "Sleeps", "Weight"], rows)})
+    answer = Agent([index]).ask(question)
+    assert (answer.status, answer.short_answer) == ("answered", cell)

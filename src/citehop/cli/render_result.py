@@ -112,6 +112,6 @@ def _place(item: Citation | Evidence, roots: Mapping[str, Path]) -> str:
         name = os.path.join(os.path.relpath(root), name).removeprefix(f".{os.sep}")  # noqa: PTH118
     elif len(roots) > 1:
         name = f"{item.source}: {name}"
-    position = f", page {item.page}" if item.page else f":{item.line}" if item.line and not item.is_record else ""
+    position = f", page {item.page}" if item.page else f":{item.line}" if item.line else ""
     address = item.url if item.url != item.doc_id else None
     return f"{name}{position}  {address or ''}".rstrip()

@@ -14,7 +14,7 @@ from citehop.core.state import RunState
 from citehop.core.tables import TableQuery
 from citehop.core.verdicts import Excerpt, Finding, NeedStatus, Verdict
 from citehop.questions.follow_ups import leans_on_context
-from citehop.questions.table_cues import REFERS_BACK, YES_OR_NO, cues_in
+from citehop.questions.table_cues import REFERS_BACK, YES_OR_NO
 from citehop.tables.markdown import shows_table
 from citehop.tables.wording import condition_in_words
 from citehop.text.fields import statements
@@ -22,6 +22,8 @@ from citehop.text.sentences import sentence_spans
 
 _SURE = 0.73
 """From this chance up, four answers in five are right on unseen tables."""
+_OF_A_NAMED_ROW = 0.55
+"""The least for a lookup. Its row is shown whole, and holds the answer even if the wrong cell was picked."""
 _LONGEST_SHORT_ANSWER = 60
 _OF_PROSE = 0.3
 """A sheet with this share of columns of prose, such as questions and answers, is read as a page is."""
@@ -132,10 +134,7 @@ def _is_due(need: Need, state: RunState) -> bool:
 
 def _is_sure(result: ToolFinished) -> bool:
     scores = result.evidence[0].scores
-    cues = {name for name, _ in cues_in(str(result.call.arguments["request"]))}
-    # One cell of one row is shown with that row, so less is at stake than in a figure that was worked out.
-    is_a_lookup = scores.get("rows_matched") == 1 and scores["computes"] < 0.5 and cues <= {"much"}
-    if scores["reading"] < _SURE and not is_a_lookup:
+    if scores["reading"] < _SURE and not scores.get("lookup"):
         return False
     # Where a table is one part of a page, an excerpt gives a single cell as well, and with the prose around it.
     return bool(scores["alone"] or scores["computes"] > 0.5 or scores["rows_matched"] > 1 or scores["names_rows"])
@@ -156,6 +155,6 @@ def _finding(result: ToolFinished, data: dict[str, Any]) -> Finding:
         kind=KIND,
         short_answer=short if is_short else None,
         excerpts=tuple(excerpts),
-        probability=record.scores["reading"],
-        calibrated=True,
+        probability=max(record.scores["reading"], _OF_A_NAMED_ROW),
+        calibrated=record.scores["reading"] >= _OF_A_NAMED_ROW,
     )
