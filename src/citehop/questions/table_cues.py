@@ -39,6 +39,8 @@ _CUES = {
     r"|(?:second|third|2nd|3rd)(?= (?:to last|most|least|\w+est))",
 }
 _CUE = re.compile("|".join(rf"\b(?P<{name}>{words})\b" for name, words in _CUES.items()), re.IGNORECASE)
+_LAST_OF_A_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+ ([A-Z][a-z]+)\b(?! [A-Z])")
+"""As in "the Dome Max"."""
 _DIFFERENCE = re.compile(rf"\b(?:{_CUES['difference']})\b", re.IGNORECASE)
 ORDERING = ("most", "least", "first", "last", "more", "less", "sort")
 
@@ -125,7 +127,8 @@ WORD_CLASSES = {
 
 @lru_cache(maxsize=256)
 def cues_in(question: str) -> tuple[tuple[str, Span], ...]:
-    found = [(str(cue.lastgroup), cue.span()) for cue in _CUE.finditer(question)]
+    ends_a_name = {name.start(1) for name in _LAST_OF_A_NAME.finditer(question)}
+    found = [(str(cue.lastgroup), cue.span()) for cue in _CUE.finditer(question) if cue.start() not in ends_a_name]
     return tuple(dict.fromkeys([*found, *(("difference", cue.span()) for cue in _DIFFERENCE.finditer(question))]))
 
 

@@ -44,5 +44,5 @@ def _looks_up_a_cell(request: str, query: TableQuery, table: Table) -> bool:
     (named,) = query.filters
     if named.field != table.naming_column.name or named.field == query.field or named.op not in ("eq", "in"):
         return False
-    cues = {name for name, (start, end) in cues_in(request) if request[start:end] not in str(named.value)}
+    cues = {name for name, _ in cues_in(request)}
     return cues <= {"much", "count"} and int(table.naming_column.meeting(named).sum()) == 1
