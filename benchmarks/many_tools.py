@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
@@ -18,6 +19,10 @@ QUESTIONS = (
     "Can I change my delivery address after ordering?",
     "Which payment methods do you accept?",
     "What happens if my parcel is lost?",
+    "Is there a warranty on kettles?",
+    "When are refunds paid?",
+    "How do I reset my password?",
+    "Who pays for return shipping?",
 )
 
 
@@ -41,18 +46,21 @@ def seconds(work: Callable, *arguments: object) -> float:
     return time.process_time() - began
 
 
-def main(folder: Path) -> None:
+def measure(count: int, folder: Path) -> None:
     index = Index(folder / "home")
     index.sync(Path(__file__).parent.parent / "examples/support-desk/docs")
-    for count in (0, 1, 50, 200, 400):
-        agent = Agent([index], tools(count, folder), home=False)
-        first = seconds(agent.ask, "Do you ship abroad?")
-        later = [seconds(agent.ask, text) for text in QUESTIONS]
-        print(f"{count} tools: the first question {first:.2f} s, then a median of {median(later):.3f} s", flush=True)
-    for count in (100, 1000):
-        print(f"{count} operations load in {seconds(tools, count, folder):.2f} s")
+    agent = Agent([index], tools(count, folder), home=False)
+    first = seconds(agent.ask, "Do you ship abroad?")
+    later = [seconds(agent.ask, text) for text in QUESTIONS]
+    print(f"{count} tools: the first question {first:.2f} s, then a median of {median(later):.3f} s", flush=True)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        for count in (0, 1, 50, 200, 400):
+            # A process for each, so that no cache holds the questions.
+            process = get_context("spawn").Process(target=measure, args=(count, Path(scratch)))
+            process.start()
+            process.join()
+        for count in (100, 1000):
+            print(f"{count} operations load in {seconds(tools, count, Path(scratch)):.2f} s")

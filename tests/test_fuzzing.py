@@ -80,7 +80,7 @@ def check_the_move_made_of(way, body):
 
     client.prepare, client._send = lambda: None, send
     state = RunState(RunStarted(run_id="r", mode="ask", question=QUESTION, planner="p"))
-    move = asyncio.run(LlmPlanner(client, in_json=mode == "json").plan(state, [TOOL]))
+    move = asyncio.run(LlmPlanner(client, None, in_json=mode == "json").plan(state, [TOOL]))
     assert move.calls or move.draft or move.failure or move.redo or move.continues
     assert len({call.id for call in move.calls} - {""}) == len(move.calls)
     assert min(move.spend.input_tokens or 0, move.spend.output_tokens or 0) >= 0

@@ -77,7 +77,7 @@ def assemble(
     clients = []
     if planner is None and (model := settings.model):
         clients.append(client_for(model))
-        driving = LlmPlanner(clients[-1], settings.instructions, in_json=model.tool_mode == "json")
+        driving = LlmPlanner(clients[-1], encoders.embedder, settings.instructions, in_json=model.tool_mode == "json")
         planner = AssistedPlanner(driving, encoders, model.head_start, model.fallback)
     if judge is None:
         judge = local = local_judge(settings, encoders)

@@ -1,6 +1,7 @@
 """All of an agent's tools, and those of them that one run is offered."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,9 +20,10 @@ from citehop.harness.dispatch import Dispatcher
 from citehop.harness.gate import Gate, PolicyCheck
 from citehop.net.retries import within
 from citehop.planners.builtin import BuiltinPlanner
+from citehop.ranking.tool_relevance import FIND_TOOLS, MOST_OFFERED, USE_TOOL
 from citehop.store.ledger import Ledger
 from citehop.tools.adapter import Adapter
-from citehop.tools.control import AskUser, StateNeeds
+from citehop.tools.control import AskUser, FindTools, StateNeeds
 from citehop.tools.options import Approval, Guarded
 from citehop.tools.retrieval.find import FindTool
 from citehop.tools.retrieval.follow import FollowTool
@@ -63,6 +65,7 @@ class Toolbox:
         self._gate, self.guarded_sources = Gate(guards, source_guards, policy), tuple(source_guards)
         self.sources = [ScopedEngine(source, _scope(scopes.get(source.name))) for source in sources]
         self.open_sources = [source for source in self.sources if source.name not in self.guarded_sources]
+        self._embedder = encoders.embedder
         self._search_tool = partial(SearchTool, self.sources, encoders.reranker, self.guarded_sources)
         searching: list[Tool] = [self._search_tool(), FollowTool(self.sources, encoders)]
         if any(source.capabilities.lookup for source in sources) and "lookup" not in guards:
@@ -78,7 +81,7 @@ class Toolbox:
             AskUser(bool(sources), partial(question_problems, [tool.spec for tool in tools], encoders.entailment)),
         ]
         self.names = [tool.spec.name for tool in self._tools]
-        if repeated := next((name for name in self.names if self.names.count(name) > 1), None):
+        if repeated := next((name for name, count in Counter(self.names).items() if count > 1), None):
             raise ConfigError(f"Two tools are named '{repeated}'.")
         writes = [tool.spec.name for tool in tools if tool.spec.is_write]
         for tool in (tool for tool in tools if isinstance(tool, Adapter)):
@@ -97,7 +100,11 @@ class Toolbox:
             facets = (await self.with_facets(request)).facets or ()
             admitted = [self._search_tool(facets) if isinstance(tool, SearchTool) else tool for tool in admitted]
             admitted = [tool for tool in admitted if facets or not isinstance(tool, FindTool)]
-        return Dispatcher([tool for tool in admitted if not (request.advisory and tool.spec.is_write)], self._gate)
+        admitted = [tool for tool in admitted if not (request.advisory and tool.spec.is_write)]
+        own = [tool.spec for tool in admitted if not tool.spec.is_search and not tool.spec.is_control]
+        if len(own) > MOST_OFFERED and {FIND_TOOLS, USE_TOOL}.isdisjoint(self.names):
+            admitted.append(FindTools(own, self._embedder))
+        return Dispatcher(admitted, self._gate)
 
     async def _facets(self, request: RunStarted) -> list[Facet]:
         """A guarded source shows nothing without permission, and one that is down is reported when it is searched."""

@@ -110,6 +110,8 @@ class ToolFinished(_Event):
     followed: tuple[str, ...] = ()
     """The handles that a hop started from."""
     needs: tuple[Need, ...] = ()
+    tools: tuple[str, ...] = ()
+    """Those that a search for tools found."""
     question: str | None = None
     reply: str | None = None
     """The user's reply to `question`. Run state fills it in when the run resumes."""

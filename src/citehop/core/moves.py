@@ -149,3 +149,5 @@ class Move(Record):
     """What this turn added to the model's history, in the provider's format."""
     shown: tuple[str, ...] = ()
     """The handles whose text the model first saw in this turn."""
+    offered: tuple[str, ...] = ()
+    """Where the application has many tools, those that the model was offered. Its first turn fixes them."""

@@ -44,6 +44,7 @@ class ToolOutput:
     """A failure that left a result all the same, such as one source of several being down."""
     followed: Sequence[str] = ()
     needs: Sequence[Need] = ()
+    tools: Sequence[str] = ()
     question: str | None = None
     """For the user. The run pauses here, to wait for the reply."""
     write: Write | None = None

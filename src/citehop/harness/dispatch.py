@@ -242,6 +242,7 @@ def _with_evidence(attempt: _Attempt, state: RunState) -> ToolFinished:
             "new": tuple(handle for handle in evidence if handle not in state.evidence),
             "followed": tuple(attempt.output.followed),
             "needs": tuple(attempt.output.needs),
+            "tools": tuple(attempt.output.tools),
             "question": attempt.output.question,
             "write": attempt.output.write,
             "respelled": attempt.output.respelled,

@@ -97,7 +97,7 @@ def _nothing_new(steps: list[Step]) -> bool:
 
 def _tells_more(result: ToolFinished) -> bool:
     """About the question itself, whatever evidence it brought."""
-    return bool(result.needs or result.reply or result.reading)
+    return bool(result.needs or result.reply or result.reading or result.tools)
 
 
 def _stalls(steps: list[Step]) -> int:

@@ -1,5 +1,7 @@
 """Whether a tool's own words show that it only reads."""
 
+from functools import lru_cache
+
 from citehop.core.protocols import ToolSpec
 from citehop.text.terms import spaced, words
 
@@ -59,6 +61,7 @@ def is_a_command(tool: ToolSpec) -> bool:
     return may_change(tool) and verb in _CHANGES | _MOVES_SUMS | {"book", "issue", "place"}
 
 
+@lru_cache(maxsize=4096)
 def _sounds_like_a_change(name: str, description: str) -> bool:
     """True in doubt too: `refund_order` and `expedite_order` may, while `refund_status` and `get_refund` do not."""
     named, described = words(spaced(name)) or [""], words(description)

@@ -40,6 +40,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold())))
 
 
+@lru_cache(maxsize=4096)
 def spaced(identifier: str) -> str:
     """The words of `unitPrice` or `unit_price`."""
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", identifier).lower().split())

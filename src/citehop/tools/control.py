@@ -8,7 +8,10 @@ from citehop.core.errors import ToolError
 from citehop.core.moves import Need
 from citehop.core.protocols import ToolOutput, ToolSpec, object_schema
 from citehop.core.state import RunState
+from citehop.encoders.embedder import Embedder
+from citehop.ranking.tool_relevance import FIND_TOOLS, by_relevance
 
+_TOOLS_FOUND = 5
 _MOST_NEEDS = 6
 _TEXT = {"type": "string", "pattern": r"\S", "maxLength": 400}
 
@@ -52,6 +55,27 @@ class StateNeeds:
                 Need(id=f"m{number}", text=need["question"], after=after, kind="link" if number in used else "fact")
             )
         return ToolOutput(needs=needs)
+
+
+class FindTools:
+    """Over the tools that this run's caller may use."""
+
+    def __init__(self, tools: Sequence[ToolSpec], embedder: Embedder) -> None:
+        self._tools, self._embedder = tools, embedder
+        self.spec = ToolSpec(
+            name=FIND_TOOLS,
+            description="There are more tools than those listed. Say what you need done, to see the ones that fit.",
+            parameters=object_schema(["query"], query={"type": "string", "maxLength": 400}),
+            is_control=True,
+        )
+
+    async def run(self, arguments: dict[str, Any], state: RunState) -> ToolOutput:
+        seen = {name for result in state.results for name in result.tools}
+        seen.update(name for step in state.steps for name in step.move.offered)
+        if not (unseen := [tool for tool in self._tools if tool.name not in seen]):
+            raise ToolError("every tool has been shown.")
+        ranked = await asyncio.to_thread(by_relevance, arguments["query"], unseen, self._embedder)
+        return ToolOutput(tools=[tool.name for tool in ranked[:_TOOLS_FOUND]])
 
 
 class AskUser:

@@ -1,14 +1,17 @@
 """Which read-only tool fits a need, and with what arguments. What is not certain is asked, never guessed."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from pydantic import JsonValue
 
+from citehop.core.events import RunStarted
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
 from citehop.encoders.suite import Encoders
 from citehop.planners.builtin.asking import take_replies
 from citehop.planners.builtin.binding import Argument
+from citehop.planners.builtin.caching import ByIdentity
 from citehop.planners.builtin.derived import from_passages, from_records
 from citehop.planners.builtin.fits import Fit, summary_of, terms_of
 from citehop.planners.builtin.parameters import Parameter, parameters_of
@@ -16,7 +19,6 @@ from citehop.planners.builtin.values.lists import Option
 from citehop.planners.builtin.weighing import Weighing
 from citehop.questions.grammar import as_statement
 from citehop.questions.requests import topics
-from citehop.ranking.fitted import predict
 from citehop.text.effects import may_change
 from citehop.text.names import names_lacking
 from citehop.text.terms import spaced, term_set
@@ -28,9 +30,18 @@ _SURE_VALUE = 0.6
 _MOST_FEEDERS = 2
 
 
+@lru_cache(maxsize=32)
+def _weighing(
+    need: str, request: ByIdentity[RunStarted], tools: tuple[ByIdentity[ToolSpec], ...], encoders: Encoders
+) -> Weighing:
+    """It reads only the request, so it serves every turn of a run."""
+    return Weighing(need, request.value, [tool.value for tool in tools], encoders)
+
+
 class ToolChooser:
     def __init__(self, tools: Sequence[ToolSpec], state: RunState, encoders: Encoders | None) -> None:
-        reads = [tool for tool in tools if tool.name in state.request.other_tools and not tool.is_write]
+        own = set(state.request.other_tools)
+        reads = [tool for tool in tools if tool.name in own and not tool.is_write]
         # A bare function counts as a read, so one whose author forgot to say otherwise is left alone.
         self._tools = [tool for tool in reads if not may_change(tool)]
         self._state, self._encoders = state, encoders
@@ -39,7 +50,9 @@ class ToolChooser:
     def fits(self, need: str) -> list[Fit]:
         """The tools that the need is likely meant for, best first, and then those that could find what they lack."""
         if need not in self._fits and self._tools and self._encoders:
-            weighing = Weighing(need, self._state.request, self._tools, self._encoders)
+            weighing = _weighing(
+                need, ByIdentity(self._state.request), tuple(map(ByIdentity, self._tools)), self._encoders
+            )
             fits = sorted((self._fit(tool, weighing) for tool in weighing.shortlist()), key=lambda fit: -fit.meant)
             meant = [fit for fit in fits if fit.ready or fit.meant >= MEANT]
             feeders = self._feeders(need, fits, weighing)
@@ -47,9 +60,7 @@ class ToolChooser:
         return self._fits.get(need, [])
 
     def _fit(self, tool: ToolSpec, weighing: Weighing) -> Fit:
-        fit = weighing.fit(tool, weighing.candidates(tool))
-        features = weighing.features(fit)
-        fit.meant, fit.right = predict("tool", [features])[0], predict("call", [features])[0]
+        fit, features = weighing.weighed(tool)
         fit.is_personal = bool(features["owned"]) and fit.meant >= MEANT and any(one.is_code for one in fit.missing)
         is_led_to = self._derive(fit) and (fit.meant >= MEANT or bool(self._open_terms(fit.need) & terms_of(tool)))
         is_confirmed = take_replies(fit, self._state) and fit.meant >= MEANT

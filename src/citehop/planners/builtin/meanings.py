@@ -24,9 +24,10 @@ _SORTS = (
 class Meanings:
     def __init__(self, embedder: Embedder) -> None:
         self._vector = lru_cache(_REMEMBERED)(embedder.embed_query)
+        self._sorts = lru_cache(_REMEMBERED)(self._sorts_of)
 
     def near(self, first: str, second: str) -> float:
-        return float(self.table([first], [second])[0, 0])
+        return (float(self._vector(first) @ self._vector(second)) - self._floor) / (1 - self._floor)
 
     def table(self, rows: Sequence[str], columns: Sequence[str]) -> NDArray[np.float32]:
         """About 0 for unrelated texts and 1 for equal ones, whichever the embedder."""
@@ -37,6 +38,9 @@ class Meanings:
 
     def sorts(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """How much nearer each text is to each broad sort of thing than to the others."""
+        return self._sorts(tuple(texts))
+
+    def _sorts_of(self, texts: Sequence[str]) -> NDArray[np.float32]:
         nearness = np.stack([self.table(texts, sort).max(1, initial=0) for sort in _SORTS], axis=1)
         return np.asarray(nearness - nearness.mean(1, keepdims=True), np.float32)
 

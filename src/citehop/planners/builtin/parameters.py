@@ -3,13 +3,14 @@
 import math
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from pydantic import JsonValue
 
 from citehop.core.protocols import ToolSpec
 from citehop.core.schemas import known_of
+from citehop.planners.builtin.caching import ByIdentity
 from citehop.text.quantities import unit_of
 from citehop.text.terms import spaced, term_set
 
@@ -110,13 +111,18 @@ class Parameter:
 
 
 def parameters_of(tool: ToolSpec) -> list[Parameter]:
-    found = []
-    for name, given in tool.parameters.get("properties", {}).items():
-        schema = _plain(given, tool.parameters)
+    return list(_parameters_of(ByIdentity(tool)))
+
+
+@lru_cache(maxsize=4096)
+def _parameters_of(key: ByIdentity[ToolSpec]) -> list[Parameter]:
+    root, found = key.value.parameters, []
+    for name, given in root.get("properties", {}).items():
+        schema = _plain(given, root)
         many = schema.get("type") == "array"
         if many:
-            schema = {"description": schema.get("description", "")} | _plain(schema.get("items"), tool.parameters)
-        found.append(Parameter(name, schema, name in tool.parameters.get("required", ()), many))
+            schema = {"description": schema.get("description", "")} | _plain(schema.get("items"), root)
+        found.append(Parameter(name, schema, name in root.get("required", ()), many))
     return found
 
 

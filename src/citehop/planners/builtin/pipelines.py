@@ -19,15 +19,17 @@ _ANSWERING = frozenset(words("answer answers ask asks question questions rag qa 
 def question_parameter(tool: ToolSpec, state: RunState) -> str | None:
     """The one argument of a tool that is a pipeline: by its own words, or by what it has returned in this run."""
     required = [parameter for parameter in parameters_of(tool) if parameter.required]
-    if tool.name not in state.request.other_tools or len(required) != 1:
+    if len(required) != 1:
         return None
     (parameter,) = required
     if parameter.type != "string" or parameter.many or parameter.choices:
         return None
+    has_a_query_name = parameter.words.rpartition(" ")[2] in QUESTION_NAMES
+    if not (has_a_query_name or parameter.words.endswith("question")) or tool.name not in state.request.other_tools:
+        return None
     says_so = not _ANSWERING.isdisjoint(words(f"{spaced(tool.name)} {tool.description}"))
     has_answered = any(answers_among(result.evidence) for result in state.results if result.call.name == tool.name)
-    takes_a_query = parameter.words.rpartition(" ")[2] in QUESTION_NAMES and (says_so or has_answered)
-    return parameter.name if takes_a_query or parameter.words.endswith("question") else None
+    return parameter.name if says_so or has_answered or parameter.words.endswith("question") else None
 
 
 def pipeline_calls(

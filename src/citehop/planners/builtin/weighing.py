@@ -1,6 +1,7 @@
 """One need against all the tools: which are worth filling in, from what text, and the features of each fit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from citehop.core.events import RunStarted
 from citehop.core.protocols import ToolSpec
@@ -14,7 +15,7 @@ from citehop.planners.builtin.values.finding import mentions_of
 from citehop.questions.corrections import split_corrections
 from citehop.questions.inquiry import inquiry_of
 from citehop.questions.requests import topics
-from citehop.ranking.fitted import Features
+from citehop.ranking.fitted import Features, predict
 from citehop.text.names import name_spans
 
 LONGEST_READ = 2000
@@ -32,6 +33,9 @@ class Weighing:
         # Reading only a part of a text could cut a value or a list, or miss a correction.
         self._text, *self._corrections = split_corrections(own) if len(own) <= LONGEST_READ else [""]
         self._subject = split_corrections(inquiry.with_topic(need)[:LONGEST_READ])[0]
+        self._topics = topics(self._subject)
+        unnamed = " ".join(word for at, word in enumerate(self._subject.split()) if not (at and word[0].isupper()))
+        self._wordings = {self._subject, unnamed}
         self._names = [self._text[start:end] for start, end in name_spans(self._text) if start][:_NAMES_WEIGHED]
         self._other_parts = len(inquiry.parts) - 1
         earlier = [turn.content for turn in reversed(request.history) if turn.role == "user"][:_TURNS_READ]
@@ -46,11 +50,22 @@ class Weighing:
         self._named = {tool.name: self._choices_named(tool) for tool in tools}
         self._promise = {tool.name: self._promise_of(tool) for tool in tools}
         self._relevance: dict[str, float] = {}
+        self._weighed: dict[str, tuple[Fit, Features]] = {}
         self._ranked = sorted(tools, key=lambda tool: -self._promise[tool.name])
 
     def shortlist(self) -> list[ToolSpec]:
         """Only these are filled in, so that each further tool costs little."""
         return self._ranked[:_SHORTLISTED]
+
+    def weighed(self, tool: ToolSpec) -> tuple[Fit, Features]:
+        """Its fit, with the chances that it is meant and right. The caller may change the fit."""
+        if tool.name not in self._weighed:
+            fit = self.fit(tool, self.candidates(tool))
+            features = self.features(fit)
+            fit.meant, fit.right = predict("tool", [features])[0], predict("call", [features])[0]
+            self._weighed[tool.name] = fit, features
+        fit, features = self._weighed[tool.name]
+        return replace(fit, arguments=dict(fit.arguments), doubted=set(fit.doubted)), features
 
     def candidates(self, tool: ToolSpec) -> list[Argument]:
         return self._binder.candidates(parameters_of(tool), terms_of(tool))
@@ -87,9 +102,8 @@ class Weighing:
         return self._relevance[tool.name]
 
     def _promise_of(self, tool: ToolSpec) -> float:
-        shared = len(topics(self._subject) & terms_of(tool))
-        unnamed = " ".join(word for at, word in enumerate(self._subject.split()) if not (at and word[0].isupper()))
-        near = max(self._meanings.near(text, summary_of(tool)) for text in (self._subject, unnamed))
+        shared, summary = len(self._topics & terms_of(tool)), summary_of(tool)
+        near = max(self._meanings.near(text, summary) for text in self._wordings)
         values = 0.3 * bool(self._claiming[tool.name]) + 0.15 * self._named[tool.name] + self._takes_a_name(tool)
         return near + 0.05 * min(shared, 4) + values
 
@@ -101,6 +115,8 @@ class Weighing:
     def _takes_a_name(self, tool: ToolSpec) -> float:
         """How far a name in the need is of the sort that the tool takes: a person's, say, and not a city's."""
         labels = [one.words for one in parameters_of(tool) if one.required and one.kind == "text"]
+        if not labels or not self._names:
+            return 0
         agreement = self._meanings.sorts(self._names) @ self._meanings.sorts(labels).T
         return float(agreement.max(initial=0))
 

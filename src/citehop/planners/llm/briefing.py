@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from citehop.answering.records.summary import how_it_was_read
 from citehop.core.events import ToolFinished
+from citehop.core.protocols import ToolSpec
 from citehop.core.records import Evidence
 from citehop.core.state import RunState
 from citehop.llm.exchange import ToolReply
+from citehop.planners.llm.offering import shown_tools
 from citehop.questions.inquiry import decompose
 from citehop.text.sentences import sentences
 from citehop.text.terms import share_found
@@ -21,7 +23,8 @@ _HISTORY_TURNS = 6
 class Briefing:
     """`room` is in characters. Nothing that was sent can be trimmed later, so it is trimmed here or never."""
 
-    def __init__(self, state: RunState, room: int, compact: bool) -> None:
+    def __init__(self, state: RunState, room: int, compact: bool, tools: Sequence[ToolSpec] = ()) -> None:
+        self._tools = {tool.name: tool for tool in tools}
         self._state, self._room, self._compact = state, room, compact
         self._shown = {handle for step in state.steps for handle in step.move.shown}
         self.shown: list[str] = []
@@ -75,6 +78,8 @@ class Briefing:
     def _result(self, result: ToolFinished, room: int) -> str:
         if result.outcome != "ok":
             return f"Error: {result.error} {result.advice}".rstrip()
+        if result.tools:
+            return shown_tools([self._tools[name] for name in result.tools if name in self._tools], room)
         if result.reply:
             return f"The user replied: {result.reply}"
         items = result.evidence[:2] if self._compact and result.is_search else result.evidence

@@ -1,5 +1,6 @@
 """One turn of a chat model. Its history is rebuilt from the trajectory, byte for byte, so it only ever grows."""
 
+import asyncio
 import json
 import re
 from collections.abc import Sequence
@@ -8,13 +9,16 @@ from itertools import takewhile
 from citehop.core.moves import Draft, Failure, Move
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState, Step
+from citehop.encoders.embedder import Embedder
 from citehop.llm.client import NO_TOOLS_HINT, ChatClient
 from citehop.llm.exchange import Json, NoReply, Prompt, Reply, described
 from citehop.planners.llm.briefing import Briefing
 from citehop.planners.llm.json_moves import read_json_move
 from citehop.planners.llm.markers import parse_answer
+from citehop.planners.llm.offering import choose, narrowed, unwrapped
 from citehop.planners.llm.prompts import move_schema, system_prompt
 from citehop.questions.inquiry import decompose
+from citehop.ranking.tool_relevance import FIND_TOOLS
 
 _CHARACTERS_A_TOKEN = 3
 """Low on purpose: some servers silently drop what does not fit."""
@@ -34,22 +38,27 @@ _ROOM_FOR_TABLES = 4000
 
 
 class LlmPlanner:
-    def __init__(self, client: ChatClient, instructions: str = "", in_json: bool = False) -> None:
+    def __init__(self, client: ChatClient, embedder: Embedder, instructions: str = "", in_json: bool = False) -> None:
         self.client, self.name = client, client.settings.name
-        self._instructions, self._json = instructions, in_json
+        self._embedder, self._instructions, self._json = embedder, instructions, in_json
 
     async def plan(self, state: RunState, tools: Sequence[ToolSpec]) -> Move:
+        mine = [step for step in state.steps if step.move.planner == self.name]
+        every_tool, chosen = tools, await self._chosen(mine, state, tools)
+        if chosen:
+            tools = narrowed(state, tools, chosen)
         if self._json:  # the fewer choices a small model has, the better it chooses
-            tools = [tool for tool in tools if not tool.is_control and tool.name not in _ADVANCED]
+            tools = [
+                tool for tool in tools if tool.name == FIND_TOOLS or not (tool.is_control or tool.name in _ADVANCED)
+            ]
         if self.client.settings.context_tokens < _ROOM_FOR_TABLES:
             tools = [tool for tool in tools if tool.name != "query_table"]
-        mine = [step for step in state.steps if step.move.planner == self.name]
         system = system_prompt(self._instructions, state.request.today, tools if self._json else None)
         history = [message for step in mine for message in step.move.transcript]
         before = _tokens(system) + (0 if self._json else _tokens([*map(described, tools)])) + _tokens(history)
         settings = self.client.settings
         room = (settings.context_tokens - settings.most_output - before) * _CHARACTERS_A_TOKEN
-        briefing = Briefing(state, int(0.7 * (room - len(state.request.question))), compact=self._json)
+        briefing = Briefing(state, int(0.7 * (room - len(state.request.question))), self._json, every_tool)
         added = self._news(mine, briefing, state)
         if room < _LEAST_ROOM or (adding := _tokens(added)) * _CHARACTERS_A_TOKEN > room:
             return Move(
@@ -75,6 +84,8 @@ class LlmPlanner:
         return move.model_copy(
             update={
                 "planner": self.name,
+                "calls": tuple(map(unwrapped, move.calls)) if chosen else move.calls,
+                "offered": () if mine else chosen,
                 "spend": self.client.spend(reply.tokens),
                 "model_call": reply.call,
                 "estimated_tokens": before + adding + _tokens([*reply.turn]),
@@ -83,6 +94,14 @@ class LlmPlanner:
                 "warning": NO_TOOLS_HINT if self._tools_were_dropped(prompt, reply, move, state) else None,
             }
         )
+
+    async def _chosen(self, mine: list[Step], state: RunState, tools: Sequence[ToolSpec]) -> tuple[str, ...]:
+        """Nothing, where there are few enough tools to offer them all."""
+        if mine:
+            return mine[0].move.offered
+        if not any(tool.name == FIND_TOOLS and tool.is_control for tool in tools):
+            return ()
+        return await asyncio.to_thread(choose, state, tools, self._embedder)
 
     def _news(self, mine: list[Step], briefing: Briefing, state: RunState) -> list[Json]:
         """All that has happened since the model's last turn, as the next message."""

@@ -41,7 +41,7 @@ Tools:"""
 
 def system_prompt(instructions: str, today: date, json_tools: Sequence[ToolSpec] | None) -> str:
     """The date comes last, as it is the only part that differs between runs."""
-    rules = _NATIVE if json_tools is None else "\n".join([_JSON, *map(_signature, json_tools)])
+    rules = _NATIVE if json_tools is None else "\n".join([_JSON, *map(signature, json_tools)])
     return "\n\n".join(filter(None, [instructions.strip(), rules, f"Today is {today:%A}, {today.isoformat()}."]))
 
 
@@ -73,7 +73,7 @@ def _plain(schema: Json, root: Json, depth: int = 0) -> Json:
     return kept
 
 
-def _signature(tool: ToolSpec) -> str:
+def signature(tool: ToolSpec) -> str:
     schema = _plain(tool.parameters, tool.parameters)
     parameters = [
         f"{name}: {'|'.join(map(json.dumps, shape['enum'])) if 'enum' in shape else shape.get('type', 'value')}"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 from itertools import product
 
 from citehop.planners.builtin.parameters import Parameter
@@ -101,15 +102,22 @@ def _weekdays(parameter: Parameter, text: str, today: date) -> Iterator[Mention]
 def _matching(parameter: Parameter, text: str) -> Iterator[Mention]:
     with suppress(re.error):
         pattern = re.compile(parameter.schema.get("pattern", r"[^@]+@[^@]+"))
-        measures = [quantity.span for quantity in quantities(text) if quantity.dimension]
-        for span in tokens(text):
-            token = text[slice(*span)]
-            if len(token) > _LONGEST_MATCHED or (token.isdigit() and any(overlap(span, one) for one in measures)):
-                continue
-            # Any word may fit a loose pattern, so a plain one counts only where it is written as a code.
-            spellings = [token, token.upper()] if not token.isalpha() or token.isupper() else []
-            if value := next((one for one in spellings if pattern.fullmatch(one) and one != "I"), None):
+        for span, token in _codes(text):
+            if value := next((one for one in (token, token.upper()) if pattern.fullmatch(one) and one != "I"), None):
                 yield Mention(value, span, "pattern")
+
+
+@lru_cache(maxsize=64)
+def _codes(text: str) -> list[tuple[Span, str]]:
+    """Any word may fit a loose pattern, so a plain one counts only where it is written as a code."""
+    measures = [quantity.span for quantity in quantities(text) if quantity.dimension]
+    codes = []
+    for span in tokens(text):
+        token = text[slice(*span)]
+        is_measure = token.isdigit() and any(overlap(span, one) for one in measures)
+        if len(token) <= _LONGEST_MATCHED and not is_measure and (not token.isalpha() or token.isupper()):
+            codes.append((span, token))
+    return codes
 
 
 def _with_shared_prefixes(found: list[Mention], text: str) -> list[Mention]:
