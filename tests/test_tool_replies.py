@@ -54,10 +54,12 @@ def test_a_function_that_fills_its_limit_may_have_more():
 
 
 @pytest.mark.parametrize(
-    ("envelope", "said"), [({"pagination": {"total": 77}}, "77"), ({"paging": {"next": {"after": "a"}}}, "at least")]
+    ("envelope", "said"),
+    [({"pagination": {"total": 77}}, "77"), ({"paging": {"next": {"after": "a"}}}, "There are at least")],
 )
-def test_how_many_is_not_answered_with_a_pages_length(service, envelope, said):
-    server = service({"data": PAGE, **envelope})
+@pytest.mark.parametrize("size", [4, 20])
+def test_how_many_is_not_answered_with_a_pages_length(service, envelope, said, size):
+    server = service({"data": PAGE[:size], **envelope})
     bikes = http_tool("list_free_bikes", url=server.url, description="Lists the free bikes")
     assert said in Agent(tools=[bikes], home=False).ask("How many free bikes are there?").text
 

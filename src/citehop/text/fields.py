@@ -116,6 +116,8 @@ def statements(item: Evidence, arguments: Mapping[str, JsonValue]) -> dict[Leaf,
                 said[leaf] = f"- {value}: {', '.join(shown[:_FIELDS_OF_AN_ITEM])}".removesuffix(": ")
             elif leaf.pointer == "/truncated" and leaf.value:
                 said[leaf] = "The listing shows only some of them."
+            elif leaf.pointer == "/at_least":
+                said[leaf] = f"There are at least {value}."
             elif leaf.pointer.rpartition("/")[2].isdigit():
                 said[leaf] = f"One {name} entry{subject} is {value}."
             elif isinstance(leaf.value, bool | None) or _NOT_A_NOUN.fullmatch(name):

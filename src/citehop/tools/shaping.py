@@ -73,7 +73,9 @@ def _is_envelope(data: dict[str, Any], key: str, options: ToolOptions, paged: bo
     inside = {name for name in named if any(isinstance(item, dict) and name in item for item in items)}
     if len(inside) != len(outside):
         return len(inside) > len(outside)
-    return is_usual and len(items) > most_items(options, len(items)) and not any(map(_OWN_ID.fullmatch, data))
+    is_long = is_usual and len(items) > most_items(options, len(items))
+    is_a_first_page = key in _ENVELOPES and bool(extent.follows)
+    return (is_long or is_a_first_page) and not any(map(_OWN_ID.fullmatch, data))
 
 
 def shape(data: Any, options: ToolOptions, asked: Mapping[str, Any] | None = None) -> tuple[Any, list[str]]:

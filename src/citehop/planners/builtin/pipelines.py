@@ -1,13 +1,15 @@
 """Tools that answer a whole question. They are asked in the user's own words, and nothing is bound for them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from citehop.core.moves import ToolCall
 from citehop.core.pipelines import QUESTION_NAMES, answers_among
 from citehop.core.protocols import ToolSpec
 from citehop.core.state import RunState
 from citehop.core.verdicts import NeedStatus
-from citehop.planners.builtin.parameters import parameters_of
+from citehop.planners.builtin.caching import ByIdentity
+from citehop.planners.builtin.parameters import Parameter, parameters_of
 from citehop.questions.inquiry import Inquiry
 from citehop.questions.requests import action_of
 from citehop.text.effects import may_change
@@ -18,18 +20,24 @@ _ANSWERING = frozenset(words("answer answers ask asks question questions rag qa 
 
 def question_parameter(tool: ToolSpec, state: RunState) -> str | None:
     """The one argument of a tool that is a pipeline: by its own words, or by what it has returned in this run."""
-    required = [parameter for parameter in parameters_of(tool) if parameter.required]
+    parameter = _query_parameter(ByIdentity(tool))
+    if not parameter or tool.name not in state.request.other_tools:
+        return None
+    says_so = not _ANSWERING.isdisjoint(words(f"{spaced(tool.name)} {tool.description}"))
+    has_answered = any(answers_among(result.evidence) for result in state.results if result.call.name == tool.name)
+    return parameter.name if says_so or has_answered or parameter.words.endswith("question") else None
+
+
+@lru_cache(maxsize=4096)
+def _query_parameter(tool: ByIdentity[ToolSpec]) -> Parameter | None:
+    required = [parameter for parameter in parameters_of(tool.value) if parameter.required]
     if len(required) != 1:
         return None
     (parameter,) = required
     if parameter.type != "string" or parameter.many or parameter.choices:
         return None
-    has_a_query_name = parameter.words.rpartition(" ")[2] in QUESTION_NAMES
-    if not (has_a_query_name or parameter.words.endswith("question")) or tool.name not in state.request.other_tools:
-        return None
-    says_so = not _ANSWERING.isdisjoint(words(f"{spaced(tool.name)} {tool.description}"))
-    has_answered = any(answers_among(result.evidence) for result in state.results if result.call.name == tool.name)
-    return parameter.name if says_so or has_answered or parameter.words.endswith("question") else None
+    is_so_named = parameter.words.rpartition(" ")[2] in QUESTION_NAMES or parameter.words.endswith("question")
+    return parameter if is_so_named else None
 
 
 def pipeline_calls(

@@ -11,7 +11,7 @@ from citehop.planners.builtin.binding import Argument, Binder, Claims, Source, b
 from citehop.planners.builtin.fits import LEAST_CHANCE, Fit, fit_features, summary_of, terms_of
 from citehop.planners.builtin.meanings import meanings_of
 from citehop.planners.builtin.parameters import Parameter, parameters_of
-from citehop.planners.builtin.values.finding import mentions_of
+from citehop.planners.builtin.values.finding import codes_in, mentions_of
 from citehop.questions.corrections import split_corrections
 from citehop.questions.inquiry import inquiry_of
 from citehop.questions.requests import topics
@@ -121,5 +121,7 @@ class Weighing:
         return float(agreement.max(initial=0))
 
     def _identifiers(self, tool: ToolSpec) -> set[str]:
+        if not codes_in(self._text):
+            return set()
         patterned: list[Parameter] = [one for one in parameters_of(tool) if one.kind == "pattern"]
         return {str(found.value).upper() for one in patterned for found in mentions_of(one, self._text, self._today)}

@@ -102,13 +102,13 @@ def _weekdays(parameter: Parameter, text: str, today: date) -> Iterator[Mention]
 def _matching(parameter: Parameter, text: str) -> Iterator[Mention]:
     with suppress(re.error):
         pattern = re.compile(parameter.schema.get("pattern", r"[^@]+@[^@]+"))
-        for span, token in _codes(text):
+        for span, token in codes_in(text):
             if value := next((one for one in (token, token.upper()) if pattern.fullmatch(one) and one != "I"), None):
                 yield Mention(value, span, "pattern")
 
 
 @lru_cache(maxsize=64)
-def _codes(text: str) -> list[tuple[Span, str]]:
+def codes_in(text: str) -> list[tuple[Span, str]]:
     """Any word may fit a loose pattern, so a plain one counts only where it is written as a code."""
     measures = [quantity.span for quantity in quantities(text) if quantity.dimension]
     codes = []
