@@ -52,6 +52,7 @@ class _Attempt:
         self._call, self._shown = call, dict(call.arguments)
         self._known: Precedents
         self._awaited: set[str] = set()
+        self._chances = 10
         self._keys, self._name = adapter.idempotency, adapter.spec.name
         self._entry: Entry | None = None
         self._output: ToolOutput | None = None
@@ -130,7 +131,11 @@ class _Attempt:
     async def _once(self, intent: Intent) -> ToolOutput | Precedent:
         entry, is_new = await self._ledger.begin(intent, self._clue(intent), lambda past: self._decide(intent, past))
         if entry is None:
-            return (await self.earlier()).own or self._known.for_a_person()
+            own = (await self.earlier()).own
+            if not (own or self._known.doubts) and self._chances:  # the write that held it up has just been settled
+                self._chances -= 1
+                return await self._once(intent)
+            return own or self._known.for_a_person()
         self._entry, self._in_doubt = entry, not is_new
         self._is_overtaken = not is_new and bool(self._known.overtaken_by)
         if other := self._differences(entry, intent):
