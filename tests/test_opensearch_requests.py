@@ -3,9 +3,10 @@
 import asyncio
 import base64
 import json
+import ssl
 
 import pytest
-from real_servers import behind_tls
+from real_servers import behind_tls, private_tls
 from saved_opensearch import holds
 from services import Reply
 from serving import serving
@@ -19,6 +20,7 @@ from citehop.core.errors import SourceError, StorageError
 from citehop.engines.opensearch.cluster import Cluster
 from citehop.engines.opensearch.entries import Entries
 from citehop.engines.settings import OpenSearchSettings
+from citehop.net.client import trust
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -268,3 +270,30 @@ def test_each_item_of_a_bulk_is_checked(service):
     assert server.seen[2].body == b'{"index": {"_id": "b"}}\n{"key": "b"}\n'
     with pytest.raises(StorageError, match="did not confirm"):
         entries.bulk(["gone"])
+
+
+@pytest.mark.parametrize(("path", "fault"), [("parts.text", "nested"), ("stored", "not indexed")])
+def test_text_that_cannot_be_matched_is_refused_unless_the_query_is_the_users_own(engine, path, fault):
+    fields = FIELDS | {"parts": {"nested": {}}, "parts.text": FIELDS["text"], "stored": {"text": {"searchable": False}}}
+    with pytest.raises(SourceError, match=f"'{path}' of mapping.text is {fault}"):
+        hits(engine(fields=fields, mapping={"text": path})[0], "tents")
+    assert hits(engine(fields=fields, mapping={"text": path}, body={"query": MATCH})[0], "tents") == []
+
+
+def test_text_is_also_asked_with_the_one_query_that_semantic_text_answers(engine):
+    source, server = engine()
+    hits(source, "tents")
+    matches = [node["match"] for node in nodes(server.seen[-1].json) if isinstance(node, dict) and "match" in node]
+    assert [match["text"]["query"] for match in matches] == ["tents"]
+
+
+def test_a_private_authority_is_trusted_under_the_strict_flags_of_newer_pythons(engine, tmp_path, monkeypatch):
+    def strict(**given):
+        context = usual(**given)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    usual = ssl.create_default_context
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    context = trust(private_tls(tmp_path)[1])
+    assert (context.verify_flags & ssl.VERIFY_X509_STRICT, context.verify_mode) == (0, ssl.CERT_REQUIRED)

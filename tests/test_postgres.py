@@ -6,8 +6,9 @@ import time
 import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from real_servers import Relay, changed, hang_up_on, needs_postgres, postgres_schema, private_tls, run_sql, unique_name
@@ -49,6 +50,9 @@ def test_urls_as_services_give_them(scheme):
         "postgres://app:hunter2@127.0.0.1/db?ssl_mode=require",
         "postgres://app:hunter2@127.0.0.1/db?schema=a%22b",
         "postgres://app:hunter2@127.0.0.1/db?sslmode=verify-ca&sslrootcert=missing.pem",
+        "postgres://app:hunter2@127.0.0.1/db?pgbouncer=true",
+        "postgres://app:hunter2@127.0.0.1/db?target_session_attrs=standby",
+        "postgres://app:hunter2@127.0.0.1/db?keepalives_idle=soon",
     ],
 )
 def test_a_bad_url_is_refused_without_being_quoted(address):
@@ -74,6 +78,31 @@ def test_where_channel_binding_is_required_no_other_sign_in_gets_a_reply(tmp_pat
         with pytest.raises(StorageError, match="does not use channel binding"):
             Database(f"postgres://app:hunter2@127.0.0.1:{listener.getsockname()[1]}/db?channel_binding=require").check()
         assert not reply.result().startswith(b"p")
+
+
+@needs_postgres
+def test_libpqs_options_and_a_missing_password(url, monkeypatch):
+    wanted = {"target_session_attrs": "read-write", "keepalives": "1", "keepalives_idle": "30", "pgbouncer": "false"}
+    Database(changed(url, wanted)).check()
+    with pytest.raises(StorageError, match="read-only, which target_session_attrs"):
+        Database(changed(url, wanted | {"options": "-c default_transaction_read_only=on"})).check()
+    monkeypatch.delenv("PGPASSWORD", raising=False)
+    with pytest.raises(StorageError, match="asks for a password, and none was given"):
+        Database(changed(url, password="")).check()
+
+
+@pytest.mark.parametrize(
+    ("processes", "keeps_sessions"), [([7], True), ([8, 9, 8], True), ([8, 8], False), ([8, 9, 10], False)]
+)
+def test_a_pooler_is_refused_if_it_lends_a_session_to_others(monkeypatch, processes, keeps_sessions):
+    def execute_simple(query):
+        return SimpleNamespace(rows=[[next(answers)]]) if query.startswith("SELECT") else None
+
+    answers = iter(processes)
+    pooler = SimpleNamespace(announced_process=7, execute_simple=execute_simple, close=lambda: None)
+    monkeypatch.setattr(PostgresUrl, "_sign_in", lambda _: pooler)
+    with nullcontext() if keeps_sessions else pytest.raises(Exception, match="transaction mode"):
+        PostgresUrl("postgres://app@127.0.0.1/db").connect()
 
 
 def test_the_settings_name_the_place(monkeypatch):

@@ -15,6 +15,7 @@ from citehop.core.events import RunStarted
 from citehop.core.results import Handoff
 from citehop.store.database import Database
 from citehop.store.ledger import Intent, Target
+from citehop.store.migrations import STEPS
 from citehop.store.runs import Journal, RunStore
 from citehop.store.tables import FORMAT, formats, handoffs
 
@@ -94,6 +95,17 @@ def test_first_starts_may_race(place):
         list(pool.map(lambda n: asyncio.run(record(RunStore(place), started(f"r{n}"))), range(6)))
     assert len(RunStore(place).recent()) == 6
     assert Database(place).rows(formats.select()) == [{"version": FORMAT}]
+
+
+def test_a_format_is_recorded_only_when_its_steps_have_made_its_columns(place, monkeypatch):
+    assert list(STEPS) == list(range(2, FORMAT + 1))
+    asyncio.run(record(RunStore(place), started("old")))
+    alter(place, sql.text("ALTER TABLE runs DROP COLUMN seconds"))
+    alter(place, formats.update().values(version=FORMAT - 1))
+    with pytest.raises(StorageError, match="runs has no seconds"):
+        RunStore(place).recent()
+    monkeypatch.setitem(STEPS, FORMAT, lambda db: db.execute(sql.text("ALTER TABLE runs ADD COLUMN seconds FLOAT")))
+    assert RunStore(place).find("last").run_id == "old"
 
 
 def test_an_older_format_gains_its_tables_and_a_newer_one_is_refused(place):

@@ -97,6 +97,14 @@ def test_nothing_is_asked_of_another_origin(site, service):
     assert report.failed == {"away": "the site pointed to another origin, which was not followed"}
 
 
+def test_robots_on_another_origin_hold_and_a_sitemap_there_is_reported(site, service):
+    other = service(lambda seen: Reply(f"User-agent: *\nDisallow: /help/b\nSitemap: {other.url}/map.xml\n".encode()))
+    site.pages |= {"/robots.txt": moved(f"{other.url}/robots.txt"), "/help": page("Help.")}
+    report = sync_into(Memory(), f"{site.url}/help")
+    assert report.skipped == {"help/b": "robots.txt", f"{other.url}/map.xml": "another origin"}
+    assert [seen.path for seen in other.seen] == ["/robots.txt"]
+
+
 def test_robots_and_retry_after_are_obeyed(site):
     site.pages["/robots.txt"] = Reply(b"User-agent: *\nDisallow: /*/b$\nCrawl-delay: 0.1\n")
     site.pages["/c"] = [Reply(b"", 429, {"Retry-After": "0.3"}), page("Three.")]

@@ -29,6 +29,12 @@ _REDIRECTS = 4
 _TOKEN_MARGIN = 30
 
 
+class OtherOriginError(CallError):
+    def __init__(self, url: str) -> None:
+        super().__init__("the service pointed to another origin, which was not followed")
+        self.url = url
+
+
 def origin_of(url: str) -> str | None:
     """None unless it is an HTTP address with a plain host and no credentials."""
     try:
@@ -119,7 +125,7 @@ class HttpClient:
 
     def check_origin(self, url: str) -> None:
         if origin_of(url) != self.origin:
-            raise CallError("the service pointed to another origin, which was not followed")
+            raise OtherOriginError(url)
 
     async def credentials(self) -> dict[str, str]:
         """Only on the shared loop."""
@@ -202,7 +208,12 @@ def joined(url: str, reference: str) -> str:
 def trust(ca_file: str | None) -> ssl.SSLContext:
     import httpx2
 
-    return ssl.create_default_context(cafile=ca_file) if ca_file else httpx2.create_ssl_context()
+    if not ca_file:
+        return httpx2.create_ssl_context()
+    context = ssl.create_default_context(cafile=ca_file)
+    # Python 3.13 sets this, and it refuses the many private authorities that state no key usage.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
 
 
 @cache

@@ -18,10 +18,11 @@ import sqlalchemy as sql
 
 from citehop.core.errors import StorageError
 from citehop.store.backend import Backend
+from citehop.store.migrations import migrate
 from citehop.store.postgres_url import PostgresUrl
 from citehop.store.settings import Place
 from citehop.store.sqlite import Sqlite
-from citehop.store.tables import FORMAT, formats, schema
+from citehop.store.tables import FORMAT, formats
 
 T = TypeVar("T")
 
@@ -146,9 +147,7 @@ class Database:
         version = db.scalar(sql.select(formats.c.version)) or 0
         self._refuse_newer(version)
         if version < FORMAT:
-            schema.create_all(db)
-            db.execute(formats.delete())
-            db.execute(formats.insert(), {"version": FORMAT})
+            migrate(db, version)
 
     def _refuse_newer(self, version: int) -> None:
         if version > FORMAT:

@@ -5,7 +5,7 @@ import os
 import re
 import socket
 import ssl
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 import sqlalchemy as sql
@@ -15,12 +15,29 @@ from citehop.core.errors import ConfigError, did_you_mean
 
 _SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
 _FROM_ENVIRONMENT = ("password", "sslmode", "sslrootcert", "sslcert", "sslkey", "channel_binding")
+_KEEPALIVES = {
+    "keepalives_idle": "TCP_KEEPIDLE",
+    "keepalives_interval": "TCP_KEEPINTVL",
+    "keepalives_count": "TCP_KEEPCNT",
+}
+_CHOICES = {
+    "channel_binding": ("disable", "prefer", "require"),
+    "target_session_attrs": ("any", "read-write", "primary"),
+    "gssencmode": ("disable", "prefer"),
+    "keepalives": ("0", "1"),
+}
 _PARAMETERS = (
     *("host", "port", "user", "dbname", "schema", "connect_timeout", "application_name", "options"),
+    *("target_session_attrs", "pgbouncer", "gssencmode", "keepalives", *_KEEPALIVES),
     *_FROM_ENVIRONMENT,
 )
 _SCRAM_STEPS = (10, 11, 12, 0)
 """The protocol's codes for the offer, the challenge, the server's proof and success."""
+_PASSWORD_REQUESTS = (3, 5, 10)
+_POOLED = (
+    "a pooler in transaction mode would lose citehop's schema and locks. "
+    "Use the server's own address, or a pooler in session mode"
+)
 _SILENCE_SECONDS = 30
 _MALFORMED = (
     "The store's URL should look like postgresql://user:password@host:5432/database, "
@@ -38,6 +55,7 @@ class PostgresUrl:
         if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", self.schema):
             raise ConfigError("The schema in the store's URL should be lower-case letters, digits and underscores.")
         self._tls = False if self.host.startswith("/") else _tls(given)
+        self._keeps_sessions = False
 
     def __str__(self) -> str:
         return f"PostgreSQL at {self.host}:{self._port}/{self.database}"
@@ -46,9 +64,43 @@ class PostgresUrl:
         """A driver's connection. Raises OSError or the driver's errors."""
         import pg8000  # type: ignore[import-untyped]
 
+        connection = self._sign_in()
+        try:
+            self._keeps_sessions = self._keeps_sessions or self._has_own_session(connection)
+            if not self._keeps_sessions:
+                raise pg8000.InterfaceError(_POOLED)
+            needs_primary = self._given.get("target_session_attrs", "any") != "any"
+            if needs_primary and _value(connection, "SHOW transaction_read_only") == "on":
+                raise pg8000.InterfaceError("it is read-only, which target_session_attrs does not allow")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _has_own_session(self, connection: Any) -> bool:
+        """A pooler announces a process of its own making. In transaction mode, it also lends ours to another client."""
+        process = _value(connection, "SELECT pg_backend_pid()")
+        if process == connection.announced_process:
+            return True
+        with closing(self._sign_in()) as other:
+            other.execute_simple("BEGIN")
+            is_lent = _value(other, "SELECT pg_backend_pid()") == process
+            is_own = not is_lent and _value(connection, "SELECT pg_backend_pid()") == process
+            other.execute_simple("ROLLBACK")
+        return is_own
+
+    def _sign_in(self) -> Any:
+        import pg8000
+
         binding = _ChannelBinding() if self._given.get("channel_binding") == "require" else None
 
         class Connection(pg8000.Connection):  # type: ignore[misc]
+            announced_process = None
+
+            def handle_BACKEND_KEY_DATA(self, data: bytes, context: object) -> None:
+                self.announced_process = int.from_bytes(data[:4])
+                super().handle_BACKEND_KEY_DATA(data, context)
+
             def close(self) -> None:
                 with suppress(pg8000.Error, OSError):  # it is closed all the same, and SQLAlchemy would log this
                     super().close()
@@ -56,6 +108,8 @@ class PostgresUrl:
             def handle_AUTHENTICATION_REQUEST(self, data: bytes, context: object) -> None:
                 if binding and not binding.allows(data, over_tls=self.channel_binding is not None):
                     raise pg8000.InterfaceError("the server does not use channel binding, which the URL requires")
+                if int.from_bytes(data[:4]) in _PASSWORD_REQUESTS and "password" not in given:
+                    raise pg8000.InterfaceError("the server asks for a password, and none was given")
                 super().handle_AUTHENTICATION_REQUEST(data, context)
 
         line, given = self._socket(), self._given
@@ -83,6 +137,11 @@ class PostgresUrl:
         else:
             line = socket.create_connection((self.host, self._port), self._patience)
             line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, int(self._given.get("keepalives", 1)))
+            for name, option in _KEEPALIVES.items():
+                if (value := int(self._given.get(name, 0))) and hasattr(socket, option):
+                    with suppress(OSError):  # past the system's limit, its default stands
+                        line.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
         line.settimeout(_SILENCE_SECONDS)
         return line
 
@@ -97,6 +156,11 @@ class _ChannelBinding:
         step = int.from_bytes(request[:4])
         is_offered = step != _SCRAM_STEPS[0] or b"SCRAM-SHA-256-PLUS" in request[4:].split(b"\0")
         return over_tls and is_offered and step == next(self._steps, None)
+
+
+def _value(connection: Any, query: str) -> Any:
+    """In one message, since a pooler may send the parts of a prepared statement to different servers."""
+    return connection.execute_simple(query).rows[0][0]
 
 
 def _parameters(text: str) -> dict[str, str]:
@@ -115,11 +179,14 @@ def _parameters(text: str) -> dict[str, str]:
     inherited = {name: os.environ.get(f"PG{name.upper().replace('_', '')}") for name in _FROM_ENVIRONMENT}
     layers: list[dict[str, Any]] = [inherited, parts, query]
     given = {name: str(value) for layer in layers for name, value in layer.items() if value}
-    numbers = [given[name] for name in ("port", "connect_timeout") if name in given]
+    numbers = [given[name] for name in ("port", "connect_timeout", *_KEEPALIVES) if name in given]
     if not all(re.fullmatch(r"\d{1,5}", number) and int(number) < 65536 for number in numbers):
         raise ConfigError(_MALFORMED)
-    if given.get("channel_binding", "prefer") not in ("disable", "prefer", "require"):
-        raise ConfigError("The channel_binding in the store's URL should be disable, prefer or require.")
+    for name, choices in _CHOICES.items():
+        if given.get(name, choices[0]) not in choices:
+            raise ConfigError(f"The {name} in the store's URL should be {', '.join(choices[:-1])} or {choices[-1]}.")
+    if given.get("pgbouncer", "false") != "false":
+        raise ConfigError(f"The store's URL has pgbouncer set, but {_POOLED}.")
     return given
 
 
@@ -133,6 +200,8 @@ def _tls(given: dict[str, str]) -> ssl.SSLContext | bool | None:
         return False if mode == "disable" else None
     try:
         context = ssl.create_default_context(cafile=None if authority == "system" else authority)
+        if authority not in (None, "system"):
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # as in libpq; Python 3.13 sets it
         if "sslcert" in given:
             context.load_cert_chain(given["sslcert"], given.get("sslkey"))
     except OSError as error:

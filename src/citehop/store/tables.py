@@ -1,4 +1,4 @@
-"""The run store's schema. A format only ever adds tables, so opening an older one creates what it lacks."""
+"""The run store's schema. A change raises FORMAT, and adds a step to migrations.py."""
 
 import sqlalchemy as sql
 

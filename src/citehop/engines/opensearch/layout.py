@@ -199,8 +199,7 @@ class MappedLayout(Layout):
 
     def columns(self, field: str) -> list[Column]:
         """The field itself or, for analysed text, its keyword subfield."""
-        steps = field.split(".")
-        if any("nested" in self._fields.get(".".join(steps[:depth]), ()) for depth in range(1, len(steps))):
+        if self._is_nested(field):
             return []
         is_text = self._types(field).keys() & {"text", "match_only_text"}
         for path in [other for other in self._fields if other.rpartition(".")[0] == field] if is_text else [field]:
@@ -210,9 +209,18 @@ class MappedLayout(Layout):
         return []
 
     def matching(self, text: str) -> Json:
+        for path in self._text:
+            if self._is_nested(path) or not self._searchable(path):
+                fault = "nested" if self._is_nested(path) else "not indexed as text"
+                raise SourceError(
+                    f"'{path}' of mapping.text is {fault}; name another field, or give a body of your own"
+                )
         fields = [*filter(None, [self._title]), *self._text]
-        words = " ".join(text.split()[: _MOST_CLAUSES // (2 * len(fields))])
-        return {"multi_match": {"query": words, "fields": fields, "type": "cross_fields", "lenient": True}}
+        words = " ".join(text.split()[: _MOST_CLAUSES // (2 * len(fields) + len(self._text))])
+        together = {"multi_match": {"query": words, "fields": fields, "type": "cross_fields", "lenient": True}}
+        # Elasticsearch's semantic_text calls itself text, and answers only `match`. The boost spares other rankings.
+        apart = [{"match": {path: {"query": words, "lenient": True, "boost": 0.001}}} for path in self._text]
+        return any_of([together, *apart])
 
     async def titled(self, text: str, filters: list[Json]) -> tuple[Json, str | None]:
         """Titles alone are fetched first, as most of those that share a word are not mentioned."""
@@ -248,6 +256,10 @@ class MappedLayout(Layout):
         if not found or found[0].kind not in ("choice", "number") or not self._searchable(path):
             raise SourceError(f"'{path}' should be an indexed keyword field, not nested, to serve as mapping.{role}")
         return found[0]
+
+    def _is_nested(self, path: str) -> bool:
+        steps = path.split(".")
+        return any("nested" in self._fields.get(".".join(steps[:depth]), ()) for depth in range(1, len(steps)))
 
     def _searchable(self, path: str) -> bool:
         return all(able.get("searchable") for able in self._types(path).values())

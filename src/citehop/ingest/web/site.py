@@ -172,6 +172,9 @@ class Site:
         self._has_sitemap = False
         if suffix != "html":
             return
+        for url in named:
+            if origin_of(url) != self._origin:
+                self.listing.skipped[re.sub(r"//[^/]*@", "//", url)] = "another origin"
         guesses = [joined(start, f"{folder}/sitemap.xml") for folder in dict.fromkeys((beneath, ""))]
         for url in [url for url in named if origin_of(url) == self._origin] or guesses:
             if (url in named or not self._has_sitemap) and (sitemap := self._sitemap(url, required=url in named)):

@@ -8,7 +8,7 @@ from protego import Protego
 from citehop.core.errors import CallError
 from citehop.core.threads import start_on_shared_loop
 from citehop.ingest import limits
-from citehop.net.client import HttpClient, Response, joined
+from citehop.net.client import HttpClient, OtherOriginError, Response, joined, origin_of
 from citehop.net.retries import LONGEST_WAIT, retrying
 
 PAUSE = 0.25
@@ -18,6 +18,7 @@ _ROBOT = "citehop"
 _SECONDS = 60
 _TRIES = 3
 _FAILURES_IN_A_ROW = 3
+_ROBOTS_REDIRECTS = 5
 _ACCEPT = {"Accept": "text/html, application/xhtml+xml, */*;q=0.8"}
 
 
@@ -32,13 +33,25 @@ class Visitor:
     def read_robots(self) -> list[str]:
         """Gives the sitemaps that it names. A missing file allows all, and one that cannot be had allows nothing."""
         try:
-            self._robots = Protego.parse(self.get(joined(self._client.url, "/robots.txt")).text.lstrip("\ufeff"))
+            self._robots = Protego.parse(self._robots_file().lstrip("\ufeff"))
         except CallError as error:
-            if error.transient or error.may_have_run:  # which a 404, or a redirect to another origin, is not
+            if error.transient or error.may_have_run:  # which a 404 is not
                 raise
         self._pause = max(PAUSE, min(self._robots.crawl_delay(_ROBOT) or 0, LONGEST_WAIT))
         self._next_at += self._pause - PAUSE
         return list(self._robots.sitemaps)
+
+    def _robots_file(self) -> str:
+        """RFC 9309: a redirect is followed even to another origin, and the rules found there hold here."""
+        visitor, url = self, joined(self._client.url, "/robots.txt")
+        for _ in range(_ROBOTS_REDIRECTS + 1):
+            try:
+                return visitor.get(url).text
+            except OtherOriginError as moved:
+                if not origin_of(moved.url) or "${" in moved.url:  # which a client would fill from the environment
+                    raise
+                visitor, url = Visitor(moved.url), moved.url
+        return ""
 
     def allows(self, url: str) -> bool:
         return bool(self._robots.can_fetch(url, _ROBOT))

@@ -1,0 +1,28 @@
+"""From each format of the run store to the next."""
+
+from collections.abc import Callable
+
+import sqlalchemy as sql
+
+from citehop.core.errors import StorageError
+from citehop.store.tables import FORMAT, formats, schema
+
+STEPS: dict[int, Callable[[sql.Connection], None]] = {2: schema.create_all, 3: schema.create_all}
+"""By the format that each leads to. `create_all` makes missing tables in today's shape, and changes no other.
+
+So a step that adds a column must look first, as must one that SQLite, which commits DDL at once, may run again.
+"""
+
+
+def migrate(db: sql.Connection, version: int) -> None:
+    """Version 0 is a new store. The format is recorded only once the tables really have it."""
+    steps = [STEPS[step] for step in range(version + 1, FORMAT + 1)] if version else [schema.create_all]
+    for step in steps:
+        step(db)
+    inspector = sql.inspect(db)
+    for table in schema.sorted_tables if version else ():
+        stored = {column["name"] for column in inspector.get_columns(table.name)}
+        if missing := next((column.name for column in table.columns if column.name not in stored), None):
+            raise StorageError(f"The run store of format {version} cannot be upgraded: {table.name} has no {missing}.")
+    db.execute(formats.delete())
+    db.execute(formats.insert(), {"version": FORMAT})
