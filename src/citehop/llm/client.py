@@ -82,13 +82,14 @@ class ChatClient(ABC):
         began = time.monotonic()
         deadline = began + seconds
         self.prepare()
-        attempt = 1
+        attempt, prompt = 1, replace(prompt, without=self._without)
         while True:
-            prompt, heard = replace(prompt, without=self._without), bytearray()
+            heard = bytearray()
             patience = min(self.settings.timeout, deadline - time.monotonic())
             try:
                 async with asyncio.timeout(deadline - time.monotonic()):
                     await on_shared_loop(self._listen(prompt, heard))
+                self._without |= prompt.without  # only now is it known that leaving them out helped
                 return self._read(heard.decode("utf-8-sig", "replace"), prompt, began)
             except NoReply:
                 raise
@@ -102,7 +103,7 @@ class ChatClient(ABC):
                 if _is_context_full(error):
                     return Reply(ending="context_full", tokens=Tokens(0, 0), call=self._call(began, error=str(status)))
                 if refused := _refused_parameter(error, prompt):
-                    self._without |= {refused}
+                    prompt = replace(prompt, without=prompt.without | {refused})
                     continue
                 pause = _pause(error, attempt)
                 if pause is None or attempt == _TRIES or time.monotonic() + pause >= deadline:
