@@ -61,6 +61,8 @@ class ToolChooser:
 
     def _fit(self, tool: ToolSpec, weighing: Weighing) -> Fit:
         fit, features = weighing.weighed(tool)
+        if not parameters_of(fit.tool):  # no value can be wrong
+            fit.right = fit.meant
         fit.is_personal = bool(features["owned"]) and fit.meant >= MEANT and any(one.is_code for one in fit.missing)
         is_led_to = self._derive(fit) and (fit.meant >= MEANT or bool(self._open_terms(fit.need) & terms_of(tool)))
         is_confirmed = take_replies(fit, self._state) and fit.meant >= MEANT
