@@ -37,6 +37,8 @@ from citehop.text.sentences import sentences
 
 TRANSLATED = {"xquad-de": "german", "xquad-es": "spanish"}
 PER_LANGUAGE, HELP_ONE_IN = 200, 3
+REPEATED_ONE_IN = 2
+"""So many unanswerable questions count twice, since a wrong answer costs more than a decline."""
 SELECTOR = "passage passage_behind passage_covers passage_covers_behind shortlist in_best covers covers_behind"
 SELECTOR_SIGNS = dict.fromkeys(f"{SELECTOR} covers_before unit_behind words".split(), 1) | {"units": -1}
 SETTLES_SIGNS = dict.fromkeys(["passage", "passage_covers", "shortlist", "lead", "unit", "covers", "share_given"], 1)
@@ -119,7 +121,8 @@ def fit_answers(data: Path) -> None:
         selector = units.fit(signed_logistic(SELECTOR_SIGNS), keep)
         fitted.overrides["any_language_selector"] = fitted.Fitted(selector)
         outcomes = [outcome_of(*pair) for pair in rows]
-        settles = Examples(outcomes).fit(signed_logistic(SETTLES_SIGNS, penalty=4), keep)
+        repeated = [outcome for outcome in outcomes if not outcome["q"]["answerable"]][::REPEATED_ONE_IN]
+        settles = Examples(outcomes + repeated).fit(signed_logistic(SETTLES_SIGNS, penalty=4), keep)
         fitted.overrides["any_language_settles"] = fitted.Fitted(settles)
         if results := [as_result(outcome) for outcome in outcomes if not keep(outcome)]:
             pairs = [(result["q"], result) for result in results]
