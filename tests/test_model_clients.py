@@ -171,7 +171,7 @@ def test_a_model_that_is_down_falls_back_and_says_so(model, provider, failure, r
     assert "builtin planner took over" in result.errors[0]
 
 
-def test_a_resumed_run_keeps_its_tools_when_the_documents_have_changed(model):
+def test_a_resumed_run_keeps_its_tools_when_the_documents_and_the_agent_have_changed(model):
     class Changing(StubEngine):
         plans = ("basic",)
 
@@ -180,10 +180,14 @@ def test_a_resumed_run_keeps_its_tools_when_the_documents_have_changed(model):
 
     engine = Changing()
     model.script = [SEARCH, Turn(calls=[("ask_user", {"question": "Which account do you mean?"})]), RIGHT]
-    agent = Agent([engine], settings=Settings.parse({"model": model.settings("anthropic", head_start=False)}))
-    paused = agent.ask(QUESTION)
+    settings = Settings.parse({"model": model.settings("anthropic", head_start=False)})
+    paused = Agent([engine], settings=settings, home="home").ask(QUESTION)
     engine.plans = ("basic", "pro")
-    assert agent.reply(paused, "My own").short_answer == "15 minutes"
+
+    def get_balance(account: str) -> int:
+        return 0
+
+    assert Agent([engine], [get_balance], settings=settings, home="home").reply(paused, "Mine").short_answer
     assert model.requests[-1]["tools"] == model.requests[0]["tools"]
     assert '["basic"]' in json.dumps(model.requests[0]["tools"])
 

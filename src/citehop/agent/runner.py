@@ -120,7 +120,8 @@ class Runner:
             identify = with_key_checked(self.identify, state.request.key, self.settings.server)
             opening = await settled(wanted, state, parts.toolbox.sources, identify)
             request = state.request.model_copy(update={"caller": opening.caller or state.request.caller})
-            dispatcher, told = await parts.toolbox.offered(request), (journal.append, *filter(None, [on_event]))
+            dispatcher = await parts.toolbox.offered(request, resumed=True)
+            told = (journal.append, *filter(None, [on_event]))
             with observed(state, self.sources, parts.settings.instructions) as observer:
                 run_on = Run(state, parts.planner, dispatcher, parts.judge, (*told, observer))
                 result = await run_on.execute(opening, journal.flush)

@@ -94,8 +94,13 @@ class Toolbox:
             return request
         return request.model_copy(update={"facets": tuple(await self._facets(request))})
 
-    async def offered(self, request: RunStarted) -> Dispatcher:
+    async def offered(self, request: RunStarted, resumed: bool = False) -> Dispatcher:
+        """A chat model's run gains no tool when it is `resumed`, but does lose any that the caller has lost."""
         admitted = [t for t in self._tools if self._gate.tools.get(t.spec.name, Guard()).admits(request.caller)]
+        if resumed and ":" in request.planner:
+            admitted = [
+                t for t in admitted if t.spec.is_search or t.spec.is_control or t.spec.name in request.other_tools
+            ]
         if request.planner != BuiltinPlanner.name:  # which sets no filters
             facets = (await self.with_facets(request)).facets or ()
             admitted = [self._search_tool(facets) if isinstance(tool, SearchTool) else tool for tool in admitted]
