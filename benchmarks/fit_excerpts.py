@@ -24,7 +24,6 @@ from citehop import Agent, Index
 from citehop.agent.agent import runner_of
 from citehop.answering import excerpts, selector
 from citehop.answering.packing import MOST_WORDS
-from citehop.core.verdicts import Finding
 from citehop.encoders.suite import Encoders
 from citehop.encoders.tuning import tuning_version
 from citehop.judge import coverage
@@ -102,10 +101,9 @@ def readings_of(questions: QuestionSet) -> list[Row]:
     asked = [one for one in questions.questions if not tunes_the_reranker(questions.name, one)]
     agent, rows, seen = asked and Agent([questions.index()], home=False), [], []
 
-    def note(found: coverage.Survey, encoders: coverage.Encoders, room: int) -> Finding:
+    def note(found: coverage.Survey, encoders: coverage.Encoders, room: int) -> None:
         readings = excerpts.readings_in(found, encoders.reranker)
         seen.append({"text": found.respelled, "context": found.context, "readings": readings})
-        return Finding(kind="excerpt", excerpts=())
 
     never = {"factoid": fitted.Fitted({"features": ["none"], "bias": -9})}
     with patch.object(coverage, "read_answer", note), patch.object(coverage, "referent_in", lambda *_: None):
