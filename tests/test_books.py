@@ -98,3 +98,8 @@ def test_a_notebook_is_its_prose_code_and_results(encoding, indent):
 )
 def test_a_notebook_keeps_its_groups(notebook):
     assert read("a.ipynb", json.dumps(notebook))[0].groups == ("lab",)
+
+
+@pytest.mark.parametrize("link", ['<a epub:type="noteref" href="#n">1</a>', '<sup><a class="footnote-ref">1</a></sup>'])
+def test_a_footnotes_number_does_not_join_the_figure_before_it(link):
+    assert "The berth is 40¹." in read("a.epub", epub(**{"OPS/text/b.xhtml": f"<p>The berth is 40{link}.</p>"}))[0].text

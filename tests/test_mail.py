@@ -4,6 +4,8 @@ import pytest
 from documents import lines, passages, pdf, read
 
 from citehop import InputError
+from citehop.ingest.readers.mail import read_message
+from citehop.ingest.readers.reading import File
 
 
 def message(text="The gate closes at nine.", html=None, **headers):
@@ -42,6 +44,7 @@ def encoded(encoding):
     "data",
     [
         encoded("base64"),
+        encoded("base64").replace(b"base64", b"base64 "),
         encoded("quoted-printable"),
         encoded("8bit").replace(b"\n", b"\r\n"),
         encoded("8bit").replace(b"\n", b"\r"),
@@ -141,3 +144,10 @@ def test_attachments_are_documents_with_their_own_pages_groups_and_masking():
 def test_what_is_no_readable_mail_is_refused_with_its_cause(name, data, cause):
     with pytest.raises(InputError, match=cause):
         read(name, data)
+
+
+def test_a_message_that_was_cut_short_is_named_in_a_note():
+    whole = bytes(message(html="<p>The gate closes at nine.</p>"))
+    for data, notes in ((whole, 0), (whole[:-60], 1)):
+        read_message(file := File("a.eml", data))
+        assert ["truncated" in note for note in file.notes] == [True] * notes

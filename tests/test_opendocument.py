@@ -177,3 +177,38 @@ def test_questions_may_be_in_a_workbook(tmp_path):
     rows = [["Our questions"], [], ["Question", "Answer"], ["How many, then?", 40]]
     (tmp_path / "a.xlsx").write_bytes(saved(workbook(About=[["Read me"]], Questions=rows)))
     assert [(one.question, one.answers) for one in read_known(tmp_path / "a.xlsx")] == [("How many, then?", ("40",))]
+
+
+def styled_sheet(styles, *rows):
+    flat = opendocument("spreadsheet", f"<table:table>{''.join(rows)}</table:table>", flat=True).decode()
+    return read("a.fods", flat.replace("<office:automatic-styles>", f"<office:automatic-styles>{styles}"))[0].text
+
+
+def test_a_struck_part_of_a_cell_is_left_out_as_calc_saves_it():
+    style = """<style:style style:name="Was" style:family="text">
+    <style:text-properties style:text-line-through-type="single"/></style:style>"""
+    assert "| Late | 40 |" in styled_sheet(style, row("Fee", "Euros"), row("Late", span("Was", "25") + "40"))
+
+
+@pytest.mark.parametrize(("wording", "written", "shown"), [("", "5", "-5"), (" owed", "5 owed", "5 owed")])
+def test_a_loss_that_only_its_colour_marks_gets_a_minus(wording, written, shown):
+    styles = f"""<number:number-style style:name="Gain"><number:number/></number:number-style>
+    <number:number-style style:name="Red"><number:number/><number:text>{wording}</number:text>
+    <style:map style:condition="value()&gt;=0" style:apply-style-name="Gain"/></number:number-style>
+    <style:style style:name="Sum" style:family="table-cell" style:data-style-name="Red"/>"""
+    loss = cell(written, table_style_name="Sum", office_value_type="float", office_value="-5")
+    assert f"| May | {shown} |" in styled_sheet(styles, row("Month", "Result"), row("May", loss))
+
+
+def test_what_is_no_whole_workbook_is_refused_with_its_cause():
+    book, stream = xlwt.Workbook(), io.BytesIO()
+    book.add_sheet("Fees").write(0, 0, "Late")
+    book.save(stream)
+    causes = {
+        stream.getvalue()[:2000]: "truncated or damaged",
+        bytes(range(256)): "neither a workbook nor text",
+        b"version https://git-lfs.github.com/spec/v1\nsize 3\n": "Git LFS pointer",
+    }
+    for data, cause in causes.items():
+        with pytest.raises(InputError, match=cause):
+            read("a.xls", data)

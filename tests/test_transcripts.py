@@ -63,3 +63,9 @@ def test_each_passage_of_a_long_talk_has_its_own_time_and_speaker():
 def test_a_file_with_no_cues_is_refused():
     with pytest.raises(InputError, match="no timed lines"):
         read("a.vtt", "WEBVTT\n\nNOTE nothing yet")
+
+
+def test_cue_numbers_and_broken_timings_are_not_speech():
+    source = "1\n00:00:01,000 --> 00:00:02,000\nIt costs\n\n2\n00:00:02,000 --> 00:00:03,000\n40\n\n"
+    for saved in (source.replace("\n", "\r\r\n"), source + "3\n00:00:03,000 --> 00:"):
+        assert read("a.srt", saved.encode())[0].text == "## 00:00:01\n\nIt costs 40"

@@ -127,6 +127,8 @@ class _Writer:
             return writing.fraction(first, second) if element.tag == "mfrac" else first + writing.power(second)
         if element.tag == "sup":
             return "" if re.fullmatch(r"\[.{1,20}\]", element.text_content().strip()) else writing.raised(text)
+        if element.tag == "a" and text.isdecimal() and _marks_footnote(element):  # or "40" and note 1 would be "401"
+            return writing.raised(text)
         if element.tag == "a" and text.strip() and not re.search(r"[\[\]]", text) and (target := self._target(element)):
             return f"{' ' * text[0].isspace()}[{writing.words(text)}]({target}){' ' * text[-1].isspace()}"
         return text
@@ -186,6 +188,12 @@ class _Writer:
         header_rows = next((at for at, row in enumerate(cells) if any(cell.tag == "td" for cell in row[1:])), 0)
         grid = [[row.get(at, "") for at in range(max(row, default=-1) + 1)] for row in rows]
         yield from writing.titled_table(grid, header_rows)
+
+
+def _marks_footnote(link: Any) -> bool:
+    """One that a style sheet raises, with no <sup> around it."""
+    kinds = " ".join(link.get(name, "") for name in ("epub:type", "role", "class"))
+    return ("noteref" in kinds or "footnote-ref" in kinds) and next(link.iterancestors("sup"), None) is None
 
 
 def _holds_blocks(element: Any) -> bool:

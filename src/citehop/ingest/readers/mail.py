@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from email import policy
-from email.errors import HeaderParseError
+from email.errors import CloseBoundaryNotFoundDefect, HeaderParseError
 from email.header import decode_header, make_header
 from email.message import Message
 from email.parser import BytesParser
@@ -26,6 +26,7 @@ from citehop.ingest.readers.reading import File
 _SEPARATOR = re.compile(rb"(?m)^From .*\n(?=[!-9;-~]+:)")
 _ESCAPED_FROM = re.compile(rb"(?m)^>(>*From )")
 _NOT_KEPT = re.compile(r"(?i)(?:^|,)\s*(?:drafts?|trash|spam)\s*(?:,|$)")
+_ENCODING = "Content-Transfer-Encoding"
 _EXPUNGED = 0x8
 _SHOWN_HEADERS = ("From", "To", "Cc")
 _DEEPEST_ATTACHMENT = 5
@@ -69,7 +70,11 @@ def _unmarked(data: bytes) -> bytes:
 
 def _parsed(data: bytes) -> Message:
     """The newer policy parses each header's grammar whenever it is looked at, which takes ten times as long."""
-    return BytesParser(policy=policy.compat32).parsebytes(data)
+    message = BytesParser(policy=policy.compat32).parsebytes(data)
+    for part in message.walk():  # a space after "base64" would leave the part undecoded
+        if _ENCODING in part:
+            part.replace_header(_ENCODING, _header(part, _ENCODING))
+    return message
 
 
 def _header(message: Message, name: str) -> str:
@@ -112,6 +117,8 @@ def _documents(file: File, message: Message, doc_id: str, held: set[str]) -> lis
     """`held` are the ids of the other messages here. What it quotes from one of those is not read twice."""
     subject, date = _header(message, "Subject")[:200], iso_date(_header(message, "Date"))
     shown, attached = _sorted_parts(message)
+    if any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in message.defects):
+        file.notes.append(f"the message '{subject}' seems to be truncated, so text or attachments may be missing")
     bodies = [body_of(part, subject, file.notes) for part in shown] or [Body("", "")]
     lines = [f"{name}: {_addresses(message, name)}" for name in _SHOWN_HEADERS if name in message]
     lines += [f"Date: {_day(message, date)}"] if date else []

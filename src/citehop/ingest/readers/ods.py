@@ -109,12 +109,25 @@ class _Sheet:
             value = int(number) if (number := float(stated)).is_integer() and abs(number) < 1e15 else number
             if text is None:
                 text = f"{shown_value(value, '0.##%' if kind == 'percentage' else '')} {cell.get(_CURRENCY, '')}"
+            elif value < 0 and re.search("[1-9]", text) and "-" not in text and self._hides_sign(style):
+                text = f"-{text}"
             return figure(text.strip(), value)
         if kind == "date" and text != "" and (date_format := self._date_format(style)):
             with suppress(ValueError):
                 return shown_value(datetime.fromisoformat(cell.get(f"{OFFICE}date-value", "")), date_format)
         self._lacks_results |= text is None and cell.get(_FORMULA) is not None and kind != "boolean"
         return (cell.get(f"{OFFICE}boolean-value") or "").upper() if text is None else text
+
+    def _hides_sign(self, style: str | None) -> bool:
+        """Its format words a loss as it does a gain, so that only the colour tells them apart."""
+        name = self._document.setting("table-cell", style, f"{STYLE}data-style-name")
+        choices = (one for own in self._document.lineage("", name) for one in own.iterfind(f"{STYLE}map"))
+        chosen = {one.get(f"{STYLE}condition"): one.get(f"{STYLE}apply-style-name") for one in choices}
+        gain, loss = chosen.get("value()>=0") or chosen.get("value()>0"), chosen.get("value()<0", name)
+        return gain is not None and self._wording(gain) == self._wording(loss)
+
+    def _wording(self, number_style: str | None) -> list[str]:
+        return "".join(text for own in self._document.lineage("", number_style) for text in own.itertext()).split()
 
     def _date_format(self, style: str | None) -> str | None:
         """None where it shows no day, as in "May 2026". A whole date is in ISO 8601, as in other workbooks."""

@@ -25,6 +25,7 @@ _UNSHOWN = frozenset(
 )
 _FONT_FAMILY = "{urn:oasis:names:tc:opendocument:xmlns:svg-compatible:1.0}font-family"
 _STYLE_NAME = f"{TEXT}style-name"
+_LINE_THROUGH = (f"{STYLE}text-line-through-style", f"{STYLE}text-line-through-type")
 
 
 class Look(NamedTuple):
@@ -75,16 +76,23 @@ class OpenDocument:
         if not name:
             return around
         if (family, name, around) not in self._looks:
-            settings = (f"{TEXT}display", f"{STYLE}text-line-through-style", f"{STYLE}text-position")
+            settings = (f"{TEXT}display", f"{STYLE}text-position")
             font = self.setting(family, name, f"{STYLE}font-name")
-            display, strike, position = (self.setting(family, name, attribute) for attribute in settings)
+            display, position = (self.setting(family, name, attribute) for attribute in settings)
             self._looks[family, name, around] = Look(
                 around.is_hidden if display is None else display == "none",
-                around.is_struck if strike is None else strike != "none",
+                self._is_struck(family, name, around),
                 around.is_raised if position is None else bool(re.match("super|[1-9]", position)),
                 self._fonts.get(font, font) or around.font,
             )
         return self._looks[family, name, around]
+
+    def _is_struck(self, family: str, name: str, around: Look) -> bool:
+        """The nearest style that speaks of a line decides. Calc gives only its type, for a part of a cell."""
+        for style in self.lineage(family, name):
+            if stated := {one.get(attribute) for one in style for attribute in _LINE_THROUGH} - {None}:
+                return "none" not in stated
+        return around.is_struck
 
     def text(self, paragraph: Any, asides: list[Any], around: Look = PLAIN) -> str:
         """Its footnotes and frames go to `asides`."""

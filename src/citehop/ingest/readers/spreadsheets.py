@@ -19,7 +19,13 @@ def read_spreadsheet(file: File) -> list[Document]:
         raise InputError("it is empty")
     if b"schemas-microsoft-com:office:spreadsheet" in file.data[:2000] and b"<Workbook" in file.data[:2000]:
         raise InputError("it is in the XML format of Excel 2003; save it as XLSX")
-    if _MARKUP.match(File(file.name, file.data).text()):
+    try:
+        text = File(file.name, file.data).text()
+    except InputError:
+        raise InputError("it is damaged, or is neither a workbook nor text") from None
+    if text.startswith("version https://git-lfs."):
+        raise InputError("it is only a Git LFS pointer; fetch the file with `git lfs pull`")
+    if _MARKUP.match(text):
         from citehop.ingest.readers.html import read_html
 
         return read_html(file)

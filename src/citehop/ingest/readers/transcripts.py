@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from citehop.ingest.readers import writing
 from citehop.ingest.readers.reading import File
 
 _TIME = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?)(?:[.,:]\d{1,3})?"
-_TIMING = re.compile(rf"[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}")
+_TIMING = re.compile(rf"[ \t]*{_TIME}[ \t]*-->")
 _NOT_SPOKEN = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
 _VOICE = re.compile(r"<v(?:\.[\w.-]+)?[ \t]+([^<>]{1,100})>")
 _NAMED = re.compile(r"([^\W\d][^:.!?,]{0,40}): ")
@@ -30,7 +31,7 @@ class _Cue(NamedTuple):
 
 
 def read_transcript(file: File) -> list[Document]:
-    source = file.text()
+    source = replace(file, data=file.data.replace(b"\r\r\n", b"\r\n")).text()  # line ends that were converted twice
     cues = list(_cues(source))
     if not cues:
         raise InputError("it has no timed lines of speech" if source.strip() else "it is empty")

@@ -1,6 +1,7 @@
 """The workbooks of Excel 97 to 2003, through xlrd, which also gives their formats and what they hide."""
 
 import io
+import struct
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
@@ -45,6 +46,8 @@ def _open(data: bytes) -> Any:
         if "encrypted" in str(error) or "EncryptedPackage".encode("utf-16-le") in data:
             raise InputError("it is protected by a password") from None
         raise InputError(f"it is not an Excel workbook, or is damaged ({error})") from None
+    except (IndexError, AssertionError, struct.error, xlrd.compdoc.CompDocError):
+        raise InputError("it is truncated or damaged") from None
 
 
 class _Sheet:
