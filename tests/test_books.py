@@ -103,3 +103,10 @@ def test_a_notebook_keeps_its_groups(notebook):
 @pytest.mark.parametrize("link", ['<a epub:type="noteref" href="#n">1</a>', '<sup><a class="footnote-ref">1</a></sup>'])
 def test_a_footnotes_number_does_not_join_the_figure_before_it(link):
     assert "The berth is 40¹." in read("a.epub", epub(**{"OPS/text/b.xhtml": f"<p>The berth is 40{link}.</p>"}))[0].text
+
+
+@pytest.mark.parametrize("raised", ["vertical-align: super", "font-size: 0.58em; position: relative; top: -0.33em"])
+def test_a_style_sheet_may_raise_letters_or_draw_them_as_signs(raised):
+    styles = f"<style>.up {{ {raised} }} .sign {{ font-family: 'Symbol' }}</style>"
+    chapter = f'{styles}<p>Add 10<span class="up">3</span> <span class="sign">m</span>g.</p>'
+    assert "Add 10³ µg." in read("a.epub", epub(**{"OPS/text/b.xhtml": chapter}))[0].text

@@ -151,3 +151,18 @@ def test_a_message_that_was_cut_short_is_named_in_a_note():
     for data, notes in ((whole, 0), (whole[:-60], 1)):
         read_message(file := File("a.eml", data))
         assert ["truncated" in note for note in file.notes] == [True] * notes
+
+
+def test_a_message_with_none_of_its_parts_is_refused():
+    with pytest.raises(InputError, match="truncated or damaged"):
+        read("a.eml", "Subject: Fee\nContent-Type: multipart/mixed; boundary=b\n\n--a\n\nIt is 40.\n")
+
+
+def test_a_forwarded_bound_keeps_its_sign():
+    (found,) = read("a.eml", bytes(message("> Prices:\n> >50 kg costs 9.", Subject="Fwd: Prices")))
+    assert found.text.endswith(">50 kg costs 9.")
+
+
+def test_a_messages_styles_hold_in_what_it_quotes():
+    html = '<style>.x {display:none}</style>Now 40.<blockquote type="cite">It is <b class="x">1</b>25.</blockquote>'
+    assert read("a.eml", bytes(message(html=html)))[1].text == "It is 25."

@@ -212,3 +212,12 @@ def test_what_is_no_whole_workbook_is_refused_with_its_cause():
     for data, cause in causes.items():
         with pytest.raises(InputError, match=cause):
             read("a.xls", data)
+
+
+def test_a_tracked_deletion_that_is_kept_in_place_is_left_out():
+    changes = """<text:tracked-changes><text:changed-region text:id="d"><text:deletion/></text:changed-region>
+    <text:changed-region text:id="i"><text:insertion/></text:changed-region></text:tracked-changes>"""
+    start, end = (f'<text:change-{mark} text:change-id="{{0}}"/>'.format for mark in ("start", "end"))
+    body = p(f"It is {start('d')}2{span('Up', '5')}{end('d')}{start('i')}40{end('i')}.{start('d')} Or") + p("not.")
+    body += p(f"Ever.{end('d')}Pay now.")
+    assert read("a.fodt", opendocument("text", changes + body, flat=True))[0].text == "It is 40.\n\nPay now."

@@ -69,3 +69,8 @@ def test_cue_numbers_and_broken_timings_are_not_speech():
     source = "1\n00:00:01,000 --> 00:00:02,000\nIt costs\n\n2\n00:00:02,000 --> 00:00:03,000\n40\n\n"
     for saved in (source.replace("\n", "\r\r\n"), source + "3\n00:00:03,000 --> 00:"):
         assert read("a.srt", saved.encode())[0].text == "## 00:00:01\n\nIt costs 40"
+
+
+def test_a_name_in_capitals_starts_another_speakers_turn():
+    source = "00:01.000 --> 00:02.000\nMia: Is it 4?\n\n00:02.000 --> 00:03.000\nRAJ: It is 5.\n"
+    assert read("a.vtt", source)[0].text.endswith("Mia: Is it 4?\n\nRAJ: It is 5.")

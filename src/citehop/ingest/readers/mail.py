@@ -117,6 +117,8 @@ def _documents(file: File, message: Message, doc_id: str, held: set[str]) -> lis
     """`held` are the ids of the other messages here. What it quotes from one of those is not read twice."""
     subject, date = _header(message, "Subject")[:200], iso_date(_header(message, "Date"))
     shown, attached = _sorted_parts(message)
+    if message.get_content_maintype() == "multipart" and not message.is_multipart():
+        raise InputError("it is truncated or damaged: it has none of the parts that its headers announce")
     if any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in message.defects):
         file.notes.append(f"the message '{subject}' seems to be truncated, so text or attachments may be missing")
     bodies = [body_of(part, subject, file.notes) for part in shown] or [Body("", "")]

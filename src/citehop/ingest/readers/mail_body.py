@@ -42,7 +42,7 @@ def body_of(part: Message, subject: str, notes: list[str]) -> Body:
     if part.get_content_subtype() != "html":
         lines = _unflowed(source, part) if str(part.get_param("format")).lower() == "flowed" else source.split("\n")
         if is_forward:
-            return Body(_plain_text([line.lstrip("> ") for line in lines]), "")
+            return Body(_plain_text([_unquoted(line) for line in lines]), "")
         own, quoted = _parted(lines)
         return Body(_plain_text(own), _plain_text(quoted))
     if is_forward:
@@ -70,7 +70,8 @@ def _parted_html(source: str) -> tuple[str, str]:
         if root in element.iterancestors():  # not within one that has been taken out
             quoted.append(html.tostring(element, encoding="unicode", with_tail=False))
             element.drop_tree()
-    return html.tostring(root, encoding="unicode"), "".join(quoted)
+    styles = [html.tostring(sheet, encoding="unicode", with_tail=False) for sheet in root.iter("style")]
+    return html.tostring(root, encoding="unicode"), "".join([*styles, *quoted]) if quoted else ""
 
 
 def _parted(lines: list[str]) -> tuple[list[str], list[str]]:
@@ -82,8 +83,12 @@ def _parted(lines: list[str]) -> tuple[list[str], list[str]]:
         is_quoted = line.startswith(">") and not re.match(r">[=\d]", line)  # ">5 kg" is a bound
         own.append("" if is_quoted else line)
         if is_quoted or quoted:
-            quoted.append(line.lstrip("> ") if is_quoted else "")
-    return own, [*quoted, *(line.lstrip("> ") for line in text[cut:].split("\n"))]
+            quoted.append(_unquoted(line) if is_quoted else "")
+    return own, [*quoted, *map(_unquoted, text[cut:].split("\n"))]
+
+
+def _unquoted(line: str) -> str:
+    return re.sub(r"^(?: |>(?![=\d]))+", "", line)
 
 
 def _unflowed(source: str, part: Message) -> list[str]:

@@ -47,6 +47,7 @@ class OpenDocument:
     def __init__(self, data: bytes) -> None:
         parts = _parts(data)
         content, meta = parts["content.xml"], parts.get("meta.xml")
+        _accept_deletions(content)
         self.body = content.find(f"{OFFICE}body")
         self.masters = [page for part in parts.values() for page in part.iterfind(f"{OFFICE}master-styles/*")]
         self.title = writing.words(_stated(meta, "title"))
@@ -135,6 +136,20 @@ class OpenDocument:
             return ""
         is_ticked = any({"Checkbox_Checked", "true"} <= {*parameter.values()} for parameter in element)
         return f" {box(is_ticked)} "
+
+
+def _accept_deletions(content: Any) -> None:
+    """In a flat file, Writer leaves deleted words in the text, between two marks."""
+    regions = content.iterfind(f"{OFFICE}body/*/{TEXT}tracked-changes/*[{TEXT}deletion]")
+    deleted = {name for region in regions for name in region.values()}
+    if not deleted:
+        return
+    unended = set[str]()
+    for event, element in etree.iterwalk(content, events=("start", "end")):
+        if (change := element.get(f"{TEXT}change-id")) in deleted:
+            unended = unended | {change} if element.tag == f"{TEXT}change-start" else unended - {change}
+        if unended:
+            setattr(element, "text" if event == "start" else "tail", None)
 
 
 def _is_unseen_field(element: Any, tag: str) -> bool:

@@ -63,13 +63,17 @@ def _cues(source: str) -> Iterator[_Cue]:
             before, *voiced = _VOICE.split(_STRUCK.sub("", line))
             for voice, said in [("", before), *zip(voiced[::2], voiced[1::2], strict=True)]:
                 text = writing.words(html.unescape(_TAG.sub("", said)))
-                if not voice and not at and (named := _NAMED.match(text)) and named[1].istitle():
+                if not voice and not at and (named := _NAMED.match(text)) and _is_name(named[1]):
                     voice, text = named[1], text[named.end() :]
                 voice = html.unescape(voice).strip() or speaker
                 # Captions that roll show each line again above the next.
                 if text and (at or (voice, text) != (speaker, last_line)):
                     yield _Cue(start, voice, text)
                 speaker, last_line = voice, text or last_line
+
+
+def _is_name(words: str) -> bool:
+    return words.istitle() or words.isupper()
 
 
 def _sections(cues: list[_Cue]) -> Iterator[list[_Cue]]:
