@@ -106,7 +106,8 @@ def test_a_footnotes_number_does_not_join_the_figure_before_it(link):
 
 
 @pytest.mark.parametrize("raised", ["vertical-align: super", "font-size: 0.58em; position: relative; top: -0.33em"])
-def test_a_style_sheet_may_raise_letters_or_draw_them_as_signs(raised):
-    styles = f"<style>.up {{ {raised} }} .sign {{ font-family: 'Symbol' }}</style>"
+@pytest.mark.parametrize("font", ["Symbol", "Symbol1"])
+def test_a_style_sheet_may_raise_letters_or_draw_them_as_signs(raised, font):
+    styles = f"<style>.up {{ {raised} }} .sign {{ font-family: '{font}' }}</style>"
     chapter = f'{styles}<p>Add 10<span class="up">3</span> <span class="sign">m</span>g.</p>'
     assert "Add 10³ µg." in read("a.epub", epub(**{"OPS/text/b.xhtml": chapter}))[0].text

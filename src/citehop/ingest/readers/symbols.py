@@ -26,7 +26,8 @@ _PICTURES = {
     "webdings": {"☐": "c", "✓": "a", "✗": "r", "•": "="},
     "marlett": {"✓": "ab", "✗": "r"},
 }
-_FONT = re.compile(r"(?:[a-z]{6}\+)?(symbol|wingdings[23]?|webdings|marlett)(?:mt|regular|ps)?")
+_FONT = re.compile(r"(?:[a-z]{6}\+)?(symbol|wingdings[23]?|webdings|marlett)(?:mt|regular|ps|1)?")
+"""LibreOffice adds a 1 to the name when it declares a font twice."""
 
 
 def drawn(text: str, font: str | None) -> str:
