@@ -1,6 +1,7 @@
 """Where real providers differ from the plainest reading of their API. The model is scripted, on loopback."""
 
 import asyncio
+import logging
 from typing import Annotated, Literal
 
 import jsonschema
@@ -96,6 +97,27 @@ def test_azures_query_stays_last(model, monkeypatch, provider, path):
     )
     assert model.last.path == f"/v1/{path}?api-version=2024-10-21"
     assert provider == "openai" or model.last.headers["api-key"] == "azure-key-123"
+
+
+@pytest.mark.parametrize("status", [307, 308])
+def test_a_redirect_is_followed_on_the_same_origin_only(model, status):
+    moved = Failure(status, headers={"location": "/v1/chat/completions?moved"})
+    assert replies(model, "chat", moved, Turn("Hi")).text == "Hi"
+    assert model.last.path.endswith("?moved")
+
+    model.requests.clear()
+    elsewhere = Failure(status, headers={"location": f"http://localhost:{model.server_port}/v1/chat/completions"})
+    with pytest.raises(NoReply, match=f"answered {status}"):
+        replies(model, "chat", elsewhere, Turn("Hi"))
+    assert len(model.requests) == 1
+
+
+def test_a_key_sent_back_in_a_header_is_not_logged(model, monkeypatch, caplog):
+    monkeypatch.setenv("CHAT_KEY", "chat-key-123")
+    with caplog.at_level(logging.DEBUG), pytest.raises(NoReply, match="access was refused"):
+        replies(model, "chat", Failure(401, headers={"x-echo": "chat-key-123"}), api_key_env="CHAT_KEY")
+    assert "x-echo" in caplog.text
+    assert "chat-key-123" not in caplog.text
 
 
 def test_geminis_calls_have_no_index_and_keep_their_signatures_which_count_as_no_tokens(model):

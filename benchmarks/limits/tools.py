@@ -9,7 +9,7 @@ from pathlib import Path
 from citehop import Caller, Index, Query, http_source, http_tool, mcp_tools, openapi_tools, tool
 from citehop.core.engine import MOST_CHOICES
 from citehop.engines.settings import RemoteSettings
-from citehop.net.client import _REDIRECTS
+from citehop.net.client import REDIRECTS
 from citehop.net.retries import LONGEST_WAIT
 from citehop.text import fields as fields_of_records
 from citehop.tools.openapi import _LARGEST_FILE
@@ -69,7 +69,7 @@ def pages(size: int) -> str:
     return fetched(*(Reply([number], headers=link) for number, link in enumerate([*links, {}])), max_items=size)
 
 
-@limit("Redirects", _REDIRECTS, past="redirected too many times")
+@limit("Redirects", REDIRECTS, past="redirected too many times")
 def redirects(size: int) -> str:
     return fetched(*[Reply({}, 302, {"Location": "/next"})] * size, {"a": 1})
 

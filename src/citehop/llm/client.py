@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import os
 import re
 import threading
@@ -13,13 +14,15 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from citehop.core.decoding import parse_json
-from citehop.core.errors import ConfigError, ModelError
+from citehop.core.errors import CallError, ConfigError, ModelError
 from citehop.core.moves import ModelCall, Spend
 from citehop.core.threads import on_shared_loop
-from citehop.llm.exchange import BadStatusError, Json, NoReply, Prompt, Received, Reply, Tokens, ToolReply
+from citehop.llm.exchange import Json, NoReply, Prompt, Reply, Tokens, ToolReply
 from citehop.llm.settings import ModelSettings
 from citehop.llm.streams import events_in, is_stream
-from citehop.net.retries import backoff, retry_after
+from citehop.net.credentials import Secrets
+from citehop.net.retries import retry_after, retrying
+from citehop.net.streaming import BadStatusError, Received
 
 MOST_REPLY_BYTES = 30_000_000
 _TRIES = 3
@@ -50,6 +53,8 @@ class ChatClient(ABC):
             raise ConfigError(f"The model {settings.name} needs a key in the environment variable {variable}.")
         if not re.fullmatch(r"[!-~]*", self._key):
             raise ConfigError(f"The key in {variable} holds a space or a character that no key has.")
+        self._secrets = Secrets()
+        self._secrets.add(self._key)  # which keeps it out of the HTTP library's log
         self._sdk: Any = None
         self._lock = threading.Lock()
         self._without: frozenset[str] = frozenset()
@@ -82,8 +87,10 @@ class ChatClient(ABC):
         began = time.monotonic()
         deadline = began + seconds
         self.prepare()
-        attempt, prompt = 1, replace(prompt, without=self._without)
-        while True:
+        prompt = replace(prompt, without=self._without)
+
+        async def ask() -> Reply:
+            nonlocal prompt
             heard = bytearray()
             patience = min(self.settings.timeout, deadline - time.monotonic())
             try:
@@ -104,13 +111,14 @@ class ChatClient(ABC):
                     return Reply(ending="context_full", tokens=Tokens(0, 0), call=self._call(began, error=str(status)))
                 if refused := _refused_parameter(error, prompt):
                     prompt = replace(prompt, without=prompt.without | {refused})
-                    continue
-                pause = _pause(error, attempt)
-                if pause is None or attempt == _TRIES or time.monotonic() + pause >= deadline:
-                    call = self._call(began, error=str(status or type(error).__name__))
-                    raise NoReply(self._explain(error, patience), call, isinstance(error, TimeoutError)) from None
-                await asyncio.sleep(pause)
-                attempt += 1
+                    return await ask()
+                raise _failure(error, self._explain(error, patience)) from error
+
+        try:  # a try keeps its own time, since it alone knows whether the reply had begun
+            return await retrying(ask, math.inf, deadline - time.monotonic(), _TRIES, longest_wait=seconds)
+        except CallError as error:
+            call = self._call(began, error=str(error.status or type(error.__cause__).__name__))
+            raise NoReply(f"{error}.", call, error.may_have_run) from None
 
     async def _listen(self, prompt: Prompt, heard: bytearray) -> None:
         """The timeout is on silence, so a long reply is waited for."""
@@ -179,9 +187,9 @@ class ChatClient(ABC):
     def _explain(self, error: Exception, patience: float) -> str:
         name, status = self.settings.name, _status(error)
         if isinstance(error, TimeoutError):
-            return f"{name} gave no reply within {max(patience, 0):.3g} s."
+            return f"{name} gave no reply within {max(patience, 0):.3g} s"
         if status is None:
-            return f"{name} could not be reached ({type(error).__name__})."
+            return f"{name} could not be reached ({type(error).__name__})"
         body = self._scrubbed(_body(error))
         try:
             said = _message(parse_json(body))
@@ -195,7 +203,7 @@ class ChatClient(ABC):
                 "access was refused",
                 f"Check the key in {self.settings.api_key_env or self.key_variable or 'api_key_env'}.",
             )
-        return f"{name} answered {status}: {said.rstrip('.')}. {hint}".strip()
+        return f"{name} answered {status}: {said.rstrip('.')}. {hint}".rstrip(". ")
 
     def _scrubbed(self, text: str) -> str:
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
@@ -228,15 +236,17 @@ def _refused_parameter(error: Exception, prompt: Prompt) -> str | None:
     return next((name for name in named if name not in prompt.without), None)
 
 
-def _pause(error: Exception, attempt: int) -> float | None:
-    """How long to wait before trying again, or None if that cannot help."""
+def _failure(error: Exception, message: str) -> CallError:
+    """With whether another try can help, and when."""
     status = _status(error)
     headers = getattr(getattr(error, "response", None), "headers", {})
-    transient = status is None or status in (408, 409, 429) or status >= 500
     advice = headers.get("x-should-retry")
-    if _PERMANENT.search(_body(error)) or _NO_TOOLS.search(_body(error)) or advice == "false":
-        return None
-    if not transient and advice != "true":
-        return None
-    asked = retry_after(headers.get("retry-after", ""))
-    return backoff(attempt) if asked is None else asked
+    may_pass = status is None or status in (408, 409, 429) or status >= 500 or advice == "true"
+    is_lasting = _PERMANENT.search(_body(error)) or _NO_TOOLS.search(_body(error)) or advice == "false"
+    return CallError(
+        message,
+        may_have_run=isinstance(error, TimeoutError),
+        transient=may_pass and not is_lasting,
+        retry_after=retry_after(headers.get("retry-after", "")),
+        status=status,
+    )

@@ -2,14 +2,18 @@
 
 import json
 from collections.abc import AsyncGenerator, Sequence
+from functools import partial
 from typing import Any
+from urllib.parse import parse_qs, urlsplit
 
 from citehop.core.errors import ModelError
-from citehop.llm.client import ChatClient
+from citehop.llm.client import MOST_REPLY_BYTES, ChatClient
 from citehop.llm.content import calls_in_content, without_thinking
 from citehop.llm.dialects import alternating, portable
 from citehop.llm.exchange import Ending, Json, Prompt, Reply, Tokens, ToolReply, count, described, replayable, tool_call
 from citehop.llm.streams import whole_completion
+from citehop.net.client import pool
+from citehop.net.streaming import post, proxy_for
 
 _ENDINGS: dict[str, Ending] = {"length": "cut_off", "model_length": "context_full", "content_filter": "refused"}
 _FAILURES = ("error", "abort", "insufficient_system_resource")
@@ -24,9 +28,14 @@ class CompletionsClient(ChatClient):
 
     def _connect(self) -> Any:
         """Plain HTTP: these servers are not OpenAI's, and its SDK costs more CPU time than the rest of a turn."""
-        from citehop.llm.posting import Poster
-
-        return Poster(str(self.settings.base_url), "/chat/completions", self._key)
+        base = urlsplit(str(self.settings.base_url))
+        url = base._replace(path=base.path.rstrip("/") + "/chat/completions").geturl()
+        headers = {"Authorization": f"Bearer {self._key or 'none'}", "Content-Type": "application/json"}
+        is_azure = "api-version" in parse_qs(base.query) or (base.hostname or "").endswith(".azure.com")
+        if is_azure and self._key and not self._key.startswith("eyJ"):  # an Entra token is only ever a bearer
+            headers["api-key"] = self._key
+        pool(None, proxy="")  # its imports are slow, and would count as the model's silence
+        return partial(post, url, headers=headers, proxy=proxy_for(url), most=MOST_REPLY_BYTES)
 
     def _send(self, prompt: Prompt) -> AsyncGenerator[bytes, None]:
         # Ollama knows only the older name, and OpenAI's reasoning models only the newer.
@@ -49,7 +58,7 @@ class CompletionsClient(ChatClient):
             }
             request["temperature"] = 0
         sent = {name: value for name, value in request.items() if name not in prompt.without}
-        chunks: AsyncGenerator[bytes, None] = self._sdk.post(json.dumps(sent).encode())
+        chunks: AsyncGenerator[bytes, None] = self._sdk(json.dumps(sent).encode())
         return chunks
 
     def _assemble(self, events: Sequence[Json]) -> Json | None:

@@ -1,7 +1,7 @@
 """What goes to a chat model and what comes back, whatever the provider."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -58,20 +58,6 @@ class Reply:
     finish_reason: object = None
     """What the provider said, of which `ending` is the meaning."""
     call: ModelCall | None = None
-
-
-@dataclass(frozen=True)
-class Received:
-    """Named as the SDKs name a response's parts."""
-
-    status_code: int
-    headers: Mapping[str, str]
-    text: str
-
-
-class BadStatusError(Exception):
-    def __init__(self, response: Received) -> None:
-        self.response = response
 
 
 class NoReply(ModelError):

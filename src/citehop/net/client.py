@@ -1,11 +1,13 @@
 """HTTP to one origin. Nothing that it sends, credentials included, can reach another."""
 
 import asyncio
+import os
 import re
 import ssl
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing
 from dataclasses import dataclass
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 
 MOST_BYTES = 2_000_000
 _MOST_ERROR_BYTES = 20_000
-_REDIRECTS = 4
+REDIRECTS = 4
 _TOKEN_MARGIN = 30
 
 
@@ -112,7 +114,7 @@ class HttpClient:
         async def load() -> None:
             import anyio
 
-            _pool(self._ca_file)
+            pool(self._ca_file)
             await anyio.lowlevel.checkpoint()  # which loads its back end
             await self.credentials()
 
@@ -155,7 +157,7 @@ class HttpClient:
 
     async def _request(self, method: str, url: str, body: bytes | None, headers: dict[str, str], most: int) -> Response:
         renewed = False
-        for _ in range(_REDIRECTS + 1):
+        for _ in range(REDIRECTS + 1):
             self.check_origin(url)
             response = await self._exchange(method, url, body, headers, most)
             if response.status == 401 and self._issuer and not renewed:
@@ -176,8 +178,8 @@ class HttpClient:
         sent = httpx2.Headers(headers)
         sent.update(await self.credentials())
         try:
-            async with _pool(self._ca_file).stream(method, url, content=body, headers=sent) as reply:
-                data = await _bounded(reply, most if reply.is_success else _MOST_ERROR_BYTES, reply.is_success)
+            async with pool(self._ca_file).stream(method, url, content=body, headers=sent) as reply:
+                data = await bounded(reply, most if reply.is_success else _MOST_ERROR_BYTES, reply.is_success)
         except (httpx2.ConnectError, httpx2.ProxyError, httpx2.InvalidURL) as error:
             untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
             cause = "its certificate is not trusted (see ca_file)" if untrusted else "it could not be reached"
@@ -216,13 +218,20 @@ def trust(ca_file: str | None) -> ssl.SSLContext:
     return context
 
 
+def pool(ca_file: str | None, proxy: str | None = None) -> "httpx2.AsyncClient":
+    """Per process, as the shared loop is. A `proxy` of None is left to the environment, and an empty one is none."""
+    return _pool(os.getpid(), ca_file, proxy)
+
+
 @cache
-def _pool(ca_file: str | None) -> "httpx2.AsyncClient":
+def _pool(process: int, ca_file: str | None, proxy: str | None) -> "httpx2.AsyncClient":
     """It keeps no cookies, since one caller's session must not serve the next."""
     import httpx2
 
     return httpx2.AsyncClient(
         verify=trust(ca_file),
+        proxy=proxy or None,
+        trust_env=proxy is None,
         timeout=None,
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=2),
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
@@ -230,17 +239,23 @@ def _pool(ca_file: str | None) -> "httpx2.AsyncClient":
     )
 
 
-async def _bounded(reply: "httpx2.Response", most: int, whole: bool) -> bytes:
-    """Inflated here, since a client's own decoder would expand a small chunk without limit."""
+async def inflated(reply: "httpx2.Response", most: int) -> AsyncGenerator[bytes, None]:
+    """A chunk is cut just past `most` bytes, where a client's own decoder would expand it without limit."""
     packed = reply.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
-    inflater, data, received = zlib.decompressobj(zlib.MAX_WBITS | 32), bytearray(), 0
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
     async for chunk in reply.aiter_raw():
-        received += len(chunk)
-        data += inflater.decompress(chunk, most + 1 - len(data)) if packed else chunk
-        if max(len(data), received) > most:
-            if whole:
-                raise CallError(f"the reply is larger than the limit of {most:,} bytes", may_have_run=True)
-            break
+        yield inflater.decompress(chunk, most + 1) if packed else chunk
+
+
+async def bounded(reply: "httpx2.Response", most: int, whole: bool) -> bytes:
+    data = bytearray()
+    async with aclosing(inflated(reply, most)) as chunks:
+        async for chunk in chunks:
+            data += chunk
+            if max(len(data), reply.num_bytes_downloaded) > most:
+                if whole:
+                    raise CallError(f"the reply is larger than the limit of {most:,} bytes", may_have_run=True)
+                break
     return bytes(data)
 
 

@@ -50,6 +50,7 @@ async def retrying(
     seconds_left: float = float("inf"),
     tries: int = 2,
     may_repeat: Callable[[CallError], bool] = lambda error: True,
+    longest_wait: float = LONGEST_WAIT,
 ) -> T:
     """Each try has `each` seconds in all. No wait is begun that would end past `seconds_left`."""
     deadline = time.monotonic() + seconds_left
@@ -59,7 +60,7 @@ async def retrying(
         except CallError as error:
             again = may_repeat(error) and error.transient and attempt < tries
             pause = backoff(attempt) if error.retry_after is None else error.retry_after
-            if not again or pause > min(LONGEST_WAIT, deadline - time.monotonic()):
+            if not again or pause > min(longest_wait, deadline - time.monotonic()):
                 asked = f", and asked for a wait of {pause:.0f} s" if error.transient and error.retry_after else ""
                 error.args = (f"{error}{asked}{f' ({attempt} tries)' if attempt > 1 else ''}",)
                 raise
