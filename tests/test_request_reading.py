@@ -75,3 +75,13 @@ def test_only_what_selects_becomes_a_constraint(read, request_, expected):
 def test_the_order_of_a_request(read, request_, expected):
     reading = read(request_)
     assert (reading.sort and (reading.sort.field, reading.sort.descending, reading.limit)) == expected
+
+
+def test_a_count_is_no_request_for_records(read):
+    assert read("number of gas stoves") is None
+
+
+def test_a_question_for_a_cell_of_a_sheet_is_not_given_a_list_of_rows(indexed):
+    rows = (f"Round {n},{('Leeds', 'York')[n % 2]},{('won', 'lost')[n % 3 == 0]}" for n in range(1, 13))
+    answer = Agent([indexed({"season.csv": "\n".join(["Match,Venue,Result", *rows])})]).ask("Who refereed in York?")
+    assert (answer.status, answer.matches) == ("unanswered", ())

@@ -14,7 +14,7 @@ from citehop.answering.records.selecting import Roles, chances_of_selecting
 from citehop.answering.records.values import FEW_VALUES, Mention, column_terms, share_a_root
 from citehop.core.tables import Condition, Constraint, Hop, Reading
 from citehop.encoders.suite import Encoders
-from citehop.questions.table_cues import cues_in
+from citehop.questions.table_cues import ASKING, cues_in
 from citehop.questions.wishes import ANY_THING, BOUNDARIES, Wish, parse_wish
 from citehop.tables.table import TITLE, Table
 
@@ -62,6 +62,8 @@ def read_request(question: str, table: Table, meanings: Meanings, encoders: Enco
     if order:
         text = " ".join(wish.words[at].text for at in order.places) or "in order"
         constraints.append(Constraint(text=text, need=f"{text} {noun}".strip(), kind="order"))
+    if not constraints and idle and not wish.seeks:
+        return None  # every record would be given for a question that was not understood
     return Reading(
         constraints=constraints,
         noun=noun,
@@ -87,7 +89,13 @@ def _read_fields(reader: _Reader, meanings: Meanings) -> tuple[list[Mention], Or
 def _is_a_request(reader: _Reader, has_conditions: bool, nouns: list[int], head: int) -> bool:
     """Records that are long, or have few fields, may be pages, of which most questions want a passage."""
     wish, table = reader.wish, reader.table
-    if wish.seeks or any(at <= head for at in nouns) or (has_conditions and head in reader.used):
+    if any(name in ("count", "sum") and start <= wish.words[0].end for name, (start, _) in cues_in(wish.text)):
+        return wish.seeks and has_conditions  # "number of wins" wants a figure
+    if wish.seeks or any(at <= head for at in nouns):
+        return True
+    if table.doc_id and (ASKING.search(wish.text) or (wish.text.endswith("?") and not wish.words[0].start)):
+        return False  # "Which team won?" asks a sheet for a cell, and is left to the reader of tables
+    if has_conditions and head in reader.used:
         return True
     length = statistics.median(map(len, table.texts[:50])) if table.texts else 0
     if len(table.cells) < _FEWEST_FIELDS or length > _LONGEST_ENTRY or wish.asks_for_a_fact:
