@@ -265,3 +265,10 @@ def test_one_cell_of_a_named_row_is_looked_up(indexed, question, cell):
     index = indexed({"tents.csv": csv(["Tent", "Price", "Sleeps", "Weight"], rows)})
     answer = Agent([index]).ask(question)
     assert (answer.status, answer.short_answer) == ("answered", cell)
+
+
+def test_a_range_is_not_read_as_its_two_ends(indexed):
+    rows = [(f"Van {letter}", 20 + n, 4 + 2 * (n % 2)) for n, letter in enumerate("BCDFGHJKLMNP")]
+    index = indexed({"vans.csv": csv(["Name", "Miles_per_Gallon", "Cylinders"], rows)})
+    answer = Agent([index]).ask("Which 6-cylinder vans get 25 to 29 mpg?")
+    assert {match.title for match in answer.matches} == {"Van H", "Van K", "Van M"}

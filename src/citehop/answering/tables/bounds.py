@@ -242,7 +242,8 @@ def _pairs(words: Words, links: list[Link], found: list[Clause]) -> Iterator[Cla
     for column in dict.fromkeys(clause.column for clause in equal):
         own = [clause for clause in equal if clause.column is column]
         link = replace(next(one for one in links if column in (one.column, one.column.part("year"))), column=column)
-        if len(own) == 2 and not own[0].used & own[1].used:
+        is_a_range = re.search(r"\d (?:to|through) [$€£]?\d", words.text) and not words.of("or")
+        if len(own) == 2 and not own[0].used & own[1].used and not is_a_range:
             used = own[0].used | own[1].used
             used |= words.of("or") & (1 << used.bit_length()) - own[0].used
             values = [clause.conditions[0].value for clause in own]
