@@ -1,6 +1,5 @@
 """The figures and dates of a request, as bounds on the fields that they can mean."""
 
-import calendar
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -18,6 +17,7 @@ from citehop.questions.table_cues import ORDINALS
 from citehop.questions.wishes import Wish, Word
 from citehop.ranking.fitted import Features, predict
 from citehop.tables.columns import Column
+from citehop.tables.measures import month_span
 from citehop.tables.table import Table
 from citehop.text.quantities import MONEY, dates, quantities, unit_of
 from citehop.text.terms import term_set
@@ -136,7 +136,7 @@ def _figures(text: str, scales: Sequence[Scale]) -> list[Figure]:
         found.append(Figure(*match.span(), first, first + 9))
     found += [Figure(*one.span(), 100 * int(one[1]) - 99, 100 * int(one[1])) for one in _CENTURY.finditer(text)]
     for day in (day for day in dates(text) if day.year and day.month):
-        month, last = f"{day.year:04}-{day.month:02}", calendar.monthrange(day.year, day.month)[1]
+        month, last = f"{day.year:04}-{day.month:02}", month_span(day.year, day.month)[1].day
         found.append(Figure(*day.span, f"{month}-{day.day or 1:02}", f"{month}-{day.day or last:02}"))
     for amount in quantities(text):
         unit = (amount.dimension, amount.value / (amount.written or 1) or 1) if amount.dimension else None

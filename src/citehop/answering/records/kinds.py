@@ -18,15 +18,13 @@ _MOST = 0.6
 def kinds_in(wish: Wish, table: Table, embedder: Embedder) -> list[int]:
     common = (at for at, word in enumerate(wish.words) if word.is_content and not wish.is_capitalised(at))
     amounts = {at for amount in quantities(wish.text) for at in wish.places(*amount.span)}
-    return [at for at in common if at not in amounts and _is_kind(wish.words[at], table, embedder)]
-
-
-def _is_kind(word: Word, table: Table, embedder: Embedder) -> bool:
-    """The table's own name says it, or nearly every record does."""
-    if word.stem in ANY_THING:
-        return True
     known = [part for whole in kind_words(table) for part in _parts(whole, embedder)]
-    if word.stem in map(stem, known):
+    return [at for at in common if at not in amounts and _is_kind(wish.words[at], known, embedder)]
+
+
+def _is_kind(word: Word, known: list[str], embedder: Embedder) -> bool:
+    """The table's own name says it, or nearly every record does."""
+    if word.stem in ANY_THING or word.stem in map(stem, known):
         return True
     vector = embedder.embed_query(word.key)
     return any(float(vector @ embedder.embed_query(one)) >= _SYNONYM for one in known)
@@ -50,14 +48,10 @@ def share_using(word: Word, table: Table) -> float:
     return sum(root in text for text in texts) / max(len(texts), 1)
 
 
-def _rows(table: Table, count: int) -> range:
-    return range(0, table.size, max(table.size // count, 1))
-
-
 @lru_cache(maxsize=8)
 def kind_words(table: Table) -> list[str]:
     named = words(spaced(f"{PurePosixPath(table.name).stem} {PurePosixPath(table.source).stem}"))
-    texts = [table.texts[row] for row in _rows(table, _SAMPLE)] if table.texts else []
+    texts = table.texts[:: max(table.size // _SAMPLE, 1)]
     counts = Counter(word for text in texts for word in set(words(text)))
     common = [word for word, count in counts.most_common(40) if count >= max(_MOST * len(texts), 8)]
     fields = {word for name in table.cells for word in words(spaced(name))}

@@ -46,7 +46,7 @@ def order_options(wish: Wish, table: Table, embedder: Embedder, taken: set[int])
         return []
     # "Top" only counts where another word says by what.
     cue, places = next((one for one in cues if one[0] != "sort" and wish.words[one[1][0]].key != "top"), cues[0])
-    every = [at for name, own in cues for at in own if wish.words[at].key not in ("by",) and name != "sort"]
+    every = [at for name, own in cues for at in own if name != "sort"]
     limit, counted = _limit(wish, every or places, taken)
     after_by = [at for at in range(1, len(wish.words)) if wish.words[at - 1].key == "by"]
     beside = [(word, min(abs(at - one) for one in (*places, *after_by))) for at, word in enumerate(wish.words)]
@@ -55,12 +55,12 @@ def order_options(wish: Wish, table: Table, embedder: Embedder, taken: set[int])
     beside = [(word, far) for word, far in beside if word not in counted_by_figure or not far]
     rows = suitability([(word, far) for word, far in beside if far <= 3], scales, embedder)
     is_of_time, is_praise = cue in ("first", "last"), wish.words[places[0]].key in ("best", "top", "worst")
+    said = [at for _, own in cues for at in own if cue != "sort" or at != len(wish.words) - 1]
     options = []
     for scale, row, rated in zip(scales, rows, nearness_of("rating score", scales, embedder), strict=True):
         row |= {"time_for_time": is_of_time and scale.is_a_time, "time_for_other": not is_of_time and scale.is_a_time}
         row |= {"other_for_time": is_of_time and not scale.is_a_time, "praise": is_praise * rated}
         sort = Sort(field=scale.column.name, descending=_is_descending(wish, cue, places[-1], scale))
-        said = [at for _, own in cues for at in own if cue != "sort" or at != len(wish.words) - 1]
         options.append((Order(tuple(sorted({*said, *counted})), sort, limit or (None if is_sorted else 1)), row))
     return options
 

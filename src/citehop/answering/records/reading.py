@@ -247,14 +247,14 @@ def _is_in_a_choice(wish: Wish, at: int) -> bool:
 
 
 def _in_prose(reader: _Reader, first: int, last: int, head: int) -> Constraint:
-    wish, role = reader.wish, ""
+    wish = reader.wish
     negated = wish.negation_before(first, frozenset([head])) is not None
     lead = {word.key for word in wish.words[max(first - 3, 0) : first]}
     if last > first > head and wish.words[first].is_participle and "about" not in lead:
         first = next(at for at in range(first + 1, last + 1) if wish.words[at].is_content)
     sought = wish.quoted(first, last)
     if all(wish.is_capitalised(at) or wish.words[at].text.isdigit() for at in (first, last)):
-        return Constraint(text="", kind="name", sought=sought, role=role or _role_before(wish, first), negated=negated)
+        return Constraint(text="", kind="name", sought=sought, role=_role_before(wish, first), negated=negated)
     if "about" in lead:
         return Constraint(text="", kind="topic", sought=sought, negated=negated)
     is_meant = is_audience(wish.words[last].key, reader.encoders.embedder)

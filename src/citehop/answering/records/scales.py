@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Scale:
     def name(self) -> str:
         return field_words(self.column.name)
 
-    @property
+    @cached_property
     def span(self) -> tuple[float, float]:
         return float(np.nanmin(self.numbers)), float(np.nanmax(self.numbers))
 
@@ -41,7 +41,7 @@ class Scale:
     def holds_days(self) -> bool:
         return self.column.kind == "date"
 
-    @property
+    @cached_property
     def holds_counts(self) -> bool:
         """Large whole numbers, which are no shares."""
         return not self.unit and self.span[1] > 1000 and not np.nansum(self.numbers % 1)

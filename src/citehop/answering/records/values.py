@@ -159,7 +159,7 @@ def _of_the_named_field(wish: Wish, places: range, found: list[Condition], embed
     return tuple(found)
 
 
-def field_called(phrase: str, names: Sequence[str], embedder: Embedder, least: float = 0.3) -> str | None:
+def field_called(phrase: str, names: Sequence[str], embedder: Embedder, least: float) -> str | None:
     """The field that these words stand for, by its name or by a near one."""
     wanted, vector = term_set(phrase), embedder.embed_query(phrase.strip())
 
