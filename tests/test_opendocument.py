@@ -7,7 +7,7 @@ import pytest
 import xlwt
 from documents import passages, read, saved, workbook, zipped
 
-from citehop import InputError
+from citehop import Agent, Index, InputError
 from citehop.evaluation.known import read_known
 
 NAMES = " ".join(
@@ -221,3 +221,23 @@ def test_a_tracked_deletion_that_is_kept_in_place_is_left_out():
     body = p(f"It is {start('d')}2{span('Up', '5')}{end('d')}{start('i')}40{end('i')}.{start('d')} Or") + p("not.")
     body += p(f"Ever.{end('d')}Pay now.")
     assert read("a.fodt", opendocument("text", changes + body, flat=True))[0].text == "It is 40.\n\nPay now."
+
+
+@pytest.mark.parametrize("suffix", [".xls", ".ods"])
+def test_records_are_found_in_a_sheet_of_any_format(tmp_path, suffix):
+    rows = [("Parcel", "Status"), *((f"P-{n}", "lost" if n in (3, 12) else "delivered") for n in range(1, 14))]
+    file = tmp_path / f"parcels{suffix}"
+    if suffix == ".ods":
+        body = "".join(row(*map(cell, cells)) for cells in rows)
+        file.write_bytes(opendocument("spreadsheet", f'<table:table table:name="Parcels">{body}</table:table>'))
+    else:
+        book = xlwt.Workbook()
+        sheet = book.add_sheet("Parcels")
+        for at, cells in enumerate(rows):
+            for column, text in enumerate(cells):
+                sheet.write(at, column, text)
+        book.save(file)
+    index = Index(tmp_path / "home")
+    index.sync(file)
+    answer = Agent([index]).ask("Find me lost parcels")
+    assert (answer.short_answer, "2 of 13 records match" in answer.text) == ("P-3; P-12", True)

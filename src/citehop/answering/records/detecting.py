@@ -13,7 +13,7 @@ from citehop.tables.markdown import shows_table
 from citehop.text.languages import is_english
 from citehop.text.names import mention_keys, title_key
 
-_SHEETS = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm")
+_SHEETS = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def may_seek_records(state: RunState) -> bool:
